@@ -1,0 +1,13 @@
+import { rmSync } from 'node:fs'
+import { build } from 'rolldown'
+
+// Without this, @actions/core loads an HTTP stack at start-up that it only needs for OIDC.
+const unusedAtStartUp = /node_modules[\\/](@actions[\\/](core|http-client)[\\/]|(undici|tunnel)[\\/]index\.js$)/
+
+rmSync('dist', { recursive: true, force: true })
+await build({
+  input: { index: 'src/index.ts', cli: 'src/cli.ts' },
+  platform: 'node',
+  treeshake: { moduleSideEffects: (id) => !unusedAtStartUp.test(id) },
+  output: { dir: 'dist', format: 'esm', minify: true, chunkFileNames: 'chunks/[name].js' },
+})

@@ -1,0 +1,132 @@
+/** What checks hand to reporters. `Report` is also the JSON report, so its fields are public. */
+
+export const FILE_CHECKS = ['gates', 'labels', 'delete-policies', 'unreferenced'] as const
+export const CLUSTER_CHECKS = ['reconcile', 'prune', 'retired'] as const
+export type CheckName = (typeof FILE_CHECKS)[number] | (typeof CLUSTER_CHECKS)[number]
+
+/** In order of precedence: a run's class is the first that any of its errors has. */
+export const FAILURE_CLASSES = ['usage', 'real', 'overdue', 'wrong-revision', 'infrastructure', 'timeout'] as const
+export type FailureClass = (typeof FAILURE_CLASSES)[number]
+
+export interface Location {
+  /** Relative to the workspace, with forward slashes. */
+  file: string
+  line: number
+}
+
+export interface ObjectRef {
+  /** Absent when unknown, as in Flux's messages. Empty for the core group. */
+  group?: string
+  kind: string
+  namespace?: string
+  name: string
+}
+
+interface FindingText {
+  /** `run` is for problems of the run as a whole, which `warn-only` never softens. */
+  check: CheckName | 'run'
+  /** Stable, and listed in docs/checks.md. */
+  code: string
+  /** One clause with no full stop, fit to follow "Not caused by this change: ". */
+  title: string
+  /** What failed and why, in sentences. It is complete without the title. */
+  message: string
+  advice: string
+  /** Text quoted from the cluster, an entry a statement. */
+  evidence?: string[]
+  location?: Location
+  object?: ObjectRef
+  /** A name from the table of failure causes. */
+  cause?: string
+  /** `Kind/namespace/name` of whatever this failure holds up. */
+  blocked?: string[]
+  /** There is evidence that the object failed before this revision. */
+  alreadyFailing?: boolean
+}
+
+export type Finding = FindingText & ({ severity: 'error'; class: FailureClass } | { severity: 'warning' | 'notice' })
+
+export interface Gate {
+  key: string
+  location: Location
+  /** UTC days, as `YYYY-MM-DD`. */
+  activated: string
+  warnsOn: string
+  failsOn: string
+  ageDays: number
+  warnDays: number
+  failDays: number
+  state: 'active' | 'expiring' | 'overdue'
+}
+
+export interface Layer {
+  /** `Kind/namespace/name` of a Kustomization or HelmRelease. */
+  id: string
+  state: 'ready' | 'failed' | 'blocked' | 'retrying' | 'progressing' | 'suspended' | 'terminating'
+  /** The state in a few words. */
+  detail: string
+  /** Ids of the layers that it depends on. */
+  dependsOn: string[]
+  /** Id of the layer that applies it. */
+  parent?: string
+  /** From the start of the run until it was seen Ready. */
+  readyAfterMs?: number
+  /** Passes judged at this revision. */
+  attempts: number
+}
+
+export interface Deploy {
+  /** `Kind/namespace/name`. */
+  source: string
+  /** The Flux revision that was judged; empty if the source never served one to judge. */
+  revision: string
+  /** The expected revision, when a descendant was judged in its place. */
+  supersedes?: string
+  ready: boolean
+  retries: number
+  layers: Layer[]
+}
+
+export interface FileCounts {
+  read: number
+  skipped: number
+}
+
+/** What a group of checks found. */
+export interface Results {
+  findings: Finding[]
+  gates?: Gate[]
+  gateActive?: boolean
+  files?: FileCounts
+  deploy?: Deploy
+}
+
+export interface Report {
+  schemaVersion: 1
+  verdict: 'pass' | 'fail'
+  failureClass: FailureClass | 'none'
+  revision: string
+  revisionReady: boolean
+  retries: number
+  gateActive: boolean
+  checks: CheckName[]
+  durationMs: number
+  /** Errors first, root causes before the rest. */
+  findings: Finding[]
+  gates: Gate[]
+  layers: Layer[]
+  source?: string
+  supersedes?: string
+  files?: FileCounts
+}
+
+/** Live progress. Reporters decide how it looks, and treat all its text as untrusted. */
+export interface Progress {
+  changed(subject: string, state: Layer['state'], detail: string): void
+  note(text: string): void
+  /** Registers the source of heartbeats: what is still awaited, and for how long. */
+  awaiting(list: () => { subject: string; detail: string; forMs: number }[]): void
+}
+
+export const idOf = ({ kind, namespace, name }: ObjectRef): string =>
+  namespace ? `${kind}/${namespace}/${name}` : `${kind}/${name}`

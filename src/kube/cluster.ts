@@ -1,0 +1,100 @@
+export interface Metadata {
+  name: string
+  namespace?: string
+  uid?: string
+  resourceVersion?: string
+  generation?: number
+  creationTimestamp?: string
+  deletionTimestamp?: string
+  finalizers?: string[]
+  labels?: Record<string, string>
+  annotations?: Record<string, string>
+  managedFields?: { time?: string }[]
+}
+
+export interface KubeObject {
+  metadata: Metadata
+}
+
+/** A kind as this cluster serves it. */
+export interface Resource {
+  /** Empty for the core group. */
+  group: string
+  version: string
+  kind: string
+  plural: string
+  namespaced: boolean
+}
+
+export interface ObjectName {
+  namespace?: string
+  name: string
+}
+
+export interface Query {
+  namespace?: string
+  fieldSelector?: string
+  /** Asks for metadata alone, so that no Secret's data is ever sent. */
+  metadataOnly?: boolean
+}
+
+export interface MirrorHandlers<T> {
+  /** Every object that matches: after the first list, and after each later one. */
+  replace(objects: T[]): void
+  upsert(object: T): void
+  remove(object: T): void
+  /** The mirror has stopped for good after its first list. Not called once the cluster is closed. */
+  fail(error: Error): void
+}
+
+export interface Mirror {
+  /** Resolves once `replace` has had a list that began after this call. Nothing older is delivered afterwards. */
+  resync(): Promise<void>
+  stop(): void
+}
+
+/** The API server refused a request, and asking again would not help. */
+export class ApiError extends Error {
+  readonly status: number
+  /** True for a refusal by RBAC, false for one by admission. */
+  readonly missingPermission: boolean
+  readonly request: { verb: string; resource: string; namespace?: string }
+
+  constructor(message: string, details: Pick<ApiError, 'status' | 'missingPermission' | 'request'>) {
+    super(message)
+    this.status = details.status
+    this.missingPermission = details.missingPermission
+    this.request = details.request
+  }
+}
+
+/** The API server gave no usable answer throughout the retry window. */
+export class UnreachableError extends Error {}
+
+/** Every call rides out passing faults, and rejects with one of the errors above, a UsageError, or on abort. */
+export interface Cluster {
+  /** The served version of a kind: `version` if it is served, else the preferred one. */
+  resource(group: string, kind: string, version?: string): Promise<Resource | undefined>
+  /** Every served kind of this name, whatever its group. It rejects if discovery could not rule a group out. */
+  resourcesOfKind(kind: string): Promise<Resource[]>
+  /** Drops what discovery has cached, since a deploy can add and remove kinds. */
+  forgetDiscovery(): void
+  get<T extends KubeObject>(resource: Resource, name: ObjectName): Promise<T | undefined>
+  getMetadata(resource: Resource, name: ObjectName): Promise<Metadata | undefined>
+  list<T extends KubeObject>(resource: Resource, query?: Query): Promise<T[]>
+  /** Lists, then watches. Resolves after the first `replace`, without waiting for the watch to open. */
+  mirror<T extends KubeObject>(resource: Resource, query: Query, handlers: MirrorHandlers<T>): Promise<Mirror>
+  /** Sets annotations, provided that the object is still at `resourceVersion`. */
+  annotate(
+    resource: Resource,
+    name: ObjectName,
+    annotations: Record<string, string>,
+    resourceVersion: string | undefined,
+  ): Promise<'done' | 'conflict' | 'gone'>
+  delete(resource: Resource, name: ObjectName, uid: string): Promise<'done' | 'conflict' | 'gone'>
+  /** The time in epoch milliseconds by the API server's clock, to about a second. */
+  now(): number
+  /** Why requests or watches are failing at this moment, if they are. */
+  outage(): string | undefined
+  close(): void
+}

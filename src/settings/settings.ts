@@ -1,0 +1,46 @@
+import type { CheckName, ObjectRef } from '../findings.ts'
+
+/** `namespace/name` globs. No `include` means everything. */
+export interface Selection {
+  include: string[]
+  exclude: string[]
+}
+
+export interface Settings {
+  checks: CheckName[]
+  warnOnly: CheckName[]
+  paths: string[]
+  excludePaths: string[]
+  gateMarker: string
+  gateWarnDays: number
+  gateFailDays: number
+  gateActive: boolean | 'auto'
+  kubeconfig?: string
+  context?: string
+  source?: ObjectRef & { namespace: string }
+  /** As typed, and known to parse. Absent means the checkout's `HEAD`. */
+  revision?: string
+  kustomizations: Selection
+  helmReleases: Selection | 'none'
+  timeoutMs: number
+  retryWindowMs: number
+  retryIntervalMs: number
+  retryAlso: string[]
+  requestReconcile: boolean
+  retired?: string
+  sweepRetired: boolean
+  comment: boolean
+  githubToken?: string
+}
+
+/** Where the run takes place. Outside GitHub Actions only `workspace` is known. */
+export interface Workflow {
+  /** Absolute: `GITHUB_WORKSPACE` for the action, the working directory for the command. */
+  workspace: string
+  eventName?: string
+  /** `owner/name`. */
+  repository?: string
+  defaultBranch?: string
+  pullRequest?: number
+  mergeGroup?: { headSha?: string; baseBranch?: string }
+}
