@@ -8,4 +8,6 @@ export interface RunContext {
   progress: Progress
   /** Aborts with the reason `timeout` when the run's time is up, or with the name of a process signal. */
   signal: AbortSignal
+  /** Aborts on a process signal alone. */
+  interrupt: AbortSignal
 }
