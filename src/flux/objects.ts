@@ -1,0 +1,152 @@
+import { idOf, type ObjectRef } from '../findings.ts'
+import type { KubeObject } from '../kube/cluster.ts'
+
+const SOURCE_GROUP = 'source.toolkit.fluxcd.io'
+
+export const FLUX_GROUPS = {
+  Kustomization: 'kustomize.toolkit.fluxcd.io',
+  HelmRelease: 'helm.toolkit.fluxcd.io',
+  GitRepository: SOURCE_GROUP,
+  OCIRepository: SOURCE_GROUP,
+  Bucket: SOURCE_GROUP,
+  HelmChart: SOURCE_GROUP,
+  HelmRepository: SOURCE_GROUP,
+  ExternalArtifact: SOURCE_GROUP,
+  ArtifactGenerator: 'source.extensions.fluxcd.io',
+} as const
+export type FluxKind = keyof typeof FLUX_GROUPS
+export const isFluxKind = (kind: string): kind is FluxKind => Object.hasOwn(FLUX_GROUPS, kind)
+
+export const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt'
+export const RESET_AT = 'reconcile.fluxcd.io/resetAt'
+
+export interface Condition {
+  type: string
+  status: string
+  reason?: string
+  message?: string
+  observedGeneration?: number
+  lastTransitionTime?: string
+}
+
+export interface Reference {
+  kind?: string
+  namespace?: string
+  name: string
+}
+
+export interface Artifact {
+  revision: string
+  digest?: string
+  url?: string
+  lastUpdateTime?: string
+  metadata?: Record<string, string>
+}
+
+/** A Kustomization's history has the first fields, a HelmRelease's the last. */
+export interface HistoryEntry {
+  firstReconciled?: string
+  lastReconciled?: string
+  lastReconciledStatus?: string
+  metadata?: { revision?: string; originRevision?: string }
+  lastDeployed?: string
+}
+
+interface ReleaseAction {
+  remediation?: { retries?: number }
+  strategy?: { name?: string }
+}
+
+/** The fields that the gate reads, of every Flux kind. */
+export interface FluxObject extends KubeObject {
+  kind: FluxKind
+  spec?: {
+    suspend?: boolean
+    sourceRef?: Reference
+    dependsOn?: (Reference & { readyExpr?: string })[]
+    kubeConfig?: object
+    path?: string
+    type?: string
+    ref?: { branch?: string; name?: string; tag?: string; semver?: string; commit?: string; digest?: string }
+    sources?: (Reference & { alias: string })[]
+    artifacts?: { name: string }[]
+    chart?: { spec?: { sourceRef?: Reference } }
+    chartRef?: Reference
+    valuesFrom?: Reference[]
+    install?: ReleaseAction
+    upgrade?: ReleaseAction
+  }
+  status?: {
+    conditions?: Condition[]
+    observedGeneration?: number
+    lastHandledReconcileAt?: string
+    lastAppliedRevision?: string
+    lastAttemptedRevision?: string
+    lastAttemptedRevisionDigest?: string
+    lastAttemptedReleaseAction?: string
+    failures?: number
+    installFailures?: number
+    upgradeFailures?: number
+    artifact?: Artifact
+    observedSourceArtifactRevision?: string
+    observedSourcesDigest?: string
+    history?: HistoryEntry[]
+    inventory?: { entries?: { id: string }[] } | { name: string; digest?: string }[]
+  }
+}
+
+/** A core/v1 Event. */
+export interface KubeEvent extends KubeObject {
+  involvedObject: ObjectRef & { apiVersion?: string; uid?: string }
+  type?: string
+  reason?: string
+  message?: string
+  count?: number
+  firstTimestamp?: string | null
+  lastTimestamp?: string | null
+  eventTime?: string | null
+}
+
+export const refOf = ({ kind, metadata: { namespace, name } }: FluxObject): ObjectRef => ({
+  group: FLUX_GROUPS[kind],
+  kind,
+  namespace,
+  name,
+})
+
+export const objectId = (object: FluxObject): string => idOf(refOf(object))
+
+/** The id of what `reference` names; Flux defaults its namespace to the referrer's. */
+export const referenceId = (from: FluxObject, reference: Reference): string =>
+  idOf({
+    kind: reference.kind ?? from.kind,
+    namespace: reference.namespace || from.metadata.namespace,
+    name: reference.name,
+  })
+
+export function refOfId(id: string): ObjectRef & { namespace: string } {
+  const [kind = '', namespace = '', name = ''] = id.split('/')
+  return { group: isFluxKind(kind) ? FLUX_GROUPS[kind] : undefined, kind, namespace, name }
+}
+
+/** `namespace/name`, as selections spell it. */
+export const shortName = (id: string): string => id.slice(id.indexOf('/') + 1)
+
+export const sourceIdOf = (object: FluxObject): string | undefined =>
+  object.spec?.sourceRef && referenceId(object, object.spec.sourceRef)
+
+export const dependencyIds = (object: FluxObject): string[] =>
+  (object.spec?.dependsOn ?? []).map(({ name, namespace }) => referenceId(object, { name, namespace }))
+
+/** The Kustomization that last applied an object. */
+export function ownerIdOf({ metadata: { labels } }: KubeObject): string | undefined {
+  const name = labels?.['kustomize.toolkit.fluxcd.io/name']
+  const namespace = labels?.['kustomize.toolkit.fluxcd.io/namespace']
+  return name && namespace ? idOf({ kind: 'Kustomization', namespace, name }) : undefined
+}
+
+/** Epoch milliseconds. NaN, which loses every comparison, when the time is unknown. */
+export const timeOf = (timestamp: string | null | undefined): number => Date.parse(timestamp ?? '')
+
+export const lastSeenAt = (event: KubeEvent): number =>
+  timeOf(event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp)
