@@ -1,0 +1,90 @@
+name: Flux deploy gate
+description: Says whether a change really deployed after a Flux reconcile.
+branding:
+  icon: shield
+  color: blue
+
+inputs:
+  checks:
+    description: >-
+      Checks to run: gates, labels, delete-policies, unreferenced, reconcile, prune, retired, or the groups files,
+      cluster and all. File checks need no cluster.
+    default: gates, reconcile, prune, retired
+  warn-only:
+    description: Checks or groups whose errors become warnings.
+  path:
+    description: Folders to read.
+    default: .
+  exclude-paths:
+    description: Globs of paths to skip.
+  gate-marker:
+    description: The key of a rollout gate's marker, after any prefix/.
+    default: rollout-gate-activated
+  gate-warn-days:
+    description: The age in days at which a gate warns.
+    default: '7'
+  gate-fail-days:
+    description: The age in days at which a gate fails.
+    default: '14'
+  gate-active:
+    description: true or false when an earlier step knows whether a gate is on. With auto, the markers decide.
+    default: auto
+  kubeconfig:
+    description: Path of the kubeconfig. Without it, KUBECONFIG and then ~/.kube/config, as kubectl does.
+  context:
+    description: The kubeconfig's context. Without it, the current one.
+  source:
+    description: The Flux source, as Kind/namespace/name. Without it, that of the Kustomization flux-system/flux-system.
+  revision:
+    description: >-
+      A Git SHA, an OCI digest, a whole Flux revision, or "source" for whatever a fresh fetch finds. Without it, the
+      checkout's HEAD.
+  kustomizations:
+    description: namespace/name globs of the Kustomizations to judge; "!" excludes. Without it, all on the source.
+  helm-releases:
+    description: The same globs for HelmReleases, or "none". Without it, all that those Kustomizations apply.
+  timeout:
+    description: The limit for the whole run, as a Go duration.
+    default: 30m
+  retry-window:
+    description: How long one object may keep failing transiently.
+    default: 5m
+  retry-interval:
+    description: The first pause before a retry. It doubles, to at most a minute.
+    default: 5s
+  retry-also:
+    description: Further causes or message substrings to treat as transient, one a line.
+  request-reconcile:
+    description: With false, the gate never annotates an object, and waits for Flux's own retries.
+    default: 'true'
+  retired:
+    description: Path of a YAML list of objects that must be absent from the cluster.
+  sweep-retired:
+    description: Delete retired objects that still exist.
+    default: 'false'
+  comment:
+    description: 'Keep one comment on the pull request. It needs the permission pull-requests: write.'
+    default: 'false'
+  github-token:
+    description: The token for the comment, and for commit ancestry in a shallow checkout.
+    default: ${{ github.token }}
+
+outputs:
+  verdict:
+    description: pass or fail.
+  failure-class:
+    description: none, or the first that applies of usage, real, overdue, wrong-revision, infrastructure and timeout.
+  revision:
+    description: The Flux revision that was judged.
+  revision-ready:
+    description: true when every layer is Ready at that revision, even if another check failed.
+  retries:
+    description: Fresh attempts made after transient failures.
+  gate-active:
+    description: true when a rollout gate is on.
+  report:
+    description: Path of the JSON report.
+
+runs:
+  using: node24
+  main: dist/index.js

@@ -1,0 +1,62 @@
+import * as value from './values.ts'
+
+export interface Input {
+  value: value.Value<unknown>
+  default?: string
+  /** For `--help`. */
+  help: string
+  /** The value is never quoted in an error. */
+  secret?: true
+}
+
+/** The action's inputs, which are also the command's flags. */
+export const INPUTS = {
+  checks: {
+    value: value.checks,
+    default: 'gates, reconcile, prune, retired',
+    help: 'Checks to run, or the groups files, cluster and all',
+  },
+  'warn-only': { value: value.checks, help: 'Checks whose errors become warnings' },
+  path: { value: value.list('folders', 'folders'), default: '.', help: 'Folders to read' },
+  'exclude-paths': { value: value.list('globs', 'globs'), help: 'Paths to skip' },
+  'gate-marker': {
+    value: value.markerKey,
+    default: 'rollout-gate-activated',
+    help: "The gate marker's key, after any prefix/",
+  },
+  'gate-warn-days': { value: value.days, default: '7', help: 'Age at which a gate warns' },
+  'gate-fail-days': { value: value.days, default: '14', help: 'Age at which a gate fails' },
+  'gate-active': { value: value.booleanOrAuto, default: 'auto', help: 'Whether a gate is on, if you know' },
+  kubeconfig: {
+    value: value.oneLine('file', 'the path of a kubeconfig file, not its content'),
+    help: 'Kubeconfig to use; otherwise as kubectl',
+    secret: true,
+  },
+  context: { value: value.oneLine('name', 'the name of a context'), help: 'Context to use; otherwise the current one' },
+  source: { value: value.source, help: 'Flux source; otherwise that of flux-system/flux-system' },
+  revision: { value: value.revision, help: 'Git SHA, OCI digest, Flux revision or "source"; otherwise HEAD' },
+  kustomizations: {
+    value: value.selection,
+    help: 'namespace/name to judge, "!" excludes; otherwise all on the source',
+  },
+  'helm-releases': { value: value.selectionOrNone, help: 'The same for the HelmReleases that those apply' },
+  timeout: { value: value.positiveDuration, default: '30m', help: 'Limit for the whole run' },
+  'retry-window': { value: value.duration, default: '5m', help: 'How long one object may keep failing transiently' },
+  'retry-interval': { value: value.duration, default: '5s', help: 'First pause before a retry; it doubles' },
+  'retry-also': { value: value.lines, help: 'A further cause or message substring to treat as transient' },
+  'request-reconcile': { value: value.boolean, default: 'true', help: 'Ask Flux for fresh passes' },
+  retired: { value: value.oneLine('file', 'the path of one YAML file'), help: 'List of objects that must be absent' },
+  'sweep-retired': { value: value.boolean, default: 'false', help: 'Delete retired objects that still exist' },
+  comment: { value: value.boolean, default: 'false', help: 'Keep one comment on the pull request, inside a job' },
+  'github-token': {
+    value: value.oneLine('token', 'a GitHub token'),
+    help: 'For the comment and commit ancestry; otherwise GITHUB_TOKEN',
+    secret: true,
+  },
+} as const satisfies Record<string, Input>
+
+export type InputName = keyof typeof INPUTS
+export const INPUT_NAMES = Object.keys(INPUTS) as InputName[]
+
+/** Inputs as typed. A missing or blank one takes its default. */
+export type TypedInputs = Partial<Record<InputName, string>>

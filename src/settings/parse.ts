@@ -1,0 +1,88 @@
+import { UsageError } from '../usage-error.ts'
+import { INPUTS, type Input, type InputName, type TypedInputs } from './inputs.ts'
+import type { Selection, Settings } from './settings.ts'
+import { BadEntry } from './values.ts'
+
+type Parsed<Name extends InputName> =
+  | NonNullable<ReturnType<(typeof INPUTS)[Name]['value']['parse']>>
+  | ((typeof INPUTS)[Name] extends { default: string } ? never : undefined)
+
+const LONGEST_QUOTE = 200
+
+export interface ParsedSettings {
+  /** A bad value has its default here, so that the failure can still be reported as the other inputs ask. */
+  settings: Settings
+  /** Names every bad value. Nothing may be checked if it is set. */
+  error?: UsageError
+}
+
+export function parseSettings(typed: TypedInputs): ParsedSettings {
+  const problems = new Map<InputName, string>()
+
+  function read<Name extends InputName>(name: Name): Parsed<Name> {
+    const input: Input = INPUTS[name]
+    const text = typed[name]?.trim()
+    if (text) {
+      const result = parse(input, text)
+      if (!(result instanceof BadEntry)) return result as Parsed<Name>
+      problems.set(name, describe(name, result))
+    }
+    return (input.default && input.value.parse(input.default)) as Parsed<Name>
+  }
+
+  const everything: Selection = { include: [], exclude: [] }
+  const settings: Settings = {
+    checks: read('checks'),
+    warnOnly: read('warn-only') ?? [],
+    paths: read('path'),
+    excludePaths: read('exclude-paths') ?? [],
+    gateMarker: read('gate-marker'),
+    gateWarnDays: read('gate-warn-days'),
+    gateFailDays: read('gate-fail-days'),
+    gateActive: read('gate-active'),
+    kubeconfig: read('kubeconfig'),
+    context: read('context'),
+    source: read('source'),
+    revision: read('revision'),
+    kustomizations: read('kustomizations') ?? everything,
+    helmReleases: read('helm-releases') ?? everything,
+    timeoutMs: read('timeout'),
+    retryWindowMs: read('retry-window'),
+    retryIntervalMs: read('retry-interval'),
+    retryAlso: read('retry-also') ?? [],
+    requestReconcile: read('request-reconcile'),
+    retired: read('retired'),
+    sweepRetired: read('sweep-retired'),
+    comment: read('comment'),
+    githubToken: read('github-token') ?? (process.env.GITHUB_TOKEN || undefined),
+  }
+
+  const { gateWarnDays, gateFailDays } = settings
+  if (gateWarnDays > gateFailDays && !problems.has('gate-warn-days') && !problems.has('gate-fail-days')) {
+    problems.set(
+      'gate-warn-days',
+      `The input gate-warn-days (${gateWarnDays}) exceeds gate-fail-days (${gateFailDays}). ` +
+        `It accepts a whole number of days from 0 to ${gateFailDays}.`,
+    )
+  }
+
+  if (problems.size === 0) return { settings }
+  const advice = `Correct ${[...problems.keys()].join(', ')} and run it again.`
+  return { settings, error: new UsageError('input-invalid', [...problems.values()].join(' '), advice) }
+}
+
+function parse({ value }: Input, text: string): unknown {
+  try {
+    return value.parse(text) ?? new BadEntry(text)
+  } catch (error) {
+    if (error instanceof BadEntry) return error
+    throw error
+  }
+}
+
+function describe(name: InputName, { entry, suggestion }: BadEntry): string {
+  const { value, secret }: Input = INPUTS[name]
+  const quoted = secret ? '' : `: ${JSON.stringify(entry.slice(0, LONGEST_QUOTE))}`
+  const hint = suggestion ? ` Did you mean ${suggestion}?` : ''
+  return `The input ${name} has a bad value${quoted}. It accepts ${value.accepts}.${hint}`
+}

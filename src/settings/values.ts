@@ -1,0 +1,193 @@
+import { type CheckName, CLUSTER_CHECKS, FILE_CHECKS } from '../findings.ts'
+import { parseExpectedRevision } from '../flux/revision.ts'
+import type { Selection, Settings } from './settings.ts'
+
+/** A kind of value that an input can take. */
+export interface Value<T> {
+  /** Stands for the value in `--help`. */
+  placeholder: string
+  /** Completes "It accepts …". */
+  accepts: string
+  /** A list, so its flag may be given several times. */
+  repeatable?: true
+  /** Gives undefined for bad text, or throws `BadEntry` when there is more to say. */
+  parse(text: string): T | undefined
+}
+
+/** The part of a value that is wrong, with the spelling that was probably meant. */
+export class BadEntry extends Error {
+  readonly entry: string
+  readonly suggestion: string | undefined
+
+  constructor(entry: string, suggestion?: string) {
+    super()
+    this.entry = entry
+    this.suggestion = suggestion
+  }
+}
+
+const nonBlank = (entries: string[]) => entries.map((entry) => entry.trim()).filter(Boolean)
+
+/** Splits on newlines and commas, but leaves the commas of a `{a,b}` glob alone. */
+function splitList(text: string): string[] {
+  return text.split(/[\r\n]/).flatMap((line) => {
+    const entries = ['']
+    let depth = 0
+    for (const character of line) {
+      if (character === '{') depth++
+      if (character === '}' && depth > 0) depth--
+      if (character === ',' && depth === 0) entries.push('')
+      else entries[entries.length - 1] += character
+    }
+    if (depth > 0) throw new BadEntry(line.trim())
+    return nonBlank(entries)
+  })
+}
+
+const atLeastOne = <T>(entries: T[]) => (entries.length > 0 ? entries : undefined)
+
+export const oneLine = (placeholder: string, accepts: string): Value<string> => ({
+  placeholder,
+  accepts,
+  parse: (text) => (/[\r\n]/.test(text) ? undefined : text),
+})
+
+export const list = (placeholder: string, what: string): Value<string[]> => ({
+  placeholder,
+  accepts: `${what}, separated by commas or newlines`,
+  repeatable: true,
+  parse: (text) => atLeastOne(splitList(text)),
+})
+
+export const lines: Value<string[]> = {
+  placeholder: 'text',
+  accepts: 'causes or message substrings, one a line',
+  repeatable: true,
+  parse: (text) => nonBlank(text.split(/[\r\n]/)),
+}
+
+export const boolean: Value<boolean> = {
+  placeholder: 'true|false',
+  accepts: 'true or false',
+  parse: (text) => (/^(true|false)$/i.test(text) ? text.toLowerCase() === 'true' : undefined),
+}
+
+export const booleanOrAuto: Value<boolean | 'auto'> = {
+  placeholder: 'auto|true|false',
+  accepts: 'auto, true or false',
+  parse: (text) => (text.toLowerCase() === 'auto' ? 'auto' : boolean.parse(text)),
+}
+
+export const days: Value<number> = {
+  placeholder: 'days',
+  accepts: 'a whole number of days from 0 to 99999',
+  parse: (text) => (/^\d{1,5}$/.test(text) ? Number(text) : undefined),
+}
+
+const MS_PER_UNIT: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, μs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5 }
+// Node's timers overflow at 596 hours, and then fire at once.
+const MAX_HOURS = 500
+
+export const duration: Value<number> = {
+  placeholder: 'duration',
+  accepts: `a Go duration such as 500ms, 90s or 1h30m, up to ${MAX_HOURS}h`,
+  parse(text) {
+    if (text === '0') return 0
+    if (/^\d+$/.test(text)) throw new BadEntry(text, `${text}s or ${text}m`)
+    let total = 0
+    const rest = text.replace(/^\+(?=.)/, '').replace(/(\d+(?:\.\d*)?|\.\d+)(ns|[uµμm]s|[smh])/gy, (_, count, unit) => {
+      total += Number(count) * (MS_PER_UNIT[unit] ?? Number.NaN)
+      return ''
+    })
+    return rest === '' && total <= MAX_HOURS * 36e5 ? Math.ceil(total) : undefined
+  },
+}
+
+export const positiveDuration: Value<number> = {
+  ...duration,
+  accepts: `${duration.accepts}, and above zero`,
+  parse: (text) => duration.parse(text) || undefined,
+}
+
+const ALL_CHECKS = [...FILE_CHECKS, ...CLUSTER_CHECKS]
+const CHECKS_BY_NAME = new Map<string, readonly CheckName[]>([
+  ...ALL_CHECKS.map((check): [string, CheckName[]] => [check, [check]]),
+  ['files', FILE_CHECKS],
+  ['cluster', CLUSTER_CHECKS],
+  ['all', ALL_CHECKS],
+])
+
+export const checks: Value<CheckName[]> = {
+  placeholder: 'checks',
+  accepts: `${ALL_CHECKS.join(', ')}, and the groups files, cluster and all, separated by commas or newlines`,
+  repeatable: true,
+  parse(text) {
+    const chosen = splitList(text).flatMap((name) => {
+      const members = CHECKS_BY_NAME.get(name.toLowerCase())
+      if (!members) throw new BadEntry(name)
+      return members
+    })
+    return atLeastOne(ALL_CHECKS.filter((check) => chosen.includes(check)))
+  },
+}
+
+const MARKER_KEY = /^[a-z\d]([\w.-]*[a-z\d])?$/i
+
+export const markerKey: Value<string> = {
+  placeholder: 'key',
+  accepts: 'a key of letters, digits, "-", "_" and ".", without its prefix/',
+  parse(text) {
+    if (MARKER_KEY.test(text)) return text
+    const key = text.slice(text.lastIndexOf('/') + 1).replace(/:$/, '')
+    throw new BadEntry(text, MARKER_KEY.test(key) ? key : undefined)
+  },
+}
+
+const SOURCE_KINDS = ['GitRepository', 'OCIRepository', 'Bucket', 'ExternalArtifact']
+const OBJECT_NAME = /^[a-z\d]([a-z\d.-]*[a-z\d])?$/
+
+export const source: Value<NonNullable<Settings['source']>> = {
+  placeholder: 'Kind/namespace/name',
+  accepts: `Kind/namespace/name, where Kind is one of ${SOURCE_KINDS.join(', ')}`,
+  parse(text) {
+    const [typedKind = '', namespace = '', name, ...rest] = text.split('/')
+    const kind = SOURCE_KINDS.find((known) => known.toLowerCase() === typedKind.toLowerCase())
+    if (!kind || rest.length > 0 || !OBJECT_NAME.test(namespace)) return undefined
+    if (name === undefined) throw new BadEntry(text, `${kind}/flux-system/${namespace}`)
+    return OBJECT_NAME.test(name) ? { group: 'source.toolkit.fluxcd.io', kind, namespace, name } : undefined
+  },
+}
+
+export const revision: Value<string> = {
+  placeholder: 'revision',
+  accepts: 'a Git SHA, an OCI digest (sha256:…), a whole Flux revision (main@sha1:…), or source',
+  parse: (text) => (text === 'source' || parseExpectedRevision(text) ? text : undefined),
+}
+
+export const selection: Value<Selection> = {
+  placeholder: 'globs',
+  accepts: 'namespace/name globs, separated by commas or newlines; "!" excludes',
+  repeatable: true,
+  parse(text) {
+    const chosen: Selection = { include: [], exclude: [] }
+    const entries = splitList(text)
+    for (const entry of entries) {
+      const sign = entry.startsWith('!') ? '!' : ''
+      const glob = entry.slice(sign.length).trim()
+      const withKind = /^(?:Kustomization|HelmRelease)\/([^/]+\/[^/]+)$/i.exec(glob)
+      if (withKind) throw new BadEntry(entry, `${sign}${withKind[1]}`)
+      if (/^[^/\s]+$/.test(glob)) throw new BadEntry(entry, `${sign}flux-system/${glob} or ${sign}*/${glob}`)
+      const isPair = glob.includes('{') ? /^\S+\/\S+$/ : /^[^/\s]+\/[^/\s]+$/
+      if (!isPair.test(glob)) throw new BadEntry(entry)
+      chosen[sign ? 'exclude' : 'include'].push(glob)
+    }
+    return entries.length > 0 ? chosen : undefined
+  },
+}
+
+export const selectionOrNone: Value<Selection | 'none'> = {
+  placeholder: 'globs|none',
+  accepts: `none, or ${selection.accepts}`,
+  repeatable: true,
+  parse: (text) => (text.toLowerCase() === 'none' ? 'none' : selection.parse(text)),
+}
