@@ -1,0 +1,78 @@
+import { readFileSync, realpathSync, statSync } from 'node:fs'
+import { isAbsolute, relative, resolve, sep } from 'node:path'
+import { UsageError } from '../usage-error.ts'
+
+/** GitHub accepts no larger file. */
+const MAX_FILE_MIB = 100
+
+export const relativePath = (workspace: string, path: string): string =>
+  relative(workspace, resolve(workspace, path)).split(sep).join('/') || '.'
+
+export function isInside(folder: string, path: string): boolean {
+  const steps = relative(folder, path)
+  return steps !== '..' && !steps.startsWith(`..${sep}`) && !isAbsolute(steps)
+}
+
+/** Resolves a path that the user typed. It may name a place outside the workspace, but not reach one by a symlink. */
+export function realPath(workspace: string, path: string): string {
+  const typed = resolve(workspace, path)
+  let real: string
+  try {
+    real = realpathSync.native(typed)
+  } catch (error) {
+    throw unreadable(path, error)
+  }
+  if (isInside(workspace, typed) && !isInside(realpathSync.native(workspace), real)) {
+    throw new UsageError(
+      'path-outside-workspace',
+      `${path} is a symlink that leads out of the workspace.`,
+      'Replace the symlink with what it points to.',
+    )
+  }
+  return real
+}
+
+/** Reads a file that the user named, as text with `\n` line ends. */
+export function readText(workspace: string, path: string): string {
+  return readResolved(realPath(workspace, path), relativePath(workspace, path))
+}
+
+/** As `readText`, for a path whose symlinks are already resolved. `file` is its name in messages. */
+export function readResolved(path: string, file: string): string {
+  let text: string
+  try {
+    const stats = statSync(path)
+    if (!stats.isFile()) throw new UsageError('path-unreadable', `${file} is not a file.`, 'Name a regular file.')
+    if (stats.size > MAX_FILE_MIB * 2 ** 20) {
+      throw new UsageError(
+        'file-too-large',
+        `${file} is too large: ${Math.ceil(stats.size / 2 ** 20)} MiB, and the limit is ${MAX_FILE_MIB} MiB.`,
+        'Split the file, or skip it with `exclude-paths`.',
+        { file, line: 1 },
+      )
+    }
+    const bytes = readFileSync(path)
+    text = new TextDecoder(encodingOf(bytes)).decode(bytes)
+  } catch (error) {
+    throw error instanceof UsageError ? error : unreadable(file, error)
+  }
+  return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text
+}
+
+/** By YAML's own rule: a byte order mark, or the zero byte of a first ASCII character. */
+function encodingOf([first, second]: Buffer): string {
+  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be'
+  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le'
+  return 'utf-8'
+}
+
+export function unreadable(path: string, error: unknown): UsageError {
+  const { code } = error as NodeJS.ErrnoException
+  return code === 'ENOENT' || code === 'ENOTDIR'
+    ? new UsageError(
+        'path-missing',
+        `The path ${path} does not exist.`,
+        'Check the repository out before this step, and give the path from the root of the workspace.',
+      )
+    : new UsageError('path-unreadable', `The path ${path} cannot be read (${code}).`, 'Check its permissions.')
+}

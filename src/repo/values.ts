@@ -1,0 +1,47 @@
+/** An unquoted scalar that some reader of Kubernetes YAML takes for something other than a string. */
+export class Unquoted {
+  readonly text: string
+  /** A `word` is a boolean in YAML 1.1 alone, such as `yes` or `off`. */
+  readonly type: 'boolean' | 'word' | 'number' | 'date'
+
+  constructor(text: string, type: Unquoted['type']) {
+    this.text = text
+    this.type = type
+  }
+
+  // With these two, the parser keeps a key such as `on` or `8080` as it was typed.
+  get [Symbol.toStringTag](): string {
+    return 'Unquoted'
+  }
+
+  toString(): string {
+    return this.text
+  }
+}
+
+export type Mapping = Record<string, unknown>
+/** The keys and indexes that lead from a document's root to a value. */
+export type Path = (string | number)[]
+
+export const isMapping = (value: unknown): value is Mapping =>
+  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Unquoted)
+
+export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [])
+
+export const textOf = (value: unknown): string | undefined =>
+  typeof value === 'string' ? value : value instanceof Unquoted ? value.text : undefined
+
+export const textsOf = (value: unknown): string[] => [value].flat().flatMap((item) => textOf(item) ?? [])
+
+export const isTrue = (value: unknown): boolean => /^(true|yes|on|y)$/i.test(textOf(value) ?? '')
+export const isFalse = (value: unknown): boolean => /^(false|no|off|n)$/i.test(textOf(value) ?? '')
+
+export function at(value: unknown, ...keys: string[]): unknown {
+  return keys.reduce((parent, key) => (isMapping(parent) ? parent[key] : undefined), value)
+}
+
+/** Every string at any depth, keys aside. */
+export function stringsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value]
+  return (isMapping(value) ? Object.values(value) : listOf(value)).flatMap(stringsIn)
+}

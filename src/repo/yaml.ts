@@ -1,0 +1,176 @@
+import { FAILSAFE_SCHEMA, type LoadOptions, load, Type, YAMLException } from 'js-yaml'
+import { UsageError } from '../usage-error.ts'
+import { isMapping, type Path, Unquoted } from './values.ts'
+
+const MAX_ALIASED_VALUES = 1_000_000
+const MAX_DEPTH = 500
+
+export interface Document {
+  value: unknown
+  /** The line of the key or item at `path`, or of as much of the path as exists. */
+  lineOf(path: Path): number
+}
+
+export interface Unparsed {
+  reason: string
+  line: number
+}
+
+// The forms that go-yaml, which Kubernetes and kustomize both use, resolves.
+const INTEGER = /^[-+]?0(x[\da-f]{1,16}|o[0-7]{1,22}|b[01]{1,64})$/i
+const DECIMAL = /^[-+]?(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?$/i
+
+function typeOf(text: string): Unquoted['type'] | undefined {
+  if (/^[-+.\d]/.test(text)) {
+    const digits = text.replaceAll('_', '')
+    if (INTEGER.test(digits) || (DECIMAL.test(digits) && Number.isFinite(Number(digits)))) return 'number'
+    return /^\d{4}-(0?[1-9]|1[0-2])-(0?[1-9]|[12]\d|3[01])$/.test(text) ? 'date' : undefined
+  }
+  if (text.length > 5) return undefined
+  if (/^(true|True|TRUE|false|False|FALSE)$/.test(text)) return 'boolean'
+  return /^([yYnN]|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF)$/.test(text) ? 'word' : undefined
+}
+
+const scalar = (tag: string, options: { resolve?(text: string): boolean; construct?(text: string): unknown }) =>
+  new Type(`tag:yaml.org,2002:${tag}`, { kind: 'scalar', ...options })
+
+const schema = FAILSAFE_SCHEMA.extend({
+  implicit: [
+    scalar('null', { resolve: (text) => /^(~|null|Null|NULL)$/.test(text), construct: () => null }),
+    scalar('merge', { resolve: (text) => text === '<<' }),
+    scalar('unquoted', {
+      resolve: (text) => typeOf(text) !== undefined,
+      construct: (text) => new Unquoted(text, typeOf(text) as Unquoted['type']),
+    }),
+  ],
+  // Any other tag, such as `!!binary` or `!Ref`, leaves its value as it is.
+  explicit: (['scalar', 'sequence', 'mapping'] as const).map((kind) => new Type('', { kind, multi: true })),
+})
+
+// `json` lets a repeated key pass: it is for other tools to refuse.
+const options = { schema, json: true, maxDepth: MAX_DEPTH, maxTotalMergeKeys: MAX_ALIASED_VALUES } as LoadOptions
+
+/**
+ * Parses a file a document at a time, so that the caller can pause in between and one template spoils no other
+ * document. Only those that `wanted` accepts are parsed.
+ */
+export function* parseDocuments(
+  file: string,
+  text: string,
+  wanted: (source: string) => boolean = () => true,
+): Generator<Document | Unparsed> {
+  let aliased = 0
+  for (const { source, firstLine } of split(text)) {
+    if (!wanted(source)) continue
+    let value: unknown
+    try {
+      value = load(source, options)
+    } catch (error) {
+      if (!(error instanceof YAMLException)) throw error
+      if (/maxDepth|maxTotalMergeKeys/.test(error.reason)) throw tooComplex(file, firstLine)
+      yield { reason: error.reason, line: firstLine + (error.mark?.line ?? 0) }
+      continue
+    }
+    if (source.includes('&') && source.includes('*')) aliased += aliasedValues(value)
+    if (aliased > MAX_ALIASED_VALUES) throw tooComplex(file, firstLine)
+    if (value === undefined || value === null) continue
+    let lineIn: Document['lineOf'] | undefined
+    const lineOf = (path: Path) => {
+      lineIn ??= indexLines(source)
+      return firstLine + lineIn(path)
+    }
+    yield { value, lineOf }
+  }
+}
+
+function* split(text: string): Generator<{ source: string; firstLine: number }> {
+  let start = 0
+  let firstLine = 1
+  for (const { index } of text.matchAll(/\n---(?=\s|$)/g)) {
+    const source = text.slice(start, index + 1)
+    // A directive belongs to the document after it.
+    if (/^%(YAML|TAG) /m.test(source.slice(-200))) continue
+    yield { source, firstLine }
+    for (let end = source.indexOf('\n'); end >= 0; end = source.indexOf('\n', end + 1)) firstLine++
+    start = index + 1
+  }
+  yield { source: text.slice(start), firstLine }
+}
+
+/** How many values the aliases of a document add, counted without expanding them. */
+function aliasedValues(root: unknown): number {
+  const measured = new Map<object, { size: number; height: number }>()
+  let added = 0
+  function measure(value: unknown, depth: number): { size: number; height: number } {
+    if (!isMapping(value) && !Array.isArray(value)) return { size: 1, height: 0 }
+    const known = measured.get(value)
+    if (known) {
+      added += depth + known.height > MAX_DEPTH ? Infinity : known.size
+      return known
+    }
+    // An alias met before its anchor's value has ended is a cycle.
+    measured.set(value, { size: Infinity, height: 0 })
+    const total = { size: 1, height: 0 }
+    for (const child of Object.values(value)) {
+      if (depth > MAX_DEPTH) added = Infinity
+      if (added > MAX_ALIASED_VALUES) break
+      const { size, height } = measure(child, depth + 1)
+      total.size += size
+      total.height = Math.max(total.height, height + 1)
+    }
+    measured.set(value, total)
+    return total
+  }
+  measure(root, 0)
+  return added
+}
+
+function tooComplex(file: string, line: number): UsageError {
+  return new UsageError(
+    'file-too-complex',
+    `${file} expands too far. The limits are ${MAX_ALIASED_VALUES} values added by YAML aliases, and ${MAX_DEPTH} levels of nesting.`,
+    'Write the values out, or skip the file with `exclude-paths`.',
+    { file, line },
+  )
+}
+
+interface Span {
+  line: number
+  value?: unknown
+  isKey?: boolean
+  children: Span[]
+}
+
+/** Parses again, noting where each key and item starts. Few documents need it, and it triples the cost. */
+function indexLines(source: string): Document['lineOf'] {
+  const spans = new Map<unknown, Span[]>()
+  const open: Span[] = [{ line: 0, children: [] }]
+  const colon = /[ \t]*:/y
+  const root = load(source, {
+    ...options,
+    listener(event, { line, position, input, result }) {
+      if (event === 'open') {
+        open.push({ line, children: [] })
+        return
+      }
+      const span = open.pop() as Span
+      colon.lastIndex = position
+      open.at(-1)?.children.push({ line: span.line, value: result, isKey: colon.test(input), children: [] })
+      if (typeof result === 'object' && !spans.has(result)) spans.set(result, span.children)
+    },
+  })
+  return (path) => {
+    let node = root
+    let line = spans.get(root)?.[0]?.line ?? 0
+    for (const step of path) {
+      const children = spans.get(node) ?? []
+      const child = Array.isArray(node)
+        ? children[node.slice(0, Number(step)).filter((item) => item !== null).length]
+        : children.findLast(({ isKey, value }) => isKey && String(value) === step)
+      if (!child) break
+      line = child.line
+      node = (node as Record<string | number, unknown>)[step]
+    }
+    return line
+  }
+}
