@@ -1,34 +1,63 @@
+/** Says whether a failure of a Flux object will pass by itself, what caused it and what to do. */
+import { CAUSES, type Cause, UNKNOWN } from './failure-causes.ts'
+import { type Failure, type SingleError, singleErrors } from './failure-errors.ts'
+import { refusedBy } from './failure-message.ts'
+
 export interface Classification {
-  class: 'transient' | 'real' | 'waiting'
+  class: Cause['class']
   cause: string
   /** A lower-case clause for a headline. */
   summary: string
+  /** For a transient cause, what to do once it has lasted. */
   advice: string
 }
 
-const CAUSES: [string, Classification['class'], RegExp][] = [
-  ['admission-denied', 'real', /denied the request/],
-  ['admission-policy-denied', 'real', /denied request/],
-  ['dependency-not-ready', 'waiting', /^DependencyNotReady/],
-  ['progressing', 'waiting', /^Progressing/],
-  ['health-check-canceled', 'waiting', /^HealthCheckCanceled/],
-  ['health-check-failed', 'real', /^HealthCheckFailed/],
-  ['source-not-ready', 'waiting', /^SourceNotReady|artifact not found/],
-  ['missing-crd', 'real', /no matches for kind/],
-  ['missing-namespace', 'real', /namespaces "[^"]+" not found/],
-  ['missing-path', 'real', /path not found/],
-  ['webhook-timeout', 'transient', /failed calling webhook.*deadline exceeded/],
-  ['webhook-unreachable', 'transient', /failed calling webhook.*(connection refused|no endpoints)/],
-]
+interface Explained {
+  row: Cause
+  text: string
+}
 
-export function classify(
-  failure: { kind: string; reason: string; message: string },
-  retryAlso: string[] = [],
-): Classification {
-  const [cause, found] = CAUSES.find(([, , pattern]) => pattern.test(`${failure.reason} ${failure.message}`)) ?? [
-    'unknown',
-    'real',
-  ]
-  const retried = found === 'real' && retryAlso.some((entry) => entry === cause || failure.message.includes(entry))
-  return { class: retried ? 'transient' : found, cause, summary: cause, advice: 'Read the message.' }
+const isKnownReal = (row: Cause) => row.class === 'real' && row !== UNKNOWN
+
+function explain(errors: SingleError[]): Explained[] {
+  const explained: Explained[] = []
+  for (const error of errors) {
+    const last = explained.at(-1)
+    // Only a real error takes in what follows, so nothing can hide behind a transient one.
+    if (last && error.mayContinue && isKnownReal(last.row)) last.text += `\n${error.text}`
+    else explained.push({ row: CAUSES.find((row) => row.matches(error)) ?? UNKNOWN, text: error.text })
+  }
+  return explained
+}
+
+/** A cause's name is never read as a substring: `rbac` would match every error about a Role. */
+function retryTest(retryAlso: string[], errors: Explained[], message: string): (error: Explained) => boolean {
+  const substrings = retryAlso.filter(
+    (entry) => entry.trim() !== '' && message.includes(entry) && !CAUSES.some(({ cause }) => cause === entry),
+  )
+  const spansErrors = substrings.some((entry) => !errors.some(({ text }) => text.includes(entry)))
+  return ({ row, text }) =>
+    spansErrors || retryAlso.includes(row.cause) || substrings.some((entry) => text.includes(entry))
+}
+
+const NAMED_POLICIES = 3
+
+function summarise({ row, text }: Explained): string {
+  const name = /webhook "([\w.-]{1,253})"/.exec(text)?.[1]
+  const webhook = name ? `the webhook ${name}` : `a ${text.includes('conversion webhook') ? 'conversion ' : ''}webhook`
+  const { policies } = refusedBy(text)
+  const more = policies.length > NAMED_POLICIES ? ` and ${policies.length - NAMED_POLICIES} more` : ''
+  const named = `the ${policies.length > 1 ? 'policies' : 'policy'} ${policies.slice(0, NAMED_POLICIES).join(', ')}${more}`
+  return row.summary.replace(/\{\w+\}/, (slot) => (slot === '{refuser}' && policies.length > 0 ? named : webhook))
+}
+
+/** Of several errors the gravest decides. `retryAlso` holds cause names and substrings that make one transient. */
+export function classify(failure: Failure, retryAlso: string[] = []): Classification {
+  const errors = explain(singleErrors(failure))
+  const isRetried = retryTest(retryAlso, errors, failure.message)
+  const classOf = (error: Explained) => (error.row.class === 'real' && isRetried(error) ? 'transient' : error.row.class)
+  const gravity = (error: Explained) =>
+    ({ waiting: 0, transient: 2, real: 4 })[classOf(error)] + (error.row === UNKNOWN ? 0 : 1)
+  const gravest = errors.reduce((worst, error) => (gravity(error) > gravity(worst) ? error : worst))
+  return { class: classOf(gravest), cause: gravest.row.cause, summary: summarise(gravest), advice: gravest.row.advice }
 }
