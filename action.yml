@@ -65,6 +65,8 @@ inputs:
   comment:
     description: 'Keep one comment on the pull request. It needs the permission pull-requests: write.'
     default: 'false'
+  comment-key:
+    description: Any text that gives a leg of a matrix, or a second gate in one job, a comment of its own.
   github-token:
     description: The token for the comment, and for commit ancestry in a shallow checkout.
     default: ${{ github.token }}

@@ -1,5 +1,8 @@
-import { rmSync } from 'node:fs'
+import { chmodSync, readFileSync, rmSync } from 'node:fs'
 import { build } from 'rolldown'
+import { licenses } from './licenses.js'
+
+const { version } = JSON.parse(readFileSync('package.json', 'utf8'))
 
 // Without this, @actions/core loads an HTTP stack at start-up that it only needs for OIDC.
 const unusedAtStartUp = /node_modules[\\/](@actions[\\/](core|http-client)[\\/]|(undici|tunnel)[\\/]index\.js$)/
@@ -8,6 +11,9 @@ rmSync('dist', { recursive: true, force: true })
 await build({
   input: { index: 'src/index.ts', cli: 'src/cli.ts' },
   platform: 'node',
+  plugins: [licenses()],
+  transform: { define: { VERSION: JSON.stringify(version) } },
   treeshake: { moduleSideEffects: (id) => !unusedAtStartUp.test(id) },
   output: { dir: 'dist', format: 'esm', minify: true, chunkFileNames: 'chunks/[name].js' },
 })
+chmodSync('dist/cli.js', 0o755)

@@ -1,22 +1,37 @@
-import { getInput, info } from '@actions/core'
+import { appendFileSync } from 'node:fs'
+import { getInput, info, warning } from '@actions/core'
 import { annotate } from '../report/annotations.ts'
 import { liveLog } from '../report/live-log.ts'
 import { saveReport, setOutputs } from '../report/outputs.ts'
-import { logLine } from '../report/text.ts'
+import { renderSummary } from '../report/summary/index.ts'
+import { logLine, plain } from '../report/text.ts'
 import { sentenceOf, verdictOf } from '../report/verdict.ts'
 import { INPUT_NAMES } from '../settings/inputs.ts'
 import { parseSettings } from '../settings/parse.ts'
 import { readWorkflow } from '../settings/workflow.ts'
-import { judge } from './process.ts'
+import { judge } from './judge.ts'
 
 export async function action(): Promise<number> {
+  const { GITHUB_WORKSPACE, GITHUB_STEP_SUMMARY } = process.env
   const parsed = parseSettings(Object.fromEntries(INPUT_NAMES.map((name) => [name, getInput(name)])))
-  const workflow = readWorkflow(process.env.GITHUB_WORKSPACE || process.cwd())
+  const workflow = readWorkflow(GITHUB_WORKSPACE || process.cwd())
   const report = await judge(parsed, workflow, liveLog(info))
 
-  annotate(report.findings)
-  setOutputs(report)
-  saveReport(report)
-  info(logLine(sentenceOf(verdictOf(report, workflow.mergeGroup !== undefined))))
+  const inQueue = workflow.mergeGroup !== undefined
+  const summary = renderSummary(report, inQueue)
+  annotate(report.findings, summary.held)
+  write('outputs', () => setOutputs(report))
+  write('JSON report', () => saveReport(report))
+  if (GITHUB_STEP_SUMMARY) write('job summary', () => appendFileSync(GITHUB_STEP_SUMMARY, summary.markdown))
+  info(logLine(sentenceOf(verdictOf(report, inQueue))))
   return report.verdict === 'pass' ? 0 : 1
+}
+
+/** A full disk must not change the verdict, nor cost the reader the other reports. */
+function write(what: string, writer: () => void): void {
+  try {
+    writer()
+  } catch (error) {
+    warning(plain(`The ${what} could not be written: ${error instanceof Error ? error.message : error}`))
+  }
 }

@@ -1,20 +1,34 @@
-import { liveLog } from '../report/live-log.ts'
-import { logLine, safeJson } from '../report/text.ts'
-import { sentenceOf, verdictOf } from '../report/verdict.ts'
-import { readFlags } from '../settings/flags.ts'
+import { painterFor, renderText, terminalProgress } from '../report/terminal.ts'
+import { safeJson } from '../report/text.ts'
+import { isOn, readFlags } from '../settings/flags.ts'
 import { INPUTS } from '../settings/inputs.ts'
 import { parseSettings } from '../settings/parse.ts'
-import { boolean } from '../settings/values.ts'
 import { readWorkflow } from '../settings/workflow.ts'
-import { judge } from './process.ts'
+import { COMMAND_FLAGS, commandHelp } from './help.ts'
+import { judge } from './judge.ts'
+
+/** Set by the build, from package.json. */
+declare const VERSION: string
 
 export async function command(args: string[]): Promise<number> {
-  const { flags, error } = readFlags(args, { ...INPUTS, json: { value: boolean } })
+  if (args[0] === 'explain') return (await import('./explain.ts')).explain(args.slice(1))
+
+  const { flags, error } = readFlags(args, { ...INPUTS, ...COMMAND_FLAGS })
+  if (isOn(flags.help) || isOn(flags.version)) {
+    process.stdout.write(isOn(flags.help) ? commandHelp() : `${VERSION}\n`)
+    return 0
+  }
+
   const parsed = parseSettings(flags)
-  const progress = liveLog((line) => process.stderr.write(`${line}\n`))
-  const report = await judge({ ...parsed, error: error ?? parsed.error }, readWorkflow(process.cwd()), progress)
-  const lines = [...report.findings.map(({ message }) => message), sentenceOf(verdictOf(report, false))]
-  process.stdout.write(`${flags.json ? safeJson(report) : lines.map(logLine).join('\n')}\n`)
+  const workflow = readWorkflow(process.cwd())
+  const report = await judge({ ...parsed, error: error ?? parsed.error }, workflow, terminalProgress(process.stderr))
+  if (isOn(flags.json)) {
+    process.stdout.write(`${safeJson(report)}\n`)
+  } else {
+    // A command line that could not be read has no results, only a complaint.
+    const stream = error || parsed.error ? process.stderr : process.stdout
+    stream.write(renderText(report, workflow.mergeGroup !== undefined, painterFor(stream)))
+  }
   if (report.verdict === 'pass') return 0
   return report.failureClass === 'usage' ? 2 : 1
 }

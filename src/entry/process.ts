@@ -1,26 +1,29 @@
-import type { Report } from '../findings.ts'
-import type { LiveProgress } from '../report/live-log.ts'
-import { reportOfError, run } from '../run.ts'
-import type { ParsedSettings } from '../settings/parse.ts'
-import type { Workflow } from '../settings/settings.ts'
+/** The life of the process: how long it may go on after a signal, and how it ends. */
 
-/** Always gives a report: for bad inputs, and for an error that escapes from a callback too. */
-export async function judge({ settings, error }: ParsedSettings, workflow: Workflow, progress: LiveProgress) {
-  if (error) return reportOfError(error)
-  const crash = new Promise<Report>((resolve) => {
-    process.once('uncaughtException', (escaped) => resolve(reportOfError(escaped)))
-  })
-  const report = await Promise.race([run({ settings, workflow, progress }), crash])
-  progress.stop()
-  return report
+const signalled = new AbortController()
+
+/** From now on SIGINT and SIGTERM no longer kill the process, so that it can still report. */
+export function surviveSignals(): void {
+  for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => signalled.abort(name))
 }
+
+/** Aborts this long after the first signal, with its name. Call it before one can come. */
+export function afterSignal(ms: number): AbortSignal {
+  const late = new AbortController()
+  signalled.signal.addEventListener('abort', () => setTimeout(() => late.abort(signalled.signal.reason), ms))
+  return late.signal
+}
+
+/** Leaves a margin in the two seconds that we promise. */
+const LAST_MOMENT_MS = 1700
 
 /** Runs an entry point, and exits as soon as its output is written, whatever sockets and timers are left. */
 export async function exitAfter(main: () => Promise<number>): Promise<never> {
   const streams = [process.stdout, process.stderr]
   // A reader that has gone, such as `head`, must not change the exit code.
   for (const stream of streams) stream.on('error', () => {})
+  afterSignal(LAST_MOMENT_MS).addEventListener('abort', () => process.exit(1))
   const code = await main()
   await Promise.all(streams.map((stream) => new Promise((resolve) => stream.write('', resolve))))
-  process.exit(code)
+  process.exit(code || Number(signalled.signal.aborted))
 }

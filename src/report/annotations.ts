@@ -1,6 +1,7 @@
 import { error, notice, warning } from '@actions/core'
 import type { Finding } from '../findings.ts'
-import { count, plain, shorten, someOf } from './text.ts'
+import type { Held } from './summary/findings.ts'
+import { capitalised, count, logLine, plain, SEVERITIES, shorten, someOf } from './text.ts'
 
 const ANNOTATE = { error, warning, notice }
 /** Per severity and step. The runner leaves further ones in the log alone. */
@@ -9,15 +10,19 @@ const SHOWN_BY_GITHUB = 10
 const MAX_MESSAGE = 4096
 
 /** One annotation a finding, in the report's order, which has root causes first. */
-export function annotate(findings: Finding[]): void {
-  for (const severity of ['error', 'warning', 'notice'] as const) {
+export function annotate(findings: Finding[], held: Held): void {
+  for (const severity of SEVERITIES) {
     const alike = findings.filter((finding) => finding.severity === severity)
     const hidden = alike.length - SHOWN_BY_GITHUB
+    const more = count(hidden, `more ${severity}`)
+    const pointer =
+      held[severity] === alike.length
+        ? `The job summary holds ${more}.`
+        : `The JSON report holds ${more}, and the job summary ${Math.max(held[severity] - SHOWN_BY_GITHUB, 0)} of them.`
     alike.forEach((finding, index) => {
       const isLastShown = hidden > 0 && index === SHOWN_BY_GITHUB - 1
-      const footer = isLastShown ? `The job summary holds ${count(hidden, `more ${severity}`)}.` : undefined
-      ANNOTATE[severity](messageOf(finding, footer), {
-        title: shorten(plain(finding.title), 250),
+      ANNOTATE[severity](messageOf(finding, isLastShown ? pointer : undefined), {
+        title: shorten(plain(capitalised(finding.title)), 250),
         file: finding.location && plain(finding.location.file),
         startLine: finding.location?.line,
       })
@@ -29,10 +34,10 @@ export function annotate(findings: Finding[]): void {
 function messageOf({ message, evidence = [], advice, blocked = [] }: Finding, footer?: string): string {
   const ending = [
     blocked.length > 0 && shorten(plain(`Blocked: ${someOf(blocked, 20)}`), 1000),
-    shorten(plain(advice), 1500),
+    shorten(logLine(advice), 1500),
     footer,
   ].filter((line) => typeof line === 'string' && line !== '')
-  const opening = [shorten(plain(message), 3000), ...evidence.map((quote) => `> ${plain(quote)}`)]
+  const opening = [shorten(logLine(message), 3000), ...evidence.map((quote) => `> ${plain(quote)}`)]
   const room = MAX_MESSAGE - ending.join('\n').length - 1
   return [shorten(opening.join('\n'), room), ...ending].join('\n')
 }

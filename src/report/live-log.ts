@@ -1,39 +1,45 @@
-import type { Progress } from '../findings.ts'
+import type { Layer, Progress } from '../findings.ts'
 import { elapsed, logLine, shorten, someOf } from './text.ts'
 
-export type Awaited = ReturnType<Parameters<Progress['awaiting']>[0]>
+type Awaited = ReturnType<Parameters<Progress['awaiting']>[0]>
 
 export interface LiveProgress extends Progress {
   /** Ends the heartbeat, and ignores whatever a check still says afterwards. */
   stop(): void
 }
 
+const FIRST_HEARTBEAT_MS = 10_000
 const HEARTBEAT_MS = 30_000
 const MAX_LINE = 1000
 
 /** A line for each change of state, and a heartbeat that says what is still awaited. */
-export function liveLog(write: (line: string) => void): LiveProgress {
+export function liveLog(write: (line: string, state?: Layer['state']) => void): LiveProgress {
   const startedAt = performance.now()
+  let awaited = (): Awaited => []
   let heartbeat: NodeJS.Timeout | undefined
   let stopped = false
 
-  function log(text: string): void {
-    if (!stopped) write(`${elapsed(performance.now() - startedAt).padStart(6)}  ${shorten(logLine(text), MAX_LINE)}`)
+  function log(text: string, state?: Layer['state']): void {
+    const time = elapsed(performance.now() - startedAt).padStart(6)
+    if (!stopped) write(`${time}  ${shorten(logLine(text), MAX_LINE)}`, state)
+  }
+
+  function beat(): void {
+    const list = awaited()
+    if (list.length > 0) log(`Still waiting for ${describeAwaited(list, 5)}`)
+    heartbeat = setTimeout(beat, HEARTBEAT_MS).unref()
   }
 
   return {
-    changed: (subject, state, detail) => log(`${subject}: ${state}${detail ? `, ${detail}` : ''}`),
-    note: log,
+    changed: (subject, state, detail) => log(`${subject}: ${state}${detail ? `, ${detail}` : ''}`, state),
+    note: (text) => log(text),
     awaiting(list) {
-      clearInterval(heartbeat)
-      heartbeat = setInterval(() => {
-        const awaited = list()
-        if (awaited.length > 0) log(`Still waiting for ${describeAwaited(awaited, 5)}`)
-      }, HEARTBEAT_MS).unref()
+      awaited = list
+      heartbeat ??= setTimeout(beat, FIRST_HEARTBEAT_MS).unref()
     },
     stop() {
       stopped = true
-      clearInterval(heartbeat)
+      clearTimeout(heartbeat)
     },
   }
 }

@@ -1,12 +1,16 @@
 /** Plain-text helpers. Whatever came from the cluster or a file passes through `plain` before anyone sees it. */
 
+import type { Location } from '../findings.ts'
+
+export const SEVERITIES = ['error', 'warning', 'notice'] as const
+
 const LINE_BREAKS = /[\r\n\t\v\f\u0085\u2028\u2029]+/g
-// Terminal escapes and the marks that reorder text on screen.
-const CONTROLS = /[\p{Cc}\p{Bidi_Control}]/gu
+// Terminal escapes, marks that reorder text on screen, and invisible ones that the runner may skip inside `##[`.
+const CONTROLS = /[\p{Cc}\p{Cf}\p{Cs}]|(?<=[#:]|^)\p{Default_Ignorable_Code_Point}/gu
 
 /** One line that holds no control character and no `##[`, which the runner obeys anywhere in a line. */
 export function plain(text: string): string {
-  return text.replace(LINE_BREAKS, ' ').replace(CONTROLS, '\uFFFD').replaceAll('##[', '## [').trim()
+  return text.replace(LINE_BREAKS, ' ').trim().replace(CONTROLS, '\uFFFD').replaceAll('##[', '## [')
 }
 
 /** A whole line of a log. The runner obeys `::` at its start, even after spaces. */
@@ -30,7 +34,10 @@ export function safeJson(value: unknown): string {
   )
 }
 
-export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`
+export const count = (number: number, noun: string, plural = `${noun}s`): string =>
+  `${number} ${number === 1 ? noun : plural}`
+
+export const placeOf = ({ file, line }: Location): string => `${file}:${line}`
 
 /** "a, b, c and 4 more". */
 export function someOf(items: string[], limit: number): string {

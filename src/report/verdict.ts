@@ -1,5 +1,5 @@
 import type { Finding, Report } from '../findings.ts'
-import { count, plain, shorten } from './text.ts'
+import { capitalised, count, plain, shorten } from './text.ts'
 
 type Failure = Extract<Finding, { severity: 'error' }>
 
@@ -21,17 +21,22 @@ export function verdictOf(report: Report, inQueue: boolean): Verdict {
   if (!first) return passed(report)
 
   const others = errors.length > 1 ? ` (and ${count(errors.length - 1, 'more error')})` : ''
-  const reason = `${shorten(plain(first.title), 300)}${others}.`
+  const reason = `${asClause(shorten(plain(first.title), 300))}${others}.`
   if (suspects.length > 0) return { lead: leadOf(first), rest: reason }
 
   const again = inQueue ? 'queue it again' : 'run it again'
   const mendsItself = errors.every((error) => error.class === 'infrastructure' && !error.alreadyFailing)
-  const next = mendsItself ? again.charAt(0).toUpperCase() + again.slice(1) : `Once that is settled, ${again}`
+  const next = mendsItself ? capitalised(again) : `Once that is settled, ${again}`
   return { lead: 'Not caused by this change', rest: `${reason} ${next}.` }
 }
 
+/** Only words that can't be a name lose their capital. */
+const asClause = (title: string) => title.replace(/^(An?|The|There|This|No) /, (word) => word.toLowerCase())
+
+/** A crash of the gate is no evidence about the change, whatever its class. */
 const clearsTheChange = (error: Failure): boolean =>
-  error.class === 'infrastructure' || error.class === 'overdue' || error.alreadyFailing === true
+  error.code !== 'internal-error' &&
+  (error.class === 'infrastructure' || error.class === 'overdue' || error.alreadyFailing === true)
 
 /** Only a real failure is laid at the change's door; the others say that nobody knows yet. */
 function leadOf(error: Failure): string {
@@ -40,16 +45,21 @@ function leadOf(error: Failure): string {
   if (error.class === 'timeout') return 'No verdict in time'
   if (error.class === 'wrong-revision') return 'This revision was never judged'
   if (error.check === 'run') return 'No verdict'
-  return error.check === 'reconcile' || error.check === 'prune' ? 'This change did not deploy' : 'This needs a fix'
+  if (error.check === 'prune') return 'This change did not fully deploy'
+  return error.check === 'reconcile' ? 'This change did not deploy' : 'This needs a fix'
 }
 
 function passed(report: Report): Verdict {
   const warnings = report.findings.filter((finding) => finding.severity === 'warning').length
   const caveats = [
-    report.retries > 0 ? ` after ${report.retries} ${report.retries === 1 ? 'retry' : 'retries'}` : '',
+    report.retries > 0 ? ` after ${count(report.retries, 'retry', 'retries')}` : '',
     warnings > 0 ? `, with ${count(warnings, 'warning')}` : '',
   ].join('')
-  if (!report.revisionReady) return { lead: 'Passed', rest: `no errors from ${report.checks.join(', ')}${caveats}.` }
+  if (!report.revisionReady) {
+    // `warn-only` can pass a deploy that failed.
+    const unready = report.layers.some(({ state }) => state !== 'ready') ? ', but not every layer is Ready' : ''
+    return { lead: 'Passed', rest: `no errors from ${report.checks.join(', ')}${caveats}${unready}.` }
+  }
 
   const layers = report.layers.length === 1 ? 'the layer is' : `all ${report.layers.length} layers are`
   const revision = `${shortRevision(report.revision)}${report.supersedes ? ', which supersedes this commit' : ''}`

@@ -1,10 +1,12 @@
 import { parseArgs } from 'node:util'
 import { UsageError } from '../usage-error.ts'
-import { boolean, booleanOrAuto, type Value } from './values.ts'
+import { boolean, booleanOrAuto, toggle, type Value } from './values.ts'
 
 const SHORT_FLAGS: Record<string, string> = { '-h': '--help', '-v': '--version', '-V': '--version' }
 
-export const isSwitch = (value: Value<unknown>) => value === boolean || value === booleanOrAuto
+export const isSwitch = (value: Value<unknown>) => value === boolean || value === booleanOrAuto || value === toggle
+
+export const isOn = (flag: string | undefined): boolean => toggle.parse(flag ?? '') === true
 
 /**
  * Reads flags into the text that the action would be given. A repeated list adds a line, and a switch may go without
@@ -40,6 +42,10 @@ export function readFlags<Name extends string>(
     if (text === undefined && !isSwitch(value)) {
       problem ??= `The flag --${name} needs a value. It accepts ${value.accepts}.`
       continue
+    }
+    if (value === toggle && text !== undefined && toggle.parse(text) === undefined) {
+      problem ??= `The flag --${name} takes no value, but is followed by ${JSON.stringify(text)}.`
+      text = undefined
     }
     flags[name] = value.repeatable && flags[name] ? `${flags[name]}\n${text}` : (text ?? 'true')
   }

@@ -48,6 +48,10 @@ export const INPUTS = {
   retired: { value: value.oneLine('file', 'the path of one YAML file'), help: 'List of objects that must be absent' },
   'sweep-retired': { value: value.boolean, default: 'false', help: 'Delete retired objects that still exist' },
   comment: { value: value.boolean, default: 'false', help: 'Keep one comment on the pull request, inside a job' },
+  'comment-key': {
+    value: value.oneLine('text', 'one line of text'),
+    help: 'Gives each leg of a matrix its own comment',
+  },
   'github-token': {
     value: value.oneLine('token', 'a GitHub token'),
     help: 'For the comment and commit ancestry; otherwise GITHUB_TOKEN',

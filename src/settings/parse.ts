@@ -54,6 +54,7 @@ export function parseSettings(typed: TypedInputs): ParsedSettings {
     retired: read('retired'),
     sweepRetired: read('sweep-retired'),
     comment: read('comment'),
+    commentKey: read('comment-key'),
     githubToken: read('github-token') ?? (process.env.GITHUB_TOKEN || undefined),
   }
 

@@ -30,6 +30,7 @@ export interface Settings {
   retired?: string
   sweepRetired: boolean
   comment: boolean
+  commentKey?: string
   githubToken?: string
 }
 
@@ -37,6 +38,10 @@ export interface Settings {
 export interface Workflow {
   /** Absolute: `GITHUB_WORKSPACE` for the action, the working directory for the command. */
   workspace: string
+  /** The workflow's name and the job's id. */
+  name?: string
+  job?: string
+  runUrl?: string
   eventName?: string
   /** `owner/name`. */
   repository?: string

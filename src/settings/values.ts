@@ -28,9 +28,15 @@ export class BadEntry extends Error {
 
 const nonBlank = (entries: string[]) => entries.map((entry) => entry.trim()).filter(Boolean)
 
-/** Splits on newlines and commas, but leaves the commas of a `{a,b}` glob alone. */
+const unquoted = (entry: string) => entry.replace(/^(["'])(.*)\1$/, '$2')
+
+/**
+ * Splits on newlines and commas, but leaves the commas of a `{a,b}` glob alone. Inside a YAML block scalar, bullets,
+ * quotes and comments are part of the text, though nobody means them so.
+ */
 function splitList(text: string): string[] {
-  return text.split(/[\r\n]/).flatMap((line) => {
+  return text.split(/[\r\n]/).flatMap((typed) => {
+    const line = typed.replace(/(^|\s)#(\s.*)?$|^\s*#.*/, '').replace(/^\s*-\s/, '')
     const entries = ['']
     let depth = 0
     for (const character of line) {
@@ -40,7 +46,7 @@ function splitList(text: string): string[] {
       else entries[entries.length - 1] += character
     }
     if (depth > 0) throw new BadEntry(line.trim())
-    return nonBlank(entries)
+    return nonBlank(nonBlank(entries).map(unquoted))
   })
 }
 
@@ -72,6 +78,9 @@ export const boolean: Value<boolean> = {
   parse: (text) => (/^(true|false)$/i.test(text) ? text.toLowerCase() === 'true' : undefined),
 }
 
+/** A flag that takes no value. */
+export const toggle: Value<boolean> = { ...boolean, placeholder: '' }
+
 export const booleanOrAuto: Value<boolean | 'auto'> = {
   placeholder: 'auto|true|false',
   accepts: 'auto, true or false',
@@ -85,6 +94,7 @@ export const days: Value<number> = {
 }
 
 const MS_PER_UNIT: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, μs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5 }
+const SPELLED_UNIT = /(?<=\d)(hours?|hrs?|min(ute)?s?|sec(ond)?s?)/g
 // Node's timers overflow at 596 hours, and then fire at once.
 const MAX_HOURS = 500
 
@@ -94,6 +104,11 @@ export const duration: Value<number> = {
   parse(text) {
     if (text === '0') return 0
     if (/^\d+$/.test(text)) throw new BadEntry(text, `${text}s or ${text}m`)
+    const tidied = text
+      .toLowerCase()
+      .replace(/\s+/g, '')
+      .replace(SPELLED_UNIT, (unit) => unit.charAt(0))
+    if (tidied !== text) throw new BadEntry(text, duration.parse(tidied) ? tidied : undefined)
     let total = 0
     const rest = text.replace(/^\+(?=.)/, '').replace(/(\d+(?:\.\d*)?|\.\d+)(ns|[uµμm]s|[smh])/gy, (_, count, unit) => {
       total += Number(count) * (MS_PER_UNIT[unit] ?? Number.NaN)
@@ -143,15 +158,15 @@ export const markerKey: Value<string> = {
   },
 }
 
-const SOURCE_KINDS = ['GitRepository', 'OCIRepository', 'Bucket', 'ExternalArtifact']
+export const SOURCE_KINDS = ['GitRepository', 'OCIRepository', 'Bucket', 'ExternalArtifact']
 const OBJECT_NAME = /^[a-z\d]([a-z\d.-]*[a-z\d])?$/
 
 export const source: Value<NonNullable<Settings['source']>> = {
   placeholder: 'Kind/namespace/name',
   accepts: `Kind/namespace/name, where Kind is one of ${SOURCE_KINDS.join(', ')}`,
   parse(text) {
-    const [typedKind = '', namespace = '', name, ...rest] = text.split('/')
-    const kind = SOURCE_KINDS.find((known) => known.toLowerCase() === typedKind.toLowerCase())
+    const [typedKind = '', namespace = '', name, ...rest] = text.split('/').map((part) => part.trim().toLowerCase())
+    const kind = SOURCE_KINDS.find((known) => known.toLowerCase() === typedKind)
     if (!kind || rest.length > 0 || !OBJECT_NAME.test(namespace)) return undefined
     if (name === undefined) throw new BadEntry(text, `${kind}/flux-system/${namespace}`)
     return OBJECT_NAME.test(name) ? { group: 'source.toolkit.fluxcd.io', kind, namespace, name } : undefined
@@ -161,7 +176,7 @@ export const source: Value<NonNullable<Settings['source']>> = {
 export const revision: Value<string> = {
   placeholder: 'revision',
   accepts: 'a Git SHA, an OCI digest (sha256:…), a whole Flux revision (main@sha1:…), or source',
-  parse: (text) => (text === 'source' || parseExpectedRevision(text) ? text : undefined),
+  parse: (text) => (parseExpectedRevision(text) ? text : undefined),
 }
 
 export const selection: Value<Selection> = {
@@ -173,8 +188,9 @@ export const selection: Value<Selection> = {
     const entries = splitList(text)
     for (const entry of entries) {
       const sign = entry.startsWith('!') ? '!' : ''
-      const glob = entry.slice(sign.length).trim()
-      const withKind = /^(?:Kustomization|HelmRelease)\/([^/]+\/[^/]+)$/i.exec(glob)
+      // No namespace or name has a capital, so one could only make the glob miss.
+      const glob = entry.slice(sign.length).trim().toLowerCase()
+      const withKind = /^(?:kustomization|helmrelease)\/([^/]+\/[^/]+)$/.exec(glob)
       if (withKind) throw new BadEntry(entry, `${sign}${withKind[1]}`)
       if (/^[^/\s]+$/.test(glob)) throw new BadEntry(entry, `${sign}flux-system/${glob} or ${sign}*/${glob}`)
       const isPair = glob.includes('{') ? /^\S+\/\S+$/ : /^[^/\s]+\/[^/\s]+$/
@@ -189,5 +205,5 @@ export const selectionOrNone: Value<Selection | 'none'> = {
   placeholder: 'globs|none',
   accepts: `none, or ${selection.accepts}`,
   repeatable: true,
-  parse: (text) => (text.toLowerCase() === 'none' ? 'none' : selection.parse(text)),
+  parse: (text) => (splitList(text).join().toLowerCase() === 'none' ? 'none' : selection.parse(text)),
 }

@@ -25,11 +25,16 @@ export function readWorkflow(workspace: string, env = process.env): Workflow {
   const ref = env.GITHUB_REF ?? ''
   const [, queueBase, queuedPull] = QUEUE_REF.exec(payload.merge_group?.head_ref ?? ref) ?? []
   const pullInRef = queuedPull ?? PULL_REF.exec(ref)?.[1]
+  const repository = env.GITHUB_REPOSITORY || payload.repository?.full_name
+  const server = env.GITHUB_SERVER_URL || 'https://github.com'
 
   return {
     workspace: resolve(workspace),
+    name: env.GITHUB_WORKFLOW || undefined,
+    job: env.GITHUB_JOB || undefined,
+    runUrl: repository && env.GITHUB_RUN_ID ? `${server}/${repository}/actions/runs/${env.GITHUB_RUN_ID}` : undefined,
     eventName,
-    repository: env.GITHUB_REPOSITORY || payload.repository?.full_name,
+    repository,
     defaultBranch: payload.repository?.default_branch,
     pullRequest: payload.pull_request?.number ?? payload.issue?.number ?? (pullInRef ? Number(pullInRef) : undefined),
     mergeGroup:

@@ -1,0 +1,71 @@
+/** GitHub's Markdown, built so that untrusted text stays text: no markup, link, image, mention or formula. */
+import { plain, shorten } from './text.ts'
+
+const NAMED_ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;' }
+// An underscore inside a word is no emphasis.
+const MARKUP = /[&<>\\`*[\]|~$#]|(?<![a-z\d])_|_(?![a-z\d])/gi
+// GitHub makes links, mentions, references and emoji of these even when they are escaped, but never inside code.
+const ACTIVE_WORD = /@|:\/\/|www\.|#\d|\bgh-\d|:[a-z_+-][\w+-]*:/i
+
+const entity = (character: string) => NAMED_ENTITIES[character] ?? `&#${character.charCodeAt(0)};`
+const escaped = (text: string) => text.replace(MARKUP, entity)
+
+function span(text: string): string {
+  if (text === '') return ''
+  if (!/[`<>|]|\]\(|\\$/.test(text)) return `\`${text}\``
+  // Markdown is still read inside the tag, so whatever starts an automatic link is broken up too.
+  const inert = escaped(text).replace(/:(?=\/\/)|(?<=www)\./gi, entity)
+  return `<code>${inert.replaceAll('@', '@<wbr>')}</code>`
+}
+
+export const code = (text: string, length = 300): string => span(shorten(plain(text), length))
+
+function word(text: string): string {
+  if (!ACTIVE_WORD.test(text)) return escaped(text)
+  const [, opening = '', middle = '', closing = ''] = /^([("']{0,3})(.*?)([)"'.,;]{0,3})$/.exec(text) ?? []
+  return `${opening}${span(middle)}${closing}`
+}
+
+/** Sentences for any place in a line. Words in `backticks` become code. */
+export function prose(text: string, length = 2000): string {
+  const parts = shorten(plain(text), length).split(/(?<![^\s(])`([^`\s][^`]*)`(?=[.,;:)]{0,2}(?:\s|$))/)
+  const rendered = parts.map((part, index) => (index % 2 ? span(part) : part.replace(/\S+/g, word))).join('')
+  // At the start of a line these would open a list or a rule.
+  return rendered.replace(/^[-+=]|(?<=^\d+)[.)]/, entity)
+}
+
+export const row = (cells: (string | number)[]): string => `| ${cells.join(' | ')} |`
+
+export const table = (headings: string[], rows: string[]): string =>
+  [row(headings), row(headings.map(() => '---')), ...rows].join('\n')
+
+export const blocks = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join('\n\n')
+
+/** `label` must be our own text. */
+export const folded = (label: string, body: string): string =>
+  blocks(`<details><summary>${label}</summary>`, body, '</details>')
+
+/** A number of bytes, spent on items in the order of their importance. */
+export class Room {
+  #bytes: number
+
+  constructor(bytes: number) {
+    this.#bytes = bytes
+  }
+
+  /** Renders items until one does not fit. */
+  take<Item>(items: Item[], render: (item: Item, index: number) => string): string[] {
+    const taken: string[] = []
+    for (const [index, item] of items.entries()) {
+      const text = render(item, index)
+      const size = Buffer.byteLength(text) + '\n\n'.length
+      if (size > this.#bytes) break
+      this.#bytes -= size
+      taken.push(text)
+    }
+    return taken
+  }
+}
+
+export const leftOut = (number: number): string | false =>
+  number > 0 && `${number} more did not fit here. The JSON report (the output \`report\`) has them all.`

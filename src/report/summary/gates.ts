@@ -1,0 +1,30 @@
+import type { Gate } from '../../findings.ts'
+import { blocks, code, folded, leftOut, type Room, row, table } from '../markdown.ts'
+import { count, placeOf } from '../text.ts'
+
+const SHOWN = 10
+const HEADINGS = ['Gate', 'On since', 'Age', 'Warns from', 'Fails from']
+const ICONS = { active: '🟢', expiring: '🟡', overdue: '🔴' }
+
+/** Not folded, even when all are young: a forgotten gate is the very incident. */
+export function gatesSection(gates: Gate[], room: Room): string {
+  if (gates.length === 0) return ''
+  const oldestFirst = gates.toSorted((a, b) => b.ageDays - a.ageDays)
+  const rows = room.take(oldestFirst, rowOf)
+  return blocks(
+    `#### Rollout gates: ${gates.length} on`,
+    table(HEADINGS, rows.slice(0, SHOWN)),
+    rows.length > SHOWN && folded(count(rows.length - SHOWN, 'more gate'), table(HEADINGS, rows.slice(SHOWN))),
+    leftOut(gates.length - rows.length),
+  )
+}
+
+function rowOf({ key, location, activated, ageDays, state, warnsOn, warnDays, failsOn, failDays }: Gate): string {
+  return row([
+    `${code(placeOf(location))}<br><sub>${code(key)}</sub>`,
+    activated,
+    `${count(ageDays, 'day')}<br>${ICONS[state]}\u00a0${state}`,
+    `${warnsOn}<br>at ${count(warnDays, 'day')}`,
+    `**${failsOn}**<br>at ${count(failDays, 'day')}`,
+  ])
+}

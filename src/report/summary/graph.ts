@@ -1,0 +1,68 @@
+import type { Layer } from '../../findings.ts'
+import { plain, shorten } from '../text.ts'
+import { byState, STATES, worstFirst } from './states.ts'
+
+// Past these a diagram is a thicket, long before Mermaid refuses to draw it.
+const MAX_WHOLE = 20
+const MAX_EXCERPT = 12
+const MAX_EDGES = 60
+const MAX_LABEL = 48
+
+/** A Mermaid diagram of the layers by state. A large one shows the trouble, and one box a state for the rest. */
+export function graphOf(layers: Layer[]): string {
+  const drawn = layers.length <= MAX_WHOLE ? layers : excerpt(layers)
+  const others = layers.filter((layer) => !drawn.includes(layer))
+  const nodeOf = new Map([
+    ...drawn.map(({ id }, index): [string, string] => [id, `n${index}`]),
+    ...others.map(({ id, state }): [string, string] => [id, `more_${state}`]),
+  ])
+  const hasOneNamespace = new Set(layers.map(({ id }) => id.split('/')[1])).size === 1
+
+  const edges = new Map<string, string>()
+  for (const { id, dependsOn, parent } of [...drawn, ...others]) {
+    const to = nodeOf.get(id)
+    for (const earlier of parent ? [parent, ...dependsOn] : dependsOn) {
+      const from = nodeOf.get(earlier)
+      // A layer that applies itself, as flux-system does, needs no arrow.
+      if (from && from !== to) edges.set(`${from} ${to}`, `${from} ${earlier === parent ? '-.->' : '-->'} ${to}`)
+    }
+  }
+
+  const lines = [
+    ...drawn.map((layer, index) => `n${index}${boxOf(layer, hasOneNamespace)}:::${layer.state}`),
+    ...byState(others).map(([state, { length }]) => `more_${state}[["${length} more ${state}"]]:::${state}`),
+    ...[...edges.values()].slice(0, MAX_EDGES),
+    ...byState(layers).map(
+      ([state]) => `classDef ${state} fill:${STATES[state].fill},stroke:${STATES[state].stroke},color:#1f2328`,
+    ),
+  ]
+  return ['```mermaid', 'flowchart LR', ...lines.map((line) => `  ${line}`), '```'].join('\n')
+}
+
+/** The worst layers, then what they stand on. If all is well, the layers that most others wait for. */
+function excerpt(layers: Layer[]): Layer[] {
+  const unfinished = worstFirst(layers.filter(({ state }) => state !== 'ready'))
+  const trouble = unfinished.slice(0, MAX_EXCERPT - 4)
+  const dependants = new Map<string | undefined, number>()
+  for (const { dependsOn, parent } of trouble.length > 0 ? trouble : layers) {
+    for (const id of [...dependsOn, parent]) dependants.set(id, (dependants.get(id) ?? 0) + 1)
+  }
+  const weight = ({ id }: Layer) => dependants.get(id) ?? 0
+  const footing = layers.filter((layer) => weight(layer) > 0).sort((a, b) => weight(b) - weight(a))
+  const chosen = [...new Set([...trouble, ...footing])]
+  return (chosen.length > 0 ? chosen : layers).slice(0, MAX_EXCERPT)
+}
+
+/** The state is written out, since colour alone is lost on some readers. */
+function boxOf({ id, state }: Layer, hasOneNamespace: boolean): string {
+  const [kind, ...path] = id.split('/')
+  const name = inert(path.slice(hasOneNamespace ? 1 : 0).join('/') || id)
+  const label = state === 'ready' ? `"${name}"` : `"${name}<br>${state}"`
+  return kind === 'HelmRelease' ? `([${label}])` : `[${label}]`
+}
+
+/** Mermaid reads Markdown, HTML, icons and directives inside a quoted label, but not through its character codes. */
+const inert = (text: string) =>
+  shorten(plain(text), MAX_LABEL)
+    .replace(/[^\x20-\x7e…]/gu, '?')
+    .replace(/[^a-z\d/…-]|^-/gi, (character) => `#${character.charCodeAt(0)};`)
