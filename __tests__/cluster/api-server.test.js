@@ -1,0 +1,3 @@
+import { testApiServer } from '../support/cluster/contract.js'
+
+testApiServer({ real: true })

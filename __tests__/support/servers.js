@@ -1,0 +1,44 @@
+import { once } from 'node:events'
+import { createServer } from 'node:net'
+
+/** Listens on a free loopback port. `stop` also cuts the connections that are still open. */
+export async function listen(server) {
+  const sockets = new Set()
+  server.on('connection', (socket) => sockets.add(socket.on('close', () => sockets.delete(socket))))
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  const cut = () => {
+    for (const socket of sockets) socket.destroy()
+  }
+  const stop = async () => {
+    server.close()
+    cut()
+  }
+  return { port: server.address().port, cut, stop }
+}
+
+/** Ports that were free a moment ago, for programs that cannot say which one they chose. */
+export async function freePorts(count) {
+  const servers = await Promise.all(Array.from({ length: count }, () => listen(createServer())))
+  await Promise.all(servers.map(({ stop }) => stop()))
+  return servers.map(({ port }) => port)
+}
+
+export async function readBody(stream) {
+  const chunks = []
+  for await (const chunk of stream) chunks.push(chunk)
+  return Buffer.concat(chunks)
+}
+
+export function sendJson(response, status, body, headers) {
+  response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body))
+}
+
+/** Calls `onLine` with each whole line of a stream. */
+export function readLines(stream, onLine) {
+  let rest = ''
+  stream.setEncoding('utf8').on('data', (text) => {
+    const lines = (rest + text).split('\n')
+    rest = lines.pop()
+    for (const line of lines) onLine(line)
+  })
+}
