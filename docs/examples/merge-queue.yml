@@ -1,0 +1,59 @@
+# Deploys each queued change before it merges. Flux must follow the OCI artifact, not main.
+# Make "deploy" a required check, and set the queue's build concurrency to 1.
+name: Deploy from the queue
+
+# A required check must report on both events, so neither has a path filter.
+on:
+  pull_request:
+  merge_group:
+
+# One deploy at a time, never cancelled half-way. Pull requests don't wait for it.
+concurrency:
+  group: ${{ github.event_name == 'merge_group' && 'deploy-prod' || format('check-{0}', github.ref) }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+permissions:
+  contents: read
+  pull-requests: write # for the comment
+
+jobs:
+  deploy:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30 # above the gate's timeout, below the queue's
+    steps:
+      - uses: actions/checkout@v5
+
+      - name: Check the manifests
+        uses: OWNER/flux-deploy-gate@v1
+        with:
+          checks: files
+
+      - uses: fluxcd/flux2/action@v2.9.0
+        if: github.event_name == 'merge_group'
+
+      - name: Write the kubeconfig
+        if: github.event_name == 'merge_group'
+        env:
+          CONTENT: ${{ secrets.KUBECONFIG }}
+        run: |
+          umask 077
+          printenv CONTENT > "$RUNNER_TEMP/kubeconfig"
+          echo "KUBECONFIG=$RUNNER_TEMP/kubeconfig" >> "$GITHUB_ENV"
+
+      - name: Push the artifact
+        if: github.event_name == 'merge_group'
+        env:
+          ARTIFACT: ${{ vars.ARTIFACT }} # oci://registry.example.com/platform:prod
+          CREDENTIALS: ${{ secrets.REGISTRY_CREDENTIALS }} # user:password
+        run: |
+          flux push artifact "$ARTIFACT" --creds "$CREDENTIALS" --path . \
+            --source "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --revision "sha1:$(git rev-parse HEAD)"
+
+      # In place of `flux reconcile`: the gate asks Flux to fetch and apply.
+      - name: Judge the deploy
+        if: github.event_name == 'merge_group'
+        uses: OWNER/flux-deploy-gate@v1
+        with:
+          checks: cluster
+          timeout: 20m
+          comment: true
