@@ -1,0 +1,60 @@
+import type { IncomingMessage } from 'node:http'
+import { isMapping, type Mapping } from '../repo/values.ts'
+import { ApiError } from './cluster.ts'
+import { Fault } from './fault.ts'
+import type { HttpResponse } from './transport.ts'
+
+export interface Answer {
+  status: number
+  /** Absent unless the server sent a JSON object. */
+  body?: Mapping
+  /** What the server said about a failure. */
+  message: string
+  stream?: IncomingMessage
+}
+
+const MAX_MESSAGE = 2000
+const RBAC_REFUSAL = /\bcannot \w+ (resource|path) /
+const ADMISSION_DENIAL = /admission webhook "[^"]*" denied the request|ValidatingAdmissionPolicy .* denied request/
+
+export function parseObject(text: string): Mapping | undefined {
+  try {
+    const value = JSON.parse(text)
+    return isMapping(value) ? value : undefined
+  } catch {
+    return undefined
+  }
+}
+
+/** A webhook may deny with any status, 404 and 500 included. */
+export const isDenial = ({ message }: Answer): boolean => ADMISSION_DENIAL.test(message)
+
+/** Throws a Fault for a response that says nothing lasting. */
+export function answerOf(response: HttpResponse, now: number, redact: (text: string) => string): Answer {
+  const { status, text, stream, retryAfter = '' } = response
+  const body = parseObject(text)
+  if (status < 300) {
+    if (!body && !stream && status !== 204) throw new Fault('an answer that is not JSON')
+    return { status, body, stream, message: '' }
+  }
+  // Only a Status is quoted. A proxy's error page can hold anything, such as the request's headers.
+  const said = typeof body?.message === 'string' ? redact(body.message).slice(0, MAX_MESSAGE) : ''
+  const answer = { status, body, message: said || `HTTP ${status}` }
+  if (isDenial(answer) || (status < 500 && status !== 429 && status !== 408)) return answer
+  throw new Fault(said ? `HTTP ${status}, ${said}` : `HTTP ${status}`, {
+    kind: status === 429 ? 'throttled' : undefined,
+    retryAfterMs: /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - now,
+  })
+}
+
+export function refusalOf(answer: Answer, request: ApiError['request']): ApiError {
+  const { status, message } = answer
+  // Reads never pass through admission.
+  const mayBeAdmission = request.verb === 'patch' || request.verb === 'delete'
+  const byAdmission = mayBeAdmission && !RBAC_REFUSAL.test(message) && /admission|denied|may not/i.test(message)
+  return new ApiError(message, {
+    status,
+    request,
+    missingPermission: status === 403 && !byAdmission && !isDenial(answer),
+  })
+}

@@ -1,0 +1,113 @@
+import { setMaxListeners } from 'node:events'
+import { Client } from './client.ts'
+import { ServerClock } from './clock.ts'
+import type { Cluster, KubeObject, ObjectName, Resource } from './cluster.ts'
+import { Credentials } from './credentials.ts'
+import { Discovery } from './discovery.ts'
+import { readTarget } from './kubeconfig.ts'
+import { limitsOf } from './limits.ts'
+import { WatchedList } from './mirror.ts'
+import { callFor, getObject, listObjects } from './objects.ts'
+import { createAgent, isLoopback } from './proxy.ts'
+import { Transport } from './transport.ts'
+
+export interface ConnectOptions {
+  kubeconfig?: string
+  context?: string
+  retryWindowMs: number
+  /** The run's `timeout`, which sets how long a silent connection is trusted. */
+  timeoutMs?: number
+  signal: AbortSignal
+  /** Writes a line to the live log. */
+  note(text: string): void
+}
+
+/** A write shows up on a sound watch within milliseconds. */
+const ECHO_MS = 2000
+
+/** Reads the kubeconfig. The first request is made by the first call. */
+export async function connect(options: ConnectOptions): Promise<Cluster> {
+  const { timeoutMs = 120_000, note } = options
+  const { context, server, user } = readTarget(options.kubeconfig, options.context)
+  const closed = new AbortController()
+  const { signal } = closed
+  setMaxListeners(0, signal)
+  const limits = limitsOf(timeoutMs, options.retryWindowMs)
+  const clock = new ServerClock()
+  const agent = await createAgent(server, signal)
+  const transport = new Transport(server, agent, clock)
+  // kubectl sends no credential over plain HTTP. On loopback, nobody can listen in.
+  const isPrivate = server.url.protocol === 'https:' || isLoopback(server.url)
+  const credentials = new Credentials(isPrivate ? user : { impersonation: {} }, {
+    clock,
+    signal,
+    pluginLimitMs: limits.pluginMs,
+  })
+  const client = new Client({ address: server.url.origin, transport, credentials, clock, limits, signal, note })
+  const discovery = new Discovery(client)
+  const mirrors = new Set<WatchedList<KubeObject>>()
+  const onQuiet = () => transport.dropIdleConnections()
+  let outageAtClose: string | undefined
+
+  function close(reason?: unknown): void {
+    if (signal.aborted) return
+    outageAtClose = client.outage()
+    closed.abort(reason)
+    for (const mirror of mirrors) mirror.stop(reason)
+    agent.destroy()
+  }
+
+  /** Our own write is a free test of the watches: if it is not echoed, every watch that has been as quiet is reopened. */
+  function expectEcho(resource: Resource, name: ObjectName, sentAt: number): void {
+    const check = () => {
+      const quiet = [...mirrors].filter((mirror) => mirror.heardAt < sentAt)
+      if (!quiet.some((mirror) => mirror.covers(resource, name))) return
+      onQuiet()
+      for (const mirror of quiet) mirror.reopen()
+    }
+    setTimeout(check, ECHO_MS).unref()
+  }
+
+  async function write(method: 'PATCH' | 'DELETE', resource: Resource, name: ObjectName, body: object) {
+    const sentAt = performance.now()
+    const call = callFor(method.toLowerCase(), resource, { ...name, metadataOnly: true })
+    const { status } = await client.call({ ...call, method, body, expected: [404, 409] })
+    if (status === 404) return 'gone'
+    expectEcho(resource, name, sentAt)
+    return status === 409 ? 'conflict' : 'done'
+  }
+
+  if (options.signal.aborted) close(options.signal.reason)
+  options.signal.addEventListener('abort', () => close(options.signal.reason), { signal })
+  note(`Using the context ${context}, at ${server.url.origin}`)
+
+  return {
+    resource: (group, kind, version) => discovery.resource(group, kind, version),
+    resourcesOfKind: (kind) => discovery.resourcesOfKind(kind),
+    forgetDiscovery: () => discovery.forget(),
+    get: (resource, name) => getObject(client, resource, name),
+    getMetadata: async (resource, name) =>
+      (await getObject(client, resource, { ...name, metadataOnly: true }))?.metadata,
+    list: async <T extends KubeObject>(resource: Resource, query = {}) =>
+      (await listObjects<T>(client, resource, query)).items,
+    async mirror(resource, query, handlers) {
+      signal.throwIfAborted()
+      const mirror = new WatchedList<KubeObject>({ client, resource, query, handlers, limits, onQuiet })
+      mirrors.add(mirror)
+      await mirror.start()
+      return mirror
+    },
+    annotate: (resource, name, annotations, resourceVersion) =>
+      write('PATCH', resource, name, { metadata: { annotations, resourceVersion } }),
+    delete: (resource, name, uid) =>
+      write('DELETE', resource, name, {
+        apiVersion: 'v1',
+        kind: 'DeleteOptions',
+        propagationPolicy: 'Background',
+        preconditions: { uid },
+      }),
+    now: () => clock.now(),
+    outage: () => (signal.aborted ? outageAtClose : client.outage()),
+    close: () => close(),
+  }
+}

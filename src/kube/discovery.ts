@@ -1,0 +1,160 @@
+import { UsageError } from '../usage-error.ts'
+import type { Answer } from './answer.ts'
+import type { Client } from './client.ts'
+import type { Resource } from './cluster.ts'
+
+interface Version {
+  name: string
+  /** Known already, if discovery is aggregated. */
+  resources?: Resource[]
+}
+
+interface ApiGroup {
+  name: string
+  versions?: { version: string }[]
+  preferredVersion?: { version: string }
+}
+
+interface AggregatedGroup {
+  metadata: { name: string }
+  versions?: {
+    version: string
+    freshness?: string
+    resources?: { resource: string; scope: string; responseKind?: { kind: string } }[]
+  }[]
+}
+
+const AGGREGATED = ['v2', 'v2beta1']
+  .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList,`)
+  .join('')
+  .concat('application/json')
+
+/** Every cluster serves these, and most runs need no other core kind. */
+const ALWAYS_SERVED = ['Event', 'ConfigMap', 'Secret'].map(
+  (kind): Resource => ({ group: '', version: 'v1', kind, plural: `${kind.toLowerCase()}s`, namespaced: true }),
+)
+
+/** These store no objects, and their servers are often down. */
+const METRICS_GROUP = /(^|\.)metrics\.k8s\.io$/
+/** For a group that is only being ruled out. */
+const BRIEF_PATIENCE_MS = 5000
+
+/** Which kinds the cluster serves: one request with aggregated discovery, and one more a group version without. */
+export class Discovery {
+  readonly #client: Client
+  readonly #answers = new Map<string, Promise<Answer>>()
+  readonly #indexes = new WeakMap<Answer, Map<string, Version[]>>()
+
+  constructor(client: Client) {
+    this.#client = client
+  }
+
+  forget(): void {
+    this.#answers.clear()
+  }
+
+  async resource(group: string, kind: string, version?: string): Promise<Resource | undefined> {
+    const known = group === '' && ALWAYS_SERVED.find((resource) => resource.kind === kind)
+    return known || this.#find(group, await this.#versionsOf(group, version), kind)
+  }
+
+  async resourcesOfKind(kind: string): Promise<Resource[]> {
+    const groups = await this.#groups()
+    if (!groups) throw notKubernetes()
+    const others = [...groups].filter(([group]) => !METRICS_GROUP.test(group))
+    const found = await Promise.all([
+      this.resource('', kind),
+      ...others.map(([group, versions]) => this.#find(group, versions, kind, BRIEF_PATIENCE_MS)),
+    ])
+    return found.filter((resource) => resource !== undefined)
+  }
+
+  async #find(group: string, versions: Version[], kind: string, patienceMs?: number): Promise<Resource | undefined> {
+    for (const version of versions) {
+      const resources = version.resources ?? (await this.#resourcesOf(group, version.name, patienceMs))
+      const found = resources.find((resource) => resource.kind === kind)
+      if (found) return found
+    }
+    return undefined
+  }
+
+  /** `wanted` first, then in the server's order of preference. */
+  async #versionsOf(group: string, wanted: string | undefined): Promise<Version[]> {
+    if (group === '') return [{ name: 'v1' }]
+    const groups = await this.#groups()
+    const versions = groups ? (groups.get(group) ?? []) : await this.#versionsWithoutIndex(group, wanted)
+    return versions.toSorted((a, b) => Number(b.name === wanted) - Number(a.name === wanted))
+  }
+
+  async #groups(): Promise<Map<string, Version[]> | undefined> {
+    const answer = await this.#get('/apis', { accept: AGGREGATED })
+    const { items, groups } = (answer.body ?? {}) as { items?: AggregatedGroup[]; groups?: ApiGroup[] }
+    if (!this.#indexes.has(answer)) {
+      if (Array.isArray(groups)) this.#indexes.set(answer, new Map(groups.map((it) => [it.name, listedVersions(it)])))
+      else if (Array.isArray(items))
+        this.#indexes.set(answer, new Map(items.map((it) => [it.metadata.name, aggregatedVersions(it)])))
+    }
+    return this.#indexes.get(answer)
+  }
+
+  /** Some gateways pass only the paths of single groups. */
+  async #versionsWithoutIndex(group: string, wanted = 'v1'): Promise<Version[]> {
+    const { body } = await this.#get(`/apis/${group}`)
+    if (Array.isArray(body?.versions)) return listedVersions(body as unknown as ApiGroup)
+    // Any web server can say 404. Only a Status says that a kind is not served.
+    if (body?.kind !== 'Status') throw notKubernetes()
+    return [{ name: wanted }]
+  }
+
+  async #resourcesOf(group: string, version: string, patienceMs?: number): Promise<Resource[]> {
+    const { body, status } = await this.#get(group ? `/apis/${group}/${version}` : `/api/${version}`, { patienceMs })
+    const listed = body?.resources as { name: string; kind: string; namespaced: boolean }[] | undefined
+    if (!Array.isArray(listed)) {
+      if (group && (status === 404 || body?.kind === 'APIResourceList')) return []
+      throw notKubernetes()
+    }
+    return listed
+      .filter(({ name }) => !name.includes('/'))
+      .map(({ name, kind, namespaced }) => ({ group, version, kind, plural: name, namespaced }))
+  }
+
+  #get(path: string, options: { accept?: string; patienceMs?: number } = {}): Promise<Answer> {
+    let answer = this.#answers.get(path)
+    if (!answer) {
+      const about = { verb: 'get', resource: path }
+      answer = this.#client.call({ ...options, path, about, expected: [404], needsReadyServer: true })
+      this.#answers.set(path, answer)
+      answer.catch(() => this.#answers.delete(path))
+    }
+    return answer
+  }
+}
+
+function listedVersions({ versions, preferredVersion }: ApiGroup): Version[] {
+  const names = [preferredVersion ?? [], versions ?? []].flat().map(({ version }) => version)
+  return [...new Set(names)].map((name) => ({ name }))
+}
+
+function aggregatedVersions({ metadata: { name: group }, versions }: AggregatedGroup): Version[] {
+  return (versions ?? []).map(({ version, freshness, resources }) => {
+    // The server behind this version is down, and may serve anything.
+    if (freshness === 'Stale' && !resources?.length) return { name: version }
+    return {
+      name: version,
+      resources: (resources ?? []).map(({ resource, scope, responseKind }) => ({
+        group,
+        version,
+        kind: responseKind?.kind ?? '',
+        plural: resource,
+        namespaced: scope === 'Namespaced',
+      })),
+    }
+  })
+}
+
+const notKubernetes = () =>
+  new UsageError(
+    'not-an-api-server',
+    "The kubeconfig's server does not answer discovery requests as a Kubernetes API server does.",
+    "Check the server's URL, and its path if it is behind a gateway.",
+  )

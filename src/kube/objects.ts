@@ -1,0 +1,97 @@
+import { refusalOf } from './answer.ts'
+import type { Call, Client } from './client.ts'
+import type { KubeObject, Query, Resource } from './cluster.ts'
+
+const PAGE_SIZE = 500
+/** `kubectl apply` keeps a copy of the whole object here, a Secret's data included. */
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
+
+interface Scope extends Query {
+  name?: string
+}
+
+export interface Listing<T> {
+  items: T[]
+  resourceVersion?: string
+}
+
+const segment = (text: string) => encodeURIComponent(text).replaceAll('%3A', ':')
+
+/** The path, media type and RBAC attributes of a request for one object or for a collection. */
+export function callFor(
+  verb: string,
+  resource: Resource,
+  scope: Scope,
+  parameters: Record<string, string | undefined> = {},
+): Call {
+  const { group, version, plural, namespaced } = resource
+  const namespace = (namespaced && scope.namespace) || undefined
+  const steps = [
+    group ? `/apis/${group}/${version}` : `/api/${version}`,
+    namespace && `namespaces/${segment(namespace)}`,
+    plural,
+    scope.name && segment(scope.name),
+  ]
+  const given = Object.entries({ fieldSelector: scope.fieldSelector, ...parameters }).filter(([, value]) => value)
+  const search = given.length > 0 ? `?${new URLSearchParams(given as [string, string][])}` : ''
+  return {
+    path: steps.filter(Boolean).join('/') + search,
+    accept: scope.metadataOnly ? metadataType(resource, verb) : undefined,
+    about: { verb, resource: group ? `${plural}.${group}` : plural, namespace },
+  }
+}
+
+function metadataType({ group, kind }: Resource, verb: string): string {
+  const type = `application/json;as=PartialObjectMetadata${verb === 'list' ? 'List' : ''};g=meta.k8s.io;v=v1`
+  // An extension server may be unable to cut an object down. For a Secret, no answer is better than a whole one.
+  return group === '' && kind === 'Secret' ? type : `${type},application/json`
+}
+
+/** Sets the kind, which list items lack, and drops the bulk that nothing reads. */
+export function tidy<T extends KubeObject>(object: T, { kind }: Resource, { metadataOnly }: Query): T {
+  const { metadata } = object
+  if (metadata.annotations?.[LAST_APPLIED]) delete metadata.annotations[LAST_APPLIED]
+  if (metadataOnly) return { kind, metadata } as KubeObject as T
+  metadata.managedFields = undefined
+  return Object.assign(object, { kind })
+}
+
+export async function getObject<T extends KubeObject>(
+  client: Client,
+  resource: Resource,
+  scope: Scope,
+): Promise<T | undefined> {
+  const call = callFor('get', resource, scope)
+  const { status, body } = await client.call({ ...call, expected: [404] })
+  if (status === 404) return undefined
+  if (!body?.metadata) throw refusalOf({ status, message: 'the answer is not a Kubernetes object' }, call.about)
+  return tidy(body as unknown as T, resource, scope)
+}
+
+/** A consistent list, of however many pages. */
+export async function listObjects<T extends KubeObject>(
+  client: Client,
+  resource: Resource,
+  query: Query,
+  signal?: AbortSignal,
+): Promise<Listing<T>> {
+  let items: T[] = []
+  let limit: string | undefined = String(PAGE_SIZE)
+  let next: string | undefined
+  for (;;) {
+    const call = callFor('list', resource, query, { limit, continue: next })
+    const { status, body } = await client.call({ ...call, signal, expected: next ? [410] : [] })
+    if (status === 410) {
+      // The snapshot has expired. Without pages, the next one cannot.
+      items = []
+      limit = next = undefined
+      continue
+    }
+    if (!body || !('items' in body))
+      throw refusalOf({ status, message: 'the answer is not a Kubernetes list' }, call.about)
+    const page = body as { items: T[] | null; metadata?: { continue?: string; resourceVersion?: string } }
+    for (const item of page.items ?? []) items.push(tidy(item, resource, query))
+    next = page.metadata?.continue
+    if (!next) return { items, resourceVersion: page.metadata?.resourceVersion }
+  }
+}

@@ -1,0 +1,169 @@
+import http from 'node:http'
+import https from 'node:https'
+import { isIP } from 'node:net'
+import { checkServerIdentity } from 'node:tls'
+import { gunzipSync } from 'node:zlib'
+import { UsageError } from '../usage-error.ts'
+import type { ServerClock } from './clock.ts'
+import type { Credential } from './credentials.ts'
+import { Fault } from './fault.ts'
+import type { Server } from './kubeconfig.ts'
+import { hostOf, isLoopback } from './proxy.ts'
+
+export interface HttpRequest {
+  method?: 'PATCH' | 'DELETE'
+  path: string
+  accept?: string
+  body?: object
+  /** A successful response is handed over unread. */
+  stream?: boolean
+}
+
+export interface HttpResponse {
+  status: number
+  retryAfter?: string
+  text: string
+  stream?: http.IncomingMessage
+}
+
+interface Attempt {
+  credential: Credential
+  /** How long the server may send nothing. */
+  silenceMs: number
+  signal: AbortSignal
+}
+
+const TLS_REFUSAL = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|UNKNOWN_CA|WRONG_VERSION_NUMBER/
+
+/** Single attempts over kept-alive connections. Whatever goes wrong on the wire becomes a Fault. */
+export class Transport {
+  readonly #server: Server
+  readonly #agent: http.Agent
+  readonly #clock: ServerClock
+  #hasAnswered = false
+
+  constructor(server: Server, agent: http.Agent, clock: ServerClock) {
+    this.#server = server
+    this.#agent = agent
+    this.#clock = clock
+  }
+
+  send(request: HttpRequest, { credential, silenceMs, signal }: Attempt): Promise<HttpResponse> {
+    signal.throwIfAborted()
+    const sentAt = performance.now()
+    const outgoing = (this.#server.url.protocol === 'https:' ? https : http).request(
+      this.#optionsOf(request, credential),
+    )
+
+    return new Promise((resolve, reject) => {
+      const fail = (error: unknown) => {
+        settle()
+        reject(error)
+        outgoing.destroy()
+      }
+      const onAbort = () => fail(signal.reason)
+      const timer = setTimeout(() => {
+        this.dropIdleConnections()
+        fail(new Fault(`no answer within ${silenceMs / 1000}s`, { kind: 'silent' }))
+      }, silenceMs)
+      function settle() {
+        clearTimeout(timer)
+        signal.removeEventListener('abort', onAbort)
+      }
+      signal.addEventListener('abort', onAbort)
+      outgoing.on('error', (error) => fail(this.#explain(error)))
+      outgoing.on('proxyConnect', ({ statusCode }) => statusCode !== 200 && fail(proxyRefusal(statusCode)))
+      outgoing.on('response', (incoming) => {
+        const { statusCode: status = 0, headers } = incoming
+        this.#hasAnswered = true
+        this.#clock.observe(headers.date, sentAt)
+        incoming.on('error', (error) => fail(this.#explain(error)))
+        if (request.stream && status === 200) {
+          settle()
+          return resolve({ status, text: '', stream: incoming })
+        }
+        const chunks: Buffer[] = []
+        incoming.on('data', (chunk) => {
+          timer.refresh()
+          chunks.push(chunk)
+        })
+        incoming.on('end', () => {
+          settle()
+          try {
+            const bytes = Buffer.concat(chunks)
+            const text = (headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes).toString()
+            resolve({ status, retryAfter: headers['retry-after'], text })
+          } catch {
+            reject(new Fault('an answer that could not be decompressed'))
+          }
+        })
+      })
+      outgoing.end(request.body && JSON.stringify(request.body))
+    })
+  }
+
+  /** When one connection has gone silent, those that wait in the pool have probably too. */
+  dropIdleConnections(): void {
+    for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy()
+  }
+
+  #optionsOf({ method, path, accept, body, stream }: HttpRequest, { headers, cert, key }: Credential) {
+    const { url, ca, insecure, serverName, compression } = this.#server
+    const options: https.RequestOptions & { allowPartialTrustChain: boolean } = {
+      agent: this.#agent,
+      host: hostOf(url),
+      port: url.port,
+      method,
+      path: url.pathname.replace(/\/$/, '') + path,
+      headers: {
+        ...headers,
+        accept: accept ?? 'application/json',
+        'user-agent': 'flux-deploy-gate',
+        ...(compression && !stream && !isLoopback(url) && { 'accept-encoding': 'gzip' }),
+        ...(body && {
+          'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+          'content-length': Buffer.byteLength(JSON.stringify(body)),
+        }),
+      },
+      ca,
+      cert,
+      key,
+      rejectUnauthorized: !insecure,
+      // Go trusts whatever the kubeconfig lists, be it a root, an intermediate or the server's own certificate.
+      allowPartialTrustChain: true,
+    }
+    if (!serverName) return options
+    return isIP(serverName)
+      ? { ...options, checkServerIdentity: checkAgainst(serverName) }
+      : { ...options, servername: serverName }
+  }
+
+  #explain({ code = '', message }: NodeJS.ErrnoException): Error {
+    const refusal = TLS_REFUSAL.test(code)
+      ? code
+      : /wrong version number|alert [a-z ]*(certificate|unknown ca)[a-z ]*/.exec(message)?.[0]
+    if (refusal && !this.#hasAnswered) {
+      return new UsageError(
+        'tls-failed',
+        `The TLS handshake with the API server at ${this.#server.url.origin} failed over a certificate or the protocol (${refusal}).`,
+        "Check the kubeconfig's server, certificate authority, tls-server-name and client certificate.",
+      )
+    }
+    const reason = message.split('\n')[0] || 'connection failed'
+    return new Fault(reason.includes(code) ? reason : `${reason} (${code})`, { kind: 'broken' })
+  }
+}
+
+const checkAgainst =
+  (name: string): typeof checkServerIdentity =>
+  (_host, certificate) =>
+    checkServerIdentity(name, certificate)
+
+function proxyRefusal(status: number): Error {
+  if (status !== 403 && status !== 407) return new Fault(`the proxy answered HTTP ${status}`, { kind: 'broken' })
+  return new UsageError(
+    'proxy-refused',
+    `The proxy refused a tunnel to the API server (HTTP ${status}).`,
+    "Check the credentials in the proxy's URL, or list the API server in NO_PROXY.",
+  )
+}
