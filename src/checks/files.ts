@@ -6,23 +6,60 @@ import { UsageError } from '../usage-error.ts'
 import { judgeGates } from './gates/index.ts'
 import { findMarkers, type Marker } from './gates/markers.ts'
 
+const MANIFEST_CHECKS = ['labels', 'delete-policies', 'unreferenced']
+
 /** Runs the chosen file checks in one pass over the tree. */
-export async function runFileChecks({ settings, workflow, signal }: RunContext): Promise<Results> {
+export async function runFileChecks(context: RunContext): Promise<Results> {
+  const { settings, workflow, signal } = context
   const pace = pacer(signal)
   const tree = await listTree(workflow.workspace, settings, pace)
-  if (!tree.files.some(isYamlFile)) {
-    throw new UsageError(
-      'no-yaml',
-      `There is no YAML file in ${settings.paths.join(', ')}.`,
-      'Check the repository out before this step.',
-    )
-  }
-  const findings: Finding[] = []
+  if (!tree.files.some(isYamlFile)) throw tree.problems[0] ?? noYaml(context)
+
+  const judgesGates = settings.checks.includes('gates')
+  // Gates alone need neither the YAML parser nor any file but the kustomizations.
+  const manifests = settings.checks.some((check) => MANIFEST_CHECKS.includes(check))
+    ? (await import('./manifests.ts')).manifestChecks(context, tree, pace)
+    : undefined
+  const isWanted = manifests ? isYamlFile : isKustomizationFile
+  const unfollowed = tree.unfollowed.filter(({ link, isFolder }) => isFolder || isWanted(link))
+  const problems = [...tree.problems.map(({ finding }) => finding), ...unfollowed.map(({ link }) => linkSkipped(link))]
+  const files = { read: 0, skipped: unfollowed.length }
   const markers = new Map<string, Marker[]>()
-  for (const file of tree.files.filter(isKustomizationFile)) {
+
+  for (const file of tree.files) {
+    const names = tree.namesOf(file)
+    if (!names.some(isWanted)) continue
     await pace()
-    markers.set(file, findMarkers(tree.read(file), settings.gateMarker))
+    try {
+      const text = tree.read(file)
+      if (judgesGates && names.some(isKustomizationFile)) markers.set(file, findMarkers(text, settings.gateMarker))
+      const parsed = manifests ? await manifests.inspect(file, text) : true
+      files[parsed ? 'read' : 'skipped']++
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error
+      problems.push(error.finding)
+      files.skipped++
+    }
   }
-  const gates = settings.checks.includes('gates') ? judgeGates(markers, settings, Date.now()) : { findings }
-  return { ...gates, files: { read: markers.size, skipped: 0 } }
+  const gates = judgesGates ? judgeGates(markers, settings, Date.now()) : { findings: [] }
+  return { ...gates, files, findings: [...gates.findings, ...((await manifests?.findings()) ?? []), ...problems] }
+}
+
+function noYaml({ settings: { paths, excludePaths } }: RunContext): UsageError {
+  return new UsageError(
+    'no-yaml',
+    `There is no YAML file in ${paths.map((path) => `"${path}"`).join(', ')}.`,
+    `Check the repository out before this step (actions/checkout), and check \`path\`${excludePaths.length > 0 ? ' and `exclude-paths`' : ''}.`,
+  )
+}
+
+function linkSkipped(link: string): Finding {
+  return {
+    check: 'run',
+    code: 'symlink-skipped',
+    severity: 'notice',
+    title: 'A symlink was not followed',
+    message: `The symlink ${link} leads out of the workspace or nowhere, so it was skipped.`,
+    advice: 'Replace it with what it points to, or list it in `exclude-paths`.',
+  }
 }

@@ -1,6 +1,7 @@
 import type { RunContext } from '../context.ts'
 import type { Location } from '../findings.ts'
 import { type Overlay, overlayOf } from '../repo/kustomize.ts'
+import { append } from '../repo/lists.ts'
 import { KUSTOMIZE_GROUP, type Manifest, manifestOf, nameOf, type TypeMeta } from '../repo/manifest.ts'
 import { type Pace, pacer } from '../repo/pace.ts'
 import { isKustomizationFile, isYamlFile, listTree, type Tree } from '../repo/tree.ts'
@@ -23,7 +24,8 @@ export async function locate(context: RunContext, wanted: Place[][]): Promise<(L
   const names = new Set(targets.flat().map(({ name }) => name))
   if (names.size === 0) return wanted.map(() => undefined)
   try {
-    const pace = pacer(processSignal(context.signal))
+    // The findings of a run that timed out still deserve their lines.
+    const pace = pacer(context.interrupt)
     const tree = await listTree(context.workflow.workspace, context.settings, pace)
     const byName = new Map([...names].map((name) => [name, [] as Manifest[]]))
     for await (const manifest of manifestsIn(tree, tree.files.filter(isYamlFile), pace, namesOneOf(names))) {
@@ -43,11 +45,6 @@ export async function locate(context: RunContext, wanted: Place[][]): Promise<(L
     // A location is a courtesy: without one the finding still stands.
     return wanted.map(() => undefined)
   }
-}
-
-/** The findings of a run that timed out still deserve their lines. */
-function processSignal(signal: AbortSignal): AbortSignal | undefined {
-  return signal.reason === 'timeout' ? undefined : signal
 }
 
 function targetOf(place: Place): Target {
@@ -90,7 +87,7 @@ function chooser(overlays: Overlay[]): (target: Target, sameName: Manifest[]) =>
   const patches = new Set(overlays.flatMap((overlay) => overlay.patches))
   const includers = new Map<string, Overlay[]>()
   for (const overlay of overlays) {
-    for (const path of overlay.resources) includers.set(path, [...(includers.get(path) ?? []), overlay])
+    for (const path of overlay.resources) append(includers, path, overlay)
   }
 
   /** The namespaces that an object may end up in. The outermost overlay that sets one wins. */

@@ -1,5 +1,5 @@
 import { isKustomizationFile } from './tree.ts'
-import { at, isMapping, textOf } from './values.ts'
+import { at, isMapping, listOf, type Path, textOf } from './values.ts'
 import type { Document } from './yaml.ts'
 
 /** Tools whose own files borrow `apiVersion` and `kind`, and never reach a cluster. */
@@ -40,3 +40,12 @@ export function manifestOf(file: string, document: Document): Manifest {
 }
 
 export const nameOf = (value: unknown): string | undefined => textOf(at(value, 'metadata', 'name'))
+
+/** The objects of a document: itself, or the items of a `List`. */
+export function objectsOf({ type, value }: Manifest): { type: TypeMeta; value: unknown; path: Path }[] {
+  if (type?.kind !== 'List') return type ? [{ type, value, path: [] }] : []
+  return listOf(at(value, 'items')).flatMap((item, index) => {
+    const itemType = typeOf(item)
+    return itemType ? { type: itemType, value: item, path: ['items', index] } : []
+  })
+}

@@ -6,12 +6,12 @@ const SLICE_MS = 20
 export type Pace = () => Promise<void> | undefined
 
 /** Lets watches and signal handlers run every few milliseconds, at next to no cost in between. */
-export function pacer(signal?: AbortSignal): Pace {
+export function pacer(signal: AbortSignal): Pace {
   let sliceStart = Date.now()
   const pause = async () => {
     await setImmediate()
-    signal?.throwIfAborted()
+    signal.throwIfAborted()
     sliceStart = Date.now()
   }
-  return () => (signal?.aborted || Math.abs(Date.now() - sliceStart) >= SLICE_MS ? pause() : undefined)
+  return () => (signal.aborted || Math.abs(Date.now() - sliceStart) >= SLICE_MS ? pause() : undefined)
 }

@@ -38,15 +38,15 @@ export function readText(workspace: string, path: string): string {
 }
 
 /** As `readText`, for a path whose symlinks are already resolved. `file` is its name in messages. */
-export function readResolved(path: string, file: string): string {
+export function readResolved(path: string, file: string, maxMib = MAX_FILE_MIB): string {
   let text: string
   try {
     const stats = statSync(path)
     if (!stats.isFile()) throw new UsageError('path-unreadable', `${file} is not a file.`, 'Name a regular file.')
-    if (stats.size > MAX_FILE_MIB * 2 ** 20) {
+    if (stats.size > maxMib * 2 ** 20) {
       throw new UsageError(
         'file-too-large',
-        `${file} is too large: ${Math.ceil(stats.size / 2 ** 20)} MiB, and the limit is ${MAX_FILE_MIB} MiB.`,
+        `${file} is too large: ${Math.ceil(stats.size / 2 ** 20)} MiB, and the limit is ${maxMib} MiB.`,
         'Split the file, or skip it with `exclude-paths`.',
         { file, line: 1 },
       )

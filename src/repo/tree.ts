@@ -1,6 +1,7 @@
 import { type Dirent, readdirSync, realpathSync, type Stats, statSync } from 'node:fs'
-import { basename, join } from 'node:path'
+import { join } from 'node:path'
 import { UsageError } from '../usage-error.ts'
+import { append } from './lists.ts'
 import type { Pace } from './pace.ts'
 import { isInside, readResolved, realPath, relativePath, unreadable } from './text.ts'
 
@@ -18,25 +19,26 @@ export interface Scope {
 export interface Tree {
   /** Every regular file once, under its real name, sorted. */
   files: string[]
-  /** The real name behind each symlink that was followed. */
-  links: Map<string, string>
   /** Symlinks that lead out of the workspace, or nowhere. */
-  unfollowed: string[]
+  unfollowed: { link: string; isFolder: boolean }[]
   /** Folders that could not be listed. */
   problems: UsageError[]
-  read(file: string): string
+  /** A file's real name, then those of the symlinks to it. */
+  namesOf(file: string): string[]
+  read(file: string, maxMib?: number): string
 }
 
 export async function listTree(workspace: string, { paths, excludePaths }: Scope, pace: Pace): Promise<Tree> {
   const base = realPath(workspace, '.')
   const roots = paths.map((path) => realPath(workspace, path))
   const isExcluded = await excluder(workspace, excludePaths)
+  const linksTo = new Map<string, string[]>()
   const tree: Tree = {
     files: [],
-    links: new Map(),
     unfollowed: [],
     problems: [],
-    read: (file) => readResolved(join(base, file), file),
+    namesOf: (file) => [file, ...(linksTo.get(file) ?? [])],
+    read: (file, maxMib) => readResolved(join(base, file), file, maxMib),
   }
   const seen = new Set<string>()
   const folders: string[] = []
@@ -51,12 +53,14 @@ export async function listTree(workspace: string, { paths, excludePaths }: Scope
 
   function follow(link: string): void {
     const target = linkTarget(join(base, link))
-    if (!target || ![base, ...roots].some((root) => isInside(root, target)) || NEVER_READ.has(basename(target))) {
-      tree.unfollowed.push(link)
+    if (!target || ![base, ...roots].some((root) => isInside(root, target.path))) {
+      tree.unfollowed.push({ link, isFolder: target?.stats.isDirectory() ?? false })
       return
     }
-    tree.links.set(link, relativePath(base, target))
-    add(relativePath(base, target), statSync(target))
+    const name = relativePath(base, target.path)
+    if (name.split('/').some((part) => NEVER_READ.has(part))) return
+    append(linksTo, name, link)
+    add(name, target.stats)
   }
 
   for (const root of roots) add(relativePath(base, root), statSync(root))
@@ -74,9 +78,9 @@ export async function listTree(workspace: string, { paths, excludePaths }: Scope
   return tree
 }
 
-function linkTarget(link: string): string | undefined {
+function linkTarget(link: string): { path: string; stats: Stats } | undefined {
   try {
-    return realpathSync.native(link)
+    return { path: realpathSync.native(link), stats: statSync(link) }
   } catch {
     return undefined
   }

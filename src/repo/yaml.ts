@@ -4,11 +4,14 @@ import { isMapping, type Path, Unquoted } from './values.ts'
 
 const MAX_ALIASED_VALUES = 1_000_000
 const MAX_DEPTH = 500
+const LITERAL_BLOCK = /\s\|[-+\d]{0,2}(?:\s+#|\s*$)/
 
 export interface Document {
   value: unknown
   /** The line of the key or item at `path`, or of as much of the path as exists. */
   lineOf(path: Path): number
+  /** The same for a line of the string at `path`, which only a literal block keeps apart. */
+  lineWithin(path: Path, line: number): number
 }
 
 export interface Unparsed {
@@ -79,7 +82,11 @@ export function* parseDocuments(
       lineIn ??= indexLines(source)
       return firstLine + lineIn(path)
     }
-    yield { value, lineOf }
+    const lineWithin = (path: Path, line: number) => {
+      const start = lineOf(path)
+      return LITERAL_BLOCK.test(source.split('\n')[start - firstLine] ?? '') ? start + line : start
+    }
+    yield { value, lineOf, lineWithin }
   }
 }
 

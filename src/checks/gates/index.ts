@@ -1,4 +1,5 @@
 import type { Finding, Gate, Location, Results } from '../../findings.ts'
+import { append } from '../../repo/lists.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { DAY_MS, isoDay, readDate } from './date.ts'
 import type { Marker } from './markers.ts'
@@ -26,9 +27,7 @@ export function judgeGates(markersByFile: Map<string, Marker[]>, settings: GateS
 
   for (const [file, markers] of markersByFile) {
     const byKey = new Map<string, Marker[]>()
-    for (const marker of markers) {
-      if (!byKey.get(marker.key)?.push(marker)) byKey.set(marker.key, [marker])
-    }
+    for (const marker of markers) append(byKey, marker.key, marker)
     for (const same of byKey.values()) {
       if (same.every(isStale)) {
         for (const marker of same) findings.push(stale(marker, { file, line: marker.line }))

@@ -1,0 +1,50 @@
+/** The file checks that need parsed YAML. Each document is parsed once, shown to all of them, and dropped. */
+import type { RunContext } from '../context.ts'
+import type { Finding } from '../findings.ts'
+import { manifestOf } from '../repo/manifest.ts'
+import type { Pace } from '../repo/pace.ts'
+import { isKustomizationFile, type Tree } from '../repo/tree.ts'
+import { parseDocuments, type Unparsed } from '../repo/yaml.ts'
+import { checkDeletePolicies } from './delete-policies/index.ts'
+import { checkLabels } from './labels/index.ts'
+import { unreferencedCheck } from './unreferenced/index.ts'
+
+const TEMPLATE_SYNTAX = /\{\{|\{%|<%|^[ \t]*(?:\$\{|%\{|<<(?!:)|#@)/m
+
+export function manifestChecks(context: RunContext, tree: Tree, pace: Pace) {
+  const { checks } = context.settings
+  const unreferenced = checks.includes('unreferenced') ? unreferencedCheck(context, tree, pace) : undefined
+  const found: Finding[][] = []
+
+  /** Resolves to whether the whole file parsed. */
+  async function inspect(file: string, text: string): Promise<boolean> {
+    let failure: Unparsed | undefined
+    for (const document of parseDocuments(file, text)) {
+      if ('reason' in document) failure ??= document
+      else {
+        const manifest = manifestOf(file, document)
+        if (checks.includes('labels')) found.push(checkLabels(manifest))
+        if (checks.includes('delete-policies')) found.push(checkDeletePolicies(manifest))
+        unreferenced?.note(manifest)
+      }
+      await pace()
+    }
+    const isKubernetes = () => isKustomizationFile(file) || (/^apiVersion:/m.test(text) && /^kind:/m.test(text))
+    if (failure && isKubernetes() && !TEMPLATE_SYNTAX.test(text)) found.push([unparsed(file, failure)])
+    return !failure
+  }
+
+  return { inspect, findings: async () => [...found.flat(), ...((await unreferenced?.findings()) ?? [])] }
+}
+
+function unparsed(file: string, { reason, line }: Unparsed): Finding {
+  return {
+    check: 'run',
+    code: 'yaml-invalid',
+    severity: 'warning',
+    title: 'A manifest is not valid YAML',
+    message: `${file} is not valid YAML (${reason.slice(0, 200)}), so the document at line ${line} was skipped.`,
+    advice: 'Fix the syntax. If the file is a template, list it in `exclude-paths`.',
+    location: { file, line },
+  }
+}
