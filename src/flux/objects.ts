@@ -65,6 +65,9 @@ export interface FluxObject extends KubeObject {
     sourceRef?: Reference
     dependsOn?: (Reference & { readyExpr?: string })[]
     kubeConfig?: object
+    wait?: boolean
+    healthChecks?: Reference[]
+    deletionPolicy?: string
     path?: string
     type?: string
     ref?: { branch?: string; name?: string; tag?: string; semver?: string; commit?: string; digest?: string }

@@ -1,0 +1,104 @@
+import { idOf } from '../../../findings.ts'
+import type { Failure } from '../../../flux/conditions.ts'
+import { pruneFailures, unhealthyObjects } from '../../../flux/failure-message.ts'
+import { findInInventory } from '../../../flux/inventory.ts'
+import { isFluxKind } from '../../../flux/objects.ts'
+import { failed, type Step, waiting, working } from '../step.ts'
+import type { Tracked } from '../tracked.ts'
+import type { View } from '../view.ts'
+import { awaitDependencies } from './dependencies.ts'
+import type { Feed } from './feed.ts'
+import { isJudged } from './membership.ts'
+import { explain, inProgress, outOfService, pursue, succeed } from './outcome.ts'
+import { pendingParents, unlessParentPending } from './parents.ts'
+import { awaitsAnswer, expectPass, nudge } from './requests.ts'
+
+export function assessLayer(view: View, layer: Tracked, feed: Feed): Step {
+  const { reading } = layer
+  const unavailable = outOfService(view, layer)
+  if (unavailable?.motion === 'failed' && view.target) return unlessParentPending(view, layer, () => unavailable)
+  if (feed.pending) {
+    const { pending, generator } = feed
+    return generator && pending.problem ? unlessParentPending(view, generator, () => pending) : pending
+  }
+  if (unavailable) return unavailable
+
+  if (layer.readyRevision === feed.revision) {
+    // A selected parent is awaited in its own right.
+    const unselected = pendingParents(view, [layer.id]).filter((id) => !view.rules.kustomizations.has(id))
+    return unselected.length > 0 ? waiting(unselected) : succeed(layer)
+  }
+  if (reading.phase === 'running') {
+    const step = inProgress(layer, reading.detail)
+    return reading.applied === feed.revision ? { ...step, motion: 'checking' } : step
+  }
+  if (reading.phase === 'failed' && failedAt(view, layer, feed.revision)) {
+    const held = unlessParentPending(view, layer, () => assessFailure(view, layer, reading.failure))
+    const explained = explain(view, reading.failure)
+    if (held.problem || explained.cause.class !== 'real' || !layer.failedEarly) return held
+    return { ...held, problem: { id: layer.id, code: 'reconcile-failed', ...explained } }
+  }
+  const blocked = awaitDependencies(view, layer)
+  if (blocked) return blocked
+  if (reading.phase === 'blocked' || layer.waitedForDependency) {
+    return nudge(view, layer, 'unblock', 'its dependencies are Ready')
+  }
+  if (reading.phase === 'failed' && reading.revision === undefined) {
+    return nudge(view, layer, 'wake', `failed at an unknown revision: ${explain(view, reading.failure).cause.summary}`)
+  }
+  const last = layer.object.status?.lastAppliedRevision
+  return expectPass(view, layer, last && last !== feed.revision ? `still at ${last}` : 'not reconciled yet')
+}
+
+/** Whether the failure in the status provably belongs to this revision. */
+function failedAt(view: View, { reading, freshSince }: Tracked, revision: string): boolean {
+  const { target } = view
+  if (reading.phase !== 'failed' || !target) return false
+  if (reading.revision !== undefined) return reading.revision === revision
+  if (freshSince >= target.tick) return true
+  // Nobody will ask for a fresh pass, so the controller's word has to do. A stall is about the spec alone.
+  return !view.rules.requestReconcile && (reading.failure.stalled || reading.failure.at >= target.arrivedAt)
+}
+
+function assessFailure(view: View, layer: Tracked, failure: Failure): Step {
+  if (awaitsAnswer(view, layer)) return pursue(view, layer, failure)
+  if (failure.reason === 'PruneFailed') return assessPruneFailure(view, layer, failure)
+  return (
+    (failure.reason === 'HealthCheckFailed' && followChildren(view, layer, failure)) || pursue(view, layer, failure)
+  )
+}
+
+function assessPruneFailure(view: View, layer: Tracked, failure: Failure): Step {
+  const explained = explain(view, failure)
+  // Flux 2.9 keeps what it could not delete. Earlier versions forget it, so that a retry would pass over the orphan.
+  const kept = pruneFailures(failure.message).some(({ object }) => findInInventory(layer.object, object))
+  if (kept && explained.cause.class === 'transient') return pursue(view, layer, failure)
+  const pruned = view.ask({ about: 'prunedSince', occasion: layer.outcomes, layer: layer.id, message: failure.message })
+  const problem = { id: layer.id, code: 'reconcile-failed', ...explained } as const
+  if (pruned === undefined) return working(explained.cause.summary, { problem })
+  if (pruned && !layer.asked.get('confirm')) return nudge(view, layer, 'confirm', 'what it could not prune has gone')
+  layer.attempts ||= 1
+  return failed(problem, explained.cause.summary)
+}
+
+/** When only Flux objects failed a health check, their own state says why. */
+function followChildren(view: View, layer: Tracked, failure: Failure): Step | undefined {
+  const named = unhealthyObjects(failure.message).map(({ object }) => object)
+  if (layer.object.spec?.kubeConfig || named.length === 0 || !named.every(({ kind }) => isFluxKind(kind)))
+    return undefined
+  const children = named.flatMap((object) => view.get(idOf(object)) ?? [])
+  if (children.length < named.length) return undefined
+  const unready = children.filter(({ reading }) => reading.phase !== 'ready')
+  if (unready.length === 0) {
+    // They have recovered since. One more pass shows whether the layer does too.
+    const recoveredAt = Math.max(...children.map((child) => child.outcomeAt))
+    const isNews = recoveredAt > layer.outcomeAt || layer.freshSince < 0
+    return isNews ? nudge(view, layer, 'confirm', 'its children are Ready now') : undefined
+  }
+  for (const { id, reading } of unready) {
+    if (!isJudged(view, id) && reading.phase === 'failed') return pursue(view, layer, reading.failure, id)
+  }
+  const judged = unready.map(({ id }) => id).filter((id) => isJudged(view, id))
+  if (judged.length === 0) return undefined
+  return waiting(judged, { id: layer.id, code: 'reconcile-failed', ...explain(view, failure) })
+}

@@ -1,0 +1,123 @@
+/** What follows from a pass that is known to belong to this revision. The rules are the same for every kind. */
+import type { Failure } from '../../../flux/conditions.ts'
+import { classify } from '../../../flux/failure.ts'
+import { ownerIdOf } from '../../../flux/objects.ts'
+import { deferred, done, type Explained, failed, type Problem, type Step, working } from '../step.ts'
+import type { Tracked } from '../tracked.ts'
+import type { View } from '../view.ts'
+import { awaitsAnswer, backoff, canRequest, expectPass, request } from './requests.ts'
+
+/** A failure this much older than the run may have been mended by hand since. */
+const STALE_MS = 60_000
+
+const explanations = new WeakMap<Failure, Explained>()
+
+export function explain(view: View, failure: Failure): Explained {
+  const explained = explanations.get(failure) ?? { failure, cause: classify(failure, view.rules.retryAlso) }
+  explanations.set(failure, explained)
+  return explained
+}
+
+/** Counts the latest pass once, however often it is assessed. */
+function count(tracked: Tracked): boolean {
+  if (tracked.judgedOutcome === tracked.outcomes) return false
+  tracked.judgedOutcome = tracked.outcomes
+  tracked.attempts++
+  if (tracked.spell) {
+    tracked.spell.retries++
+    tracked.retries++
+  }
+  return true
+}
+
+export function succeed(tracked: Tracked): Step {
+  // Success shows before the token does, and is no less an attempt for that.
+  if (tracked.spell) tracked.judgedOutcome = -1
+  if (tracked.spell || tracked.attempts === 0 || tracked.doubt) count(tracked)
+  if (tracked.spell) tracked.recoveries.push(tracked.spell)
+  tracked.spell = undefined
+  tracked.doubt = undefined
+  return done()
+}
+
+/** A pass that is running, or has been asked for. */
+export function inProgress(tracked: Tracked, detail: string): Step {
+  const { spell } = tracked
+  return spell ? working(`${detail}; before that, ${spell.cause.summary}`, { state: 'retrying' }) : working(detail)
+}
+
+/** `root` is the object that the failure came from, if it is not the one that must pass again. */
+export function pursue(view: View, tracked: Tracked, failure: Failure, root = tracked.id): Step {
+  const explained = explain(view, failure)
+  const problem: Problem = { id: root, code: 'reconcile-failed', ...explained }
+  const { cause } = explained
+  if (awaitsAnswer(view, tracked)) {
+    const step = inProgress(tracked, 'a fresh pass was requested')
+    return cause.class === 'real' ? { ...step, problem } : step
+  }
+  if (cause.class === 'waiting') return expectPass(view, tracked, cause.summary)
+  const isNew = count(tracked)
+  if (cause.class === 'transient') return retry(view, tracked, explained, isNew, root)
+  tracked.spell = undefined
+  return confirm(view, tracked, problem)
+}
+
+function retry(view: View, tracked: Tracked, explained: Explained, isNew: boolean, root: string): Step {
+  const { retryWindowMs, retryIntervalMs } = view.rules
+  tracked.spell ??= { ...explained, since: view.now, judgedAt: view.now, retries: 0 }
+  const spell = Object.assign(tracked.spell, explained, isNew && { judgedAt: view.now })
+  const closesAt = spell.since + retryWindowMs
+  const step = working(explained.cause.summary, { state: 'retrying' })
+
+  // Unasked, a source's repeated failures leave no trace, and a stalled object makes no attempt at all.
+  const showsAttempts = ['Kustomization', 'HelmRelease'].includes(tracked.object.kind) && !explained.failure.stalled
+  const exhausted = canRequest(view, tracked)
+    ? spell.retries > 0 && spell.judgedAt >= closesAt
+    : (spell.retries > 0 || !showsAttempts) && view.isPast(closesAt)
+  if (exhausted) {
+    const forMs = view.now - spell.since
+    return failed({ id: root, code: 'retries-exhausted', ...explained, retries: spell.retries, forMs }, step.detail)
+  }
+  // The last attempt is made as the window closes, so that red never rests on an old result.
+  const wanted = request(view, tracked, 'retry')
+  if (!wanted || !view.isPast(Math.min(spell.judgedAt + backoff(retryIntervalMs, spell.retries), closesAt))) return step
+  return { ...step, request: { ...wanted, reset: tracked.object.kind === 'HelmRelease' && explained.failure.stalled } }
+}
+
+/** Something that another layer of this very deploy may be about to create. */
+function mayArriveLate({ id, object }: Tracked, { cause }: Explained): boolean {
+  if (cause.cause === 'missing-crd' || cause.cause === 'missing-namespace') return true
+  const hasNeighbours = object.kind !== 'Kustomization' || (ownerIdOf(object) ?? id) !== id
+  return hasNeighbours && (cause.cause === 'missing-source' || cause.cause === 'missing-reference')
+}
+
+function confirm(view: View, tracked: Tracked, problem: Problem & Explained): Step {
+  const { failure, cause } = problem
+  if (failure.reason === 'PruneFailed') return failed(problem, cause.summary)
+  const late = mayArriveLate(tracked, problem) && tracked.id !== view.rules.source
+  const stale = failure.at < view.rules.clusterStart - STALE_MS && tracked.freshSince < 0
+  // What the parent has applied since may be what was missing. A health check is too slow to repeat on a hunch.
+  const overtaken = tracked.failedEarly && canRequest(view, tracked) && failure.reason !== 'HealthCheckFailed'
+  tracked.failedEarly = false
+  if (!late && (overtaken || (stale && !tracked.doubt))) tracked.doubt = { tick: view.tick, now: view.now }
+
+  const { doubt } = tracked
+  if (doubt && tracked.freshSince < doubt.tick) {
+    const mayCome =
+      canRequest(view, tracked) || (!failure.stalled && !view.isPast(doubt.now + view.rules.retryWindowMs))
+    if (mayCome)
+      return working(`confirming that ${cause.summary}`, { problem, request: request(view, tracked, 'confirm') })
+  }
+  return late ? { ...deferred(problem, cause.summary), wantsConfirming: true } : failed(problem, cause.summary)
+}
+
+/** A suspended object acknowledges requests without acting, and a terminating one can stay Ready. */
+export function outOfService(view: View, { id, object, terminatingSince }: Tracked): Step | undefined {
+  if (terminatingSince === undefined)
+    return object.spec?.suspend ? failed({ id, code: 'suspended' }, 'suspended') : undefined
+  const boundedByFlux = object.spec?.deletionPolicy === 'WaitForTermination'
+  if (boundedByFlux || !view.isPast(terminatingSince + view.rules.retryWindowMs)) {
+    return working('being deleted', { state: 'terminating' })
+  }
+  return { ...failed({ id, code: 'deletion-stuck' }, 'its deletion does not finish'), state: 'terminating' }
+}

@@ -1,0 +1,161 @@
+import type { Failure } from '../../flux/conditions.ts'
+import { type FluxObject, objectId, REQUESTED_AT } from '../../flux/objects.ts'
+import { type Reading, read } from '../../flux/reading.ts'
+import type { Explained, Request } from './step.ts'
+
+/** `tick` orders observations; `now` is in milliseconds on a monotonic clock. */
+export interface Moment {
+  tick: number
+  now: number
+}
+
+interface Outstanding extends Moment {
+  resourceVersion?: string
+  /** The tokens that the object had before. */
+  earlier: (string | undefined)[]
+  purpose: Request['purpose']
+  refused?: boolean
+}
+
+/** A run of transient failures. */
+export interface Spell extends Explained {
+  since: number
+  judgedAt: number
+  retries: number
+}
+
+const tokenOf = (object: FluxObject) => object.metadata.annotations?.[REQUESTED_AT]
+
+/** A Flux object, with what its earlier states proved and what the gate has already done about it. */
+export class Tracked {
+  readonly id: string
+  object: FluxObject
+  reading: Reading = { phase: 'unseen' }
+
+  /** Counts the passes seen to end, so that no failure is counted twice. */
+  outcomes = 0
+  outcomeAt: number
+  /** The last pass that ended began after this tick. */
+  freshSince = -1
+  request?: Outstanding
+  /** The revision that this spec was last Ready at, unless it has failed there since. */
+  readyRevision?: string
+  /** The revision that this spec last applied, and when that was first seen. */
+  applied?: { revision: string; tick: number }
+  /** The last failure of each revision. */
+  readonly failures = new Map<string | undefined, Failure>()
+  terminatingSince?: number
+
+  // The decision's own memory.
+  readonly asked = new Map<Request['purpose'], number>()
+  attempts = 0
+  judgedOutcome = -1
+  retries = 0
+  spell?: Spell
+  readonly recoveries: Spell[] = []
+  /** A real failure counts only from a pass that began after this moment. */
+  doubt?: Moment
+  /** It failed while a layer above it had yet to apply the revision. */
+  failedEarly = false
+  waitedForDependency = false
+  /** The inputs that a release was last found Ready with. */
+  readyWith?: string
+  otherRevisionSince?: number
+  /** For a dependency that is not judged itself. */
+  failingSince?: number
+
+  private readonly asks: boolean
+  private passBegan?: number
+  private answered?: number
+  private signature = ''
+
+  /** Where the gate `asks` for passes, only an answered request proves one fresh. */
+  constructor(object: FluxObject, moment: Moment, asks: boolean) {
+    this.id = objectId(object)
+    this.object = object
+    this.asks = asks
+    this.outcomeAt = moment.now
+    // A pass that is running at first sight began nobody knows when.
+    this.passBegan = -1
+    this.update(object, moment)
+  }
+
+  update(object: FluxObject, { tick, now }: Moment): void {
+    if (object.metadata.generation !== this.object.metadata.generation) {
+      this.readyRevision = undefined
+      this.applied = undefined
+      this.failedEarly = false
+    }
+    this.object = object
+    this.reading = read(object)
+    if (object.metadata.deletionTimestamp) this.terminatingSince ??= now
+    if (!object.spec?.suspend) this.noteRevisions(tick)
+
+    if (this.request?.refused && this.request.resourceVersion !== object.metadata.resourceVersion) {
+      this.asked.set(this.request.purpose, (this.asked.get(this.request.purpose) ?? 1) - 1)
+      this.request = undefined
+    }
+    // Someone may overwrite the token, so any that is newer than the request answers it.
+    if (this.request && !this.request.earlier.includes(object.status?.lastHandledReconcileAt)) {
+      this.answered = this.request.tick
+      this.request = undefined
+    }
+    if (this.reading.phase === 'running') this.passBegan ??= tick
+    else if (!this.request) this.notePassEnd(now)
+  }
+
+  get isBusy(): boolean {
+    return this.reading.phase === 'running' || (this.reading.phase === 'failed' && this.reading.busy === true)
+  }
+
+  /** Someone has asked for a pass that has not ended yet. */
+  get hasPendingToken(): boolean {
+    const token = tokenOf(this.object)
+    return token !== undefined && token !== this.object.status?.lastHandledReconcileAt
+  }
+
+  /** The object has changed since the request, and bears no trace of it. */
+  get lacksRequest(): boolean {
+    const { request, object } = this
+    if (!request || request.resourceVersion === object.metadata.resourceVersion) return false
+    return request.earlier.includes(tokenOf(object))
+  }
+
+  noteRequest({ purpose }: Request, moment: Moment): void {
+    const { metadata, status } = this.object
+    const earlier = [undefined, tokenOf(this.object), status?.lastHandledReconcileAt]
+    this.request = { ...moment, resourceVersion: metadata.resourceVersion, earlier, purpose }
+    this.asked.set(purpose, (this.asked.get(purpose) ?? 0) + 1)
+  }
+
+  /** The request was not written, because the object has a newer state. It is void once that state is here. */
+  noteRefusal(moment: Moment): void {
+    if (!this.request) return
+    this.request.refused = true
+    this.update(this.object, moment)
+  }
+
+  private noteRevisions(tick: number): void {
+    const { reading } = this
+    const revision = 'applied' in reading ? reading.applied : undefined
+    if (revision && revision !== this.applied?.revision) this.applied = { revision, tick }
+    if (reading.phase === 'ready') this.readyRevision = revision
+    if (reading.phase !== 'failed' || reading.failure.reason === 'HealthCheckCanceled') return
+    this.failures.set(reading.revision, reading.failure)
+    if ((reading.revision ?? this.readyRevision) === this.readyRevision) this.readyRevision = undefined
+  }
+
+  private notePassEnd(now: number): void {
+    const { reading } = this
+    const { reason, message, at } = reading.phase === 'failed' ? reading.failure : ({} as Partial<Failure>)
+    const signature = [reading.phase, reason, at, message].join('\n')
+    if (this.answered !== undefined || this.passBegan !== undefined || signature !== this.signature) {
+      this.outcomes++
+      this.outcomeAt = now
+    }
+    this.freshSince = Math.max(this.freshSince, (this.asks ? this.answered : this.passBegan) ?? -1)
+    this.answered = undefined
+    this.passBegan = undefined
+    this.signature = signature
+  }
+}

@@ -1,0 +1,105 @@
+import { idOf } from '../../findings.ts'
+import { outputIdsOf } from '../../flux/generator.ts'
+import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
+import { FLUX_GROUPS, type FluxKind, type FluxObject, objectId, refOfId } from '../../flux/objects.ts'
+import { Relation } from './relation.ts'
+import { type Moment, Tracked } from './tracked.ts'
+
+/** What one list or watch covers. */
+export interface Scope {
+  kind: FluxKind
+  namespace?: string
+  name?: string
+}
+
+export const scopeKey = ({ kind, namespace, name }: Scope): string => [kind, namespace, name].filter(Boolean).join('/')
+
+/** The inventory entries that matter here: Flux's own children, and what a release may take values from. */
+const HELD = [
+  `_${FLUX_GROUPS.Kustomization}_Kustomization`,
+  `_${FLUX_GROUPS.HelmRelease}_HelmRelease`,
+  '__ConfigMap',
+  '__Secret',
+]
+
+/** The cluster as last observed. Each change returns the ids that it touched. */
+export class World {
+  readonly objects = new Map<string, Tracked>()
+  /** Objects that went away during the run. */
+  readonly departed: Tracked[] = []
+  /** By scope: its latest list began after this tick. */
+  readonly listed = new Map<string, { scope: Scope; since: number }>()
+  /** When a Kustomization was last seen to apply something new. */
+  lastAppliedTick = 0
+  lastChangeAt = 0
+
+  private readonly holdings = new Relation()
+  private readonly source: string
+  private readonly asks: boolean
+
+  constructor(source: string, asks: boolean) {
+    this.source = source
+    this.asks = asks
+  }
+
+  /** The Kustomizations whose inventories hold an object, or the generators that declare it. */
+  holdersOf(id: string): ReadonlySet<string> {
+    return this.holdings.ownersOf(id)
+  }
+
+  covers(id: string): boolean {
+    if (id === this.source) return this.listed.has(id)
+    const { kind, namespace } = refOfId(id)
+    return this.listed.has(kind) || this.listed.has(`${kind}/${namespace}`)
+  }
+
+  /** The source has a watch of its own, and a second one could deliver its states out of order. */
+  belongs(scope: Scope, id: string): boolean {
+    const key = scopeKey(scope)
+    return id === this.source ? id === key : id.startsWith(`${key}/`)
+  }
+
+  replace(scope: Scope, objects: FluxObject[], moment: Moment): string[] {
+    const present = new Map(objects.map((object) => [objectId(object), object]))
+    const gone = [...this.objects.keys()].filter((id) => this.belongs(scope, id) && !present.has(id))
+    const kept = [...present].filter(([id]) => this.belongs(scope, id))
+    if (!this.listed.has(scopeKey(scope))) this.listed.set(scopeKey(scope), { scope, since: -1 })
+    return [...gone.flatMap((id) => this.remove(id)), ...kept.flatMap(([, object]) => this.upsert(object, moment))]
+  }
+
+  upsert(object: FluxObject, moment: Moment): string[] {
+    const id = objectId(object)
+    const { uid, resourceVersion } = object.metadata
+    if (this.objects.get(id)?.object.metadata.uid !== uid) this.depart(id)
+    let tracked = this.objects.get(id)
+    if (resourceVersion && tracked?.object.metadata.resourceVersion === resourceVersion) return []
+
+    const appliedBefore = tracked?.applied
+    if (tracked) tracked.update(object, moment)
+    else tracked = new Tracked(object, moment, this.asks)
+    this.objects.set(id, tracked)
+    this.lastChangeAt = moment.now
+    if (tracked.applied && tracked.applied !== appliedBefore) this.lastAppliedTick = moment.tick
+    return [id, ...this.holdings.set(id, heldBy(object))]
+  }
+
+  remove(id: string): string[] {
+    this.depart(id)
+    return [id, ...this.holdings.set(id, [])]
+  }
+
+  private depart(id: string): void {
+    const tracked = this.objects.get(id)
+    if (tracked) this.departed.push(tracked)
+    this.objects.delete(id)
+  }
+}
+
+function heldBy(object: FluxObject): string[] {
+  if (object.kind === 'ArtifactGenerator') return outputIdsOf(object)
+  // With `kubeConfig` the inventory is of another cluster.
+  if (object.kind !== 'Kustomization' || object.spec?.kubeConfig) return []
+  return inventoryOf(object)
+    .filter((entry) => HELD.some((suffix) => entry.endsWith(suffix)))
+    .map((entry) => idOf(parseInventoryId(entry)))
+}

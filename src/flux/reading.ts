@@ -1,0 +1,92 @@
+/** What one Flux object's status says, whatever revision anyone expects. */
+import {
+  conditionOf,
+  currentCondition,
+  type Failure,
+  failureOf,
+  isReconciling,
+  observedGeneration,
+  progressOf,
+} from './conditions.ts'
+import type { FluxObject } from './objects.ts'
+
+export type Reading =
+  /** Its controller has not finished reporting on the present spec. */
+  | { phase: 'unseen' }
+  | { phase: 'running'; detail: string; applied?: string }
+  | { phase: 'blocked'; detail: string }
+  | { phase: 'ready'; applied?: string }
+  /** `revision` is there when the status proves which one failed. `busy` is for a release that is being rolled back. */
+  | { phase: 'failed'; failure: Failure; revision?: string; applied?: string; busy?: boolean }
+
+export function read(object: FluxObject): Reading {
+  if (object.kind === 'Kustomization') return readKustomization(object)
+  return object.kind === 'HelmRelease' ? readRelease(object) : readSource(object)
+}
+
+const AFTER_APPLY = ['PruneFailed', 'HealthCheckFailed', 'HealthCheckCanceled']
+const AFTER_FETCH = ['BuildFailed', 'ReconciliationFailed', ...AFTER_APPLY]
+
+/** `applied` is the revision whose objects this pass has already applied and pruned. */
+function readKustomization(layer: FluxObject): Reading {
+  const ready = currentCondition(layer, 'Ready')
+  const { lastAppliedRevision, lastAttemptedRevision } = layer.status ?? {}
+  const progress = progressOf(layer)
+  // Unlike `lastAttemptedRevision`, this is written together with Ready, and before the path is looked for.
+  const named = / for revision (\S+)/.exec(conditionOf(layer, 'Reconciling')?.message ?? '')?.[1]
+
+  if (conditionOf(layer, 'Ready')?.status === 'Unknown' || (ready?.status === 'True' && isReconciling(layer))) {
+    const checking = ready && progress.startsWith('Running health checks')
+    return { phase: 'running', detail: progress, applied: checking ? (named ?? lastAttemptedRevision) : undefined }
+  }
+  if (!ready) return { phase: 'unseen' }
+  if (ready.status === 'True') {
+    // Conditions are written first. The inventory and history come with `lastAppliedRevision`.
+    const announced = /^Applied revision: (\S+)/.exec(ready.message ?? '')?.[1] ?? lastAppliedRevision
+    const whole = announced === lastAppliedRevision && observedGeneration(layer)
+    return whole ? { phase: 'ready', applied: lastAppliedRevision } : { phase: 'running', detail: 'finishing a pass' }
+  }
+  const failure = failureOf(layer, ready)
+  if (failure.reason === 'DependencyNotReady') return { phase: 'blocked', detail: failure.message }
+
+  // A pass that ends before the fetch leaves an earlier pass's Reconciling message in place.
+  const fetching =
+    !failure.stalled && progress.startsWith('Fetching') && !/^Source (?:artifact|')| not found$/.test(failure.message)
+  const revision = AFTER_FETCH.includes(failure.reason)
+    ? (named ?? lastAttemptedRevision)
+    : fetching
+      ? named
+      : undefined
+  return { phase: 'failed', failure, revision, applied: AFTER_APPLY.includes(failure.reason) ? revision : undefined }
+}
+
+const RELEASE_OUTCOME = /^(?:Install|Upgrade|Test|Rollback|Uninstall)(?:Failed|Succeeded)$/
+
+export const isReleaseOutcome = ({ reason }: Failure): boolean => RELEASE_OUTCOME.test(reason)
+
+/** helm-controller leaves Reconciling on when a pass ends in an error, so Ready=False outranks it. */
+function readRelease(release: FluxObject): Reading {
+  const ready = currentCondition(release, 'Ready')
+  const running = { phase: 'running', detail: progressOf(release) } as const
+  if (ready?.status !== 'False') {
+    if (isReconciling(release) || ready?.status === 'Unknown') return running
+    return ready && observedGeneration(release) ? { phase: 'ready' } : { phase: 'unseen' }
+  }
+  if (ready.reason === 'DependencyNotReady') return { phase: 'blocked', detail: ready.message ?? '' }
+  if (!RELEASE_OUTCOME.test(ready.reason ?? '')) return { phase: 'failed', failure: failureOf(release, ready) }
+
+  // After a remediation Ready says "rollback succeeded"; the error is in the step that failed.
+  const steps = ['Released', 'TestSuccess'].map((type) => conditionOf(release, type))
+  const failure = failureOf(release, steps.find((step) => step?.status === 'False') ?? ready)
+  const busy = isReconciling(release) && /^Running '(?:rollback|uninstall|test)'/.test(running.detail)
+  return { phase: 'failed', failure, busy }
+}
+
+function readSource(source: FluxObject): Reading {
+  const ready = currentCondition(source, 'Ready')
+  if (ready?.status === 'Unknown' || isReconciling(source)) return { phase: 'running', detail: progressOf(source) }
+  if (ready?.status === 'False') return { phase: 'failed', failure: failureOf(source, ready) }
+  // An ArtifactGenerator and an ExternalArtifact have no `status.observedGeneration`.
+  const whole = source.status?.observedGeneration === undefined || observedGeneration(source)
+  return ready && whole ? { phase: 'ready' } : { phase: 'unseen' }
+}

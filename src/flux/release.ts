@@ -1,0 +1,34 @@
+import { type Artifact, type FluxObject, referenceId, timeOf } from './objects.ts'
+
+/** The object that serves a release's chart: its `chartRef`, or the HelmChart made from its template. */
+export function chartIdOf(release: FluxObject): string | undefined {
+  const { chartRef, chart } = release.spec ?? {}
+  if (chartRef) return referenceId(release, chartRef)
+  const { namespace, name } = release.metadata
+  const repository = chart?.spec?.sourceRef
+  return repository && referenceId(release, { ...repository, kind: 'HelmChart', name: `${namespace}-${name}` })
+}
+
+/** Whether the release's last attempt used this artifact. Undefined when its status doesn't tell. */
+export function attempted({ status }: FluxObject, { revision }: Artifact): boolean | undefined {
+  const isDigest = revision.includes(':')
+  const last = isDigest ? status?.lastAttemptedRevisionDigest : status?.lastAttemptedRevision
+  return last ? revision === last || revision.endsWith(`@${last}`) : undefined
+}
+
+/** Whether helm-controller will try again by itself, a limited number of times. */
+export function hasRetriesLeft({ spec, status = {} }: FluxObject): boolean {
+  const installing = status.lastAttemptedReleaseAction === 'install'
+  const action = installing ? spec?.install : spec?.upgrade
+  const retries = action?.remediation?.retries ?? 0
+  if (retries <= 0 || action?.strategy?.name === 'RetryOnFailure') return false
+  const { failures = 0, installFailures = 0, upgradeFailures = 0 } = status
+  // An attempt that stores no release, such as a render error, spends no retry and would be repeated for ever.
+  const uncounted = failures - installFailures - upgradeFailures
+  return (installing ? installFailures : upgradeFailures) <= retries && uncounted <= retries
+}
+
+export const lastDeployedAt = (release: FluxObject): number => timeOf(release.status?.history?.[0]?.lastDeployed)
+
+export const valuesIdsOf = (release: FluxObject): string[] =>
+  (release.spec?.valuesFrom ?? []).map(({ kind, name }) => referenceId(release, { kind, name }))
