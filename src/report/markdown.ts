@@ -28,7 +28,7 @@ function word(text: string): string {
 
 /** Sentences for any place in a line. Words in `backticks` become code. */
 export function prose(text: string, length = 2000): string {
-  const parts = shorten(plain(text), length).split(/(?<![^\s(])`([^`\s][^`]*)`(?=[.,;:)]{0,2}(?:\s|$))/)
+  const parts = shorten(plain(text), length).split(/(?<=(?:^|\s)\(?)`([^`\s][^`]*)`(?=[.,;:)]{0,2}(?:\s|$))/)
   const rendered = parts.map((part, index) => (index % 2 ? span(part) : part.replace(/\S+/g, word))).join('')
   // At the start of a line these would open a list or a rule.
   return rendered.replace(/^[-+=]|(?<=^\d+)[.)]/, entity)

@@ -6,7 +6,7 @@ export type Held = Record<Finding['severity'], number>
 
 const ICONS = { error: '🔴', warning: '🟡', notice: '🔵' }
 /** The rest of a severity are folded, a line each. */
-const SHOWN_IN_FULL = { error: 10, warning: 5, notice: 3 }
+const SHOWN_IN_FULL = { error: 10, warning: 3, notice: 3 }
 const QUOTES_SHOWN = 5
 const MAX_QUOTES = 20
 const BLOCKED_SHOWN = 8
@@ -33,6 +33,7 @@ function inFull(finding: Finding): string {
   const { severity, title, message, evidence = [], blocked = [], advice } = finding
   return blocks(
     `#### ${ICONS[severity]} ${prose(capitalised(title), 300)}`,
+    [whereOf(finding), finding.code, finding.cause && prose(finding.cause, 100)].filter(Boolean).join(' · '),
     prose(message),
     quotes(evidence.slice(0, QUOTES_SHOWN), 1500),
     evidence.length > QUOTES_SHOWN &&
@@ -43,7 +44,6 @@ function inFull(finding: Finding): string {
     advice && `**Next:** ${prose(advice)}`,
     blocked.length > 0 && `**Blocked by it:** ${ids(blocked, BLOCKED_SHOWN)}`,
     blocked.length > BLOCKED_SHOWN && folded('The others', ids(blocked.slice(BLOCKED_SHOWN), MAX_BLOCKED)),
-    `<sub>${[whereOf(finding), `${finding.check} check`, code(finding.code), finding.cause && `cause ${code(finding.cause)}`].filter(Boolean).join(' · ')}</sub>`,
   )
 }
 

@@ -21,7 +21,7 @@ export function gatesSection(gates: Gate[], room: Room): string {
 
 function rowOf({ key, location, activated, ageDays, state, warnsOn, warnDays, failsOn, failDays }: Gate): string {
   return row([
-    `${code(placeOf(location))}<br><sub>${code(key)}</sub>`,
+    `${code(placeOf(location))}<br>${code(key)}`,
     activated,
     `${count(ageDays, 'day')}<br>${ICONS[state]}\u00a0${state}`,
     `${warnsOn}<br>at ${count(warnDays, 'day')}`,

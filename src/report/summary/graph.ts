@@ -1,12 +1,12 @@
 import type { Layer } from '../../findings.ts'
-import { plain, shorten } from '../text.ts'
 import { byState, STATES, worstFirst } from './states.ts'
 
 // Past these a diagram is a thicket, long before Mermaid refuses to draw it.
 const MAX_WHOLE = 20
 const MAX_EXCERPT = 12
 const MAX_EDGES = 60
-const MAX_LABEL = 48
+const MAX_CAUSES = 6
+const MAX_BLOCKED = 3
 
 /** A Mermaid diagram of the layers by state. A large one shows the trouble, and one box a state for the rest. */
 export function graphOf(layers: Layer[]): string {
@@ -21,10 +21,11 @@ export function graphOf(layers: Layer[]): string {
   const edges = new Map<string, string>()
   for (const { id, dependsOn, parent } of [...drawn, ...others]) {
     const to = nodeOf.get(id)
-    for (const earlier of parent ? [parent, ...dependsOn] : dependsOn) {
+    // One parent usually applies every layer, and an arrow to each would bury their order.
+    for (const earlier of dependsOn.length > 0 || !parent ? dependsOn : [parent]) {
       const from = nodeOf.get(earlier)
       // A layer that applies itself, as flux-system does, needs no arrow.
-      if (from && from !== to) edges.set(`${from} ${to}`, `${from} ${earlier === parent ? '-.->' : '-->'} ${to}`)
+      if (from && from !== to) edges.set(`${from} ${to}`, `${from} ${dependsOn.length > 0 ? '-->' : '-.->'} ${to}`)
     }
   }
 
@@ -41,8 +42,9 @@ export function graphOf(layers: Layer[]): string {
 
 /** The worst layers, then what they stand on. If all is well, the layers that most others wait for. */
 function excerpt(layers: Layer[]): Layer[] {
-  const unfinished = worstFirst(layers.filter(({ state }) => state !== 'ready'))
-  const trouble = unfinished.slice(0, MAX_EXCERPT - 4)
+  const causes = worstFirst(layers.filter(({ state }) => state !== 'ready' && state !== 'blocked'))
+  const blocked = layers.filter(({ state }) => state === 'blocked')
+  const trouble = [...causes.slice(0, MAX_CAUSES), ...blocked.slice(0, MAX_BLOCKED)]
   const dependants = new Map<string | undefined, number>()
   for (const { dependsOn, parent } of trouble.length > 0 ? trouble : layers) {
     for (const id of [...dependsOn, parent]) dependants.set(id, (dependants.get(id) ?? 0) + 1)
@@ -61,8 +63,12 @@ function boxOf({ id, state }: Layer, hasOneNamespace: boolean): string {
   return kind === 'HelmRelease' ? `([${label}])` : `[${label}]`
 }
 
-/** Mermaid reads Markdown, HTML, icons and directives inside a quoted label, but not through its character codes. */
+/**
+ * Mermaid reads formulas and icons in a label even through its character codes, so only what an object's name can hold
+ * is kept. A dot could still start a link or a list, and a hyphen a rule.
+ */
 const inert = (text: string) =>
-  shorten(plain(text), MAX_LABEL)
-    .replace(/[^\x20-\x7e…]/gu, '?')
-    .replace(/[^a-z\d/…-]|^-/gi, (character) => `#${character.charCodeAt(0)};`)
+  text
+    .replace(/[^a-z\d/.-]/giu, '?')
+    .replace(/^(.{28}).{2,}(.{19})$/, '$1…$2')
+    .replace(/\.|^-/g, (character) => `#${character.charCodeAt(0)};`)

@@ -40,5 +40,5 @@ function footer({ checks, durationMs, files, source, revision, supersedes, retri
     source && `${code(source)}${revision && ` at ${code(revision)}`}`,
     supersedes && `in place of ${code(supersedes)}`,
   ]
-  return `<sub>${facts.filter(Boolean).join(' · ')}</sub>`
+  return blocks('---', facts.filter(Boolean).join(' · '))
 }

@@ -1,0 +1,26 @@
+import { expect, test } from 'vitest'
+import { COMMAND_FLAGS } from '../../src/entry/help.ts'
+import { readFlags } from '../../src/settings/flags.ts'
+import { INPUTS } from '../../src/settings/inputs.ts'
+
+const read = (line) => readFlags(line.split(' '), { ...INPUTS, ...COMMAND_FLAGS })
+
+test.each([
+  ['--checks gates --timeout=5m', { checks: 'gates', timeout: '5m' }],
+  ['--path a --path b', { path: 'a\nb' }],
+  ['--timeout 1m --timeout 2m', { timeout: '2m' }],
+  ['--sweep-retired --request-reconcile false', { 'sweep-retired': 'true', 'request-reconcile': 'false' }],
+  ['--retry-also=-x', { 'retry-also': '-x' }],
+  ['-h', { help: 'true' }],
+])('%s', (line, flags) => expect(read(line)).toEqual({ flags }))
+
+test.each([
+  ['--chekcs gates --json', 'There is no flag --chekcs.'],
+  ['--checks --json', 'The flag --checks needs a value.'],
+  ['--checks gates labels --json', 'The argument "labels" belongs to no flag.'],
+  ['--json explain', 'The flag --json takes no value'],
+])('%s is refused, and --json still counts', (line, message) => {
+  const { flags, error } = read(line)
+  expect(error.message).toContain(message)
+  expect(flags.json).toBe('true')
+})
