@@ -85,9 +85,9 @@ export async function connect(options: ConnectOptions): Promise<Cluster> {
     resource: (group, kind, version) => discovery.resource(group, kind, version),
     resourcesOfKind: (kind) => discovery.resourcesOfKind(kind),
     forgetDiscovery: () => discovery.forget(),
-    get: (resource, name) => getObject(client, resource, name),
+    get: (resource, name) => getObject({ client, discovery }, resource, name),
     getMetadata: async (resource, name) =>
-      (await getObject(client, resource, { ...name, metadataOnly: true }))?.metadata,
+      (await getObject({ client, discovery }, resource, { ...name, metadataOnly: true }))?.metadata,
     list: async <T extends KubeObject>(resource: Resource, query = {}) =>
       (await listObjects<T>(client, resource, query)).items,
     async mirror(resource, query, handlers) {

@@ -69,6 +69,11 @@ export class Discovery {
     return found.filter((resource) => resource !== undefined)
   }
 
+  /** Rejects unless the server is a Kubernetes API server. */
+  async confirmServer(): Promise<void> {
+    if (!(await this.#groups())) await this.#resourcesOf('', 'v1')
+  }
+
   async #find(group: string, versions: Version[], kind: string, patienceMs?: number): Promise<Resource | undefined> {
     for (const version of versions) {
       const resources = version.resources ?? (await this.#resourcesOf(group, version.name, patienceMs))

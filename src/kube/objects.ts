@@ -1,6 +1,7 @@
 import { refusalOf } from './answer.ts'
 import type { Call, Client } from './client.ts'
 import type { KubeObject, Query, Resource } from './cluster.ts'
+import type { Discovery } from './discovery.ts'
 
 const PAGE_SIZE = 500
 /** `kubectl apply` keeps a copy of the whole object here, a Secret's data included. */
@@ -57,13 +58,17 @@ export function tidy<T extends KubeObject>(object: T, { kind }: Resource, { meta
 }
 
 export async function getObject<T extends KubeObject>(
-  client: Client,
+  { client, discovery }: { client: Client; discovery: Discovery },
   resource: Resource,
   scope: Scope,
 ): Promise<T | undefined> {
   const call = callFor('get', resource, scope)
   const { status, body } = await client.call({ ...call, expected: [404] })
-  if (status === 404) return undefined
+  if (status === 404) {
+    // Any web server can say 404, but only an API server's says that the object is absent.
+    if (body?.kind !== 'Status') await discovery.confirmServer()
+    return undefined
+  }
   if (!body?.metadata) throw refusalOf({ status, message: 'the answer is not a Kubernetes object' }, call.about)
   return tidy(body as unknown as T, resource, scope)
 }

@@ -89,8 +89,9 @@ async function sweep(pass: Pass, present: Survivor[]): Promise<Survivor[]> {
     context.signal.throwIfAborted()
     try {
       const outcome = await cluster.delete(resource, object, metadata.uid)
-      if (outcome === 'done') return { ...survivor, swept: true }
-      if (outcome === 'conflict') found.push(findings.recreated(survivor))
+      // `gone` is also what the repeat of a delete meets when the first reply was lost.
+      if (outcome !== 'conflict') return { ...survivor, swept: true }
+      found.push(findings.recreated(survivor))
     } catch (error) {
       if (!(error instanceof ApiError) || error.status === 401) throw error
       found.push(findings.deleteRefused(survivor, error))
