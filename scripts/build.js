@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync, rmSync } from 'node:fs'
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { build } from 'rolldown'
 import { licenses } from './licenses.js'
 
@@ -14,6 +14,8 @@ await build({
   plugins: [licenses()],
   transform: { define: { VERSION: JSON.stringify(version) } },
   treeshake: { moduleSideEffects: (id) => !unusedAtStartUp.test(id) },
-  output: { dir: 'dist', format: 'esm', minify: true, chunkFileNames: 'chunks/[name].js' },
+  output: { dir: 'dist', format: 'cjs', strict: true, minify: true, chunkFileNames: 'chunks/[name].js' },
 })
 chmodSync('dist/cli.js', 0o755)
+// CommonJS starts sooner: importing a built-in module as ESM also loads every part of it that is otherwise lazy.
+writeFileSync('dist/package.json', '{ "type": "commonjs" }\n')

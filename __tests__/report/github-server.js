@@ -1,7 +1,7 @@
-import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { onTestFinished } from 'vitest'
+import { listen, sendJson } from '../support/servers.js'
 
 export const BOT = { login: 'github-actions[bot]', type: 'Bot' }
 
@@ -16,8 +16,10 @@ export async function startGitHub({ comments = [], user = BOT, intercept } = {})
     const sent = await text(incoming)
     const request = { method: incoming.method, path, authorization: incoming.headers.authorization }
     const { body } = sent ? JSON.parse(sent) : {}
-    const reply = (status, json, headers) =>
-      response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(json))
+    const reply = (status, json, headers) => {
+      sendJson(response, status, json, headers)
+      return true
+    }
     requests.push(request)
     if (intercept?.(request, reply)) return
 
@@ -36,11 +38,8 @@ export async function startGitHub({ comments = [], user = BOT, intercept } = {})
     const link = `<${url}${path}?per_page=${size}&page=${page + 1}>; rel="next"`
     reply(200, listed.slice((page - 1) * size, page * size), listed.length > page * size && { link })
   })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  const url = `http://127.0.0.1:${server.address().port}`
-  onTestFinished(() => {
-    server.close()
-    server.closeAllConnections()
-  })
+  const { port, stop } = await listen(server)
+  const url = `http://127.0.0.1:${port}`
+  onTestFinished(stop)
   return { url, comments, requests }
 }
