@@ -111,6 +111,8 @@ export class Transport {
     const { url, ca, insecure, serverName, compression } = this.#server
     const options: https.RequestOptions & { allowPartialTrustChain: boolean } = {
       agent: this.#agent,
+      // Without it a proxy agent guesses from the call stack, and never reuses a tunnel.
+      protocol: url.protocol,
       host: hostOf(url),
       port: url.port,
       method,

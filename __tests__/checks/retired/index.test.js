@@ -1,0 +1,3 @@
+import { testRetired } from './suite.js'
+
+testRetired({ real: false })

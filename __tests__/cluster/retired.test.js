@@ -1,0 +1,3 @@
+import { testRetired } from '../checks/retired/suite.js'
+
+testRetired({ real: true })
