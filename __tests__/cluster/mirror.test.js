@@ -1,0 +1,3 @@
+import { testMirror } from '../kube/mirror-suite.js'
+
+testMirror({ real: true })

@@ -1,0 +1,3 @@
+import { testMirror } from './mirror-suite.js'
+
+testMirror({ real: false })
