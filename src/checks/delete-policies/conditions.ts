@@ -20,7 +20,10 @@ function groupsOf(conditions: unknown): { every: unknown[]; some: unknown[] } {
 export function holdsOnDelete(conditions: unknown, readsOperation: (text: string) => boolean): Outcome {
   const { every, some } = groupsOf(conditions)
   const outcome = (condition: unknown) => outcomeOf(condition, readsOperation)
-  return all([...every.map(outcome), some.length === 0 || any(some.map(outcome))])
+  // "The field changed, or it is gone" is one rule against changes, of which a DELETE makes none.
+  const frozen = new Set(some.filter((it) => isNegated(it) && comparesWithOld(it)).map((it) => fieldOf(at(it, 'key'))))
+  const alternatives = some.map((condition) => !frozen.has(fieldOf(at(condition, 'key'))) && outcome(condition))
+  return all([...every.map(outcome), some.length === 0 || any(alternatives)])
 }
 
 /** Whether a condition picks DELETE out by name, which shows that the author meant the rule to judge deletes. */
@@ -47,15 +50,20 @@ function comparedOperations(condition: unknown): string[] | undefined {
 function outcomeOf(condition: unknown, readsOperation: (text: string) => boolean): Outcome {
   const operations = comparedOperations(condition)
   if (operations) return operations.some((name) => name === 'DELETE' || name === '*') !== isNegated(condition)
-  const [key, value] = [at(condition, 'key'), at(condition, 'value')]
   // A test of the operation that is too elaborate to work out is taken for a guard.
-  if (stringsIn([key, value]).some(readsOperation)) return false
-  const compares = /^(Not)?Equals?$/i.test(textOf(at(condition, 'operator')) ?? '')
-  return compares && isSameOnDelete(key, value) ? !isNegated(condition) : undefined
+  if (stringsIn([at(condition, 'key'), at(condition, 'value')]).some(readsOperation)) return false
+  return comparesWithOld(condition) ? !isNegated(condition) : undefined
 }
 
-/** A rule against changing a field compares the object with the old one, and on a DELETE both are the old one. */
-function isSameOnDelete(key: unknown, value: unknown): boolean {
-  const rewrite = (text: string) => text.replaceAll('request.object', 'request.oldObject').replace(/\s/g, '')
-  return typeof key === 'string' && typeof value === 'string' && key.includes('{{') && rewrite(key) === rewrite(value)
+/** What an operand reads on a DELETE, where the object and the old object are one. Its default is left out. */
+function fieldOf(operand: unknown): string | undefined {
+  if (typeof operand !== 'string' || !operand.includes('{{')) return undefined
+  const text = operand.replaceAll('request.object', 'request.oldObject').replace(/\s/g, '')
+  return text.replace(/\|\|(?:'[^']*'|`[^`]*`)\}\}$/, '}}')
+}
+
+function comparesWithOld(condition: unknown): boolean {
+  const field = fieldOf(at(condition, 'key'))
+  const isComparison = /^(Not)?Equals?$|^(Any|All)?(Not)?In$/i.test(textOf(at(condition, 'operator')) ?? '')
+  return isComparison && field !== undefined && field === fieldOf(at(condition, 'value'))
 }

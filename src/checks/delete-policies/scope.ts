@@ -26,6 +26,8 @@ function branchesOf(block: unknown): unknown[][] {
 
 const listed = (branch: unknown[], field: string) => branch.flatMap((filter) => textsOf(at(filter, 'resources', field)))
 
+export const matchedKinds = (rule: unknown): string[] => listed(branchesOf(at(rule, 'match')).flat(), 'kinds')
+
 export function matchesDeleteByDefault(rule: unknown): boolean {
   const exclusions = branchesOf(at(rule, 'exclude'))
   return branchesOf(at(rule, 'match'))

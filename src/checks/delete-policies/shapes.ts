@@ -1,6 +1,7 @@
 /** Which shapes of a Kyverno `validate` refuse a DELETE. Patterns, pod security and image checks skip it. */
 import { at, listOf, stringsIn, textOf } from '../../repo/values.ts'
 import { holdsOnDelete, namesDelete, OPERATION } from './conditions.ts'
+import { matchedKinds } from './scope.ts'
 
 /** `content`: of an object that violates the rule. `always`: of every object that it matches. */
 export type Refusal = 'content' | 'always' | 'cel'
@@ -57,7 +58,14 @@ export function refusalOf(spec: unknown, rule: unknown): Refusal | undefined {
   if (!runsOnDelete(at(deny, 'conditions'), context)) return undefined
   const operands = [...preconditions, ...operandsOf(at(deny, 'conditions'))]
   if (operands.some(throughContext(CONTENT, context, failsOnDelete))) return 'content'
-  return operands.every((text) => OPERATION.test(text) || !text.includes('{{')) ? 'always' : undefined
+  const isUnconditional = operands.every((text) => OPERATION.test(text) || !text.includes('{{'))
+  return isUnconditional && !isLock(rule) ? 'always' : undefined
+}
+
+/** A rule that denies everything is there to stop deletes too if it says so, or if it freezes every kind. */
+function isLock(rule: unknown): boolean {
+  const words = stringsIn([at(rule, 'name'), at(rule, 'validate', 'message')])
+  return words.some((text) => /delet/i.test(text)) || matchedKinds(rule).includes('*')
 }
 
 /** Whether a DELETE may pass the conditions without their author having asked for that. */

@@ -3,7 +3,7 @@ import type { RunContext } from '../../context.ts'
 import type { Finding } from '../../findings.ts'
 import { resolveIn } from '../../repo/kustomize.ts'
 import { append } from '../../repo/lists.ts'
-import { isToolFile, KUSTOMIZE_GROUP, type Manifest, objectsOf } from '../../repo/manifest.ts'
+import { isToolFile, KUSTOMIZE_GROUP, type Manifest, nameOf, objectsOf } from '../../repo/manifest.ts'
 import type { Pace } from '../../repo/pace.ts'
 import { isKustomizationFile, type Tree } from '../../repo/tree.ts'
 import { at, isTrue, stringsIn, textOf } from '../../repo/values.ts'
@@ -32,7 +32,8 @@ export function unreferencedCheck({ workflow }: RunContext, tree: Tree, pace: Pa
     }
     for (const { type, value } of objectsOf(manifest)) {
       const isLocal = isTrue(at(value, 'metadata', 'annotations', 'config.kubernetes.io/local-config'))
-      if (type.group !== KUSTOMIZE_GROUP && !isToolFile(type) && !isLocal) manifestFiles.add(file)
+      const isObject = type.group !== KUSTOMIZE_GROUP && !isToolFile(type) && nameOf(value) !== undefined
+      if (isObject && !isLocal) manifestFiles.add(file)
       if (type.group === 'kustomize.toolkit.fluxcd.io') {
         appliers.fluxPaths.push(resolveIn('.', textOf(at(value, 'spec', 'path')) ?? '.'))
       } else if (type.group === 'argoproj.io') {

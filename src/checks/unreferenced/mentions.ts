@@ -1,4 +1,4 @@
-/** Searches the text of the whole workspace for paths: a script, a workflow or a comment refers to a file too. */
+/** Searches the text of the whole workspace for paths: a script or a workflow refers to a file too. */
 import { posix } from 'node:path'
 import { lineage, resolveIn } from '../../repo/kustomize.ts'
 import { append } from '../../repo/lists.ts'
@@ -10,6 +10,8 @@ const WORD = /[^\s"'`=,:;()<>[\]{}|#*]+/g
 const LONGEST_PATH = 1024
 /** Past this a file is data, and names no manifest. */
 const MAX_MIB = 1
+const DOCUMENT = /\.(mdx?|rst|adoc)$/i
+const USE = /\b(?:kubectl|appl(?:y|ied)|by hand|manually)\b|(?<!\S)-f /i
 const BINARY = /\.(png|jpe?g|gif|webp|ico|pdf|zip|t?gz|woff2?|ttf|mp4)$/i
 
 /** `a/b/c`, `b/c`, `c`. */
@@ -21,6 +23,7 @@ export async function unmentioned(workspace: string, paths: Set<string>, pace: P
   if (left.size === 0) return left
   const tree = await listTree(workspace, { paths: ['.'], excludePaths: [] }, pace)
   const names = new Set([...paths].map((path) => posix.basename(path)))
+  const folders = new Set([...paths].map(posix.dirname))
   const byEnding = indexEndings(paths, tree)
 
   for (const file of tree.files) {
@@ -32,7 +35,7 @@ export async function unmentioned(workspace: string, paths: Set<string>, pace: P
     const refer = (path: string) => {
       if (!ownPaths.has(path)) left.delete(path)
     }
-    for (const [match] of readIfSmall(tree, file).matchAll(WORD)) {
+    for (const [match] of withoutProse(file, readIfSmall(tree, file), folders).matchAll(WORD)) {
       if (match.length > LONGEST_PATH) continue
       const word = match.replaceAll('\\', '/').replace(/^-|[./]+$/g, '')
       if (!names.has(word.slice(word.lastIndexOf('/') + 1))) continue
@@ -52,6 +55,16 @@ export async function unmentioned(workspace: string, paths: Set<string>, pace: P
     }
   }
   return left
+}
+
+/**
+ * Documentation and comments list and discuss files whether or not those are applied. Their lines count only when they
+ * speak of applying, or stand in a kustomization file or in a document beside the manifest.
+ */
+function withoutProse(file: string, text: string, folders: Set<string>): string {
+  const keepUses = (line: string) => (USE.test(line) ? line : '')
+  if (DOCUMENT.test(file)) return folders.has(posix.dirname(file)) ? text : text.replace(/.+/g, keepUses)
+  return isYamlFile(file) && !isKustomizationFile(file) ? text.replace(/(?<!\S)#.*/g, keepUses) : text
 }
 
 /** A bare file name stands for a path only if no other file has it. */
