@@ -17,7 +17,8 @@ function unquotedMatches(text: string, pattern: RegExp): RegExpExecArray[] {
   return [...text.matchAll(pattern)].filter(({ index }) => blanked[index] === text[index])
 }
 
-const PRUNE_LIST = /(?:^|: )delete failed, errors: /
+// Only plain words may come first. After an object or a webhook, the list is something that their error quotes.
+const PRUNE_LIST = /^(?:[^"'\n/]{0,200}: )?delete failed, errors: /
 // Flux puts no space after the semicolon, whereas prose does.
 const PRUNE_ENTRY = new RegExp(`;(${OBJECT}) (?:delete|query|label selector) failed: `, 'g')
 /** The semicolon after the last entry, with what a cut at 32,768 bytes left of the next one. */

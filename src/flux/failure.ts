@@ -1,5 +1,6 @@
 /** Says whether a failure of a Flux object will pass by itself, what caused it and what to do. */
-import { CAUSES, type Cause, UNKNOWN } from './failure-causes.ts'
+import { CAUSES, UNKNOWN } from './causes/index.ts'
+import type { Cause } from './causes/row.ts'
 import { type Failure, type SingleError, singleErrors } from './failure-errors.ts'
 import { refusedBy } from './failure-message.ts'
 
@@ -42,10 +43,10 @@ function retryTest(retryAlso: string[], errors: Explained[], message: string): (
 
 const NAMED_POLICIES = 3
 
-function summarise({ row, text }: Explained): string {
+function summarise({ row, text }: Explained, message: string): string {
   const name = /webhook "([\w.-]{1,253})"/.exec(text)?.[1]
   const webhook = name ? `the webhook ${name}` : `a ${text.includes('conversion webhook') ? 'conversion ' : ''}webhook`
-  const { policies } = refusedBy(text)
+  const { policies } = refusedBy(message)
   const more = policies.length > NAMED_POLICIES ? ` and ${policies.length - NAMED_POLICIES} more` : ''
   const named = `the ${policies.length > 1 ? 'policies' : 'policy'} ${policies.slice(0, NAMED_POLICIES).join(', ')}${more}`
   return row.summary.replace(/\{\w+\}/, (slot) => (slot === '{refuser}' && policies.length > 0 ? named : webhook))
@@ -59,5 +60,10 @@ export function classify(failure: Failure, retryAlso: string[] = []): Classifica
   const gravity = (error: Explained) =>
     ({ waiting: 0, transient: 2, real: 4 })[classOf(error)] + (error.row === UNKNOWN ? 0 : 1)
   const gravest = errors.reduce((worst, error) => (gravity(error) > gravity(worst) ? error : worst))
-  return { class: classOf(gravest), cause: gravest.row.cause, summary: summarise(gravest), advice: gravest.row.advice }
+  return {
+    class: classOf(gravest),
+    cause: gravest.row.cause,
+    summary: summarise(gravest, failure.message),
+    advice: gravest.row.advice,
+  }
 }

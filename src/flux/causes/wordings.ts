@@ -15,13 +15,16 @@ export const DISCONNECTED = [
   /(?:^|: |unexpected |early )EOF\b|server sent GOAWAY|graceful shutdown GOAWAY|stream error: stream ID/,
   /server closed idle connection|transport connection broken|no cached connection|client conn\w* (?:is closed|not usable)/,
   /server misbehaving|temporary failure in name resolution|tls: (?:bad record MAC|use of closed connection)/i,
-  /error dialing backend|No agent available|tunnel (?:closed|disconnect)|no SSH tunnels|transport is closing/i,
+  /error dialing backend|No agent available|tunnel (?:closed|disconnect)|no SSH tunnels|transport (?:is )?clos(?:ed|ing)/i,
+  // Whatever the kernel or the HTTP stack calls it, a connection that was open has broken.
+  /\b(?:read|write) (?:tcp|udp|unix)\b|(?:waiting on|reading from|writing to) socket|0-length response|empty reply from/i,
+  /error when reading response body|http2: (?:client|server|stream|response body|timeout)|connect failed|backend not available/,
 ]
 
 export const SERVER_ERROR = [
   status('50[0234]|52[0-4]|408'),
   /Internal Server Error|Bad Gateway|Service (?:Temporarily |is )?Unavailable|Gateway Time-?out|Request Time-?out:/i,
-  /currently unable to handle the request|an error on the server \(_\) has prevented|upstream connect error/,
+  /currently unable to handle the request|an error on the server (?:\(_\) )?has prevented|upstream connect error/,
   /no healthy upstream|upstream request timeout/,
 ]
 
@@ -41,7 +44,7 @@ export const REMOTE_FAULT = [
 
 export const UNTRUSTED_CERTIFICATE = [
   /x509: [a-z]|tls: (?:failed to verify|bad certificate|(?:unknown|expired) certificate|certificate required)/,
-  /SSL certificate problem/,
+  /SSL certificate (?:problem|is invalid)|certificate (?:has expired|verify failed)|error: Certificate$/,
 ]
 
 export const NOT_TLS = [/server gave HTTP response to HTTPS client|does not look like a TLS handshake/]
@@ -53,6 +56,7 @@ export const ACCESS_REFUSED = [
   /\b(?:AccessDenied|InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|Authorization\w{0,20}(?:Failure|Mismatch))/,
   /Access Key Id you provided|signature we calculated|credential not found|no basic auth|NoCredentialProviders/i,
   /no EC2 IMDS role|secrets? _ not found|ssh: no key found|could not read Username/i,
+  /failed to (?:get credential|configure authentication|authenticate with)|AADSTS\d|ARN is invalid|InvalidIdentityToken/,
 ]
 
 export const NOT_FOUND = [
@@ -61,3 +65,7 @@ export const NOT_FOUND = [
   /couldn't find remote ref|no match found for semver|repository is empty|unable to (?:locate any tags|find reference)/,
   /no (?:_ )?chart (?:name |version )?(?:found|with)|could not locate a version|could not be found/,
 ]
+
+export const HELM_HOOK =
+  /hooks? failed|failed (?:pre|post)-(?:install|upgrade)|warning: Hook |[Jj]ob (?:\S{1,253} )?failed: /
+export const UNHEALTHY = /timeout waiting for:? |failed early due to stalled resources/
