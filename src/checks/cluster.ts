@@ -1,6 +1,94 @@
+/** Runs the cluster checks over one connection: the deploy first, so that Flux has pruned before `retired` looks. */
 import type { RunContext } from '../context.ts'
-import type { Results } from '../findings.ts'
+import type { CheckName, Deploy, Finding, Results } from '../findings.ts'
+import type { Cluster } from '../kube/cluster.ts'
+import { connect } from '../kube/connect.ts'
+import { clusterFailure } from './cluster-failure.ts'
+import { checkDeploy, type GiveUp } from './deploy.ts'
+import type { PlacedFinding } from './place.ts'
+import { timeoutFinding } from './reconcile/findings/remarks.ts'
+import { checkRetired, readRetiredList } from './retired/index.ts'
 
-export async function runClusterChecks(_context: RunContext): Promise<Results> {
-  throw new Error('the cluster checks are not built yet')
+/** After the timeout, the checks that follow the wait still get this long to report. */
+const GRACE_MS = 3000
+
+/** With these the whole cluster is out of reach, and the next check would only wait to say the same. */
+const FATAL = ['cluster-unreachable', 'credentials-rejected']
+
+export async function runClusterChecks(context: RunContext): Promise<Results> {
+  const { settings, progress } = context
+  const chose = (check: CheckName) => settings.checks.includes(check)
+  const retired = chose('retired') ? await readRetiredList(context) : { entries: [], findings: [] }
+  const due = settings.checks.filter(
+    (it) => it === 'reconcile' || it === 'prune' || (it === 'retired' && retired.entries.length > 0),
+  )
+  if (due.length === 0) return { findings: retired.findings }
+
+  const findings: PlacedFinding[] = [...retired.findings]
+  let cluster: Cluster | undefined
+  let deploy: Deploy | undefined
+  let outOfReach = false
+
+  const giveUp: GiveUp = (stopped, error) => {
+    if (context.interrupt.aborted) return
+    const known = clusterFailure(error, 'reconcile')
+    if (!known && !context.signal.aborted) throw error
+    const failure = known ?? timeoutFinding(context, [], cluster?.outage())
+    outOfReach ||= FATAL.includes(failure.code)
+    // One error serves all the checks that it stops, so it must be filed under one that `warn-only` doesn't soften.
+    const checks = due.filter((check) => outOfReach || stopped.includes(check))
+    const check = checks.find((it) => !settings.warnOnly.includes(it)) ?? checks[0] ?? 'run'
+    findings.push(failure.check === 'run' ? failure : { ...failure, check })
+  }
+
+  try {
+    const { kubeconfig, retryWindowMs, timeoutMs } = settings
+    const signal = withGrace(context)
+    cluster = await connect({
+      kubeconfig,
+      context: settings.context,
+      retryWindowMs,
+      timeoutMs,
+      signal,
+      note: progress.note,
+    })
+    if (chose('reconcile') || chose('prune')) {
+      const result = await checkDeploy(context, cluster, giveUp).catch((error) => giveUp(['reconcile', 'prune'], error))
+      findings.push(...(result?.findings ?? []))
+      deploy = result?.deploy
+    }
+    if (!outOfReach && !context.interrupt.aborted) {
+      const reconcileFailed = chose('reconcile') && !deploy?.ready
+      const absent = checkRetired(context, cluster, retired.entries, { reconcileFailed })
+      findings.push(...((await absent.catch((error) => giveUp(['retired'], error))) ?? []))
+    }
+  } catch (error) {
+    giveUp(due, error)
+  } finally {
+    cluster?.close()
+  }
+  return { findings: await place(context, withOneTimeout(findings, settings.warnOnly)), deploy }
+}
+
+function withGrace({ signal, interrupt }: RunContext): AbortSignal {
+  const overtime = new AbortController()
+  signal.addEventListener('abort', () => setTimeout(() => overtime.abort(signal.reason), GRACE_MS).unref())
+  return AbortSignal.any([interrupt, overtime.signal])
+}
+
+/** Every check that the timeout cut short reports it. The reconcile's report names what was unfinished. */
+function withOneTimeout(findings: PlacedFinding[], warnOnly: string[]): PlacedFinding[] {
+  const told = findings.find(
+    ({ code, check }) => code === 'timeout' && check === 'reconcile' && !warnOnly.includes(check),
+  )
+  return told ? findings.filter((finding) => finding.code !== 'timeout' || finding === told) : findings
+}
+
+async function place(context: RunContext, findings: PlacedFinding[]): Promise<Finding[]> {
+  const wanted = findings.map(({ places }) => places ?? [])
+  const locations = wanted.flat().length > 0 ? await (await import('./locate.ts')).locate(context, wanted) : []
+  return findings.map(({ places: _places, ...finding }, index) => ({
+    ...finding,
+    location: finding.location ?? locations[index],
+  }))
 }

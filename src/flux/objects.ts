@@ -1,5 +1,5 @@
 import { idOf, type ObjectRef } from '../findings.ts'
-import type { KubeObject } from '../kube/cluster.ts'
+import type { KubeObject, Resource } from '../kube/cluster.ts'
 
 const SOURCE_GROUP = 'source.toolkit.fluxcd.io'
 
@@ -97,6 +97,8 @@ export interface FluxObject extends KubeObject {
     inventory?: { entries?: { id: string }[] } | { name: string; digest?: string }[]
   }
 }
+
+export const EVENTS: Resource = { group: '', version: 'v1', kind: 'Event', plural: 'events', namespaced: true }
 
 /** A core/v1 Event. */
 export interface KubeEvent extends KubeObject {

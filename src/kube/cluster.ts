@@ -68,6 +68,8 @@ export class ApiError extends Error {
   }
 }
 
+export const isForbidden = (error: unknown): error is ApiError => error instanceof ApiError && error.status === 403
+
 /** The API server gave no usable answer throughout the retry window. */
 export class UnreachableError extends Error {}
 

@@ -162,7 +162,14 @@ export class Judge {
     return finished ? [] : undefined
   }
 
-  emptySelections(): Problem[] {
+  /** For a run that doesn't judge the reconcile: whatever leaves it unclear which deploy is meant. */
+  problemsOfSnapshot(): Problem[] {
+    const { source } = this.known.rules
+    if (this.target) return this.emptySelections()
+    return [this.board.steps.get(source)?.problem ?? { id: source, code: 'wrong-revision', ancestryUnknown: false }]
+  }
+
+  private emptySelections(): Problem[] {
     const { source: id, kustomizations, helmReleases } = this.known.rules
     const layers = [...this.board.steps].filter(([, step]) => step.role === 'layer').map(([layer]) => layer)
     const [ours, releases] = ['Kustomization/', 'HelmRelease/'].map((kind) =>

@@ -1,5 +1,6 @@
 import type { Failure } from '../../flux/conditions.ts'
 import { type FluxObject, objectId, REQUESTED_AT } from '../../flux/objects.ts'
+import { keepsUnpruned } from '../../flux/prune.ts'
 import { type Reading, read } from '../../flux/reading.ts'
 import type { Explained, Request } from './step.ts'
 
@@ -24,6 +25,13 @@ export interface Spell extends Explained {
   retries: number
 }
 
+export interface RefusedPrune {
+  revision?: string
+  at: number
+  /** A later pass began with the objects still in the inventory, so Flux tried them again. */
+  retried: boolean
+}
+
 const tokenOf = (object: FluxObject) => object.metadata.annotations?.[REQUESTED_AT]
 
 /** A Flux object, with what its earlier states proved and what the gate has already done about it. */
@@ -42,8 +50,10 @@ export class Tracked {
   readyRevision?: string
   /** The revision that this spec last applied, and when that was first seen. */
   applied?: { revision: string; tick: number }
-  /** The last failure of each revision. */
-  readonly failures = new Map<string | undefined, Failure>()
+  /** The first failure that was seen, unless the object has been Ready since. */
+  firstFailure?: { failure: Failure; revision?: string; generation?: number }
+  /** Every refused prune that the status has shown, by its message. */
+  readonly refusedPrunes = new Map<string, RefusedPrune>()
   terminatingSince?: number
 
   // The decision's own memory.
@@ -86,8 +96,10 @@ export class Tracked {
       this.applied = undefined
       this.failedEarly = false
     }
+    const before = this.reading
     this.object = object
     this.reading = read(object)
+    this.notePrune(before)
     if (object.metadata.deletionTimestamp) this.terminatingSince ??= now
     if (!object.spec?.suspend) this.noteRevisions(tick)
 
@@ -139,10 +151,23 @@ export class Tracked {
     const { reading } = this
     const revision = 'applied' in reading ? reading.applied : undefined
     if (revision && revision !== this.applied?.revision) this.applied = { revision, tick }
-    if (reading.phase === 'ready') this.readyRevision = revision
+    if (reading.phase === 'ready') {
+      this.readyRevision = revision
+      this.firstFailure = undefined
+    }
     if (reading.phase !== 'failed' || reading.failure.reason === 'HealthCheckCanceled') return
-    this.failures.set(reading.revision, reading.failure)
+    this.firstFailure ??= { ...reading, generation: this.object.metadata.generation }
     if ((reading.revision ?? this.readyRevision) === this.readyRevision) this.readyRevision = undefined
+  }
+
+  private notePrune(before: Reading): void {
+    const { reading, refusedPrunes } = this
+    if (reading.phase === 'failed' && reading.failure.reason === 'PruneFailed') {
+      refusedPrunes.set(reading.failure.message, { revision: reading.revision, at: reading.failure.at, retried: false })
+    } else if (reading.phase === 'running' && before.phase === 'failed') {
+      const refused = refusedPrunes.get(before.failure.message)
+      if (refused) refused.retried = keepsUnpruned(this.object, before.failure.message)
+    }
   }
 
   private notePassEnd(now: number): void {

@@ -1,8 +1,8 @@
 import { idOf } from '../../../findings.ts'
 import type { Failure } from '../../../flux/conditions.ts'
-import { pruneFailures, unhealthyObjects } from '../../../flux/failure-message.ts'
-import { findInInventory } from '../../../flux/inventory.ts'
+import { unhealthyObjects } from '../../../flux/failure-message.ts'
 import { isFluxKind } from '../../../flux/objects.ts'
+import { keepsUnpruned } from '../../../flux/prune.ts'
 import { failed, type Step, waiting, working } from '../step.ts'
 import type { Tracked } from '../tracked.ts'
 import type { View } from '../view.ts'
@@ -12,6 +12,10 @@ import { isJudged } from './membership.ts'
 import { explain, inProgress, outOfService, pursue, succeed } from './outcome.ts'
 import { pendingParents, unlessParentPending } from './parents.ts'
 import { awaitsAnswer, expectPass, nudge } from './requests.ts'
+
+/** How long the rest of a status is awaited: when the history shows that it is behind, and when there is none. */
+const LAGGING_HISTORY_MS = 5000
+const SECOND_WRITE_MS = 500
 
 export function assessLayer(view: View, layer: Tracked, feed: Feed): Step {
   const { reading } = layer
@@ -70,15 +74,24 @@ function assessFailure(view: View, layer: Tracked, failure: Failure): Step {
 
 function assessPruneFailure(view: View, layer: Tracked, failure: Failure): Step {
   const explained = explain(view, failure)
-  // Flux 2.9 keeps what it could not delete. Earlier versions forget it, so that a retry would pass over the orphan.
-  const kept = pruneFailures(failure.message).some(({ object }) => findInInventory(layer.object, object))
+  const problem = { id: layer.id, code: 'reconcile-failed', ...explained } as const
+  const kept = keepsUnpruned(layer.object, failure.message)
+  if (kept && !isWhole(view, layer)) return working(explained.cause.summary)
+  // Where Flux has forgotten the objects, a retry would pass over the orphans.
   if (kept && explained.cause.class === 'transient') return pursue(view, layer, failure)
   const pruned = view.ask({ about: 'prunedSince', occasion: layer.outcomes, layer: layer.id, message: failure.message })
-  const problem = { id: layer.id, code: 'reconcile-failed', ...explained } as const
   if (pruned === undefined) return working(explained.cause.summary, { problem })
   if (pruned && !layer.asked.get('confirm')) return nudge(view, layer, 'confirm', 'what it could not prune has gone')
   layer.attempts ||= 1
   return failed(problem, explained.cause.summary)
+}
+
+/** Conditions are written first, so PruneFailed can stand beside the inventory from before the pass. */
+function isWhole(view: View, { object, reading, outcomeAt }: Tracked): boolean {
+  const latest = object.status?.history?.[0]
+  const revision = reading.phase === 'failed' ? reading.revision : undefined
+  if (latest?.lastReconciledStatus === 'PruneFailed' && latest.metadata?.revision === revision) return true
+  return view.isPast(outcomeAt + (latest ? LAGGING_HISTORY_MS : SECOND_WRITE_MS))
 }
 
 /** When only Flux objects failed a health check, their own state says why. */

@@ -1,0 +1,57 @@
+/** The reconcile and prune checks, which look at the same deploy. */
+import type { RunContext } from '../context.ts'
+import { type CheckName, type Deploy, idOf } from '../findings.ts'
+import type { Cluster } from '../kube/cluster.ts'
+import type { PlacedFinding } from './place.ts'
+import { PruneEvents } from './prune/events.ts'
+import { checkPrune, type PruneFinding } from './prune/index.ts'
+import { problemFindings, reconcileFindings } from './reconcile/findings/index.ts'
+import { followDeploy, summarise } from './reconcile/index.ts'
+
+/** Takes the error that kept some checks from being carried out. */
+export type GiveUp = (checks: CheckName[], error: unknown) => void
+
+export async function checkDeploy(
+  context: RunContext,
+  cluster: Cluster,
+  giveUp: GiveUp,
+): Promise<{ findings: PlacedFinding[]; deploy: Deploy }> {
+  const { checks, warnOnly } = context.settings
+  const events = checks.includes('prune') ? new PruneEvents(cluster) : undefined
+  const deploy = await followDeploy(context, cluster)
+  const { ending } = deploy
+  if ('error' in ending) giveUp(['reconcile', 'prune'], ending.error)
+
+  async function prune(): Promise<PruneFinding[]> {
+    if (!events || 'error' in ending || context.interrupt.aborted) return []
+    return checkPrune(context, cluster, deploy, events).catch((error) => {
+      giveUp(['prune'], error)
+      return []
+    })
+  }
+
+  if (checks.includes('reconcile')) {
+    const [reconciled, pruned] = await Promise.all([reconcileFindings(context, cluster, deploy), prune()])
+    const own = warnOnly.includes('prune') ? reconciled : withoutTwins(reconciled, pruned)
+    return { findings: [...own, ...pruned.map(({ finding }) => finding)], deploy: summarise(deploy) }
+  }
+  if ('stopped' in ending) giveUp(['prune'], context.signal.reason)
+  const unclear = await problemFindings(cluster, deploy, 'problems' in ending ? ending.problems : [])
+  return {
+    findings: [
+      ...unclear.map((it) => ({ ...it, check: 'prune' as const })),
+      ...(await prune()).map((it) => it.finding),
+    ],
+    deploy: summarise(deploy),
+  }
+}
+
+/** One refused delete is one error: the prune check's, which names the object and inherits what is blocked. */
+function withoutTwins(reconciled: PlacedFinding[], pruned: PruneFinding[]): PlacedFinding[] {
+  return reconciled.filter(({ severity, evidence, object, blocked }) => {
+    if (severity !== 'error' || !object || !evidence?.[0]?.startsWith('PruneFailed:')) return true
+    const twin = pruned.find(({ layerId, finding }) => layerId === idOf(object) && finding.severity === 'error')
+    if (twin && blocked) twin.finding.blocked = blocked
+    return !twin
+  })
+}

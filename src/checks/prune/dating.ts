@@ -1,0 +1,32 @@
+import { parseRevision, sameRevision } from '../../flux/revision.ts'
+import type { Followed } from '../reconcile/deploy.ts'
+import type { Sighting } from './evidence.ts'
+
+/** Whether a revision is the expected one, the judged one, or one in between. */
+export function isOfDeploy(
+  { rules: { expected }, judge: { target } }: Followed,
+  revision: string | undefined,
+): boolean {
+  const parsed = parseRevision(revision ?? '')
+  if (expected.kind !== 'source' && sameRevision(parsed, expected)) return true
+  return target?.includes.some((it) => it === revision || sameRevision(parsed, parseRevision(it))) ?? false
+}
+
+/**
+ * An Event that repeats keeps its first revision, and one that was merged with others has none, so time counts too.
+ * Flux's times are whole seconds, which puts the second of arrival inside the deploy.
+ */
+export function dater(deploy: Followed, all: Sighting[]): (sighting: Sighting, byRevision: boolean) => boolean {
+  const { target } = deploy.judge
+  const hasRevision = ({ revisions }: Sighting) => revisions.some((revision) => isOfDeploy(deploy, revision))
+  // A superseded commit arrived before the artifact that is served now.
+  const earlier = target?.superseded
+    ? all
+        .filter(hasRevision)
+        .map(({ at }) => at)
+        .filter(Number.isFinite)
+    : []
+  const since = target && Math.floor(Math.min(target.arrivedAt, ...earlier) / 1000) * 1000
+  return (sighting, byRevision) =>
+    (byRevision && hasRevision(sighting)) || (since !== undefined && !(sighting.at < since))
+}

@@ -1,0 +1,87 @@
+/** Gathers what is known of refused deletes. No one place is enough: conditions pass, Events get lost, history has no text. */
+import { idOf, type ObjectRef } from '../../findings.ts'
+import { pruneFailures, unprunedObjects } from '../../flux/failure-message.ts'
+import { type KubeEvent, lastSeenAt, timeOf } from '../../flux/objects.ts'
+import type { Tracked } from '../reconcile/tracked.ts'
+
+/** One sighting of a failed prune. History gives no message. */
+export interface Sighting {
+  revisions: (string | undefined)[]
+  at: number
+  message?: string
+  retried?: boolean
+}
+
+export interface Refusal {
+  object: ObjectRef
+  error: string
+  thisDeploy: boolean
+  /** Flux kept it in the inventory and tried again. */
+  retried: boolean
+}
+
+export interface Evidence {
+  refusals: Refusal[]
+  /** Failed prunes whose objects nobody can name any more. */
+  unnamed: (Sighting & { thisDeploy: boolean })[]
+}
+
+/** Flux writes the history and the Event of one failure within moments of each other. */
+const SAME_FAILURE_MS = 5000
+
+export function sightingOfEvent(event: KubeEvent): Sighting {
+  const annotation = (key: string) => event.metadata.annotations?.[`kustomize.toolkit.fluxcd.io/${key}`]
+  return {
+    revisions: [annotation('revision'), annotation('originRevision')],
+    at: lastSeenAt(event),
+    message: event.message ?? '',
+  }
+}
+
+export function sightingsInStatus({ object, refusedPrunes }: Tracked): Sighting[] {
+  const conditions = [...refusedPrunes].map(([message, { revision, ...rest }]) => ({
+    ...rest,
+    revisions: [revision],
+    message,
+  }))
+  const history = (object.status?.history ?? [])
+    .filter(({ lastReconciledStatus }) => lastReconciledStatus === 'PruneFailed')
+    .map(({ metadata, lastReconciled }) => ({
+      revisions: [metadata?.revision, metadata?.originRevision],
+      at: timeOf(lastReconciled),
+    }))
+  return [...conditions, ...history]
+}
+
+function objectsIn(message = ''): Pick<Refusal, 'object' | 'error'>[] {
+  const abandoned = unprunedObjects(message).map((object) => ({
+    object,
+    error: 'the Kustomization was deleted without pruning it',
+  }))
+  return [...pruneFailures(message), ...abandoned]
+}
+
+export function weigh(sightings: Sighting[], isThisDeploy: (sighting: Sighting) => boolean): Evidence {
+  const dated = sightings
+    .map((sighting) => ({ ...sighting, thisDeploy: isThisDeploy(sighting), objects: objectsIn(sighting.message) }))
+    .sort((a, b) => a.at - b.at)
+  const refusals = new Map<string, Refusal>()
+  for (const { objects, thisDeploy, retried = false } of dated) {
+    for (const refused of objects) {
+      const known = refusals.get(idOf(refused.object))
+      refusals.set(idOf(refused.object), {
+        ...refused,
+        thisDeploy: thisDeploy || known?.thisDeploy === true,
+        retried: retried || known?.retried === true,
+      })
+    }
+  }
+  const named = dated.filter(({ objects }) => objects.length > 0)
+  const isNamed = ({ revisions: [revision], at, thisDeploy }: (typeof dated)[number]) =>
+    named.some(
+      (other) =>
+        (other.thisDeploy || !thisDeploy) &&
+        ((revision && other.revisions[0] === revision) || !(other.at < at - SAME_FAILURE_MS)),
+    )
+  return { refusals: [...refusals.values()], unnamed: dated.filter((it) => it.objects.length === 0 && !isNamed(it)) }
+}

@@ -1,0 +1,124 @@
+import { idOf } from '../../findings.ts'
+import { classify } from '../../flux/failure.ts'
+import { refusedBy } from '../../flux/failure-message.ts'
+import { refOfId } from '../../flux/objects.ts'
+import { count, someOf } from '../../report/text.ts'
+import type { PlacedFinding } from '../place.ts'
+import { placesOf } from '../reconcile/findings/failure.ts'
+import type { Refusal, Sighting } from './evidence.ts'
+import type { Whereabouts } from './whereabouts.ts'
+
+/** `kept` is Flux 2.9's way: still in the inventory. `remote` is in another cluster, where the gate can't look. */
+export type Leftover = Refusal & { found: Exclude<Whereabouts, { state: 'cleared' }> | { state: 'kept' | 'remote' } }
+
+const MOST_NAMED = 10
+const MOVE_ON = 'Then run this job once with `warn-only: prune`, or deploy a new commit.'
+
+export function causeOf({ error, object }: Refusal, retryAlso: string[]) {
+  const message = `delete failed, errors: ${idOf(object)} delete failed: ${error};`
+  return classify({ kind: 'Kustomization', reason: 'PruneFailed', message }, retryAlso)
+}
+
+function kubectl(verb: string, { object: { kind, namespace, name }, found }: Leftover): string {
+  const type =
+    'resource' in found ? [found.resource.plural, found.resource.group].filter(Boolean).join('.') : kind.toLowerCase()
+  return `\`kubectl ${verb} ${type} ${name}${namespace ? ` -n ${namespace}` : ''}\``
+}
+
+/** For objects that one layer left behind for one reason. */
+export function leftoverFinding(
+  layerId: string,
+  leftovers: [Leftover, ...Leftover[]],
+  retryAlso: string[],
+): PlacedFinding {
+  const [first] = leftovers
+  const { found, thisDeploy } = first
+  const cause = causeOf(first, retryAlso)
+  const ids = leftovers.map(({ object }) => idOf(object))
+  const [subject, it] = ids.length === 1 ? [ids[0], 'it'] : [count(ids.length, 'object'), 'them']
+  const why = cause.cause === 'unknown' ? first.error.slice(0, 200) : cause.summary
+  const refused = `${layerId} could not delete ${someOf(ids, MOST_NAMED)}: ${why}.`
+  const { policies, webhook } = refusedBy(first.error)
+  const mend =
+    policies.length > 0 || webhook ? 'Make the policy allow the delete (`operations: [CREATE, UPDATE]`).' : cause.advice
+  const common = {
+    check: 'prune' as const,
+    evidence: leftovers.slice(0, MOST_NAMED).map(({ object, error }) => `${idOf(object)}: ${error}`),
+    object: first.object,
+    cause: cause.cause,
+    places: placesOf(first.error, first.object, layerId),
+  }
+
+  if (found.state === 'kept') {
+    return {
+      ...common,
+      code: 'prune-blocked',
+      severity: 'error',
+      class: cause.class === 'transient' ? 'infrastructure' : 'real',
+      title: `${subject} can't be deleted: ${why}`,
+      message: `${refused} Flux keeps trying, and the layer stays PruneFailed until it succeeds.`,
+      advice: mend,
+    }
+  }
+  if (found.state === 'present') {
+    const { deletionTimestamp, finalizers = [] } = found.metadata
+    const held = deletionTimestamp ? ` It is terminating, held by ${finalizers.join(', ')}.` : ''
+    const state = `${refused} Flux has forgotten ${it}, and ${ids.length === 1 ? 'it is' : 'they are'} still there.${held}`
+    const advice = `${mend} Then delete ${it} by hand (${kubectl('delete', first)}): no later pass will.`
+    const title = `${subject} ${ids.length === 1 ? 'was' : 'were'} left behind: ${why}`
+    return thisDeploy
+      ? { ...common, code: 'prune-orphan', severity: 'error', class: 'real', title, message: state, advice }
+      : {
+          ...common,
+          code: 'prune-earlier',
+          severity: 'warning',
+          title,
+          message: `In an earlier deploy, ${state}`,
+          advice,
+        }
+  }
+  const obstacle =
+    found.state === 'unknown'
+      ? `its look-up ${found.error.status === 403 ? 'was forbidden' : 'failed'} (${describeRequest(found.error.request)})`
+      : 'the layer applies to another cluster (spec.kubeConfig)'
+  const where = found.state === 'unknown' ? '' : ' in that cluster'
+  const grant = found.state === 'unknown' ? ' With that permission the gate would check by itself.' : ''
+  const unresolved = {
+    ...common,
+    title: `${subject} may have been left behind: ${why}`,
+    message: `${refused} The gate can't verify that ${ids.length === 1 ? 'it has' : 'they have'} gone since, because ${obstacle}.`,
+    advice: `Check by hand${where} with ${kubectl('get', first)}, and delete what is left.${thisDeploy ? ` ${MOVE_ON}` : ''}${grant}`,
+  }
+  return thisDeploy
+    ? { ...unresolved, code: 'prune-unresolved', severity: 'error', class: 'real' }
+    : {
+        ...unresolved,
+        code: 'prune-earlier',
+        severity: 'warning',
+        message: `In an earlier deploy, ${unresolved.message}`,
+      }
+}
+
+const describeRequest = ({ verb, resource, namespace }: { verb: string; resource: string; namespace?: string }) =>
+  `${verb} ${resource}${namespace ? ` in the namespace ${namespace}` : ''}`
+
+export function unnamedFinding(layerId: string, { revisions: [revision], message }: Sighting): PlacedFinding {
+  const layer = refOfId(layerId)
+  const labels = `kustomize.toolkit.fluxcd.io/name=${layer.name},kustomize.toolkit.fluxcd.io/namespace=${layer.namespace}`
+  const record =
+    message === undefined
+      ? 'its status.history says PruneFailed, but no Event is left to name the object'
+      : 'its message names no object'
+  return {
+    check: 'prune',
+    code: 'prune-unresolved',
+    severity: 'error',
+    class: 'real',
+    title: `${layerId} may have left an object behind`,
+    message: `${layerId} failed to prune${revision ? ` at ${revision}` : ''}, and the gate can't verify that nothing was left behind: ${record}.`,
+    advice: `Check by hand: look for "delete failed" in kustomize-controller's log, or compare \`kubectl get <kind> -A -l ${labels}\` with \`flux tree kustomization ${layer.name} -n ${layer.namespace}\`, and delete what is left. ${MOVE_ON}`,
+    evidence: message ? [message] : undefined,
+    object: layer,
+    places: [{ object: layer }],
+  }
+}

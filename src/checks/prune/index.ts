@@ -1,0 +1,121 @@
+/** Through Flux 2.8 a refused delete is forgotten and the next pass succeeds, so a later success clears nothing. */
+import type { RunContext } from '../../context.ts'
+import { idOf } from '../../findings.ts'
+import { findInInventory } from '../../flux/inventory.ts'
+import type { KubeEvent } from '../../flux/objects.ts'
+import type { Cluster } from '../../kube/cluster.ts'
+import type { PlacedFinding } from '../place.ts'
+import { type Followed, kustomizationsOf, sharesRevisions } from '../reconcile/deploy.ts'
+import type { Tracked } from '../reconcile/tracked.ts'
+import { dater, isOfDeploy } from './dating.ts'
+import type { PruneEvents } from './events.ts'
+import { type Refusal, type Sighting, sightingOfEvent, sightingsInStatus, weigh } from './evidence.ts'
+import { causeOf, type Leftover, leftoverFinding, unnamedFinding } from './findings.ts'
+import { whereabouts } from './whereabouts.ts'
+
+interface Suspect {
+  id: string
+  /** Absent if it was deleted before the run began. */
+  layer?: Tracked
+  sightings: Sighting[]
+}
+
+export interface PruneFinding {
+  layerId: string
+  finding: PlacedFinding
+}
+
+const LOOK_UPS_AT_ONCE = 8
+
+export async function checkPrune(
+  context: RunContext,
+  cluster: Cluster,
+  deploy: Followed,
+  log: PruneEvents,
+): Promise<PruneFinding[]> {
+  const layers = kustomizationsOf(deploy)
+  const namespaces = [...new Set(layers.map(({ object }) => object.metadata.namespace ?? ''))]
+  // Where every layer's history is clean, an Event still on its way can't matter.
+  const mayLag =
+    deploy.judge.world.departed.length > 0 ||
+    layers.some((layer) => !layer.object.status?.history || sightingsInStatus(layer).length > 0)
+  const suspects = suspectsOf(deploy, layers, await log.read(namespaces, mayLag))
+  const isThisDeploy = dater(
+    deploy,
+    suspects.flatMap(({ sightings }) => sightings),
+  )
+  // The deploy may have added or removed the very kinds that are to be looked up.
+  if (suspects.length > 0) cluster.forgetDiscovery()
+
+  const results: PruneFinding[] = []
+  for (const suspect of suspects) {
+    const { id, layer, sightings } = suspect
+    const byRevision = layer !== undefined && sharesRevisions(deploy, layer.object)
+    const { refusals, unnamed } = weigh(sightings, (sighting) => isThisDeploy(sighting, byRevision))
+    const groups = new Map<string, [Leftover, ...Leftover[]]>()
+    for (let start = 0; start < refusals.length; start += LOOK_UPS_AT_ONCE) {
+      const batch = refusals.slice(start, start + LOOK_UPS_AT_ONCE)
+      for (const leftover of await Promise.all(batch.map((refusal) => leftoverOf(cluster, deploy, suspect, refusal)))) {
+        if (!leftover) continue
+        const { found, thisDeploy } = leftover
+        const key = [found.state, found.state === 'kept' || thisDeploy, causeOf(leftover, []).summary].join()
+        if (!groups.get(key)?.push(leftover)) groups.set(key, [leftover])
+      }
+    }
+    const findings = [...groups.values()].map((group) => leftoverFinding(id, group, context.settings.retryAlso))
+    const mystery = unnamed.findLast(({ thisDeploy }) => thisDeploy)
+    if (mystery) findings.push(unnamedFinding(id, mystery))
+    results.push(...findings.map((finding) => ({ layerId: id, finding })))
+  }
+  return results
+}
+
+function suspectsOf(deploy: Followed, layers: Tracked[], events: KubeEvent[]): Suspect[] {
+  const { rules, judge } = deploy
+  const departed = judge.world.departed.filter(
+    ({ id, object }) =>
+      rules.kustomizations.has(id) && object.kind === 'Kustomization' && sharesRevisions(deploy, object),
+  )
+  const suspects = new Map<string, Suspect>()
+  for (const layer of [...departed, ...layers]) {
+    const sightings = [...(suspects.get(layer.id)?.sightings ?? []), ...sightingsInStatus(layer)]
+    suspects.set(layer.id, { id: layer.id, layer, sightings })
+  }
+  const wasServed = (revision: string | undefined) =>
+    isOfDeploy(deploy, revision) ||
+    (revision !== undefined &&
+      layers.some(({ object }) => object.status?.history?.some(({ metadata }) => metadata?.revision === revision)))
+  for (const event of events) {
+    const id = idOf(event.involvedObject)
+    const sighting = sightingOfEvent(event)
+    // A Kustomization that has gone was on this source if its revision was.
+    const wasOurs =
+      !suspects.has(id) &&
+      !judge.world.objects.has(id) &&
+      rules.kustomizations.has(id) &&
+      wasServed(sighting.revisions[0])
+    if (wasOurs) suspects.set(id, { id, sightings: [] })
+    suspects.get(id)?.sightings.push(sighting)
+  }
+  return [...suspects.values()].filter(({ sightings }) => sightings.length > 0)
+}
+
+async function leftoverOf(
+  cluster: Cluster,
+  { judge }: Followed,
+  { id, layer }: Suspect,
+  refusal: Refusal,
+): Promise<Leftover | undefined> {
+  const exists = layer !== undefined && judge.world.objects.get(id) === layer
+  const inInventory = exists && findInInventory(layer.object, refusal.object) !== undefined
+  if (exists && layer.readyRevision !== undefined && (inInventory || refusal.retried)) return undefined
+  const stillRefused = exists && layer.reading.phase === 'failed' && layer.reading.failure.reason === 'PruneFailed'
+  // Flux has not had its last word on an object that it still tracks.
+  if (inInventory && (!stillRefused || judge.board.steps.get(id)?.state === 'retrying')) return undefined
+
+  const found = layer?.object.spec?.kubeConfig
+    ? ({ state: 'remote' } as const)
+    : await whereabouts(cluster, refusal.object, id)
+  if (found.state === 'cleared') return undefined
+  return { ...refusal, found: inInventory ? { state: 'kept' } : found }
+}

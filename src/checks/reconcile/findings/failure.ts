@@ -1,0 +1,112 @@
+/** Findings for objects whose passes failed. */
+import { idOf, type ObjectRef } from '../../../findings.ts'
+import { failedObject, pruneFailures, refusedBy, unhealthyObjects } from '../../../flux/failure-message.ts'
+import { findInInventory } from '../../../flux/inventory.ts'
+import { type FluxObject, refOfId, shortName } from '../../../flux/objects.ts'
+import { capitalised, count, elapsed, someOf } from '../../../report/text.ts'
+import type { Place, PlacedFinding } from '../../place.ts'
+import type { Explained, Problem } from '../step.ts'
+import type { Tracked } from '../tracked.ts'
+
+export type FailureProblem = Problem & { code: 'reconcile-failed' | 'retries-exhausted' }
+
+export const retriesText = (retries: number): string => `${retries} ${retries === 1 ? 'retry' : 'retries'}`
+
+/** How to leave an object out of the verdict, if that can be done. */
+export function exclusionOf(id: string): string {
+  const input = { Kustomization: 'kustomizations', HelmRelease: 'helm-releases' }[refOfId(id).kind]
+  return input ? `To judge the deploy without it, exclude it: add \`!${shortName(id)}\` to \`${input}\`.` : ''
+}
+
+/** The object that a failure names, with the API group that Flux's messages leave out. */
+export function culpritOf(message: string, layer: FluxObject | undefined): ObjectRef | undefined {
+  const named = failedObject(message) ?? pruneFailures(message)[0]?.object ?? unhealthyObjects(message)[0]?.object
+  return named && ((layer && findInInventory(layer, named)) ?? named)
+}
+
+export function placesOf(message: string, object: ObjectRef | undefined, id: string): Place[] {
+  const policies = refusedBy(message).policies.map((policy) => ({ policy }))
+  return [...policies, ...(object ? [{ object }] : []), { object: refOfId(id) }]
+}
+
+/** Failures that one fix would end. */
+export const sameCauseKey = ({ code, cause, failure }: FailureProblem): string =>
+  [
+    code,
+    cause.cause,
+    code === 'retries-exhausted' && failure.reason !== 'PruneFailed' ? cause.summary : failure.message,
+  ].join()
+
+export function failureFinding(
+  problems: [FailureProblem, ...FailureProblem[]],
+  layer: FluxObject | undefined,
+  alreadyFailing: boolean,
+): PlacedFinding {
+  const [problem] = problems
+  const { id, failure, cause } = problem
+  const who = someOf(
+    problems.map((it) => it.id),
+    5,
+  )
+  const culprit = culpritOf(failure.message, layer)
+  const on = culprit && problems.length === 1 && idOf(culprit) !== id ? ` on ${idOf(culprit)}` : ''
+  const before = alreadyFailing ? ' It was already failing before this revision.' : ''
+  const reset = failure.kind === 'HelmRelease' && failure.stalled ? resetAdvice(id) : ''
+  const common = {
+    check: 'reconcile' as const,
+    severity: 'error' as const,
+    advice: [cause.advice, reset, alreadyFailing && exclusionOf(id)].filter(Boolean).join(' '),
+    evidence: [`${failure.reason}: ${failure.message}`],
+    object: refOfId(id),
+    cause: cause.cause,
+    ...(alreadyFailing && { alreadyFailing }),
+  }
+  if (problem.code === 'retries-exhausted') {
+    const lasted = `for ${elapsed(problem.forMs)}`
+    return {
+      ...common,
+      code: problem.code,
+      class: 'infrastructure',
+      title: `${capitalised(cause.summary)}, and that lasted ${elapsed(problem.forMs)}`,
+      message: `${who} kept failing${on} ${lasted}, through ${retriesText(problem.retries)}: ${cause.summary} (${cause.cause}).${before}`,
+      // The object that happened to be applied first is not at fault.
+      places: [{ object: refOfId(id) }],
+    }
+  }
+  const subject = problems.length > 1 ? count(problems.length, 'object') : id
+  return {
+    ...common,
+    code: problem.code,
+    class: 'real',
+    title: `${subject} ${alreadyFailing ? 'was already failing' : 'failed'}: ${cause.summary}`,
+    message: `${who} failed${on}: ${cause.summary} (${cause.cause}).${before}`,
+    places: placesOf(failure.message, culprit, id),
+  }
+}
+
+function resetAdvice(id: string): string {
+  const { namespace, name } = refOfId(id)
+  return `If the fix is outside Git, follow it with \`flux reconcile helmrelease ${name} -n ${namespace} --reset\`.`
+}
+
+/** One warning for each cause that came and went. */
+export function recoveryFindings(objects: Tracked[]): PlacedFinding[] {
+  const byCause = new Map<string, { ids: Set<string>; retries: number; first: Explained }>()
+  for (const { id, recoveries } of objects) {
+    for (const spell of recoveries) {
+      const group = byCause.get(spell.cause.cause) ?? { ids: new Set(), retries: 0, first: spell }
+      byCause.set(spell.cause.cause, { ...group, ids: group.ids.add(id), retries: group.retries + spell.retries })
+    }
+  }
+  return [...byCause.values()].map(({ ids, retries, first: { cause, failure } }) => ({
+    check: 'reconcile',
+    code: 'recovered',
+    severity: 'warning',
+    title: `Recovered after ${cause.summary}`,
+    message: `${someOf([...ids], 5)} recovered after ${retriesText(retries)}. Before that, ${cause.summary} (${cause.cause}).`,
+    advice: `This change needs nothing. If it keeps happening: ${cause.advice}`,
+    evidence: [`${failure.reason}: ${failure.message}`],
+    object: refOfId([...ids][0] ?? ''),
+    cause: cause.cause,
+  }))
+}

@@ -1,0 +1,128 @@
+/** Turns the end of the wait into findings: one error a cause, with what it holds up listed under it. */
+import type { RunContext } from '../../../context.ts'
+import type { Finding } from '../../../findings.ts'
+import { dependencyIds, refOfId } from '../../../flux/objects.ts'
+import type { Cluster } from '../../../kube/cluster.ts'
+import type { PlacedFinding } from '../../place.ts'
+import type { Followed } from '../deploy.ts'
+import type { Problem } from '../step.ts'
+import { describeUnhealthy, eventsOf } from './diagnostics.ts'
+import { type FailureProblem, failureFinding, recoveryFindings, sameCauseKey } from './failure.ts'
+import { wasAlreadyFailing } from './history.ts'
+import { type LayerProblem, layerFinding } from './layer.ts'
+import { remarksOn, timeoutFinding } from './remarks.ts'
+import { type SourceProblem, sourceFinding } from './source.ts'
+
+/** Only so many errors are shown as annotations, so only so many are worth more requests. */
+const MOST_DIAGNOSED = 10
+
+const isFailure = (problem: Problem): problem is FailureProblem =>
+  problem.code === 'reconcile-failed' || problem.code === 'retries-exhausted'
+
+const isOfSource = (problem: Problem): problem is SourceProblem =>
+  ['source-missing', 'wrong-revision', 'revision-unmatchable', 'queue-tracks-base'].includes(problem.code)
+
+export async function reconcileFindings(
+  context: RunContext,
+  cluster: Cluster,
+  deploy: Followed,
+): Promise<PlacedFinding[]> {
+  const { judge, ending } = deploy
+  // When time runs out, a real failure that no pass has refuted says more than the timeout does.
+  const unrefuted = () =>
+    [...judge.board.steps.values()].flatMap(({ problem, motion }) => (motion !== 'waiting' && problem) || [])
+  const problems = 'problems' in ending ? ending.problems : 'stopped' in ending ? unrefuted() : []
+  const errors = await problemFindings(cluster, deploy, problems)
+  const explained = new Set([...problems.map(({ id }) => id), ...errors.flatMap(({ blocked }) => blocked ?? [])])
+  const unfinished = deploy.narrator.awaited().filter(({ id }) => !explained.has(id))
+  const timedOut = 'stopped' in ending && !context.interrupt.aborted && (errors.length === 0 || unfinished.length > 0)
+  return [
+    ...errors,
+    ...(timedOut ? [timeoutFinding(context, unfinished, cluster.outage())] : []),
+    ...recoveryFindings([...judge.world.objects.values()]),
+    ...remarksOn(context, deploy),
+  ]
+}
+
+export async function problemFindings(
+  cluster: Cluster,
+  deploy: Followed,
+  problems: Problem[],
+): Promise<PlacedFinding[]> {
+  const groups = new Map<string, [Problem, ...Problem[]]>()
+  for (const problem of problems) {
+    const group = groups.get(keyOf(problem))
+    if (!group) groups.set(keyOf(problem), [problem])
+    else if (!group.some(({ id }) => id === problem.id)) group.push(problem)
+  }
+  const heldUpBy = heldUp(deploy)
+  return Promise.all(
+    [...groups.values()].map(async (group, index) => {
+      const finding = await findingOf(index < MOST_DIAGNOSED ? cluster : undefined, deploy, group)
+      const named = isFailure(group[0])
+        ? group.map(({ id }) => id)
+        : group[0].code === 'dependency-circular'
+          ? group[0].cycle
+          : [group[0].id]
+      const blocked = isOfSource(group[0])
+        ? []
+        : heldUpBy(group.map(({ id }) => id)).filter((id) => !named.includes(id))
+      return blocked.length > 0 ? { ...finding, blocked } : finding
+    }),
+  )
+}
+
+function keyOf(problem: Problem): string {
+  if (isFailure(problem)) return sameCauseKey(problem)
+  if (problem.code === 'dependency-circular') return problem.cycle.toSorted().join()
+  return `${problem.code} ${problem.code === 'dependency-missing' ? problem.dependency : problem.id}`
+}
+
+async function findingOf(
+  cluster: Cluster | undefined,
+  { judge, rules }: Followed,
+  group: [Problem, ...Problem[]],
+): Promise<PlacedFinding | Finding> {
+  const [problem] = group
+  const tracked = judge.world.objects.get(problem.id)
+  if (isOfSource(problem)) return sourceFinding(problem, tracked?.object, rules)
+  if (!isFailure(problem)) return layerFinding(problem as LayerProblem, tracked?.object, rules)
+
+  const { target } = judge
+  const isLayer = cluster && tracked?.object.kind === 'Kustomization'
+  const [events, diagnosis] = await Promise.all([
+    isLayer ? eventsOf(cluster, refOfId(problem.id)) : [],
+    isLayer ? describeUnhealthy(cluster, tracked.object, problem.failure.message) : [],
+  ])
+  const failures = group as [FailureProblem, ...FailureProblem[]]
+  const alreadyFailing = failures.every((it) => {
+    const failing = judge.world.objects.get(it.id)
+    return failing && target && wasAlreadyFailing(failing, it, target, it === problem ? events : [])
+  })
+  const finding = failureFinding(failures, tracked?.object, alreadyFailing)
+  // A release or a source may have no manifest of its own that can be told apart.
+  const parents = [...judge.world.holdersOf(problem.id)].map((id) => ({ object: refOfId(id) }))
+  return {
+    ...finding,
+    evidence: [...(finding.evidence ?? []), ...diagnosis],
+    places: [...(finding.places ?? []), ...(isLayer ? [] : parents)],
+  }
+}
+
+/** The unfinished layers that wait, directly or not, for any of some objects. */
+function heldUp({ judge: { board, world } }: Followed): (roots: string[]) => string[] {
+  const waiters = new Map<string, string[]>()
+  for (const id of board.unfinished) {
+    const { waitsFor = [], problem, role } = board.steps.get(id) ?? {}
+    const object = world.objects.get(id)?.object
+    if (role !== 'layer') continue
+    for (const awaited of new Set([...waitsFor, ...(object ? dependencyIds(object) : []), problem?.id ?? id])) {
+      if (!waiters.get(awaited)?.push(id)) waiters.set(awaited, [id])
+    }
+  }
+  return (roots) => {
+    const found = new Set(roots)
+    for (const id of found) for (const waiter of waiters.get(id) ?? []) found.add(waiter)
+    return [...found]
+  }
+}

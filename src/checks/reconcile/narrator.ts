@@ -1,0 +1,88 @@
+import type { Layer, Progress } from '../../findings.ts'
+import { dependencyIds } from '../../flux/objects.ts'
+import type { Decision, Judge } from './judge.ts'
+
+/** More changes than this in one decision are told as counts. */
+const MOST_LINES = 40
+
+const REQUESTS = {
+  fetch: 'a fresh fetch',
+  wake: 'a pass',
+  unblock: 'a pass, since what it waited for is Ready',
+  confirm: 'a confirming pass',
+  retry: 'a retry',
+}
+
+/** Tells the live log what changes, and remembers when for the report. */
+export class Narrator {
+  private readonly judge: Judge
+  private readonly progress: Progress
+  private readonly startedAt = performance.now()
+  private readonly told = new Map<string, { state: Layer['state']; detail: string; at: number }>()
+
+  constructor(judge: Judge, progress: Progress) {
+    this.judge = judge
+    this.progress = progress
+    progress.awaiting(() =>
+      this.awaited().map(({ id, detail }) => ({
+        subject: id,
+        detail,
+        forMs: performance.now() - (this.told.get(id)?.at ?? this.startedAt),
+      })),
+    )
+  }
+
+  tell({ changed, requests }: Decision): void {
+    const news = [...new Set(changed)].flatMap((id) => this.newsOf(id) ?? [])
+    const routine = news.length > MOST_LINES ? ['ready', 'progressing', 'blocked'] : []
+    for (const state of routine) {
+      const many = news.filter((it) => it.state === state).length
+      if (many > 0) this.progress.note(`${state}: ${many} of the layers`)
+    }
+    for (const { id, state, detail } of news) if (!routine.includes(state)) this.progress.changed(id, state, detail)
+    for (const { id, purpose } of requests) this.progress.note(`${id}: requested ${REQUESTS[purpose]}`)
+  }
+
+  private newsOf(id: string) {
+    const step = this.judge.board.steps.get(id)
+    const before = this.told.get(id)
+    if (step?.role !== 'layer' && step?.role !== 'source') {
+      if (!step && this.told.delete(id) && !this.judge.world.objects.has(id)) this.progress.note(`${id}: removed`)
+      return undefined
+    }
+    const { state, detail } = step
+    const isSame = before?.state === state
+    if (isSame && (before.detail === detail || step.role === 'layer')) return undefined
+    this.told.set(id, { state, detail, at: isSame ? before.at : performance.now() })
+    // Until the source has the revision, every layer would say the same.
+    return this.judge.target || step.role === 'source' ? { id, state, detail } : undefined
+  }
+
+  /** What has not finished. Until the source has the revision, that is the source alone. */
+  awaited(): { id: string; state: Layer['state']; detail: string }[] {
+    return [...this.judge.board.steps]
+      .filter(
+        ([, { role, motion }]) =>
+          motion !== 'done' && (role === 'source' || (this.judge.target && role !== 'bystander')),
+      )
+      .map(([id, { state, detail }]) => ({ id, state, detail }))
+  }
+
+  layers(): Layer[] {
+    const { board, world } = this.judge
+    const layers = [...board.steps].filter(([, { role }]) => role === 'layer')
+    return layers.map(([id, { state, detail, motion }]) => {
+      const tracked = world.objects.get(id)
+      const readyAt = motion === 'done' ? this.told.get(id)?.at : undefined
+      return {
+        id,
+        state,
+        detail,
+        dependsOn: tracked ? dependencyIds(tracked.object) : [],
+        parent: [...world.holdersOf(id)].find((holder) => holder !== id),
+        readyAfterMs: readyAt && Math.round(readyAt - this.startedAt),
+        attempts: tracked?.attempts ?? 0,
+      }
+    })
+  }
+}
