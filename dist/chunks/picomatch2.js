@@ -1,0 +1,1 @@
+"use strict";const e=require("./judge.js"),t=require("./picomatch.js");var n=/* @__PURE__ */ e.G(((e,n)=>{let r=t.t(),i=t.n();function a(e,t,n=!1){return t&&(t.windows===null||t.windows===void 0)&&(t={...t,windows:i.isWindows()}),r(e,t,n)}Object.assign(a,r),n.exports=a}));Object.defineProperty(exports,"default",{enumerable:!0,get:function(){return n()}});
