@@ -128,9 +128,13 @@ export async function startCluster({ real = false, flux = '2.9' } = {}) {
     /**
      * Adds a validating webhook for a namespace, and returns the function that removes it. `review` gets
      * `{ operation, kind, namespace, name, object, oldObject, dryRun }` and gives nothing, `{ deny: text }` or `'hang'`.
+     * A real server gives up on it after two seconds, or after thirty if it is `patient`.
      */
-    addWebhook: (namespace, review, { name = 'validate.policy.example.com', resources = ['configmaps'] } = {}) =>
-      server.addWebhook({ name, namespace, resources, review }),
+    addWebhook: (
+      namespace,
+      review,
+      { name = 'validate.policy.example.com', resources = ['configmaps'], patient } = {},
+    ) => server.addWebhook({ name, namespace, resources, review, patient }),
     async startProxy() {
       const proxy = await startProxy({ target: server.url, tls, ca })
       proxies.push(proxy)

@@ -29,6 +29,9 @@ export const groupOf = (apiVersion) => (apiVersion.includes('/') ? apiVersion.sp
 
 export const apiVersionOf = ({ group, version }) => (group ? `${group}/${version}` : version)
 
+/** A webhook's scope: its namespace, and the namespaces and cluster-scoped objects that are named after it. */
+export const scopeOf = (namespace) => `(^|[.])${namespace}[-.]`
+
 /** Kubernetes timestamps have whole seconds. */
 export const timestamp = (time = Date.now()) => new Date(time).toISOString().replace(/\.\d+Z$/, 'Z')
 

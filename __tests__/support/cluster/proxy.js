@@ -27,10 +27,12 @@ export async function startProxy({ target, tls, ca }) {
     upstream.on('end', () => watch.silent || response.end())
   }
 
-  function forward(request, incoming, body, response) {
+  function forward(request, incoming, response) {
     const url = new URL(incoming.url, target)
     if (pageSize && url.searchParams.has('limit')) url.searchParams.set('limit', pageSize)
-    const { host, ...headers } = incoming.headers
+    const { host, 'content-length': length, ...headers } = incoming.headers
+    const body = request.body ? JSON.stringify(request.body) : ''
+    if (body) headers['content-length'] = Buffer.byteLength(body)
     if (request.verb === 'watch') delete headers['accept-encoding']
     const outgoing = httpsRequest(url, { method: incoming.method, headers, agent }, (upstream) => {
       request.status = upstream.statusCode
@@ -55,7 +57,7 @@ export async function startProxy({ target, tls, ca }) {
     if (answer) request.fault = answer
     if (answer === 'hang') return
     if (answer === 'drop') return response.destroy()
-    if (!answer?.status) return forward(request, incoming, body, response)
+    if (!answer?.status) return forward(request, incoming, response)
     request.status = answer.status
     const status = new StatusError(answer.status, answer.message ?? 'injected fault').body
     sendJson(response, answer.status, status, answer.retryAfter && { 'retry-after': answer.retryAfter })
@@ -69,7 +71,7 @@ export async function startProxy({ target, tls, ca }) {
   /**
    * Answers matching requests with `'drop'`, `'hang'`, `'drop-reply'` (the server still acts), or
    * `{ status, message?, retryAfter? }`. A function may give one of those, or nothing to let the request through once
-   * it has finished. Returns the function that ends the fault.
+   * it has finished, with any change to its `body`. Returns the function that ends the fault.
    */
   function fail(match, answer, { times = Infinity } = {}) {
     const fault = { match, answer, times }

@@ -7,8 +7,8 @@ import { assertRunning, findProgram, stopProcess } from '../programs.js'
 import { freePorts, listen, readBody, sendJson } from '../servers.js'
 import { eventually } from '../waiting.js'
 import { createClient } from './client.js'
+import { scopeOf } from './protocol.js'
 
-const WEBHOOK_PATIENCE_SECONDS = 2
 const PROBE = 'webhook-probe'
 
 export const flags = (values) => Object.entries(values).map(([name, value]) => `--${name}=${value}`)
@@ -26,7 +26,7 @@ async function serveWebhook(tls, review) {
   return listen(server)
 }
 
-async function addWebhook({ client, tls, ca }, { name, namespace, resources, review }) {
+async function addWebhook({ client, tls, ca }, { name, namespace, resources, review, patient }) {
   const server = await serveWebhook(tls, (request) =>
     resources.includes(request.resource) ? review(request) : undefined,
   )
@@ -42,11 +42,16 @@ async function addWebhook({ client, tls, ca }, { name, namespace, resources, rev
         rules: [
           { apiGroups: ['*'], apiVersions: ['*'], operations, resources: [...new Set([...resources, 'configmaps'])] },
         ],
-        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+        matchConditions: [
+          {
+            name: 'scope',
+            expression: `(has(request.namespace) ? request.namespace + '-' : request.name).matches('${scopeOf(namespace)}')`,
+          },
+        ],
         admissionReviewVersions: ['v1'],
         sideEffects: 'None',
         failurePolicy: 'Fail',
-        timeoutSeconds: WEBHOOK_PATIENCE_SECONDS,
+        timeoutSeconds: patient ? 30 : 2,
       },
     ],
   })

@@ -4,7 +4,7 @@ import { listen, readBody, sendJson } from '../servers.js'
 import { authorize } from './authorize.js'
 import { discover } from './discovery.js'
 import { BUILT_IN_KINDS, kindOfDefinition } from './kinds.js'
-import { describeRequest, StatusError } from './protocol.js'
+import { describeRequest, StatusError, scopeOf } from './protocol.js'
 import { createReads } from './reads.js'
 import { createStore } from './store.js'
 import { createWrites } from './writes.js'
@@ -32,7 +32,9 @@ export async function startSimulatedServer({ tls, ca, users }) {
 
   async function admit(request) {
     for (const webhook of webhooks) {
-      const inScope = !request.namespace || request.namespace === webhook.namespace
+      const inScope = new RegExp(scopeOf(webhook.namespace)).test(
+        request.namespace ? `${request.namespace}-` : request.name,
+      )
       if (inScope && webhook.resources.includes(request.resource)) await callWebhook(webhook, request)
     }
   }

@@ -1,0 +1,4 @@
+import { createBackend } from './support/stage/backend.js'
+import { testScenarios } from './support/stage/suite.js'
+
+testScenarios(createBackend())

@@ -1,0 +1,37 @@
+import { configMap, layer, role } from '../support/stage/manifests.js'
+
+/** The role that docs/security.md adds so that the gate can look up objects of the user's own kinds. */
+export const WITH_LOOKUPS = ['read-write', role({ apiGroups: [''], resources: ['configmaps'], verbs: ['get'] })]
+
+export const CHANGE = { apps: [configMap('web', 'changed')] }
+
+/** One healthy layer, `apps`, that holds the ConfigMap `web`. */
+export const oneLayer = (s, spec, source) => s.deployed([layer('apps', spec)], { apps: [configMap('web')] }, source)
+
+/** A healthy change to one layer, which Flux has not heard of. */
+export async function healthyChange(s) {
+  await oneLayer(s)
+  await s.push(CHANGE)
+}
+
+/** That change, with a webhook that behaves in this way. Returns the function that removes the webhook. */
+export async function changeMeets(s, review, options) {
+  await healthyChange(s)
+  return s.webhook(review, options)
+}
+
+/** Healthy layers, each of which depends on the one before it and holds a ConfigMap of its own name. */
+export function chain(s, names) {
+  const layers = names.map((name, index) => layer(name, { dependsOn: index ? [names[index - 1]] : undefined }))
+  return s.deployed(layers, Object.fromEntries(names.map((name) => [name, [configMap(name)]])))
+}
+
+/** A healthy parent, `cluster`, that applies these layers from Git. */
+export const parentOf = (s, children, tree, spec) =>
+  s.deployed([layer('cluster', spec)], { cluster: children, ...tree })
+
+/** Waits until a pass is held up by a webhook from `holds`, and the judge has had its chance to decide too early. */
+export async function whileHeld(s, hold) {
+  await s.until('the held pass', () => hold.reached)
+  await s.undecided()
+}

@@ -1,0 +1,26 @@
+import faults from './faults.js'
+import layers from './layers.js'
+import prune from './prune.js'
+import releases from './releases.js'
+import retries from './retries.js'
+import revisions from './revisions.js'
+import sources from './sources.js'
+import verdicts from './verdicts.js'
+
+// The slowest scenario is among the faults, so they start first.
+const GROUPS = { faults, verdicts, retries, layers, prune, sources, revisions, releases }
+
+/**
+ * The table, with a row for each Flux release that a scenario names. `trueVerdict` is whether the change really
+ * deployed, by which any tool can be scored. It is absent where the scenario is only about the gate or its inputs.
+ */
+export const SCENARIOS = Object.entries(GROUPS).flatMap(([group, scenarios]) =>
+  scenarios.flatMap((scenario) =>
+    [scenario.flux].flat().map((flux) => ({
+      ...scenario,
+      flux,
+      title: `${group}${flux ? ` (Flux ${flux})` : ''}: ${scenario.name}`,
+      trueVerdict: scenario.aboutTheGate || scenario.expect.class === 'usage' ? undefined : scenario.expect.verdict,
+    })),
+  ),
+)

@@ -1,0 +1,297 @@
+import assert from 'node:assert/strict'
+import { fails, finding, passes } from '../support/stage/expectations.js'
+import { configMap, layer, source } from '../support/stage/manifests.js'
+import { denies, deniesDelete, hangs, holds } from '../support/stage/webhooks.js'
+import { CHANGE, chain, healthyChange, oneLayer, parentOf, WITH_LOOKUPS, whileHeld } from './common.js'
+
+const APPS = { apps: [configMap('web')] }
+
+async function withSuspendedLayer(s) {
+  await s.deployed([layer('apps'), layer('paused')], { ...APPS, paused: [configMap('paused')] })
+  await s.patch('paused', { spec: { suspend: true } })
+  await s.push(CHANGE)
+}
+
+export default [
+  {
+    name: 'four dependent layers pass without sleeping on each other',
+    model: { dependencySleepMs: 3_600_000, workMs: () => 50 },
+    async arrange(s) {
+      await chain(s, ['crds', 'infra', 'platform', 'apps'])
+      await s.push({ apps: [configMap('apps', 'changed')] })
+    },
+    // Less than Flux's own sleep.
+    inputs: { timeout: '28s' },
+    expect: passes(),
+  },
+  {
+    name: 'a blocked layer is requested only once lastAppliedRevision has caught up',
+    model: { dependencySleepMs: 3_600_000, writeGapMs: 200 },
+    async arrange(s) {
+      await chain(s, ['infra', 'apps'])
+      s.hold = holds('infra')
+      await s.webhook(s.hold, { patient: true })
+      await s.push({ infra: [configMap('infra', 'changed')] })
+      await s.fetch()
+      await s.fails('apps', 'DependencyNotReady')
+    },
+    async during(s) {
+      await whileHeld(s, s.hold)
+      s.hold.release()
+    },
+    expect: passes(),
+    verify: (s) => assert.equal(s.requestsOf('apps').length, 1),
+  },
+  {
+    name: 'a layer that is still blocked after its request is requested again',
+    model: { dependencySleepMs: 3_600_000 },
+    aboutTheGate: true,
+    async arrange(s) {
+      await chain(s, ['infra', 'apps'])
+      s.hold = holds('infra')
+      await s.webhook(s.hold, { patient: true })
+      await s.push({ infra: [configMap('infra', 'changed')] })
+      await s.fetch()
+      await s.fails('apps', 'DependencyNotReady')
+      s.hold.release()
+      await s.isReady('infra')
+      // The dependency starts another pass just before the gate's request arrives.
+      s.again = holds('infra')
+      await s.webhook(s.again, { patient: true, name: 'again.example.com' })
+      const startPass = async () => {
+        await s.request('infra')
+        await s.until('the next pass', () => s.again.reached)
+      }
+      s.proxy.fail({ verb: 'patch', name: 'apps' }, startPass, { times: 1 })
+    },
+    async during(s) {
+      await s.until('the request', () => s.requestsOf('apps').length)
+      await s.fails('apps', 'DependencyNotReady')
+      s.again.release()
+    },
+    inputs: { timeout: '25s' },
+    expect: passes(),
+    verify: (s) => assert.ok(s.requestsOf('apps').length >= 2),
+  },
+  {
+    name: 'a suspended layer is an error that says how to exclude it',
+    arrange: withSuspendedLayer,
+    expect: fails('real', finding('suspended', /!\S+\/paused/)),
+  },
+  {
+    name: 'a suspended layer can be excluded',
+    aboutTheGate: true,
+    inputs: { kustomizations: '!*/paused' },
+    arrange: withSuspendedLayer,
+    expect: passes(),
+  },
+  {
+    name: 'a layer that is suspended during its retry is not taken for Ready',
+    async arrange(s) {
+      await healthyChange(s)
+      await s.webhook(hangs('web'))
+    },
+    async during(s) {
+      await s.fails('apps', 'ReconciliationFailed')
+      await s.patch('apps', { spec: { suspend: true } })
+    },
+    expect: fails('real', finding('suspended', '/apps'), { retries: [0, 20] }),
+  },
+  {
+    name: 'a suspended layer that this change resumes passes',
+    async arrange(s) {
+      await parentOf(s, [layer('apps', { suspend: true }), configMap('first')], APPS)
+      s.hold = holds('first')
+      await s.webhook(s.hold, { patient: true })
+      await s.push({ cluster: [layer('apps', { suspend: false }), configMap('first')] })
+    },
+    async during(s) {
+      await whileHeld(s, s.hold)
+      s.hold.release()
+    },
+    expect: passes(),
+  },
+  {
+    name: 'a failing layer outside the selection is not judged',
+    aboutTheGate: true,
+    inputs: { kustomizations: '*/app*' },
+    async arrange(s) {
+      await s.deployed([layer('apps'), layer('other')], { ...APPS, other: [configMap('other')] })
+      await s.webhook(denies('other'))
+      await s.push(CHANGE)
+    },
+    expect: passes(),
+  },
+  {
+    name: 'a selected layer is red when a dependency outside the selection fails',
+    inputs: { kustomizations: '*/apps' },
+    async arrange(s) {
+      await chain(s, ['infra', 'apps'])
+      await s.webhook(denies('infra'))
+      await s.push({ infra: [configMap('infra', 'changed')] })
+    },
+    expect: fails('real', finding(['reconcile-failed', 'dependency-stuck'], '/infra', 'at least 2')),
+  },
+  {
+    name: 'a selection that matches nothing is a usage error',
+    inputs: { kustomizations: '*/typo' },
+    arrange: healthyChange,
+    expect: fails('usage', finding('selection-empty', '*/typo')),
+  },
+  {
+    name: 'a source that no layer uses is a usage error',
+    async arrange(s) {
+      await s.deployed([], APPS)
+      await s.push(CHANGE)
+    },
+    expect: fails('usage', finding('selection-empty')),
+  },
+  {
+    name: 'a selection waits for the parent that is about to create its match',
+    inputs: { kustomizations: '*/apps' },
+    async arrange(s) {
+      await parentOf(s, [configMap('first')], APPS)
+      s.hold = holds('first')
+      await s.webhook(s.hold, { patient: true })
+      await s.push({ cluster: [configMap('first'), layer('apps')] })
+    },
+    async during(s) {
+      await whileHeld(s, s.hold)
+      s.hold.release()
+    },
+    expect: passes(),
+  },
+  {
+    name: 'a missing dependency is red',
+    async arrange(s) {
+      await parentOf(s, [layer('apps')], APPS)
+      await s.push({ cluster: [layer('apps', { dependsOn: ['infar'] })] })
+    },
+    expect: fails('real', finding('dependency-missing', '/apps', 'infar')),
+  },
+  {
+    name: 'a missing dependency that a parent is about to create is awaited',
+    async arrange(s) {
+      await parentOf(s, [configMap('first')], { ...APPS, infra: [configMap('infra')] })
+      await s.apply(layer('apps', { dependsOn: ['infra'] }))
+      await s.fails('apps', 'DependencyNotReady')
+      s.hold = holds('first')
+      await s.webhook(s.hold, { patient: true })
+      await s.push({ cluster: [configMap('first'), layer('infra')] })
+    },
+    async during(s) {
+      await whileHeld(s, s.hold)
+      s.hold.release()
+    },
+    expect: passes(),
+  },
+  {
+    name: 'a circular dependency is one error',
+    async arrange(s) {
+      await parentOf(s, [layer('infra'), layer('apps', { dependsOn: ['infra'] })], {
+        ...APPS,
+        infra: [configMap('infra')],
+      })
+      await s.push({ cluster: [layer('infra', { dependsOn: ['apps'] }), layer('apps', { dependsOn: ['infra'] })] })
+      await s.fetch()
+      await s.isReady('cluster')
+      await s.push({ 'README.md': 'Words' })
+    },
+    expect: fails('real', finding('dependency-circular', '/apps', '/infra')),
+  },
+  {
+    name: 'a child that the change creates is judged',
+    model: { finalizerPauseMs: 750 },
+    async arrange(s) {
+      await parentOf(s, [], {})
+      await s.webhook(denies('web'))
+      await s.push({ cluster: [layer('apps')], ...APPS })
+    },
+    expect: fails('real', finding('reconcile-failed', '/apps', 'at least 2')),
+  },
+  {
+    name: 'children and grandchildren that the change creates pass',
+    async arrange(s) {
+      await parentOf(s, [], {})
+      await s.push({ cluster: [layer('teams')], teams: [layer('apps')], ...APPS })
+    },
+    expect: passes(),
+    verify: (_s, run) => assert.equal(run.report.layers.length, 3),
+  },
+  {
+    name: 'a child that the change removes, with its folder, is not blamed for the missing path',
+    roles: WITH_LOOKUPS,
+    async arrange(s) {
+      await parentOf(s, [layer('apps'), configMap('first')], APPS)
+      s.hold = holds('first')
+      await s.webhook(s.hold, { patient: true })
+      await s.push({ cluster: [configMap('first')], apps: null })
+    },
+    async during(s) {
+      await s.fails('apps', 'ArtifactFailed')
+      await whileHeld(s, s.hold)
+      s.hold.release()
+    },
+    expect: passes(),
+  },
+  {
+    name: 'a child whose folder moves is not blamed before its parent has moved it',
+    async arrange(s) {
+      await parentOf(s, [layer('apps'), configMap('first')], APPS)
+      s.hold = holds('first')
+      await s.webhook(s.hold, { patient: true })
+      await s.push({ cluster: [layer('apps', { path: './moved' }), configMap('first')], apps: null, moved: APPS.apps })
+    },
+    async during(s) {
+      await s.fails('apps', 'ArtifactFailed')
+      await whileHeld(s, s.hold)
+      s.hold.release()
+    },
+    expect: passes(),
+  },
+  {
+    name: 'a removed child that cannot delete its objects is red, though it stays Ready',
+    async arrange(s) {
+      await parentOf(s, [layer('apps')], APPS)
+      await s.webhook(deniesDelete('web'))
+      await s.push({ cluster: [] })
+    },
+    inputs: { 'retry-window': '3s' },
+    expect: fails('real', finding('deletion-stuck', '/apps'), { retries: [0, 20] }),
+  },
+  {
+    name: "a parent that waits for a failing child gives the child's cause",
+    async arrange(s) {
+      await parentOf(s, [layer('apps')], APPS, { wait: true })
+      await s.webhook(denies('web'))
+      await s.push({ ...CHANGE, cluster: [layer('apps', { retryInterval: '2h' })] })
+    },
+    expect: fails('real', finding('reconcile-failed', '/apps', 'at least 2')),
+  },
+  {
+    name: 'a failing tenant on another source is not ours',
+    async arrange(s) {
+      await oneLayer(s)
+      await s.commit({ tenant: null }, { branch: 'tenant' })
+      const tenantSource = source(s.remote.host, 'GitRepository', { name: 'tenant', ref: { branch: 'tenant' } })
+      await s.push({ apps: [configMap('web'), tenantSource, layer('tenant', { on: 'GitRepository/tenant' })] })
+      await s.fetch()
+      await s.reaches('tenant', 'its failure', ({ status }) => /path not found/.test(JSON.stringify(status)))
+      await s.push({ 'README.md': 'Words' })
+    },
+    expect: passes(),
+    verify: (s) => assert.equal(s.requestsOf('tenant').length, 0),
+  },
+  {
+    name: 'a layer in another namespace on our source is judged',
+    async arrange(s) {
+      await oneLayer(s)
+      const namespace = `${s.namespace}-team`
+      await s.cluster.addNamespace(namespace)
+      const sourceRef = { kind: 'GitRepository', name: 'flux-system', namespace: s.namespace }
+      await s.apply({ ...layer('team', { sourceRef }), metadata: { namespace, name: 'team' } })
+      await s.push(CHANGE)
+    },
+    expect: fails('real', finding('reconcile-failed', '-team/team', 'path not found')),
+  },
+]

@@ -1,0 +1,163 @@
+import { parse, stringify } from 'yaml'
+import { mergePatch, StatusError, timestamp } from '../cluster/protocol.js'
+import { digestOf } from '../remote/archives.js'
+import { BACK_OFF } from './queue.js'
+import { milliseconds } from './types.js'
+
+export const valuesDigest = (values) =>
+  digestOf(Object.keys(values).length ? stringify(values, { sortMapEntries: true, indentSeq: false }) : '')
+
+/** Templates may only insert `.Values.x`, `.Release.Name` and `.Chart.Version`. */
+function render({ metadata }, { chart, files, values }) {
+  const scope = {
+    Values: mergePatch(parse(files['values.yaml'] ?? '{}'), values),
+    Release: { Name: metadata.name },
+    Chart: { Version: chart.version },
+  }
+  return Object.entries(files)
+    .filter(([name]) => name.startsWith('templates/'))
+    .map(([, text]) => parse(text.replace(/{{ \.(\w+)\.(\w+) }}/g, (_all, root, key) => scope[root][key] ?? '')))
+    .map((object) => ({ ...object, metadata: { ...object.metadata, namespace: metadata.namespace } }))
+}
+
+/** Applies a chart and records the release. Returns Helm's error, if there is one. */
+async function release(flux, pass, wanted, action) {
+  const { metadata, status } = pass
+  const history = status.history ?? []
+  let failure
+  await flux.pause(flux.workMs(pass.object))
+  for (const object of render(pass, wanted)) {
+    await flux.client.apply(object, { manager: 'helm-controller' }).catch((error) => {
+      if (!(error instanceof StatusError)) throw error
+      const subject = `${metadata.namespace}/${object.metadata.name} /${object.apiVersion}, Kind=${object.kind}`
+      failure ??= `server-side apply failed for object ${subject}: ${error.message}`
+    })
+  }
+  const snapshot = {
+    name: metadata.name,
+    namespace: metadata.namespace,
+    version: (history[0]?.version ?? 0) + 1,
+    action,
+    status: failure ? 'failed' : 'deployed',
+    chartName: wanted.chart.name,
+    chartVersion: wanted.chart.version,
+    configDigest: valuesDigest(wanted.values),
+    ociDigest: wanted.ociDigest,
+    digest: digestOf(JSON.stringify([wanted, history.length])),
+    firstDeployed: history[0]?.firstDeployed ?? timestamp(),
+    lastDeployed: timestamp(),
+  }
+  flux.artifacts.set(snapshot.digest, wanted)
+  const supersede = (each) => (!failure && each.status === 'deployed' ? { ...each, status: 'superseded' } : each)
+  status.history = [snapshot, ...history.map(supersede)]
+  return failure
+}
+
+const describe = ({ namespace, name, version, chartName, chartVersion }) =>
+  `release ${namespace}/${name}.v${version} with chart ${chartName}@${chartVersion}`
+
+const capitalized = (word) => word[0].toUpperCase() + word.slice(1)
+
+/** Ready mirrors Remediated, which counts as a failure, or else Released. */
+function summarize(pass) {
+  const { type, status, reason, message } = pass.condition('Remediated') ?? pass.condition('Released')
+  pass.set('Ready', type === 'Remediated' ? 'False' : status, reason, message)
+}
+
+function conclude(flux, pass, type, succeeded, reason, message) {
+  pass.set(type, succeeded ? 'True' : 'False', reason, message)
+  flux.record(pass.object, { type: succeeded ? 'Normal' : 'Warning', reason, message, component: 'helm-controller' })
+  summarize(pass)
+}
+
+async function attempt(flux, pass, wanted, action) {
+  const { metadata, status } = pass
+  const running = `Running '${action}' action with timeout of 5m0s`
+  pass.progress(running)
+  pass.set('Ready', 'Unknown', 'Progressing', running)
+  await pass.write()
+  status.lastAttemptedReleaseAction = action
+  pass.drop('Remediated')
+  const failure = await release(flux, pass, wanted, action)
+  const subject = `release ${metadata.namespace}/${metadata.name} with chart ${wanted.chart.name}@${wanted.chart.version}`
+  const message = failure ? `failed for ${subject}: ${failure}` : `succeeded for ${describe(status.history[0])}`
+  conclude(
+    flux,
+    pass,
+    'Released',
+    !failure,
+    capitalized(action) + (failure ? 'Failed' : 'Succeeded'),
+    `Helm ${action} ${message}`,
+  )
+  if (failure) for (const counter of ['failures', `${action}Failures`]) status[counter] = (status[counter] ?? 0) + 1
+  await pass.write()
+}
+
+async function remediate(flux, pass, target) {
+  const { status } = pass
+  pass.progress(`Running '${target ? 'rollback' : 'uninstall'}' action with timeout of 5m0s`)
+  await pass.write()
+  if (!target) {
+    status.history[0].status = 'uninstalled'
+    const message = `Helm uninstall remediation for ${describe(status.history[0])} succeeded`
+    return conclude(flux, pass, 'Remediated', true, 'UninstallSucceeded', message)
+  }
+  const failure = await release(flux, pass, flux.artifacts.get(target.digest), 'rollback')
+  const message = `Helm rollback to previous ${describe(target)} ${failure ? `failed: ${failure}` : 'succeeded'}`
+  conclude(flux, pass, 'Remediated', !failure, failure ? 'RollbackFailed' : 'RollbackSucceeded', message)
+}
+
+function remediationOf({ spec, status }, action = status.lastAttemptedReleaseAction) {
+  const { retries = 0, remediateLastFailure = action === 'upgrade' && retries > 0 } = spec[action]?.remediation ?? {}
+  const failures = status[`${action}Failures`] ?? 0
+  return { action, failures, remediateLastFailure, exhausted: retries >= 0 && failures > retries }
+}
+
+function stall(pass) {
+  const { action, failures } = remediationOf(pass)
+  pass.set('Stalled', 'True', 'RetriesExceeded', `Failed to ${action} after ${failures} attempt(s)`)
+}
+
+function settle(pass) {
+  if (pass.is('Remediated')) {
+    pass.drop('Remediated')
+    pass.set('Released', 'True', 'UpgradeSucceeded', `Helm upgrade succeeded for ${describe(pass.status.history[0])}`)
+  }
+  pass.drop('Reconciling')
+  summarize(pass)
+  return milliseconds(pass.spec.interval)
+}
+
+/** helm-controller's choice of Helm actions for one pass: at most one release, then at most one remediation. */
+export async function runHelm(flux, pass, wanted, { forced }) {
+  const { spec, status } = pass
+  const [latest] = status.history ?? []
+  const installed = latest && latest.status !== 'uninstalled'
+  const action = installed ? 'upgrade' : 'install'
+  const same = latest?.chartVersion === wanted.chart.version && latest.configDigest === valuesDigest(wanted.values)
+  if (latest?.status === 'deployed' && same && !forced) return settle(pass)
+  const { name: strategy, retryInterval = '5m' } = spec[action]?.strategy ?? {}
+  const awaitsRemediation =
+    latest?.status === 'failed' && remediationOf(pass).failures > 0 && strategy !== 'RetryOnFailure'
+  if (forced || !awaitsRemediation) {
+    if (!forced && strategy !== 'RetryOnFailure' && remediationOf(pass, action).exhausted) return stall(pass)
+    await attempt(flux, pass, wanted, action)
+    if (pass.is('Released')) return settle(pass)
+  }
+  if (strategy === 'RetryOnFailure') {
+    pass.set('Reconciling', 'True', 'ProgressingWithRetry', `retrying after ${retryInterval}`)
+    return milliseconds(retryInterval)
+  }
+  const remediation = remediationOf(pass)
+  if (remediation.exhausted && !remediation.remediateLastFailure) return stall(pass)
+  const target = status.history.find((each) => ['deployed', 'superseded'].includes(each.status))
+  if (remediation.action === 'upgrade' && !target) {
+    const message =
+      'Failed to perform remediation: missing target release for rollback: cannot remediate failed release'
+    return pass.set('Stalled', 'True', 'MissingRollbackTarget', message)
+  }
+  await remediate(flux, pass, remediation.action === 'upgrade' ? target : undefined)
+  if (remediation.exhausted) return stall(pass)
+  pass.set('Reconciling', 'True', 'ProgressingWithRetry', pass.condition('Ready').message)
+  return BACK_OFF
+}

@@ -1,0 +1,73 @@
+import { isDeepStrictEqual } from 'node:util'
+import { patchBetween, timestamp } from '../cluster/protocol.js'
+import { conditionOf, REQUESTED_AT } from './types.js'
+
+const MESSAGE_LIMIT = 32_768
+const FIRST = ['Stalled', 'Reconciling', 'Ready']
+const OPPOSITE = { Stalled: 'Reconciling', Reconciling: 'Stalled' }
+
+const rank = ({ type }) => (FIRST.includes(type) ? String(FIRST.indexOf(type)) : type)
+
+/** One reconcile of one object: a working copy of its status, which reaches the API server on `write`. */
+export function createPass(flux, object) {
+  const { metadata, spec } = object
+  const status = structuredClone(object.status ?? {})
+  let written = structuredClone(status)
+  const condition = (type) => conditionOf({ status }, type)
+
+  function drop(type) {
+    status.conditions &&= status.conditions.filter((each) => each.type !== type)
+  }
+
+  function set(type, state, reason, text) {
+    const message = text.slice(0, MESSAGE_LIMIT)
+    const fields = { type, status: state, reason, message }
+    const { lastTransitionTime, observedGeneration, ...previous } = condition(type) ?? {}
+    const since = isDeepStrictEqual(previous, fields) ? lastTransitionTime : timestamp()
+    const next = { ...fields, observedGeneration: metadata.generation, lastTransitionTime: since }
+    drop(type)
+    drop(OPPOSITE[type])
+    status.conditions = [...(status.conditions ?? []), next].sort((a, b) => rank(a).localeCompare(rank(b)))
+  }
+
+  /** Like Flux, writes the conditions first and the rest of the status in a patch of its own. */
+  async function write() {
+    const { conditions, ...rest } = patchBetween(written, status)
+    written = structuredClone(status)
+    if (conditions) await flux.client.patchStatus(object, { conditions })
+    if (!Object.keys(rest).length) return
+    if (conditions) await flux.pause(flux.writeGapMs)
+    await flux.client.patchStatus(object, rest)
+  }
+
+  return {
+    object,
+    metadata,
+    spec,
+    status,
+    condition,
+    set,
+    drop,
+    write,
+    is: (type, state = 'True') => condition(type)?.status === state,
+    fail: (reason, message) => set('Ready', 'False', reason, message),
+    progress: (message) => set('Reconciling', 'True', 'Progressing', message),
+    /** The token is the one that was there when the pass began. */
+    acknowledge() {
+      status.lastHandledReconcileAt = metadata.annotations?.[REQUESTED_AT] ?? status.lastHandledReconcileAt
+    },
+    /** Says that a failure will be tried again. */
+    markRetry() {
+      if (condition('Ready')?.status !== 'False' || !condition('Reconciling')) return
+      set('Reconciling', 'True', 'ProgressingWithRetry', condition('Reconciling').message)
+    },
+  }
+}
+
+/** Ends a pass with Ready=False and this reason. */
+export class Failure extends Error {
+  constructor(reason, message, details) {
+    super(message)
+    Object.assign(this, { reason }, details)
+  }
+}

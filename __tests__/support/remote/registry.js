@@ -1,0 +1,43 @@
+import { sendJson } from '../servers.js'
+import { archiveOf, digestOf } from './archives.js'
+
+const MANIFEST = 'application/vnd.oci.image.manifest.v1+json'
+const FLUX_LAYER = 'application/vnd.cncf.flux.content.v1.tar+gzip'
+export const CHART_LAYER = 'application/vnd.cncf.helm.chart.content.v1.tar+gzip'
+
+/** The read side of an OCI registry. */
+export function createRegistry() {
+  const blobs = new Map()
+  const artifacts = new Map()
+
+  function store(mediaType, content) {
+    const digest = digestOf(content)
+    blobs.set(digest, content)
+    return { mediaType, digest, size: content.length }
+  }
+
+  /** Publishes files as `flux push artifact` or, given a `chart` name, `helm push` would. Returns the digest. */
+  function publish(repository, tag, files, { annotations, chart } = {}) {
+    const layer = chart ? store(CHART_LAYER, archiveOf(files, `${chart}/`)) : store(FLUX_LAYER, archiveOf(files))
+    const config = store('application/vnd.cncf.flux.config.v1+json', Buffer.from('{}'))
+    const manifest = { schemaVersion: 2, mediaType: MANIFEST, config, layers: [layer], annotations }
+    const { digest } = store(MANIFEST, Buffer.from(JSON.stringify(manifest)))
+    for (const reference of [tag, digest]) artifacts.set(`${repository}/${reference}`, { digest, files, annotations })
+    return digest
+  }
+
+  const find = (repository, reference) => artifacts.get(`${repository}/${reference}`)
+
+  function serve(_request, response, url) {
+    const [, , repository, section, reference] = url.pathname.split('/')
+    if (!repository) return sendJson(response, 200, {})
+    const digest = section === 'manifests' ? find(repository, reference)?.digest : reference
+    const content = blobs.get(digest)
+    if (!content)
+      return sendJson(response, 404, { errors: [{ code: 'MANIFEST_UNKNOWN', message: 'manifest unknown' }] })
+    const headers = { 'content-type': MANIFEST, 'content-length': content.length, 'docker-content-digest': digest }
+    response.writeHead(200, headers).end(content)
+  }
+
+  return { publish, find, serve }
+}

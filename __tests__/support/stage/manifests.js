@@ -1,0 +1,100 @@
+import { stringify } from 'yaml'
+import { API_VERSIONS } from '../flux/types.js'
+import { CHART_LAYER } from '../remote/registry.js'
+
+// Flux never comes back by itself within a test, so whatever is tried again was asked for.
+const NEVER = '1h'
+const CLUSTER_SCOPED = ['Namespace', 'CustomResourceDefinition', 'ClusterRole']
+
+export const SOURCE = 'flux-system'
+
+const fluxObject = (kind, name, spec) => ({ apiVersion: API_VERSIONS[kind], kind, metadata: { name }, spec })
+
+/** Gives a manifest the scenario's namespace, unless it has one or cannot. */
+export const inNamespace = (namespace, manifest) =>
+  CLUSTER_SCOPED.includes(manifest.kind) ? manifest : { ...manifest, metadata: { namespace, ...manifest.metadata } }
+
+export const configMap = (name, message = 'hello', metadata = {}) => ({
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  metadata: { name, ...metadata },
+  data: { message },
+})
+
+/** No controller acts on it. The scenario says how its rollout ends. */
+export const deployment = (name, version = '1') => ({
+  apiVersion: 'apps/v1',
+  kind: 'Deployment',
+  metadata: { name },
+  spec: {
+    selector: { matchLabels: { name } },
+    template: {
+      metadata: { labels: { name } },
+      spec: { containers: [{ name, image: `example.com/${name}:${version}` }] },
+    },
+  },
+})
+
+/** A Kustomization that applies the folder of the same name. `on` is the kind of its source, or `Kind/name`. */
+export function layer(name, { on = 'GitRepository', dependsOn, ...spec } = {}) {
+  const [kind, source = SOURCE] = on.split('/')
+  return fluxObject('Kustomization', name, {
+    interval: NEVER,
+    timeout: '2m',
+    path: `./${name}`,
+    prune: true,
+    sourceRef: { kind, name: source },
+    dependsOn: dependsOn?.map((dependency) => ({ name: dependency })),
+    ...spec,
+  })
+}
+
+/** A source of any kind that reads from the scenario's remote. */
+export function source(host, kind, { name = SOURCE, ...spec } = {}) {
+  const where = {
+    GitRepository: { url: `http://${host}/platform.git`, ref: { branch: 'main' } },
+    OCIRepository: { url: `oci://${host}/${name}`, insecure: true, ref: { tag: 'latest' } },
+    Bucket: { endpoint: host, bucketName: 'bucket', region: 'test', insecure: true, secretRef: { name: 'bucket' } },
+    HelmRepository: { url: `http://${host}/charts` },
+  }
+  return fluxObject(kind, name, { interval: NEVER, ...where[kind], ...spec })
+}
+
+export const ociChart = (host, name, tag) =>
+  source(host, 'OCIRepository', { name, ref: { tag }, layerSelector: { mediaType: CHART_LAYER, operation: 'copy' } })
+
+/** Builds one ExternalArtifact of each folder, as in Flux's example repository. */
+export const generator = (folders, fields) =>
+  fluxObject('ArtifactGenerator', SOURCE, {
+    sources: [{ alias: 'repo', kind: 'GitRepository', name: SOURCE }],
+    artifacts: folders.map((name) => ({
+      name,
+      copy: [{ from: `@repo/${name}/**`, to: `@artifact/${name}/` }],
+      ...fields,
+    })),
+  })
+
+/** A HelmRelease of the chart `app` from the HelmRepository `charts`, unless it has a `chartRef` or `chart`. */
+export function release(name, { version = '1.0.0', message, ...spec } = {}) {
+  const chart = { spec: { chart: 'app', version, sourceRef: { kind: 'HelmRepository', name: 'charts' } } }
+  return fluxObject('HelmRelease', name, {
+    interval: NEVER,
+    ...(!spec.chartRef && { chart }),
+    ...(message && { values: { message } }),
+    ...spec,
+  })
+}
+
+/** The files of a chart whose release is one ConfigMap, named after the release and holding `message`. */
+export const chart = (version, message = 'hello') => ({
+  'Chart.yaml': stringify({ apiVersion: 'v2', name: 'app', version }),
+  'values.yaml': stringify({ message }),
+  'templates/settings.yaml': stringify(configMap('{{ .Release.Name }}', '{{ .Values.message }}')),
+})
+
+export const role = (...rules) => ({
+  apiVersion: 'rbac.authorization.k8s.io/v1',
+  kind: 'ClusterRole',
+  metadata: { name: 'extra' },
+  rules,
+})
