@@ -1,3 +1,4 @@
+import { isReconciling, progressOf } from './conditions.ts'
 import { type Artifact, type FluxObject, referenceId, timeOf } from './objects.ts'
 
 /** The object that serves a release's chart: its `chartRef`, or the HelmChart made from its template. */
@@ -17,7 +18,8 @@ export function attempted({ status }: FluxObject, { revision }: Artifact): boole
 }
 
 /** Whether helm-controller will try again by itself, a limited number of times. */
-export function hasRetriesLeft({ spec, status = {} }: FluxObject): boolean {
+export function hasRetriesLeft(release: FluxObject): boolean {
+  const { spec, status = {} } = release
   const installing = status.lastAttemptedReleaseAction === 'install'
   const action = installing ? spec?.install : spec?.upgrade
   const retries = action?.remediation?.retries ?? 0
@@ -25,7 +27,9 @@ export function hasRetriesLeft({ spec, status = {} }: FluxObject): boolean {
   const { failures = 0, installFailures = 0, upgradeFailures = 0 } = status
   // An attempt that stores no release, such as a render error, spends no retry and would be repeated for ever.
   const uncounted = failures - installFailures - upgradeFailures
-  return (installing ? installFailures : upgradeFailures) <= retries && uncounted <= retries
+  // The counts are written after the conditions, so they may be behind until the next step has begun.
+  const countsMayLag = isReconciling(release) && /^Running '(?:install|upgrade)'/.test(progressOf(release))
+  return (countsMayLag || (installing ? installFailures : upgradeFailures) <= retries) && uncounted <= retries
 }
 
 export const lastDeployedAt = (release: FluxObject): number => timeOf(release.status?.history?.[0]?.lastDeployed)
