@@ -2,7 +2,14 @@ import type { RunContext } from '../context.ts'
 import type { Location } from '../findings.ts'
 import { type Overlay, overlayOf } from '../repo/kustomize.ts'
 import { append } from '../repo/lists.ts'
-import { KUSTOMIZE_GROUP, type Manifest, manifestOf, nameOf, type TypeMeta } from '../repo/manifest.ts'
+import {
+  KUSTOMIZE_GROUP,
+  type KubernetesObject,
+  manifestOf,
+  nameOf,
+  objectsOf,
+  type TypeMeta,
+} from '../repo/manifest.ts'
 import { type Pace, pacer } from '../repo/pace.ts'
 import { isKustomizationFile, isYamlFile, listTree, type Tree } from '../repo/tree.ts'
 import { at, textOf } from '../repo/values.ts'
@@ -27,10 +34,11 @@ export async function locate(context: RunContext, wanted: Place[][]): Promise<(L
     // The findings of a run that timed out still deserve their lines.
     const pace = pacer(context.interrupt)
     const tree = await listTree(context.workflow.workspace, context.settings, pace)
-    const byName = new Map([...names].map((name) => [name, [] as Manifest[]]))
+    const byName = new Map([...names].map((name) => [name, [] as KubernetesObject[]]))
     for await (const manifest of manifestsIn(tree, tree.files.filter(isYamlFile), pace, namesOneOf(names))) {
       byName.get(nameOf(manifest.value) ?? '')?.push(manifest)
     }
+    if ([...byName.values()].every((found) => found.length === 0)) return wanted.map(() => undefined)
     const overlays: Overlay[] = []
     for await (const manifest of manifestsIn(tree, tree.files.filter(isKustomizationFile), pace, () => true)) {
       const overlay = overlayOf(manifest)
@@ -58,10 +66,10 @@ function targetOf(place: Place): Target {
   return { name, namespace, isType }
 }
 
-/** Tells from text alone whether a `name` key may hold one of the names, so that little needs parsing. */
+/** Tells from text alone whether a `name` key or an anchor may hold one of the names, so that little needs parsing. */
 function namesOneOf(names: Set<string>): (text: string) => boolean {
   return (text) => {
-    for (const [, name] of text.matchAll(/\bname["']? *:\s+(?:&\S+\s+)?["']?(?=([^\s"',}]+))/g)) {
+    for (const [, name] of text.matchAll(/(?:\bname["']? *:\s*|&[\w.-]+\s+)["']?(?=([^\s"',}]{1,253}))/g)) {
       if (names.has(name as string)) return true
     }
     return false
@@ -71,11 +79,11 @@ function namesOneOf(names: Set<string>): (text: string) => boolean {
 async function* manifestsIn(tree: Tree, files: string[], pace: Pace, wanted: (text: string) => boolean) {
   for (const file of files) {
     await pace()
-    let manifests: Manifest[]
+    let manifests: KubernetesObject[]
     try {
       const text = tree.read(file)
       const documents = wanted(text) ? [...parseDocuments(file, text, wanted)] : []
-      manifests = documents.flatMap((document) => ('value' in document ? manifestOf(file, document) : []))
+      manifests = documents.flatMap((document) => ('value' in document ? objectsOf(manifestOf(file, document)) : []))
     } catch {
       continue
     }
@@ -83,7 +91,7 @@ async function* manifestsIn(tree: Tree, files: string[], pace: Pace, wanted: (te
   }
 }
 
-function chooser(overlays: Overlay[]): (target: Target, sameName: Manifest[]) => Manifest | undefined {
+function chooser(overlays: Overlay[]): (target: Target, sameName: KubernetesObject[]) => KubernetesObject | undefined {
   const patches = new Set(overlays.flatMap((overlay) => overlay.patches))
   const includers = new Map<string, Overlay[]>()
   for (const overlay of overlays) {
@@ -91,7 +99,7 @@ function chooser(overlays: Overlay[]): (target: Target, sameName: Manifest[]) =>
   }
 
   /** The namespaces that an object may end up in. The outermost overlay that sets one wins. */
-  function namespacesOf({ file, value }: Manifest): (string | undefined)[] {
+  function namespacesOf({ file, value }: KubernetesObject): (string | undefined)[] {
     const results: (string | undefined)[] = []
     const states = new Map([['', { path: file, namespace: textOf(at(value, 'metadata', 'namespace')) }]])
     for (const { path, namespace: inner } of states.values()) {
@@ -104,7 +112,7 @@ function chooser(overlays: Overlay[]): (target: Target, sameName: Manifest[]) =>
   }
 
   return ({ namespace, isType }, sameName) => {
-    let candidates = sameName.filter(({ file, type }) => type && isType(type) && !patches.has(file))
+    let candidates = sameName.filter(({ file, type }) => isType(type) && !patches.has(file))
     if (namespace) {
       const certain = candidates.filter((manifest) => namespacesOf(manifest).includes(namespace))
       const possible = candidates.filter((manifest) => namespacesOf(manifest).includes(undefined))

@@ -1,5 +1,5 @@
 import { posix } from 'node:path'
-import { KUSTOMIZE_GROUP, type Manifest } from './manifest.ts'
+import { KUSTOMIZE_GROUP, type KubernetesObject } from './manifest.ts'
 import { at, listOf, textOf, textsOf } from './values.ts'
 
 /** What a kustomization file builds from. Paths are relative to the workspace. */
@@ -19,8 +19,8 @@ export function lineage(path: string): string[] {
   return parent === path ? [path] : [path, ...lineage(parent)]
 }
 
-export function overlayOf({ file, type, value }: Manifest): Overlay | undefined {
-  if (type?.group !== KUSTOMIZE_GROUP) return undefined
+export function overlayOf({ file, type, value }: KubernetesObject): Overlay | undefined {
+  if (type.group !== KUSTOMIZE_GROUP) return undefined
   const folder = posix.dirname(file)
   const paths = (...fields: string[]) =>
     fields

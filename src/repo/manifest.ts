@@ -41,11 +41,15 @@ export function manifestOf(file: string, document: Document): Manifest {
 
 export const nameOf = (value: unknown): string | undefined => textOf(at(value, 'metadata', 'name'))
 
+export type KubernetesObject = Pick<Manifest, 'file' | 'value' | 'lineOf'> & { type: TypeMeta }
+
 /** The objects of a document: itself, or the items of a `List`. */
-export function objectsOf({ type, value }: Manifest): { type: TypeMeta; value: unknown; path: Path }[] {
-  if (type?.kind !== 'List') return type ? [{ type, value, path: [] }] : []
+export function objectsOf(manifest: Manifest): KubernetesObject[] {
+  const { type, value, lineOf } = manifest
+  if (type?.kind !== 'List') return type ? [{ ...manifest, type }] : []
   return listOf(at(value, 'items')).flatMap((item, index) => {
     const itemType = typeOf(item)
-    return itemType ? { type: itemType, value: item, path: ['items', index] } : []
+    const lineOfItem = (path: Path) => lineOf(['items', index, ...path])
+    return itemType ? { file: manifest.file, type: itemType, value: item, lineOf: lineOfItem } : []
   })
 }

@@ -1,6 +1,7 @@
 import { FAILSAFE_SCHEMA, type LoadOptions, load, Type, YAMLException } from 'js-yaml'
 import { UsageError } from '../usage-error.ts'
 import { isMapping, type Path, Unquoted } from './values.ts'
+import { indexLines } from './yaml-lines.ts'
 
 const MAX_ALIASED_VALUES = 1_000_000
 const MAX_DEPTH = 500
@@ -79,12 +80,14 @@ export function* parseDocuments(
     if (value === undefined || value === null) continue
     let lineIn: Document['lineOf'] | undefined
     const lineOf = (path: Path) => {
-      lineIn ??= indexLines(source)
+      lineIn ??= indexLines(source, options)
       return firstLine + lineIn(path)
     }
+    let lines: string[] | undefined
     const lineWithin = (path: Path, line: number) => {
       const start = lineOf(path)
-      return LITERAL_BLOCK.test(source.split('\n')[start - firstLine] ?? '') ? start + line : start
+      lines ??= source.split('\n')
+      return LITERAL_BLOCK.test(lines[start - firstLine] ?? '') ? start + line : start
     }
     yield { value, lineOf, lineWithin }
   }
@@ -139,45 +142,4 @@ function tooComplex(file: string, line: number): UsageError {
     'Write the values out, or skip the file with `exclude-paths`.',
     { file, line },
   )
-}
-
-interface Span {
-  line: number
-  value?: unknown
-  isKey?: boolean
-  children: Span[]
-}
-
-/** Parses again, noting where each key and item starts. Few documents need it, and it triples the cost. */
-function indexLines(source: string): Document['lineOf'] {
-  const spans = new Map<unknown, Span[]>()
-  const open: Span[] = [{ line: 0, children: [] }]
-  const colon = /[ \t]*:/y
-  const root = load(source, {
-    ...options,
-    listener(event, { line, position, input, result }) {
-      if (event === 'open') {
-        open.push({ line, children: [] })
-        return
-      }
-      const span = open.pop() as Span
-      colon.lastIndex = position
-      open.at(-1)?.children.push({ line: span.line, value: result, isKey: colon.test(input), children: [] })
-      if (typeof result === 'object' && !spans.has(result)) spans.set(result, span.children)
-    },
-  })
-  return (path) => {
-    let node = root
-    let line = spans.get(root)?.[0]?.line ?? 0
-    for (const step of path) {
-      const children = spans.get(node) ?? []
-      const child = Array.isArray(node)
-        ? children[node.slice(0, Number(step)).filter((item) => item !== null).length]
-        : children.findLast(({ isKey, value }) => isKey && String(value) === step)
-      if (!child) break
-      line = child.line
-      node = (node as Record<string | number, unknown>)[step]
-    }
-    return line
-  }
 }

@@ -14,12 +14,12 @@ const CONSEQUENCES: Record<Refusal, string> = {
 export function checkDeletePolicies(manifest: Manifest): Finding[] {
   return objectsOf(manifest)
     .filter(({ type }) => type.group === 'kyverno.io' && /^(Cluster)?Policy$/.test(type.kind))
-    .flatMap(({ value, path }) => {
+    .flatMap(({ file, value, lineOf }) => {
       const spec = at(value, 'spec')
       return listOf(at(spec, 'rules')).flatMap((rule, index) => {
         const refusal = isEnforced(spec, rule) && matchesDeleteByDefault(rule) && refusalOf(spec, rule)
         if (!refusal) return []
-        const location = { file: manifest.file, line: manifest.lineOf([...path, 'spec', 'rules', index, 'name']) }
+        const location = { file, line: lineOf(['spec', 'rules', index, 'name']) }
         return blocksDelete(nameOf(value) ?? '', textOf(at(rule, 'name')) ?? `#${index + 1}`, refusal, location)
       })
     })

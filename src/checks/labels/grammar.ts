@@ -12,18 +12,19 @@ const PREFIX_LIMIT = 253
 
 /** Stands in for a placeholder: valid wherever it is, and of no known length. */
 const HOLE = '\uE000'
+const ACTION = String.raw`(?:[^{]|\{(?!\{))*?(?:-\}\}\s*|\}\}+)`
 const PLACEHOLDER = new RegExp(
   [
-    String.raw`\s{0,99}\{\{-.{0,999}?(?:-\}\}\s*|\}\})`,
-    String.raw`\$?\{\{.{0,999}?(?:-\}\}\s*|\}\}+)`,
+    // A dash inside the braces of a Go template takes the white space beside them away.
+    String.raw`(?<!\s)\s*\{\{-${ACTION}|\$?\{\{${ACTION}`,
     String.raw`\$\$?\{(?:[^{}]|\{[^{}]*\})*\}`,
     String.raw`\$\([^()]*\)|\$[A-Z_][A-Z\d_]+|__[A-Z][A-Z\d_]{0,99}__`,
-    '<<.{0,999}?>>|<%.{0,999}?%>|<path:[^<>]*>',
+    '<<[^<>]*>>|<%[^<%]*%>|<path:[^<>]*>',
   ].join('|'),
-  'gs',
+  'g',
 )
-/** With a branch or a loop, the literal text need not all be there. */
-const CONTROL_FLOW = /\{\{-?\s*(?:if|else|range|with|end)\b|\{%/
+/** With a branch, a loop, or a template that writes a template, the text that comes out cannot be told. */
+const CONTROL_FLOW = /\{\{-?\s*(?:if|else|range|with|end)\b|\{%|\{\{[^{}]+\{\{/
 
 const lengthOf = (text: string) => text.replaceAll(HOLE, '').length
 

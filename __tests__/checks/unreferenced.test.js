@@ -1,0 +1,151 @@
+import { describe, expect, test } from 'vitest'
+import { runAction } from '../support/action.js'
+import { CONFIG_MAP, manifest, runChecks } from './cases.js'
+
+const flagged = async (files, flags) =>
+  (await runChecks('unreferenced', files, flags)).findings.map(({ location }) => location.file)
+
+describe('beside a kustomization file', () => {
+  const KUSTOMIZATION = 'k8s/shop/kustomization.yaml'
+  const EXTRA = 'k8s/shop/extra.yaml'
+  const tree = { [KUSTOMIZATION]: 'resources:\n- ./app.yaml\n', 'k8s/shop/app.yaml': CONFIG_MAP, [EXTRA]: CONFIG_MAP }
+  const listing = (text) => ({ [KUSTOMIZATION]: tree[KUSTOMIZATION] + text })
+
+  test('a manifest that nothing refers to is a warning', async () => {
+    const { warnings, outputs } = await runAction({ inputs: { checks: 'unreferenced' }, files: tree })
+    expect(warnings).toMatchObject([{ file: EXTRA, line: 1, message: expect.stringContaining(KUSTOMIZATION) }])
+    expect(outputs.verdict).toBe('pass')
+  })
+
+  test.each([
+    [
+      'a namesake that is listed',
+      { 'k8s/bank/kustomization.yaml': 'resources: [extra.yaml]', 'k8s/bank/extra.yaml': CONFIG_MAP },
+    ],
+    ['a longer name that is listed', listing('- my-extra.yaml\n# - extra.yaml.bak\n')],
+    ['a script that names a namesake', { 'apply.sh': 'kubectl apply -f extra.yaml', 'docs/extra.yaml': 'a: b' }],
+    ['its own name in a comment', { [EXTRA]: `# kubectl apply -f ${EXTRA}\n${CONFIG_MAP}` }],
+    ['a listing in the README', { 'README.md': '```\n└── shop\n    ├── extra.yaml\n```' }],
+    ['a passing remark in another manifest', { 'k8s/shop/app.yaml': `# Goes with extra.yaml.\n${CONFIG_MAP}` }],
+    [
+      'a Flux Kustomization of its folder',
+      { 'ks.yaml': manifest('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', { spec: { path: './k8s/shop' } }) },
+    ],
+  ])('it still is with %s', async (_, files) => {
+    expect(await flagged({ ...tree, ...files })).toEqual([EXTRA])
+  })
+
+  test.each([
+    ['a patch', listing('patches:\n- path: extra.yaml\n')],
+    ['the file of a generator', listing('configMapGenerator:\n- files: [key=./extra.yaml]\n')],
+    ['a commented-out entry', listing('# - extra.yaml\n')],
+    ['a commented-out entry without spaces', listing('#-./extra.yaml\n')],
+    ['an entry of another kustomization', { 'k8s/prod/Kustomization': 'resources: [../shop/extra.yaml]' }],
+    ['named by a script', { 'hack/boot.sh': `kubectl apply -f "$ROOT/${EXTRA}"` }],
+    [
+      'named by a script that changes folder first',
+      { Makefile: 'boot:\n\tcd k8s && kubectl apply -f shop/extra.yaml' },
+    ],
+    ['named by a workflow', { '.github/workflows/a.yml': `steps:\n- run: kubectl apply -f ${EXTRA}` }],
+    ['applied by hand, as the README says', { 'README.md': `Run \`kubectl apply -f ${EXTRA}\`.` }],
+    ['described by a README beside it', { 'k8s/shop/README.md': 'See extra.yaml.' }],
+    ['not Kubernetes', { [EXTRA]: 'replicas: 2' }],
+    ['the settings of a tool', { [EXTRA]: manifest('kind.x-k8s.io/v1alpha4', 'Cluster') }],
+    [
+      'local configuration',
+      {
+        [EXTRA]: manifest('v1', 'ConfigMap', {
+          metadata: { annotations: { 'config.kubernetes.io/local-config': 'true' } },
+        }),
+      },
+    ],
+    ['beside a kustomization that is a template', listing('{{- if .x }}\n- a\n{{- end }}\n')],
+  ])('it passes when it is %s', async (_, files) => {
+    expect(await flagged({ ...tree, ...files })).toEqual([])
+  })
+
+  test('examples, hidden files, names with spaces and subfolders pass', async () => {
+    const others = ['secret.example.yaml', '.hidden.yaml', 'my app.yaml', 'sub/app.yaml']
+    const files = Object.fromEntries(others.map((name) => [`k8s/shop/${name}`, CONFIG_MAP]))
+    expect(await flagged({ ...tree, ...files, ...listing('- my app.yaml\n') })).toEqual([EXTRA])
+  })
+
+  test.each([
+    ['--path', 'k8s/shop'],
+    ['--exclude-paths', 'k8s/prod'],
+  ])('a reference counts from outside %s', async (...flags) => {
+    expect(await flagged({ ...tree, 'k8s/prod/kustomization.yaml': 'resources: [../shop/extra.yaml]' }, flags)).toEqual(
+      [],
+    )
+  })
+})
+
+describe('below an Argo CD directory source', () => {
+  const OURS = 'https://github.com/acme/platform.git'
+  const source = (fields) => ({ repoURL: OURS, path: 'addons', ...fields })
+  const application = (fields) => manifest('argoproj.io/v1alpha1', 'Application', { spec: { source: source(fields) } })
+  const generated = (path, ...directories) =>
+    manifest('argoproj.io/v1alpha1', 'ApplicationSet', {
+      spec: { generators: [{ git: { directories } }], template: { spec: { sources: [source({ path })] } } },
+    })
+  const FIRST = 'addons/dns/a.yaml'
+  const tree = {
+    'app.yaml': application(),
+    'addons/top.yaml': CONFIG_MAP,
+    [FIRST]: CONFIG_MAP,
+    'addons/dns/b.yaml': CONFIG_MAP,
+  }
+
+  test('each subfolder of manifests is one warning', async () => {
+    const { findings } = await runChecks('unreferenced', {
+      ...tree,
+      'addons/dns/deep/c.yaml': CONFIG_MAP,
+      'addons/docs/values.yaml': 'a: b',
+    })
+    expect(findings.map(({ code, severity, location }) => [code, severity, location.file])).toEqual([
+      ['folder-unreferenced', 'warning', FIRST],
+      ['folder-unreferenced', 'warning', 'addons/dns/deep/c.yaml'],
+    ])
+    expect(findings[0]).toMatchObject({
+      message: expect.stringContaining('a.yaml, b.yaml'),
+      advice: expect.stringContaining('recurse'),
+    })
+  })
+
+  test.each([
+    [
+      'says that it does not recurse',
+      { 'app.yaml': application({ path: './addons/', directory: { recurse: false } }) },
+      [FIRST],
+    ],
+    ['is made by a generator', { 'app.yaml': generated('{{ .path.path }}', { path: 'add*' }) }, [FIRST]],
+    ['recurses', { 'app.yaml': application({ directory: { recurse: true } }) }, []],
+    ['excludes the subfolder', { 'app.yaml': application({ directory: { exclude: 'dns/*' } }) }, []],
+    ['uses a plugin', { 'app.yaml': application({ plugin: {} }) }, []],
+    ['is a chart', { 'addons/Chart.yaml': 'name: addons' }, []],
+    ['is a kustomization', { 'addons/kustomization.yaml': 'resources: [top.yaml]' }, []],
+    ['has a chart in the subfolder', { 'addons/dns/Chart.yaml': 'name: dns' }, []],
+    ['has another application for the subfolder', { 'dns.yaml': application({ path: 'addons/dns' }) }, []],
+    ['has a generator for its subfolders', { 'set.yaml': generated('{{path}}', { path: 'addons/*' }) }, []],
+    ['has a templated path for its subfolders', { 'set.yaml': generated('addons/{{ .name }}') }, []],
+    ['has a script for the subfolder', { 'boot.sh': 'kubectl apply -f addons/dns/' }, []],
+    [
+      'is also applied by Flux',
+      { 'ks.yaml': manifest('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', { spec: { path: './addons' } }) },
+      [],
+    ],
+    ['is the root of an unknown repository', { 'app.yaml': application({ path: '.' }) }, []],
+  ])('when the source %s', async (_, files, expected) => {
+    expect(await flagged({ ...tree, ...files })).toEqual(expected)
+  })
+
+  test('a source in another repository is not ours', async () => {
+    const files = {
+      ...tree,
+      'app.yaml': application({ repoURL: 'https://github.com/other/addons' }),
+      'own.yaml': application({ path: 'own' }),
+    }
+    const { annotations } = await runAction({ inputs: { checks: 'unreferenced' }, files })
+    expect(annotations).toEqual([])
+  })
+})
