@@ -41,7 +41,11 @@ export function virtualFlux(clock, plan) {
 
   function write(id, change) {
     const { metadata, status, ...rest } = objects.get(id)
-    const object = { ...rest, metadata: { ...metadata, annotations: { ...metadata.annotations } }, status: { ...status } }
+    const object = {
+      ...rest,
+      metadata: { ...metadata, annotations: { ...metadata.annotations } },
+      status: { ...status },
+    }
     change(object)
     object.metadata.resourceVersion = String(++version)
     objects.set(id, object)
