@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { gated, gatedFile, times } from '../report/samples.js'
 import { runAction } from '../support/action.js'
 
@@ -67,4 +67,24 @@ test('a summary that cannot be written is a warning, and the verdict stands', as
   const result = await run(gated(1), {}, { GITHUB_STEP_SUMMARY: 'no/such/folder/summary' })
   expect(result).toMatchObject({ exitCode: 0, outputs: { verdict: 'pass' } })
   expect(result.annotations).toMatchObject([{ severity: 'warning', message: expect.stringContaining('job summary') }])
+})
+
+describe('a bug in the gate is never a pass', () => {
+  const runAfter = (script) =>
+    runAction({
+      files: gated(1),
+      inputs: { checks: 'gates' },
+      nodeArgs: ['--import', `data:text/javascript,${script}`],
+    })
+
+  test('when it escapes from a callback', async () => {
+    const throwSoon = 'queueMicrotask(() => { throw new Error("escaped") })'
+    const result = await runAfter(`process.on("newListener", (name) => name === "uncaughtException" && ${throwSoon})`)
+    expect(result).toMatchObject({ exitCode: 1, stderr: '', report: { findings: [{ code: 'internal-error' }] } })
+  })
+
+  test('when it is in a reporter', async () => {
+    const result = await runAfter('Buffer.byteLength = () => { throw new Error("broken") }')
+    expect(result).toMatchObject({ exitCode: 1, stderr: 'The gate itself failed: Error: broken\n' })
+  })
 })

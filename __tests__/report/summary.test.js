@@ -51,19 +51,19 @@ describe('a failed deploy', () => {
   })
 
   test.each([
-    '`apps/kustomization.yaml:3` · reconcile-failed · build-failed',
+    '`apps/kustomization.yaml:3` · code `reconcile-failed` · cause `build-failed`',
     '> `missing "web.yaml"`',
     '**Next:** Fix the kustomization.',
     '**Blocked by it:** `Kustomization/flux-system/web`',
     'Layers: 1 failed, 1 blocked, 1 ready',
     '```mermaid',
-    '| `Kustomization/flux-system/apps` | ❌\u00a0failed |  | 2 | BuildFailed |',
+    '| `Kustomization/flux-system/apps` | ❌\u00a0failed | 2 | BuildFailed |',
     '2026-08-02<br>at 7 days | **2026-08-09**<br>at 14 days',
     '41 files read, 2 skipped',
   ])('shows %s without a click', (text) => expect(unfolded(markdown)).toContain(text))
 
   test('folds the healthy layer', () => {
-    expect(markdown).toContain('| `Kustomization/flux-system/infra` | ✅\u00a0ready | 4.2s | 1 |')
+    expect(markdown).toContain('| `Kustomization/flux-system/infra` | ✅\u00a0ready | 1 | 4.2s |')
     expect(unfolded(markdown)).not.toContain('Kustomization/flux-system/infra')
   })
 })

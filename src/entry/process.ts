@@ -1,4 +1,5 @@
 /** The life of the process: how long it may go on after a signal, and how it ends. */
+import { plain } from '../report/text.ts'
 
 const signalled = new AbortController()
 
@@ -23,7 +24,12 @@ export async function exitAfter(main: () => Promise<number>): Promise<never> {
   // A reader that has gone, such as `head`, must not change the exit code.
   for (const stream of streams) stream.on('error', () => {})
   afterSignal(LAST_MOMENT_MS).addEventListener('abort', () => process.exit(1))
-  const code = await main()
+  // Should the event loop ever run dry first, that is no pass.
+  process.exitCode = 1
+  const code = await main().catch((error) => {
+    process.stderr.write(`The gate itself failed: ${plain(String(error))}\n`)
+    return 1
+  })
   await Promise.all(streams.map((stream) => new Promise((resolve) => stream.write('', resolve))))
   process.exit(code || Number(signalled.signal.aborted))
 }

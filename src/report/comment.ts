@@ -10,6 +10,10 @@ type Issue = { owner: string; repo: string; issue_number: number }
 /** GitHub takes 65,536 characters, which leaves room for the marker and the link. */
 const COMMENT_BYTES = 62_000
 const TIME_LIMIT_MS = 15_000
+const STOPPED = 'the run was stopped'
+const TRY_AGAIN = 'Read the job summary instead. The next run tries again.'
+// Octokit would print a response's headers as they are.
+const SILENT = { debug() {}, info() {}, warn() {}, error() {} }
 
 /** Creates this job's comment on a failure, and updates it on any result. Gives a warning if it could not. */
 export async function keepComment(
@@ -19,6 +23,7 @@ export async function keepComment(
   cutOff: AbortSignal,
 ): Promise<Finding | undefined> {
   const [owner, repo] = workflow.repository?.split('/') ?? []
+  if (cutOff.aborted) return notPosted(STOPPED, TRY_AGAIN)
   if (!githubToken) return notPosted('there is no token', 'Set `github-token`.')
   if (!owner || !repo) return notPosted('the repository is unknown', 'Set GITHUB_REPOSITORY to owner/name.')
 
@@ -30,8 +35,7 @@ export async function keepComment(
 
   const stop = new AbortController()
   const timer = setTimeout(() => stop.abort(`GitHub did not answer in ${TIME_LIMIT_MS / 1000} seconds`), TIME_LIMIT_MS)
-  cutOff.addEventListener('abort', () => stop.abort('the run was stopped'))
-  if (cutOff.aborted) stop.abort('the run was stopped')
+  cutOff.addEventListener('abort', () => stop.abort(STOPPED))
   try {
     const { getOctokit } = await import('@actions/github')
     const octokit = getOctokit(githubToken, { log: SILENT })
@@ -49,10 +53,6 @@ export async function keepComment(
     clearTimeout(timer)
   }
 }
-
-// Octokit would print a response's headers as they are.
-const SILENT = { debug() {}, info() {}, warn() {}, error() {} }
-const TRY_AGAIN = 'Read the job summary instead. The next run tries again.'
 
 function origin({ name, job, runUrl, mergeGroup }: Workflow, key: string | undefined): string {
   const label = code([name, job, key].filter(Boolean).join(' / ') || 'flux-deploy-gate')

@@ -30,10 +30,10 @@ export function findingsSection(findings: Finding[], room: Room): { markdown: st
 }
 
 function inFull(finding: Finding): string {
-  const { severity, title, message, evidence = [], blocked = [], advice } = finding
+  const { severity, title, message, evidence = [], blocked = [], advice, cause } = finding
   return blocks(
     `#### ${ICONS[severity]} ${prose(capitalised(title), 300)}`,
-    [whereOf(finding), finding.code, finding.cause && prose(finding.cause, 100)].filter(Boolean).join(' · '),
+    [whereOf(finding), `code ${code(finding.code)}`, cause && `cause ${code(cause)}`].filter(Boolean).join(' · '),
     prose(message),
     quotes(evidence.slice(0, QUOTES_SHOWN), 1500),
     evidence.length > QUOTES_SHOWN &&

@@ -5,13 +5,13 @@ import { graphOf } from './graph.ts'
 import { byState, STATES, worstFirst } from './states.ts'
 
 const UNFINISHED_SHOWN = 10
-const HEADINGS = ['Layer', 'State', 'Ready after', 'Attempts', 'Detail']
 
 export function layersSection(layers: Layer[], room: Room): string {
   if (layers.length === 0) return ''
   const tableOf = (some: Layer[]) => {
     const rows = room.take(some, rowOf)
-    return blocks(table(HEADINGS, rows), leftOut(some.length - rows.length))
+    const last = some[0]?.state === 'ready' ? 'Ready after' : 'Detail'
+    return blocks(table(['Layer', 'State', 'Attempts', last], rows), leftOut(some.length - rows.length))
   }
   const unfinished = worstFirst(layers.filter(({ state }) => state !== 'ready'))
   const ready = layers.filter(({ state }) => state === 'ready')
@@ -32,5 +32,5 @@ export function layersSection(layers: Layer[], room: Room): string {
 
 function rowOf({ id, state, readyAfterMs, attempts, detail }: Layer): string {
   const time = readyAfterMs === undefined ? '' : elapsed(readyAfterMs)
-  return row([code(id), `${STATES[state].icon}\u00a0${state}`, time, attempts, prose(detail, 200)])
+  return row([code(id), `${STATES[state].icon}\u00a0${state}`, attempts, state === 'ready' ? time : prose(detail, 200)])
 }
