@@ -1,0 +1,139 @@
+import { randomUUID } from 'node:crypto'
+import { dirname } from 'node:path'
+import picomatch from 'picomatch'
+import { createClient } from '../support/cluster/client.js'
+import { API_VERSIONS, ORIGIN, REQUESTED_AT } from '../support/flux/types.js'
+import { startProcess } from '../support/process.js'
+import { findProgram } from '../support/programs.js'
+import { SOURCE } from '../support/stage/manifests.js'
+
+const FLUX_NOUNS = {
+  GitRepository: ['source', 'git'],
+  OCIRepository: ['source', 'oci'],
+  Bucket: ['source', 'bucket'],
+  Kustomization: ['kustomization'],
+  HelmRelease: ['helmrelease'],
+}
+const OWNER = 'kustomize.toolkit.fluxcd.io'
+
+/** A peer's red. `timedOut` says that it came only because the time was up. */
+export class Red extends Error {
+  constructor(message, timedOut = false) {
+    super(message)
+    this.timedOut = timedOut
+  }
+}
+
+const keyOf = ({ kind, metadata }) => `${kind}/${metadata.namespace}/${metadata.name}`
+const targetOf = ({ kind, metadata }) => [`${kind.toLowerCase()}/${metadata.name}`, '-n', metadata.namespace]
+const dependenciesOf = ({ kind, metadata, spec }) =>
+  (spec.dependsOn ?? []).map((other) => keyOf({ kind, metadata: { namespace: metadata.namespace, ...other } }))
+
+/**
+ * The deploy scripts that a careful user would write around `flux` and `kubectl`. They run as admin, and what they
+ * need to know about the layers is read for them at no cost in time.
+ */
+export async function preparePeers(stage, { limitMs, via = stage.cluster }) {
+  const { cluster, namespace, inputs } = stage
+  const kubeconfig = await via.kubeconfig('admin')
+  // One home for all runs keeps kubectl's discovery cache warm.
+  const env = { KUBECONFIG: kubeconfig, HOME: dirname(kubeconfig) }
+  const reader = createClient({ ca: cluster.ca, url: via.url, token: (await cluster.user('admin')).token })
+  const source = { kind: stage.sourceKind, metadata: { namespace, name: SOURCE } }
+  const read = (object) => reader.get({ ...object, apiVersion: API_VERSIONS[object.kind] })
+  const passedAfterMs = []
+
+  async function run(name, args, limit = limitMs) {
+    const started = startProcess(
+      findProgram(name),
+      [...args, `--timeout=${limit}ms`].slice(0, limit ? undefined : -1),
+      { env },
+    )
+    const result = await started.result
+    if (result.exitCode !== 0) throw new Red(result.stderr, limit > 0 && result.durationMs >= limit)
+    passedAfterMs.push(result.durationMs)
+    return result
+  }
+
+  const wait = (target, ...conditions) => run('kubectl', ['wait', ...target, ...conditions.map((it) => `--for=${it}`)])
+  const reconcile = ({ kind, metadata }, ...flags) =>
+    run('flux', ['reconcile', ...FLUX_NOUNS[kind], metadata.name, '-n', metadata.namespace, ...flags])
+
+  async function request(object) {
+    const token = randomUUID()
+    await run('kubectl', ['annotate', '--overwrite', ...targetOf(object), `${REQUESTED_AT}=${token}`], 0)
+    return `jsonpath={.status.lastHandledReconcileAt}=${token}`
+  }
+
+  async function requireRevision() {
+    const wanted = inputs.revision ?? stage.head
+    const { revision, metadata } = (await read(source)).status.artifact
+    if (wanted !== 'source' && !`${revision} ${metadata?.[ORIGIN]}`.includes(wanted))
+      throw new Red(`fetched ${revision}`)
+  }
+
+  const sourceOf = ({ metadata, spec }) => ({
+    kind: spec.sourceRef.kind,
+    metadata: { namespace: spec.sourceRef.namespace ?? metadata.namespace, name: spec.sourceRef.name },
+  })
+
+  /** The Kustomizations on the source, then the HelmReleases that they apply. */
+  async function listLayers() {
+    const [layers, releases] = await Promise.all(
+      ['Kustomization', 'HelmRelease'].map((kind) => reader.list({ apiVersion: API_VERSIONS[kind], kind })),
+    )
+    const isSelected = picomatch(inputs.kustomizations ?? '*/*')
+    const ours = layers.filter((layer) => {
+      const from = sourceOf(layer)
+      const isOurs =
+        keyOf(from) === keyOf(source) || (from.kind === 'ExternalArtifact' && from.metadata.namespace === namespace)
+      return isOurs && isSelected(`${layer.metadata.namespace}/${layer.metadata.name}`)
+    })
+    const all = [...ours, ...releases.filter((release) => ours.some((layer) => keyOf(layer) === ownerOf(release)))]
+    return all.filter(({ metadata }) => !metadata.deletionTimestamp)
+  }
+
+  /** Parents before children and dependencies before dependants; the rest side by side. */
+  async function eachLayer(step) {
+    const done = new Set()
+    for (;;) {
+      const left = (await listLayers()).filter((layer) => !done.has(keyOf(layer)))
+      if (!left.length) break
+      const waitsFor = (layer) => [...dependenciesOf(layer), ownerOf(layer)].filter((key) => key !== keyOf(layer))
+      const free = left.filter((layer) => !left.some((other) => waitsFor(layer).includes(keyOf(other))))
+      const wave = free.length ? free : left
+      const failed = (await Promise.allSettled(wave.map(step))).find(({ reason }) => reason)
+      if (failed) throw failed.reason
+      for (const layer of wave) done.add(keyOf(layer))
+    }
+    if (!done.size) throw new Red('no layer is on the source')
+  }
+
+  async function flux() {
+    await listLayers()
+    await reconcile(source)
+    await requireRevision()
+    await eachLayer((layer) =>
+      layer.kind === 'HelmRelease' ? reconcile(layer, '--with-source', '--reset') : reconcile(layer),
+    )
+  }
+
+  /** With `nudge`, each layer is asked for a pass first, which spares it Flux's sleep on its dependencies. */
+  async function kubectl({ nudge = true } = {}) {
+    await listLayers()
+    await wait(targetOf(source), await request(source), 'condition=Ready')
+    await requireRevision()
+    await eachLayer(async (layer) => {
+      if (layer.kind === 'HelmRelease') return wait(targetOf(layer), await request(layer), 'condition=Ready')
+      const revision = (await read(sourceOf(layer)))?.status?.artifact?.revision
+      const isStuck = layer.spec.dependsOn || layer.status.conditions?.some(({ status }) => status === 'False')
+      if (nudge && isStuck) await request(layer)
+      await wait(targetOf(layer), `jsonpath={.status.lastAppliedRevision}=${revision}`, 'condition=Ready')
+    })
+  }
+
+  return { flux, kubectl, wait, passedAfterMs, close: reader.close }
+}
+
+const ownerOf = ({ metadata: { labels = {} } }) =>
+  `Kustomization/${labels[`${OWNER}/namespace`]}/${labels[`${OWNER}/name`]}`

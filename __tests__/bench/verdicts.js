@@ -1,0 +1,86 @@
+import { SCENARIOS } from '../scenarios/index.js'
+import { createBackend } from '../support/stage/backend.js'
+import { play } from '../support/stage/index.js'
+import { inParallel, median, time } from './figures.js'
+import { preparePeers, Red } from './peers.js'
+
+const TRIES = 3
+// The peers spend most of their time waiting out their limit.
+const AT_ONCE = { gate: 4, peers: 10 }
+
+async function askGate(backend, scenario) {
+  const { run } = await play(backend, scenario)
+  return { verdict: run.outputs.verdict, timedOut: run.outputs['failure-class'] === 'timeout', tookMs: run.durationMs }
+}
+
+/** Runs a peer's script until it passes, at most three times. Gives the answer after each try. */
+async function askPeer(backend, scenario, tool, limitMs) {
+  async function startJudge(stage) {
+    const peers = await preparePeers(stage, { limitMs, via: stage.proxy })
+    const startedAt = performance.now()
+    let running = true
+    async function judge() {
+      const answers = []
+      while (answers.length < TRIES && answers.at(-1)?.verdict !== 'pass') {
+        const red = await peers[tool]().catch((error) => (error instanceof Red ? error : Promise.reject(error)))
+        answers.push({ verdict: red ? 'fail' : 'pass', timedOut: red?.timedOut, tookMs: performance.now() - startedAt })
+      }
+      return answers
+    }
+    const result = judge().finally(() => {
+      running = false
+      peers.close()
+    })
+    // Each command ends by itself at its limit.
+    return { result, running: () => running, kill() {} }
+  }
+  return (await play(backend, scenario, startJudge)).run
+}
+
+function score(tool, scenarios, answers) {
+  const judged = answers.map((answer, index) => ({ ...answer, ...scenarios[index] }))
+  const wrong = judged.filter(({ verdict, trueVerdict }) => verdict !== trueVerdict)
+  const saying = (wanted, list) => list.filter(({ verdict }) => verdict === wanted)
+  const rightReds = saying('fail', judged).filter(({ trueVerdict }) => trueVerdict === 'fail')
+  for (const { verdict, title } of wrong)
+    console.error(`${tool}: false ${verdict === 'pass' ? 'green' : 'red'}: ${title}`)
+  return {
+    Tool: tool,
+    [`Right, of ${judged.length}`]: judged.length - wrong.length,
+    'False greens': saying('pass', wrong).length,
+    'False reds': saying('fail', wrong).length,
+    'Reds only from its timeout': `${judged.filter(({ timedOut }) => timedOut).length} of ${saying('fail', judged).length}`,
+    'Median time to a right red': rightReds.length ? time(median(rightReds.map(({ tookMs }) => tookMs))) : '',
+  }
+}
+
+/** Each tool gets a fresh API server, and each scenario is staged anew for it. */
+async function onBackend(pattern, work) {
+  const backend = createBackend({ real: true })
+  const scenarios = SCENARIOS.filter((each) => each.trueVerdict && backend.suits(each) && pattern.test(each.title))
+  return work(backend, scenarios).finally(backend.stop)
+}
+
+export async function verdicts({ scenarios: pattern, peerLimitMs }) {
+  const rows = await onBackend(pattern, async (backend, scenarios) => [
+    score('gate', scenarios, await inParallel(AT_ONCE.gate, scenarios, (each) => askGate(backend, each))),
+  ])
+  for (const [tool, label] of Object.entries({ flux: '`flux reconcile`', kubectl: '`kubectl wait`' })) {
+    await onBackend(pattern, async (backend, scenarios) => {
+      const tries = await inParallel(AT_ONCE.peers, scenarios, (each) => askPeer(backend, each, tool, peerLimitMs))
+      rows.push(
+        score(
+          label,
+          scenarios,
+          tries.map((answers) => answers[0]),
+        ),
+        score(
+          `${label}, up to ${TRIES} tries`,
+          scenarios,
+          tries.map((answers) => answers.at(-1)),
+        ),
+      )
+    })
+  }
+  return rows
+}
