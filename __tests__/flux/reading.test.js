@@ -10,15 +10,19 @@ describe('a Kustomization', () => {
   const oldSpec = { Ready: ['True', 'ReconciliationSucceeded', `Applied revision: ${NEW}`, { observedGeneration: 1 }] }
   test.each([
     ['just created', { status: { observedGeneration: -1 } }, { phase: 'unseen' }],
-    ['Ready', readyAt(NEW), { phase: 'ready', applied: NEW }],
+    ['Ready', readyAt(NEW), { phase: 'ready', revision: NEW, applied: true }],
     [
       'Ready for an earlier spec',
       { ...readyAt(NEW), conditions: oldSpec, metadata: { generation: 2 } },
       { phase: 'unseen' },
     ],
-    ['with only its conditions written', withStatus(readyAt(NEW), { lastAppliedRevision: OLD }), { phase: 'running' }],
-    ['applying', runningAt(NEW), { phase: 'running' }],
-    ['checking health', runningAt(NEW, 'Running health checks'), { phase: 'running', applied: NEW }],
+    [
+      'with only its conditions written',
+      withStatus(readyAt(NEW), { lastAppliedRevision: OLD }),
+      { phase: 'running', revision: NEW },
+    ],
+    ['applying', runningAt(NEW), { phase: 'running', revision: NEW }],
+    ['checking health', runningAt(NEW, 'Running health checks'), { phase: 'running', revision: NEW, applied: true }],
     ['blocked', blocked, { phase: 'blocked' }],
     [
       'with a missing path, which leaves lastAttemptedRevision behind',
@@ -38,7 +42,7 @@ describe('a Kustomization', () => {
         conditions: { Ready: ['False', 'BuildFailed'] },
         status: { lastAttemptedRevision: NEW, observedGeneration: -1 },
       },
-      failing('BuildFailed', NEW),
+      failing('BuildFailed', NEW, false),
     ],
     [
       'stalled, which says nothing of a revision',
@@ -51,7 +55,7 @@ describe('a Kustomization', () => {
     [
       'unhealthy',
       failedAt(NEW, 'HealthCheckFailed', 'timeout', 'Running health checks'),
-      failing('HealthCheckFailed', NEW, NEW),
+      failing('HealthCheckFailed', NEW, true),
     ],
   ])('%s', (_name, state, expected) => {
     expect(summary(read(fluxObject('Kustomization', 'a', state)))).toEqual(expected)

@@ -5,6 +5,7 @@ import type { Cluster } from '../kube/cluster.ts'
 import type { PlacedFinding } from './place.ts'
 import { PruneEvents } from './prune/events.ts'
 import { checkPrune, type PruneFinding } from './prune/index.ts'
+import { ALREADY_FAILING, exclusionOf } from './reconcile/findings/failure.ts'
 import { problemFindings, reconcileFindings } from './reconcile/findings/index.ts'
 import { followDeploy, summarise } from './reconcile/index.ts'
 
@@ -46,12 +47,19 @@ export async function checkDeploy(
   }
 }
 
-/** One refused delete is one error: the prune check's, which names the object and inherits what is blocked. */
+/** One refused delete is one error: the prune check's, which names the object and inherits what the other knew. */
 function withoutTwins(reconciled: PlacedFinding[], pruned: PruneFinding[]): PlacedFinding[] {
-  return reconciled.filter(({ severity, evidence, object, blocked }) => {
+  return reconciled.filter(({ severity, evidence, object, blocked, alreadyFailing }) => {
     if (severity !== 'error' || !object || !evidence?.[0]?.startsWith('PruneFailed:')) return true
-    const twin = pruned.find(({ layerId, finding }) => layerId === idOf(object) && finding.severity === 'error')
-    if (twin && blocked) twin.finding.blocked = blocked
+    const twin = pruned.find(
+      ({ layerId, finding }) => layerId === idOf(object) && finding.severity === 'error',
+    )?.finding
+    if (twin && blocked) twin.blocked = blocked
+    if (twin?.code === 'prune-blocked' && alreadyFailing) {
+      twin.alreadyFailing = true
+      twin.message += ` ${ALREADY_FAILING}`
+      twin.advice += ` ${exclusionOf(idOf(object))}`
+    }
     return !twin
   })
 }

@@ -10,14 +10,17 @@ import {
 } from './conditions.ts'
 import type { FluxObject } from './objects.ts'
 
-export type Reading =
-  /** Its controller has not finished reporting on the present spec. */
-  | { phase: 'unseen' }
-  | { phase: 'running'; detail: string; applied?: string }
-  | { phase: 'blocked'; detail: string }
-  | { phase: 'ready'; applied?: string }
-  /** `revision` is there when the status proves which one failed. `busy` is for a release that is being rolled back. */
-  | { phase: 'failed'; failure: Failure; revision?: string; applied?: string; busy?: boolean }
+export type Reading = (
+  | /** Its controller has not finished reporting on the present spec. */ { phase: 'unseen' }
+  | { phase: 'running' | 'blocked'; detail: string }
+  | { phase: 'ready' }
+  | /** `busy` is for a release that is being rolled back. */ { phase: 'failed'; failure: Failure; busy?: boolean }
+) & {
+  /** The revision of a Kustomization's pass, when its status proves it. */
+  revision?: string
+  /** That pass has applied and pruned. */
+  applied?: boolean
+}
 
 export function read(object: FluxObject): Reading {
   if (object.kind === 'Kustomization') return readKustomization(object)
@@ -27,7 +30,6 @@ export function read(object: FluxObject): Reading {
 const AFTER_APPLY = ['PruneFailed', 'HealthCheckFailed', 'HealthCheckCanceled']
 const AFTER_FETCH = ['BuildFailed', 'ReconciliationFailed', ...AFTER_APPLY]
 
-/** `applied` is the revision whose objects this pass has already applied and pruned. */
 function readKustomization(layer: FluxObject): Reading {
   const ready = currentCondition(layer, 'Ready')
   const { lastAppliedRevision, lastAttemptedRevision } = layer.status ?? {}
@@ -36,28 +38,35 @@ function readKustomization(layer: FluxObject): Reading {
   const named = / for revision (\S+)/.exec(conditionOf(layer, 'Reconciling')?.message ?? '')?.[1]
 
   if (conditionOf(layer, 'Ready')?.status === 'Unknown' || (ready?.status === 'True' && isReconciling(layer))) {
-    const checking = ready && progress.startsWith('Running health checks')
-    return { phase: 'running', detail: progress, applied: checking ? (named ?? lastAttemptedRevision) : undefined }
+    const checking = named
+      ? progress.startsWith('Running health')
+      : currentCondition(layer, 'Healthy')?.status === 'Unknown'
+    if (ready && checking)
+      return { phase: 'running', detail: progress, revision: named ?? lastAttemptedRevision, applied: true }
+    return { phase: 'running', detail: progress, revision: named }
   }
   if (!ready) return { phase: 'unseen' }
   if (ready.status === 'True') {
     // Conditions are written first. The inventory and history come with `lastAppliedRevision`.
-    const announced = /^Applied revision: (\S+)/.exec(ready.message ?? '')?.[1] ?? lastAppliedRevision
-    const whole = announced === lastAppliedRevision && observedGeneration(layer)
-    return whole ? { phase: 'ready', applied: lastAppliedRevision } : { phase: 'running', detail: 'finishing a pass' }
+    const revision = /^Applied revision: (\S+)/.exec(ready.message ?? '')?.[1] ?? lastAppliedRevision
+    const whole = revision === lastAppliedRevision && observedGeneration(layer)
+    return whole
+      ? { phase: 'ready', revision, applied: true }
+      : { phase: 'running', detail: 'finishing a pass', revision }
   }
   const failure = failureOf(layer, ready)
   if (failure.reason === 'DependencyNotReady') return { phase: 'blocked', detail: failure.message }
-
-  // A pass that ends before the fetch leaves an earlier pass's Reconciling message in place.
-  const fetching =
-    !failure.stalled && progress.startsWith('Fetching') && !/^Source (?:artifact|')| not found$/.test(failure.message)
-  const revision = AFTER_FETCH.includes(failure.reason)
-    ? (named ?? lastAttemptedRevision)
-    : fetching
-      ? named
-      : undefined
-  return { phase: 'failed', failure, revision, applied: AFTER_APPLY.includes(failure.reason) ? revision : undefined }
+  if (AFTER_FETCH.includes(failure.reason)) {
+    return {
+      phase: 'failed',
+      failure,
+      revision: named ?? lastAttemptedRevision,
+      applied: AFTER_APPLY.includes(failure.reason),
+    }
+  }
+  // A pass that finds no source ends before the fetch, and leaves an earlier pass's Reconciling message in place.
+  const beforeFetch = failure.stalled || /^Source (?:artifact|')| not found$/.test(failure.message)
+  return { phase: 'failed', failure, revision: !beforeFetch && progress.startsWith('Fetching') ? named : undefined }
 }
 
 const RELEASE_OUTCOME = /^(?:Install|Upgrade|Test|Rollback|Uninstall)(?:Failed|Succeeded)$/

@@ -146,6 +146,7 @@ describe('a layer that was Ready at the revision', () => {
     ['stays done in its next pass', layer('app', runningAt(NEW)), 'green'],
     ['stays done while a dependency is in its next pass', layer('app', blocked), 'green'],
     ['stays done when the source has moved on', source(`main@sha1:${'c'.repeat(40)}`), 'green'],
+    ['starts over when a late pass applies another revision', layer('app', runningAt(OLD)), undefined],
     ['starts over with a new spec', layer('app', runningAt(NEW), {}, { generation: 2 }), undefined],
     ['starts over when it is recreated', layer('app', runningAt(NEW), {}, { uid: 'new' }), undefined],
     [

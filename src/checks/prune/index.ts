@@ -50,13 +50,16 @@ export async function checkPrune(
   const results: PruneFinding[] = []
   for (const suspect of suspects) {
     const { id, layer, sightings } = suspect
+    // Flux keeps trying this delete, and the reconcile check reports it if that is in vain.
+    const isRetrying =
+      context.settings.checks.includes('reconcile') && deploy.judge.board.steps.get(id)?.state === 'retrying'
     const byRevision = layer !== undefined && sharesRevisions(deploy, layer.object)
     const { refusals, unnamed } = weigh(sightings, (sighting) => isThisDeploy(sighting, byRevision))
     const groups = new Map<string, [Leftover, ...Leftover[]]>()
     for (let start = 0; start < refusals.length; start += LOOK_UPS_AT_ONCE) {
       const batch = refusals.slice(start, start + LOOK_UPS_AT_ONCE)
       for (const leftover of await Promise.all(batch.map((refusal) => leftoverOf(cluster, deploy, suspect, refusal)))) {
-        if (!leftover) continue
+        if (!leftover || (isRetrying && leftover.found.state === 'kept')) continue
         const { found, thisDeploy } = leftover
         const key = [found.state, found.state === 'kept' || thisDeploy, causeOf(leftover, []).summary].join()
         if (!groups.get(key)?.push(leftover)) groups.set(key, [leftover])
@@ -100,6 +103,12 @@ function suspectsOf(deploy: Followed, layers: Tracked[], events: KubeEvent[]): S
   return [...suspects.values()].filter(({ sightings }) => sightings.length > 0)
 }
 
+/** Flux's last word on the layer's prune was a failure. */
+function isStillRefused({ object, reading }: Tracked): boolean {
+  if (reading.phase === 'failed') return reading.failure.reason === 'PruneFailed'
+  return !reading.applied && object.status?.history?.[0]?.lastReconciledStatus === 'PruneFailed'
+}
+
 async function leftoverOf(
   cluster: Cluster,
   { judge }: Followed,
@@ -109,9 +118,7 @@ async function leftoverOf(
   const exists = layer !== undefined && judge.world.objects.get(id) === layer
   const inInventory = exists && findInInventory(layer.object, refusal.object) !== undefined
   if (exists && layer.readyRevision !== undefined && (inInventory || refusal.retried)) return undefined
-  const stillRefused = exists && layer.reading.phase === 'failed' && layer.reading.failure.reason === 'PruneFailed'
-  // Flux has not had its last word on an object that it still tracks.
-  if (inInventory && (!stillRefused || judge.board.steps.get(id)?.state === 'retrying')) return undefined
+  if (inInventory && !isStillRefused(layer)) return undefined
 
   const found = layer?.object.spec?.kubeConfig
     ? ({ state: 'remote' } as const)

@@ -46,7 +46,7 @@ export class Tracked {
   /** The last pass that ended began after this tick. */
   freshSince = -1
   request?: Outstanding
-  /** The revision that this spec was last Ready at, unless it has failed there since. */
+  /** The revision that this spec was last Ready at, unless it has failed or moved on since. */
   readyRevision?: string
   /** The revision that this spec last applied, and when that was first seen. */
   applied?: { revision: string; tick: number }
@@ -149,15 +149,19 @@ export class Tracked {
 
   private noteRevisions(tick: number): void {
     const { reading } = this
-    const revision = 'applied' in reading ? reading.applied : undefined
-    if (revision && revision !== this.applied?.revision) this.applied = { revision, tick }
+    const { revision } = reading
+    // A pass at another revision undoes what the last one proved.
+    if (revision && revision !== this.applied?.revision) {
+      this.applied = reading.applied ? { revision, tick } : undefined
+      this.readyRevision = undefined
+    }
     if (reading.phase === 'ready') {
       this.readyRevision = revision
       this.firstFailure = undefined
+    } else if (reading.phase === 'failed' && reading.failure.reason !== 'HealthCheckCanceled') {
+      this.readyRevision = undefined
+      this.firstFailure ??= { ...reading, generation: this.object.metadata.generation }
     }
-    if (reading.phase !== 'failed' || reading.failure.reason === 'HealthCheckCanceled') return
-    this.firstFailure ??= { ...reading, generation: this.object.metadata.generation }
-    if ((reading.revision ?? this.readyRevision) === this.readyRevision) this.readyRevision = undefined
   }
 
   private notePrune(before: Reading): void {

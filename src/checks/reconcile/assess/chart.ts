@@ -7,15 +7,16 @@ import type { View } from '../view.ts'
 import { feedOf } from './feed.ts'
 import { inProgress, outOfService, pursue, succeed } from './outcome.ts'
 import { unlessParentPending } from './parents.ts'
-import { expectPass, nudge } from './requests.ts'
+import { canRequest, expectPass, nudge } from './requests.ts'
+
+/** A refresh is a courtesy, so a chart's failure is not held back for a controller that is slow to begin one. */
+const PICK_UP_MS = 3000
 
 /** Undefined once the object serves what its present spec, and this revision, ask for. */
 export function awaitChart(view: View, chart: Tracked): Step | undefined {
   const { id, object, reading } = chart
   const own = feedOf(view, id)
   if (own || object.kind === 'ExternalArtifact') return own?.pending
-  // source-controller keeps no status for these.
-  if (object.kind === 'HelmRepository' && object.spec?.type === 'oci') return undefined
 
   const upstreamId = sourceIdOf(object)
   const feed = feedOf(view, upstreamId)
@@ -35,11 +36,25 @@ export function awaitChart(view: View, chart: Tracked): Step | undefined {
   if (reading.phase !== 'failed' || !caughtUp) return expectPass(view, chart, `waiting for ${id}`)
 
   const upstream = upstreamId && !feed ? view.get(upstreamId) : undefined
-  const behind = upstream && awaitChart(view, upstream)
+  const behind = upstream && awaitRepository(view, chart, upstream)
+  return behind ?? unlessParentPending(view, chart, () => pursue(view, chart, reading.failure))
+}
+
+/** A chart that has only just been published is missing from an index that was fetched earlier. */
+function awaitRepository(view: View, chart: Tracked, repository: Tracked): Step | undefined {
+  const { id, object, reading } = repository
+  // source-controller keeps no status for an OCI HelmRepository.
+  if (object.spec?.type === 'oci' || object.spec?.suspend) return undefined
+  const behind = reading.phase === 'failed' || reading.phase === 'running' ? awaitChart(view, repository) : undefined
   if (behind) return behind
-  // The chart failed for want of a repository that has come right since.
-  if (upstream && upstream.outcomeAt > chart.outcomeAt) return nudge(view, chart, 'unblock', `waiting for ${id}`)
-  return unlessParentPending(view, chart, () => pursue(view, chart, reading.failure))
+  const detail = `waiting for ${id}`
+  if (canRequest(view, repository) && repository.freshSince < 0) {
+    const isIgnored = repository.request && !repository.isBusy && view.isPast(repository.request.now + PICK_UP_MS)
+    if (!isIgnored) return nudge(view, repository, 'fetch', detail)
+  }
+  const seen = chart.object.status?.observedSourceArtifactRevision
+  const isNews = repository.outcomeAt > chart.outcomeAt && artifactOf(repository)?.revision !== seen
+  return isNews && seen !== undefined ? nudge(view, chart, 'unblock', detail) : undefined
 }
 
 export const artifactOf = (chart: Tracked | undefined): Artifact | undefined => chart?.object.status?.artifact

@@ -34,7 +34,7 @@ export function assessLayer(view: View, layer: Tracked, feed: Feed): Step {
   }
   if (reading.phase === 'running') {
     const step = inProgress(layer, reading.detail)
-    return reading.applied === feed.revision ? { ...step, motion: 'checking' } : step
+    return reading.applied && reading.revision === feed.revision ? { ...step, motion: 'checking' } : step
   }
   if (reading.phase === 'failed' && failedAt(view, layer, feed.revision)) {
     const held = unlessParentPending(view, layer, () => assessFailure(view, layer, reading.failure))
@@ -89,8 +89,7 @@ function assessPruneFailure(view: View, layer: Tracked, failure: Failure): Step 
 /** Conditions are written first, so PruneFailed can stand beside the inventory from before the pass. */
 function isWhole(view: View, { object, reading, outcomeAt }: Tracked): boolean {
   const latest = object.status?.history?.[0]
-  const revision = reading.phase === 'failed' ? reading.revision : undefined
-  if (latest?.lastReconciledStatus === 'PruneFailed' && latest.metadata?.revision === revision) return true
+  if (latest?.lastReconciledStatus === 'PruneFailed' && latest.metadata?.revision === reading.revision) return true
   return view.isPast(outcomeAt + (latest ? LAGGING_HISTORY_MS : SECOND_WRITE_MS))
 }
 

@@ -2,6 +2,7 @@
 import type { Failure } from '../../../flux/conditions.ts'
 import { classify } from '../../../flux/failure.ts'
 import { ownerIdOf } from '../../../flux/objects.ts'
+import { isReleaseOutcome } from '../../../flux/reading.ts'
 import { deferred, done, type Explained, failed, type Problem, type Step, working } from '../step.ts'
 import type { Tracked } from '../tracked.ts'
 import type { View } from '../view.ts'
@@ -81,7 +82,9 @@ function retry(view: View, tracked: Tracked, explained: Explained, isNew: boolea
   // The last attempt is made as the window closes, so that red never rests on an old result.
   const wanted = request(view, tracked, 'retry')
   if (!wanted || !view.isPast(Math.min(spell.judgedAt + backoff(retryIntervalMs, spell.retries), closesAt))) return step
-  return { ...step, request: { ...wanted, reset: tracked.object.kind === 'HelmRelease' && explained.failure.stalled } }
+  const { failure } = explained
+  const reset = tracked.object.kind === 'HelmRelease' && (failure.stalled || isReleaseOutcome(failure))
+  return { ...step, request: { ...wanted, reset } }
 }
 
 /** Something that another layer of this very deploy may be about to create. */

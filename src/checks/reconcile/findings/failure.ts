@@ -10,7 +10,9 @@ import type { Tracked } from '../tracked.ts'
 
 export type FailureProblem = Problem & { code: 'reconcile-failed' | 'retries-exhausted' }
 
-export const retriesText = (retries: number): string => `${retries} ${retries === 1 ? 'retry' : 'retries'}`
+export const ALREADY_FAILING = 'It was already failing before this revision.'
+
+const retriesText = (retries: number): string => `${retries} ${retries === 1 ? 'retry' : 'retries'}`
 
 /** How to leave an object out of the verdict, if that can be done. */
 export function exclusionOf(id: string): string {
@@ -19,7 +21,7 @@ export function exclusionOf(id: string): string {
 }
 
 /** The object that a failure names, with the API group that Flux's messages leave out. */
-export function culpritOf(message: string, layer: FluxObject | undefined): ObjectRef | undefined {
+function culpritOf(message: string, layer: FluxObject | undefined): ObjectRef | undefined {
   const named = failedObject(message) ?? pruneFailures(message)[0]?.object ?? unhealthyObjects(message)[0]?.object
   return named && ((layer && findInInventory(layer, named)) ?? named)
 }
@@ -39,23 +41,20 @@ export const sameCauseKey = ({ code, cause, failure }: FailureProblem): string =
 
 export function failureFinding(
   problems: [FailureProblem, ...FailureProblem[]],
-  layer: FluxObject | undefined,
-  alreadyFailing: boolean,
+  { object, layerId, alreadyFailing }: { object?: FluxObject; layerId: string; alreadyFailing: boolean },
 ): PlacedFinding {
   const [problem] = problems
   const { id, failure, cause } = problem
-  const who = someOf(
-    problems.map((it) => it.id),
-    5,
-  )
-  const culprit = culpritOf(failure.message, layer)
+  const ids = problems.map((it) => it.id)
+  const who = `${someOf(ids, 5)}${layerId === id ? '' : `, which ${layerId} needs,`}`
+  const culprit = culpritOf(failure.message, object)
   const on = culprit && problems.length === 1 && idOf(culprit) !== id ? ` on ${idOf(culprit)}` : ''
-  const before = alreadyFailing ? ' It was already failing before this revision.' : ''
+  const before = alreadyFailing ? ` ${ALREADY_FAILING}` : ''
   const reset = failure.kind === 'HelmRelease' && failure.stalled ? resetAdvice(id) : ''
   const common = {
     check: 'reconcile' as const,
     severity: 'error' as const,
-    advice: [cause.advice, reset, alreadyFailing && exclusionOf(id)].filter(Boolean).join(' '),
+    advice: [cause.advice, reset, alreadyFailing && exclusionOf(layerId)].filter(Boolean).join(' '),
     evidence: [`${failure.reason}: ${failure.message}`],
     object: refOfId(id),
     cause: cause.cause,

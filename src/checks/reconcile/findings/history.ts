@@ -20,7 +20,7 @@ export function wasAlreadyFailing(
   events: KubeEvent[],
 ): boolean {
   const { kind, status } = tracked.object
-  const revision = tracked.reading.phase === 'failed' ? tracked.reading.revision : undefined
+  const revision = tracked.reading.revision
   const isSame = ({ reason, message }: Mark) =>
     reason === failure.reason && (message === undefined || classify({ kind, reason, message }).cause === cause.cause)
   const first = tracked.firstFailure

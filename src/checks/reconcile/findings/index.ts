@@ -30,7 +30,9 @@ export async function reconcileFindings(
   const { judge, ending } = deploy
   // When time runs out, a real failure that no pass has refuted says more than the timeout does.
   const unrefuted = () =>
-    [...judge.board.steps.values()].flatMap(({ problem, motion }) => (motion !== 'waiting' && problem) || [])
+    [...judge.board.steps.values()].flatMap(
+      ({ problem, motion }) => (motion !== 'waiting' && motion !== 'deferred' && problem) || [],
+    )
   const problems = 'problems' in ending ? ending.problems : 'stopped' in ending ? unrefuted() : []
   const errors = await problemFindings(cluster, deploy, problems)
   const explained = new Set([...problems.map(({ id }) => id), ...errors.flatMap(({ blocked }) => blocked ?? [])])
@@ -99,14 +101,16 @@ async function findingOf(
     const failing = judge.world.objects.get(it.id)
     return failing && target && wasAlreadyFailing(failing, it, target, it === problem ? events : [])
   })
-  const finding = failureFinding(failures, tracked?.object, alreadyFailing)
-  // A release or a source may have no manifest of its own that can be told apart.
-  const parents = [...judge.world.holdersOf(problem.id)].map((id) => ({ object: refOfId(id) }))
-  return {
-    ...finding,
-    evidence: [...(finding.evidence ?? []), ...diagnosis],
-    places: [...(finding.places ?? []), ...(isLayer ? [] : parents)],
-  }
+  // A chart or a generator fails on behalf of the layers that need it.
+  const consumers = [...judge.board.steps].filter(
+    ([, step]) => step.role === 'layer' && step.problem?.id === problem.id,
+  )
+  const layerId = consumers.some(([id]) => id === problem.id) ? problem.id : (consumers[0]?.[0] ?? problem.id)
+  const finding = failureFinding(failures, { object: tracked?.object, layerId, alreadyFailing })
+  // A release's manifest may be one of several that can't be told apart.
+  const parents = layerId.startsWith('HelmRelease/') ? [...judge.world.holdersOf(layerId)] : []
+  const places = [...(finding.places ?? []), ...[layerId, ...parents].map((id) => ({ object: refOfId(id) }))]
+  return { ...finding, evidence: [...(finding.evidence ?? []), ...diagnosis], places }
 }
 
 /** The unfinished layers that wait, directly or not, for any of some objects. */
