@@ -24,7 +24,8 @@ describe('one pass', () => {
     'apps/kustomization.yaml': OVERDUE,
     'apps/bad.yml': BAD,
     'chart/templates/a.yaml': `{{- if .Values.on }}\n${BAD}{{- end }}\n`,
-    'broken.yaml': `${CONFIG_MAP}data: [\n`,
+    'broken.yaml': `${CONFIG_MAP}data:\n  a: "{{ request.name }}"\n\tb: c\n`,
+    'chart/templates/b.yaml': `${CONFIG_MAP}data:\n  a: "{{ include "a" . }}"\n`,
     'notes.yaml': 'a: [\n',
     'empty.yaml': '',
     'node_modules/a/bad.yaml': BAD,
@@ -40,7 +41,7 @@ describe('one pass', () => {
       'yaml-invalid broken.yaml',
       'manifest-unreferenced apps/bad.yml',
     ])
-    expect(report.files).toEqual({ read: 3, skipped: 3 })
+    expect(report.files).toEqual({ read: 3, skipped: 4 })
   })
 
   test('reads only kustomization files for gates', async () => {

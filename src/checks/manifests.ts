@@ -9,7 +9,9 @@ import { checkDeletePolicies } from './delete-policies/index.ts'
 import { checkLabels } from './labels/index.ts'
 import { unreferencedCheck } from './unreferenced/index.ts'
 
-const TEMPLATE_SYNTAX = /\{\{|\{%|<%|^[ \t]*(?:\$\{|%\{|<<(?!:)|#@)/m
+const TEMPLATE_TAG = /\{\{|\{%|<%|\$\{|%\{|<<(?!:)|#@/
+/** A tag where YAML expects a key or a value. Inside a string, as in a Kyverno policy, it excuses no syntax error. */
+const BARE_TAG = new RegExp(String.raw`(?:^[ \t]*|[:-] +)(?!\$\{)(?:${TEMPLATE_TAG.source})|^[ \t]*\$\{`, 'm')
 
 export function manifestChecks(context: RunContext, tree: Tree, pace: Pace) {
   const { checks } = context.settings
@@ -29,12 +31,17 @@ export function manifestChecks(context: RunContext, tree: Tree, pace: Pace) {
       }
       await pace()
     }
-    const isKubernetes = () => isKustomizationFile(file) || (/^apiVersion:/m.test(text) && /^kind:/m.test(text))
-    if (failure && isKubernetes() && !TEMPLATE_SYNTAX.test(text)) found.push([unparsed(file, failure)])
+    if (failure && isBrokenManifest(file, text, failure)) found.push([unparsed(file, failure)])
     return !failure
   }
 
   return { inspect, findings: async () => [...found.flat(), ...((await unreferenced?.findings()) ?? [])] }
+}
+
+/** Templates and YAML that is not Kubernetes are skipped without a word. */
+function isBrokenManifest(file: string, text: string, { line }: Unparsed): boolean {
+  const isKubernetes = isKustomizationFile(file) || (/^apiVersion:/m.test(text) && /^kind:/m.test(text))
+  return isKubernetes && !BARE_TAG.test(text) && !TEMPLATE_TAG.test(text.split('\n', line).at(-1) ?? '')
 }
 
 function unparsed(file: string, { reason, line }: Unparsed): Finding {
