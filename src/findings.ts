@@ -25,7 +25,7 @@ export interface ObjectRef {
 interface FindingText {
   /** `run` is for problems of the run as a whole, which `warn-only` never softens. */
   check: CheckName | 'run'
-  /** Stable, and listed in docs/checks.md. */
+  /** Stable, and listed in the docs of its check. */
   code: string
   /** One clause with no full stop, fit to follow "Not caused by this change: ". */
   title: string
