@@ -91,6 +91,11 @@ test.each([
   expect(finding.message).toContain(hint)
 })
 
+test('gate-fail-days may be lowered on its own, below the default of gate-warn-days', () => {
+  const { settings, error } = parseSettings({ 'gate-warn-days': '7', 'gate-fail-days': '3' })
+  expect([error, settings.gateWarnDays, settings.gateFailDays]).toEqual([undefined, 3, 3])
+})
+
 test('one error names every bad input', () => {
   expect(parseSettings({ timeout: 'x', comment: 'x' }).error.finding.advice).toContain('timeout, comment')
 })

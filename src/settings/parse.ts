@@ -58,6 +58,10 @@ export function parseSettings(typed: TypedInputs): ParsedSettings {
     githubToken: read('github-token') ?? (process.env.GITHUB_TOKEN || undefined),
   }
 
+  // The runner fills defaults in, so a default can't be told from the same value typed.
+  if (String(settings.gateWarnDays) === INPUTS['gate-warn-days'].default) {
+    settings.gateWarnDays = Math.min(settings.gateWarnDays, settings.gateFailDays)
+  }
   const { gateWarnDays, gateFailDays } = settings
   if (gateWarnDays > gateFailDays && !problems.has('gate-warn-days') && !problems.has('gate-fail-days')) {
     problems.set(

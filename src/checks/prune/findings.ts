@@ -55,7 +55,7 @@ export function leftoverFinding(
       code: 'prune-blocked',
       severity: 'error',
       class: cause.class === 'transient' ? 'infrastructure' : 'real',
-      title: `${subject} can't be deleted: ${why}`,
+      title: `${subject} can't be deleted because ${why}`,
       message: `${refused} Flux keeps trying, and the layer stays PruneFailed until it succeeds.`,
       advice: mend,
     }
@@ -65,7 +65,7 @@ export function leftoverFinding(
     const held = deletionTimestamp ? ` It is terminating, held by ${finalizers.join(', ')}.` : ''
     const state = `${refused} Flux has forgotten ${it}, and ${ids.length === 1 ? 'it is' : 'they are'} still there.${held}`
     const advice = `${mend} Then delete ${it} by hand (${kubectl('delete', first)}): no later pass will.`
-    const title = `${subject} ${ids.length === 1 ? 'was' : 'were'} left behind: ${why}`
+    const title = `${subject} ${ids.length === 1 ? 'was' : 'were'} left behind because ${why}`
     return thisDeploy
       ? { ...common, code: 'prune-orphan', severity: 'error', class: 'real', title, message: state, advice }
       : {
@@ -85,7 +85,7 @@ export function leftoverFinding(
   const grant = found.state === 'unknown' ? ' With that permission the gate would check by itself.' : ''
   const unresolved = {
     ...common,
-    title: `${subject} may have been left behind: ${why}`,
+    title: `${subject} may have been left behind because ${why}`,
     message: `${refused} The gate can't verify that ${ids.length === 1 ? 'it has' : 'they have'} gone since, because ${obstacle}.`,
     advice: `Check by hand${where} with ${kubectl('get', first)}, and delete what is left.${thisDeploy ? ` ${MOVE_ON}` : ''}${grant}`,
   }

@@ -77,7 +77,7 @@ export function failureFinding(
     ...common,
     code: problem.code,
     class: 'real',
-    title: `${subject} ${alreadyFailing ? 'was already failing' : 'failed'}: ${cause.summary}`,
+    title: `${subject} ${alreadyFailing ? 'was already failing' : 'failed'} because ${cause.summary}`,
     message: `${who} failed${on}: ${cause.summary} (${cause.cause}).${before}`,
     places: placesOf(failure.message, culprit, id),
   }
