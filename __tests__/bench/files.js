@@ -8,14 +8,11 @@ import { inTurns, median, megabytes, row, spread, times } from './figures.js'
 import { ending, REPORTING_USAGE, usageOf } from './gate.js'
 import { treeOf } from './tree.js'
 
-const GATE = `apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: rollout
-  annotations:
-    example.com/rollout-gate-activated: "${new Date().toISOString().slice(0, 10)}"
+const GATE = `resources:
+  # rollout-gate-activated: ${new Date().toISOString().slice(0, 10)}
+  - ../apps/team-0/app-0
 `
-const SMALL_TREE = { ...treeOf(20), 'gate.yaml': GATE }
+const SMALL_TREE = { ...treeOf(20), 'prod/kustomization.yaml': GATE }
 
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0)
 const bytesOf = (paths) => sum(paths.map((path) => statSync(path).size))

@@ -50,7 +50,7 @@ const measureFleet = (size, rounds) =>
     const ten = ['kustomization', '-n', s.namespace, ...names.slice(0, 10)]
     const { gate, kubectl } = await inTurns(rounds, {
       gate: async () => (await ending(start())).durationMs,
-      kubectl: async () => (await peers.wait(ten, 'condition=Ready')).durationMs,
+      kubectl: () => peers.wait(ten, 'condition=Ready').then(() => peers.passedAfterMs.at(-1)),
     })
     peers.close()
     const asked = deploy.requests.filter(({ verb }) => verb === 'patch').map(({ at }) => at)

@@ -31,7 +31,7 @@ const dependenciesOf = ({ kind, metadata, spec }) =>
 
 /**
  * The deploy scripts that a careful user would write around `flux` and `kubectl`. They run as admin, and what they
- * need to know about the layers is read for them at no cost in time.
+ * need to know about the layers is read for them in this process, which costs no start-up.
  */
 export async function preparePeers(stage, { limitMs, via = stage.cluster }) {
   const { cluster, namespace, inputs } = stage
@@ -41,27 +41,27 @@ export async function preparePeers(stage, { limitMs, via = stage.cluster }) {
   const reader = createClient({ ca: cluster.ca, url: via.url, token: (await cluster.user('admin')).token })
   const source = { kind: stage.sourceKind, metadata: { namespace, name: SOURCE } }
   const read = (object) => reader.get({ ...object, apiVersion: API_VERSIONS[object.kind] })
+  const list = (kind) => reader.list({ apiVersion: API_VERSIONS[kind], kind })
+  const timeout = `--timeout=${limitMs}ms`
   const passedAfterMs = []
 
-  async function run(name, args, limit = limitMs) {
-    const started = startProcess(
-      findProgram(name),
-      [...args, `--timeout=${limit}ms`].slice(0, limit ? undefined : -1),
-      { env },
-    )
-    const result = await started.result
-    if (result.exitCode !== 0) throw new Red(result.stderr, limit > 0 && result.durationMs >= limit)
-    passedAfterMs.push(result.durationMs)
-    return result
+  async function run(name, args) {
+    const { exitCode, stderr, durationMs } = await startProcess(findProgram(name), args, { env }).result
+    if (exitCode !== 0) throw new Red(stderr, durationMs >= limitMs)
+    passedAfterMs.push(durationMs)
   }
 
-  const wait = (target, ...conditions) => run('kubectl', ['wait', ...target, ...conditions.map((it) => `--for=${it}`)])
+  /** One command a condition: through 1.34 at least, kubectl heeds only the last `--for`. */
+  async function wait(target, ...conditions) {
+    for (const condition of conditions) await run('kubectl', ['wait', ...target, `--for=${condition}`, timeout])
+  }
+
   const reconcile = ({ kind, metadata }, ...flags) =>
-    run('flux', ['reconcile', ...FLUX_NOUNS[kind], metadata.name, '-n', metadata.namespace, ...flags])
+    run('flux', ['reconcile', ...FLUX_NOUNS[kind], metadata.name, '-n', metadata.namespace, timeout, ...flags])
 
   async function request(object) {
     const token = randomUUID()
-    await run('kubectl', ['annotate', '--overwrite', ...targetOf(object), `${REQUESTED_AT}=${token}`], 0)
+    await run('kubectl', ['annotate', '--overwrite', ...targetOf(object), `${REQUESTED_AT}=${token}`])
     return `jsonpath={.status.lastHandledReconcileAt}=${token}`
   }
 
@@ -79,9 +79,7 @@ export async function preparePeers(stage, { limitMs, via = stage.cluster }) {
 
   /** The Kustomizations on the source, then the HelmReleases that they apply. */
   async function listLayers() {
-    const [layers, releases] = await Promise.all(
-      ['Kustomization', 'HelmRelease'].map((kind) => reader.list({ apiVersion: API_VERSIONS[kind], kind })),
-    )
+    const [layers, releases] = await Promise.all(['Kustomization', 'HelmRelease'].map(list))
     const isSelected = picomatch(inputs.kustomizations ?? '*/*')
     const ours = layers.filter((layer) => {
       const from = sourceOf(layer)
@@ -123,6 +121,10 @@ export async function preparePeers(stage, { limitMs, via = stage.cluster }) {
     await listLayers()
     await wait(targetOf(source), await request(source), 'condition=Ready')
     await requireRevision()
+    for (const generator of await list('ArtifactGenerator')) {
+      if (generator.metadata.namespace === namespace)
+        await wait(targetOf(generator), await request(generator), 'condition=Ready')
+    }
     await eachLayer(async (layer) => {
       if (layer.kind === 'HelmRelease') return wait(targetOf(layer), await request(layer), 'condition=Ready')
       const revision = (await read(sourceOf(layer)))?.status?.artifact?.revision

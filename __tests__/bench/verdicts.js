@@ -25,7 +25,7 @@ async function askPeer(backend, scenario, tool, limitMs) {
         const red = await peers[tool]().catch((error) => (error instanceof Red ? error : Promise.reject(error)))
         answers.push({ verdict: red ? 'fail' : 'pass', timedOut: red?.timedOut, tookMs: performance.now() - startedAt })
       }
-      return answers
+      return answers.map((answer) => ({ ...answer, slowestMs: Math.max(0, ...peers.passedAfterMs) }))
     }
     const result = judge().finally(() => {
       running = false
@@ -51,6 +51,8 @@ function score(tool, scenarios, answers) {
     'False reds': saying('fail', wrong).length,
     'Reds only from its timeout': `${judged.filter(({ timedOut }) => timedOut).length} of ${saying('fail', judged).length}`,
     'Median time to a right red': rightReds.length ? time(median(rightReds.map(({ tookMs }) => tookMs))) : '',
+    'Slowest command that passed':
+      judged[0].slowestMs === undefined ? '' : time(Math.max(...judged.map(({ slowestMs }) => slowestMs))),
   }
 }
 
