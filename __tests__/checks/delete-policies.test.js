@@ -49,6 +49,7 @@ const BLOCKING = {
   'an exclusion of DELETE for another kind': policy({
     exclude: { any: [filter({ operations: ['DELETE'], kinds: ['Job'] })] },
   }),
+  'an empty exclusion, as in an exported policy': policy({ exclude: { resources: {} } }),
   'an exclusion of one account': policy({
     exclude: { any: [{ subjects: [{ kind: 'ServiceAccount', name: 'flux' }] }] },
   }),
@@ -76,6 +77,10 @@ const PASSING = {
   Audit: policy({}, AUDIT),
   'no action, which is Audit': policy({}, { validationFailureAction: undefined }),
   'Audit on the rule': policy({ validate: { failureAction: 'Audit', ...deny() } }),
+  'Audit on the rule, over an override of the policy': policy(
+    { validate: { failureAction: 'Audit', ...deny() } },
+    { validationFailureActionOverrides: [{ action: 'Enforce' }] },
+  ),
   'a policy that is off for admission': policy({}, { admission: false }),
   'a pattern': policy({ validate: { pattern: { spec: { replicas: '<4' } } } }),
   anyPattern: policy({ validate: { anyPattern: [{ spec: { replicas: '{{ request.object.spec.x }}' } }] } }),
@@ -108,6 +113,7 @@ const PASSING = {
     { webhookConfiguration: { matchConditions: [{ expression: "request.operation != 'DELETE'" }] } },
   ),
   'a precondition for DELETE': policy({ preconditions: [is(OPERATION, 'Equals', 'DELETE')] }),
+  'a precondition against writes': policy({ preconditions: [is(OPERATION, 'AnyNotIn', ['CREATE', 'UPDATE'])] }),
   'a deny of DELETE': policy({ validate: deny({ any: [is(OPERATION, 'AnyIn', ['UPDATE', 'DELETE'])] }) }),
   'a deny of everything that speaks of deleting': policy({
     validate: { message: 'Do not change or delete these.', deny: {} },

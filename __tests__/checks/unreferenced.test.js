@@ -1,5 +1,7 @@
-import { describe, expect, test } from 'vitest'
+import { basename } from 'node:path'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { runAction } from '../support/action.js'
+import { removeFolder, temporaryFolder, writeFiles } from '../support/files.js'
 import { CONFIG_MAP, manifest, runChecks } from './cases.js'
 
 const flagged = async (files, flags) =>
@@ -137,6 +139,18 @@ describe('below an Argo CD directory source', () => {
     ['is the root of an unknown repository', { 'app.yaml': application({ path: '.' }) }, []],
   ])('when the source %s', async (_, files, expected) => {
     expect(await flagged({ ...tree, ...files })).toEqual(expected)
+  })
+
+  test('paths count from the checkout, when that is a folder of the workspace', async () => {
+    const files = Object.entries({ ...tree, '.git/HEAD': '' }).map(([path, text]) => [`fleet/${path}`, text])
+    expect(await flagged(Object.fromEntries(files))).toEqual([`fleet/${FIRST}`])
+  })
+
+  test('a folder outside the working directory is a repository of its own', async () => {
+    const folder = temporaryFolder()
+    onTestFinished(() => removeFolder(folder))
+    writeFiles(folder, { ...tree, 'shop/kustomization.yaml': 'resources: []\n# - a.yaml', 'shop/a.yaml': CONFIG_MAP })
+    expect(await flagged({}, ['--path', folder])).toEqual([`../../${basename(folder)}/${FIRST}`])
   })
 
   test('a source in another repository is not ours', async () => {

@@ -72,3 +72,13 @@ test('a document that does not parse spoils no other', () => {
     { value: { c: 'z' } },
   ])
 })
+
+test('a large CRD keeps all but its spec, on the same lines', () => {
+  const spec = `spec:\n  versions:\n# note\n\n${'  - name: v1\n'.repeat(1000)}`
+  const [last, middle] = parse(
+    `kind: CustomResourceDefinition\n${spec}---\nkind: CustomResourceDefinition\n${spec}metadata: x\n`,
+  )
+  expect(last.value).toEqual({ kind: 'CustomResourceDefinition' })
+  expect(middle.value).toEqual({ kind: 'CustomResourceDefinition', metadata: 'x' })
+  expect(middle.lineOf(['metadata'])).toBe(2012)
+})

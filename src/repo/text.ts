@@ -74,5 +74,9 @@ export function unreadable(path: string, error: unknown): UsageError {
         `The path ${path} does not exist.`,
         'Check the repository out before this step, and give the path from the root of the workspace.',
       )
-    : new UsageError('path-unreadable', `The path ${path} cannot be read (${code}).`, 'Check its permissions.')
+    : new UsageError(
+        'path-unreadable',
+        `The path ${path} cannot be read (${code}).`,
+        'Check its permissions. Below a folder of `path`, `exclude-paths` can skip it.',
+      )
 }

@@ -5,6 +5,7 @@ import { indexLines } from './yaml-lines.ts'
 
 const MAX_ALIASED_VALUES = 1_000_000
 const MAX_DEPTH = 500
+const LARGE_CRD = 10_000
 const LITERAL_BLOCK = /\s\|[-+\d]{0,2}(?:\s+#|\s*$)/
 
 export interface Document {
@@ -64,7 +65,8 @@ export function* parseDocuments(
   wanted: (source: string) => boolean = () => true,
 ): Generator<Document | Unparsed> {
   let aliased = 0
-  for (const { source, firstLine } of split(text)) {
+  for (const { source: whole, firstLine } of split(text)) {
+    const source = withoutSchemas(whole)
     if (!wanted(source)) continue
     let value: unknown
     try {
@@ -101,10 +103,27 @@ function* split(text: string): Generator<{ source: string; firstLine: number }> 
     // A directive belongs to the document after it.
     if (/^%(YAML|TAG) /m.test(source.slice(-200))) continue
     yield { source, firstLine }
-    for (let end = source.indexOf('\n'); end >= 0; end = source.indexOf('\n', end + 1)) firstLine++
+    firstLine += lineBreaksIn(source)
     start = index + 1
   }
   yield { source: text.slice(start), firstLine }
+}
+
+function lineBreaksIn(text: string): number {
+  let count = 0
+  for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', end + 1)) count++
+  return count
+}
+
+/** Blanks the `spec` of a large CRD. No check reads it, and it is most of the YAML in many repositories. */
+function withoutSchemas(source: string): string {
+  if (source.length < LARGE_CRD || !/^kind: CustomResourceDefinition$/m.test(source)) return source
+  const start = source.indexOf('\nspec:\n')
+  if (start < 0) return source
+  const nextKey = /\n[^\s#]|$/g
+  nextKey.lastIndex = start + 1
+  const end = nextKey.exec(source)?.index
+  return source.slice(0, start) + '\n'.repeat(lineBreaksIn(source.slice(start, end))) + source.slice(end)
 }
 
 /** How many values the aliases of a document add, counted without expanding them. */

@@ -26,12 +26,12 @@ export function holdsOnDelete(conditions: unknown, readsOperation: (text: string
   return all([...every.map(outcome), some.length === 0 || any(alternatives)])
 }
 
-/** Whether a condition picks DELETE out by name, which shows that the author meant the rule to judge deletes. */
+/** Whether a condition picks DELETE out, by name or by ruling writes out, which shows that the author meant the rule to judge deletes. */
 export function namesDelete(conditions: unknown): boolean {
   const { every, some } = groupsOf(conditions)
   return [...every, ...some].some((condition) => {
     const operations = comparedOperations(condition)
-    return operations?.includes('DELETE') && !isNegated(condition)
+    return (isNegated(condition) ? ['CREATE', 'UPDATE'] : ['DELETE']).every((name) => operations?.includes(name))
   })
 }
 

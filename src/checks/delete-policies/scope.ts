@@ -9,10 +9,12 @@ const isEnforce = (action: unknown) => /^enforce$/i.test(textOf(action) ?? '')
 
 export function isEnforced(spec: unknown, rule: unknown): boolean {
   if (isFalse(at(spec, 'admission'))) return false
-  const overrides = at(rule, 'validate', 'failureActionOverrides') ?? at(spec, 'validationFailureActionOverrides')
+  const enforces = (action: unknown, overrides: unknown) =>
+    [action, ...listOf(overrides).map((override) => at(override, 'action'))].some(isEnforce)
+  const own = at(rule, 'validate', 'failureAction')
   return (
-    isEnforce(at(rule, 'validate', 'failureAction') ?? at(spec, 'validationFailureAction')) ||
-    listOf(overrides).some((override) => isEnforce(at(override, 'action')))
+    enforces(own, at(rule, 'validate', 'failureActionOverrides')) ||
+    (!own && enforces(at(spec, 'validationFailureAction'), at(spec, 'validationFailureActionOverrides')))
   )
 }
 
@@ -44,6 +46,7 @@ function excludesDelete(branch: unknown[], kind: string): boolean {
   const covers = (filter: unknown) => {
     const [kinds, operations] = [listed([filter], 'kinds').map(bare), listed([filter], 'operations')]
     return (
+      kinds.length + operations.length > 0 &&
       hasOnly(filter, 'resources') &&
       hasOnly(at(filter, 'resources'), 'kinds', 'operations') &&
       (kinds.length === 0 || kinds.includes('*') || kinds.includes(bare(kind))) &&

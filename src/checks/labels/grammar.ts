@@ -25,6 +25,8 @@ const PLACEHOLDER = new RegExp(
 )
 /** With a branch, a loop, or a template that writes a template, the text that comes out cannot be told. */
 const CONTROL_FLOW = /\{\{-?\s*(?:if|else|range|with|end)\b|\{%|\{\{[^{}]+\{\{/
+/** Nearly all keys and values, in one cheap test. */
+const PLAINLY_VALID = /^[a-z\d](?:[\w.-]{0,61}[a-z\d])?$/i
 
 const lengthOf = (text: string) => text.replaceAll(HOLE, '').length
 
@@ -71,7 +73,7 @@ function spellKey(key: string): string {
 }
 
 function faultOf(text: string, problemOf: typeof keyProblem, spell: typeof spellKey): Fault | undefined {
-  if (CONTROL_FLOW.test(text)) return undefined
+  if (PLAINLY_VALID.test(text) || CONTROL_FLOW.test(text)) return undefined
   const placeholders: string[] = []
   const literal = text.replaceAll(HOLE, '\uFFFD').replace(PLACEHOLDER, (placeholder) => {
     placeholders.push(placeholder.trim())

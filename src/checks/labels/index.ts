@@ -15,6 +15,8 @@ const DIRECTIVE = /^(?:\$patch|[=X^<]?\(.*\))$/s
 const ADD_ANCHOR = /^\+\((.*)\)$/s
 /** Cilium names the source of a label before its key. */
 const CILIUM_SOURCE = /^(?:k8s|any|reserved|container|cidr|node|fqdn):/
+/** A JMESPath expression, as in Chainsaw's test manifests. */
+const EXPRESSION = /^\([^$(@]*[$(@].*\)$/
 const ENCRYPTED = /^ENC\[\w+,data:/
 const QUOTED_LENGTH = 300
 
@@ -46,7 +48,7 @@ function valueProblem({ key, value, isCustomSelector, isOwn }: Label): Problem |
   if (value instanceof Unquoted) return unquoted(key, value)
   if (typeof value === 'string') {
     const isPattern = isCustomSelector && /[*?]/.test(value)
-    const fault = isPattern || ENCRYPTED.test(value) || /^\(.*[$(@].*\)$/.test(value) ? undefined : valueFault(value)
+    const fault = isPattern || ENCRYPTED.test(value) || EXPRESSION.test(value) ? undefined : valueFault(value)
     return fault && invalidValue(key, value, fault)
   }
   const isCollection = Array.isArray(value) || (isMapping(value) && !(UNQUOTED_TEMPLATE in value))

@@ -21,12 +21,12 @@ export interface Sites {
 }
 
 /** The fields whose `labels` go onto an object. Under any other, such as a Prometheus rule, they are something else. */
-const LABEL_HOLDERS =
-  /^(metadata|(common|pod|inherited|managedNamespace|embeddedObject)Metadata|objectMeta|secretTemplate|generatorOptions)$/
+const LABEL_HOLDERS = /^(metadata|\w+Metadata|objectMeta|secretTemplate|generatorOptions)$/
 /** These describe or match objects, and make none. */
 const NEVER_LABELS = /^(annotations|openAPIV3Schema|schema|status|sops|pattern|anyPattern|assert|conditions)$/
 /** A chart, a provider or a policy gives these their meaning. Only a whole object inside them is certain to be one. */
-const FREE_FORM = /^(values|values(Object|Inline)|helmValues|(for|init)Provider|parameters|settings|elements|config)$/
+const FREE_FORM =
+  /^(values(Object|Inline)?|(helm|default)Values|inputs|(for|init)Provider|parameters|settings|elements|config)$/
 const BUILT_IN_GROUP = /^(|apps|batch|policy|(networking|rbac\.authorization|admissionregistration)\.k8s\.io)$/
 
 interface Scope {
@@ -80,6 +80,7 @@ export function findSites(root: unknown, type?: TypeMeta): Sites {
     if (type?.group === '' && level === 1 && field === 'spec' && /^(Service|ReplicationController)$/.test(type.kind)) {
       addMap(node.selector, ['selector'])
     }
+    addMap(node.podLabels, ['podLabels'])
     addMap(node.matchLabels, ['matchLabels'], selector)
     addMap(node.nodeSelector, ['nodeSelector'], selector)
     addExpressions(node.matchExpressions, selector)

@@ -5,8 +5,10 @@ import { at, isFalse, isTrue, listOf, textOf, textsOf } from '../../repo/values.
 
 export interface ArgoSource {
   application: string
-  /** A folder, or a glob of folders. */
+  /** A folder, or a glob of folders, from the workspace. */
   path: string
+  /** It is the root of its repository. */
+  isRoot: boolean
   repoUrl: string
   /** Whether Argo CD takes only the files directly in the folder. */
   isFlat: boolean
@@ -19,7 +21,7 @@ const GENERATED_FOLDER = /^(?:\.\/)?\{\{\s*(?:path|\.path\.path)\s*\}\}/
 export const isGlob = (path: string): boolean => /[*?{[]/.test(path)
 
 /** What a generator or an exclusion names is accounted for with all below it, like a source that recurses. */
-export function sourcesOf(kind: string, value: unknown): ArgoSource[] {
+export function sourcesOf(kind: string, value: unknown, root: string): ArgoSource[] {
   if (!/^Application(Set)?$/.test(kind)) return []
   const spec = kind === 'Application' ? at(value, 'spec') : at(value, 'spec', 'template', 'spec')
   const generators = gitGenerators(at(value, 'spec', 'generators'))
@@ -35,7 +37,10 @@ export function sourcesOf(kind: string, value: unknown): ArgoSource[] {
     const shared = { application: nameOf(value) ?? '', repoUrl: textOf(at(source, 'repoURL')) ?? '' }
     const sourceAt = (path: string, isFlat: boolean) => {
       const glob = resolveIn('.', path.replace(PLACEHOLDER, '**'))
-      return { ...shared, path: glob, isFlat: isFlat && path.search(PLACEHOLDER) < 0 }
+      const isLiteral = path.search(PLACEHOLDER) < 0
+      // A path made of placeholders alone says nothing about any folder.
+      if (!isLiteral && !/\w/.test(glob)) return []
+      return { ...shared, path: resolveIn(root, glob), isRoot: glob === '.', isFlat: isFlat && isLiteral }
     }
     // A template patch may switch recursion on for some of the applications.
     const isFlat =
@@ -46,7 +51,7 @@ export function sourcesOf(kind: string, value: unknown): ArgoSource[] {
     const paths = isGenerated ? directories.map((glob) => typed.replace(GENERATED_FOLDER, () => glob)) : [typed]
     const skipped = textsOf(at(source, 'directory', 'exclude')).map((glob) => `${typed}/${glob}`)
     const accounted = [...excluded, ...configs, ...skipped, ...(isGenerated ? [] : directories)]
-    return [...paths.map((path) => sourceAt(path, isFlat)), ...accounted.map((path) => sourceAt(path, false))]
+    return [...paths.flatMap((path) => sourceAt(path, isFlat)), ...accounted.flatMap((path) => sourceAt(path, false))]
   })
 }
 
@@ -65,6 +70,6 @@ export function ownSources(sources: ArgoSource[], repository?: string): ArgoSour
     const address = repoUrl.replace(/(\.git)?\/?$/, '').replaceAll(':', '/')
     return repository !== undefined && address.toLowerCase().endsWith(`/${repository.toLowerCase()}`)
   }
-  if (!sources.some(namesIt)) return sources.filter(({ path }) => path !== '.')
+  if (!sources.some(namesIt)) return sources.filter(({ isRoot }) => !isRoot)
   return sources.filter((source) => namesIt(source) || source.repoUrl.search(PLACEHOLDER) >= 0)
 }

@@ -5,6 +5,7 @@ import { resolveIn } from '../../repo/kustomize.ts'
 import { append } from '../../repo/lists.ts'
 import { isToolFile, KUSTOMIZE_GROUP, type Manifest, nameOf, objectsOf } from '../../repo/manifest.ts'
 import type { Pace } from '../../repo/pace.ts'
+import { rootFinder } from '../../repo/root.ts'
 import { isKustomizationFile, type Tree } from '../../repo/tree.ts'
 import { at, isTrue, stringsIn, textOf } from '../../repo/values.ts'
 import { sourcesOf } from './argo.ts'
@@ -16,12 +17,14 @@ const NOT_FOR_APPLYING = /(^|\/)\.[^/]*$|[-._](example|sample|tmpl|disabled)\.ya
 const NAMED_FILES = 5
 
 /** Notes what each document is and what it refers to, and in the end reports the manifests that nothing reaches. */
-export function unreferencedCheck({ workflow }: RunContext, tree: Tree, pace: Pace) {
+export function unreferencedCheck({ workflow, settings }: RunContext, tree: Tree, pace: Pace) {
   const manifestFiles = new Set<string>()
   /** By folder. One that did not parse is absent, since what it lists is unknown. */
   const kustomizations = new Map<string, string>()
   const listed = new Set<string>()
   const appliers: Appliers = { argoSources: [], fluxPaths: [], repository: workflow.repository }
+
+  const rootOf = rootFinder(workflow.workspace, settings.paths)
 
   function note(manifest: Manifest): void {
     const { file } = manifest
@@ -35,9 +38,10 @@ export function unreferencedCheck({ workflow }: RunContext, tree: Tree, pace: Pa
       const isObject = type.group !== KUSTOMIZE_GROUP && !isToolFile(type) && nameOf(value) !== undefined
       if (isObject && !isLocal) manifestFiles.add(file)
       if (type.group === 'kustomize.toolkit.fluxcd.io') {
-        appliers.fluxPaths.push(resolveIn('.', textOf(at(value, 'spec', 'path')) ?? '.'))
+        const path = resolveIn('.', textOf(at(value, 'spec', 'path')) ?? '.')
+        if (path !== '.') appliers.fluxPaths.push(resolveIn(rootOf(file), path))
       } else if (type.group === 'argoproj.io') {
-        for (const source of sourcesOf(type.kind, value)) appliers.argoSources.push(source)
+        for (const source of sourcesOf(type.kind, value, rootOf(file))) appliers.argoSources.push(source)
       }
     }
   }
@@ -55,7 +59,9 @@ export function unreferencedCheck({ workflow }: RunContext, tree: Tree, pace: Pa
           suspects.push({ file, paths: source.paths, source })
       }
     }
-    const left = await unmentioned(workflow.workspace, new Set(suspects.flatMap(({ paths }) => paths)), pace)
+    const roots = suspects.map(({ file }) => (file.startsWith('../') ? rootOf(file) : '.'))
+    const search = { workspace: workflow.workspace, roots: [...new Set(roots)] }
+    const left = await unmentioned(search, new Set(suspects.flatMap(({ paths }) => paths)), pace)
     const found: Finding[] = []
     const subfolders = new Map<string, { file: string; source: PassedOver }[]>()
     for (const { file, source } of suspects.filter(({ paths }) => paths.every((path) => left.has(path)))) {

@@ -1,6 +1,6 @@
-/** Searches the text of the whole workspace for paths: a script or a workflow refers to a file too. */
+/** Searches the text of the whole repository for paths: a script or a workflow refers to a file too. */
 import { posix } from 'node:path'
-import { lineage, resolveIn } from '../../repo/kustomize.ts'
+import { resolveIn } from '../../repo/kustomize.ts'
 import { append } from '../../repo/lists.ts'
 import type { Pace } from '../../repo/pace.ts'
 import { isKustomizationFile, isYamlFile, listTree, type Tree } from '../../repo/tree.ts'
@@ -8,6 +8,7 @@ import { UsageError } from '../../usage-error.ts'
 
 const WORD = /[^\s"'`=,:;()<>[\]{}|#*]+/g
 const LONGEST_PATH = 1024
+const FEW_NAMES = 200
 /** Past this a file is data, and names no manifest. */
 const MAX_MIB = 1
 const DOCUMENT = /\.(mdx?|rst|adoc)$/i
@@ -17,44 +18,61 @@ const BINARY = /\.(png|jpe?g|gif|webp|ico|pdf|zip|t?gz|woff2?|ttf|mp4)$/i
 /** `a/b/c`, `b/c`, `c`. */
 const endingsOf = (path: string) => path.split('/').map((_, index, parts) => parts.slice(index).join('/'))
 
+interface Search {
+  workspace: string
+  roots: string[]
+}
+
 /** Those of the files and folders that no other file names. */
-export async function unmentioned(workspace: string, paths: Set<string>, pace: Pace): Promise<Set<string>> {
+export async function unmentioned({ workspace, roots }: Search, paths: Set<string>, pace: Pace): Promise<Set<string>> {
   const left = new Set(paths)
   if (left.size === 0) return left
-  const tree = await listTree(workspace, { paths: ['.'], excludePaths: [] }, pace)
+  const tree = await listTree(workspace, { paths: roots, excludePaths: [] }, pace)
   const names = new Set([...paths].map((path) => posix.basename(path)))
+  const mayName = quickTest(names)
   const folders = new Set([...paths].map(posix.dirname))
   const byEnding = indexEndings(paths, tree)
+
+  function follow(word: string, file: string): void {
+    const refer = (path: string) => {
+      if (path !== file && !file.startsWith(`${path}/`)) left.delete(path)
+    }
+    for (const name of tree.namesOf(file)) refer(resolveIn(posix.dirname(name), word))
+    // A kustomization file has no working directory but its own, so apart from a URL that is all it can mean.
+    if (isKustomizationFile(file) && !word.startsWith('//')) return
+    // What comes first may be a variable, a URL or the way up from an unknown working directory.
+    const tail = word.replace(/^(?:.*(?:\$[^/]*|\.\.)\/|\.?\/)/, '')
+    for (const ending of endingsOf(tail)) if (ending.includes('/') || ending === tail) refer(ending)
+    const candidates = byEnding.get(tail) ?? []
+    candidates.forEach(refer)
+    byEnding.set(
+      tail,
+      candidates.filter((path) => left.has(path)),
+    )
+  }
 
   for (const file of tree.files) {
     // A symlink refers to its target.
     if (tree.namesOf(file).length > 1) left.delete(file)
     if (BINARY.test(file) || left.size === 0) continue
     await pace()
-    const ownPaths = new Set(lineage(file))
-    const refer = (path: string) => {
-      if (!ownPaths.has(path)) left.delete(path)
-    }
-    for (const [match] of withoutProse(file, readIfSmall(tree, file), folders).matchAll(WORD)) {
-      if (match.length > LONGEST_PATH) continue
-      const word = match.replaceAll('\\', '/').replace(/^-|[./]+$/g, '')
-      if (!names.has(word.slice(word.lastIndexOf('/') + 1))) continue
-      // Elsewhere a bare word is more likely prose than the name of a folder.
-      if (!word.includes('/') && !isYamlFile(word) && !isKustomizationFile(file)) continue
-      for (const name of tree.namesOf(file)) refer(resolveIn(posix.dirname(name), word))
-      // What comes before may be a variable, a URL or the way up to an unknown working directory.
-      const tail = word.replace(/^(?:.*(?:\$[^/]*|\.\.)\/|\.?\/)/, '')
-      if (isKustomizationFile(file) && !word.startsWith('//')) continue
-      for (const ending of endingsOf(tail)) if (ending.includes('/') || ending === tail) refer(ending)
-      const ending = byEnding.get(tail) ?? []
-      ending.forEach(refer)
-      byEnding.set(
-        tail,
-        ending.filter((path) => left.has(path)),
-      )
+    const text = readIfSmall(tree, file)
+    if (!mayName(text)) continue
+    for (const [match] of withoutProse(file, text, folders).matchAll(WORD)) {
+      const word = match.length > LONGEST_PATH ? '' : match.replaceAll('\\', '/').replace(/^-|[./]+$/g, '')
+      // Outside a kustomization file, a bare word is more likely prose than the name of a folder.
+      const isPath = word.includes('/') || isYamlFile(word) || isKustomizationFile(file)
+      if (isPath && names.has(posix.basename(word))) follow(word, file)
     }
   }
   return left
+}
+
+/** Rules out most files without splitting them into words. With many names it would cost more than it saves. */
+function quickTest(names: Set<string>): (text: string) => boolean {
+  if (names.size > FEW_NAMES) return () => true
+  const pattern = new RegExp([...names].map((name) => name.replace(/[^\w-]/g, '\\$&')).join('|'))
+  return (text) => pattern.test(text)
 }
 
 /**

@@ -4,6 +4,8 @@ import { lineage } from '../../repo/kustomize.ts'
 import { isKustomizationFile, type Tree } from '../../repo/tree.ts'
 import { type ArgoSource, isGlob, ownSources } from './argo.ts'
 
+const LONGEST_GLOB = 1024
+
 export interface PassedOver {
   application: string
   /** The source's folder. */
@@ -14,7 +16,7 @@ export interface PassedOver {
 
 export interface Appliers {
   argoSources: ArgoSource[]
-  /** The folders of Flux Kustomizations. */
+  /** The folders of Flux Kustomizations, but for a repository's root. */
   fluxPaths: string[]
   repository?: string
 }
@@ -23,23 +25,23 @@ export interface Appliers {
 async function finder<Source extends { path: string }>(sources: Source[]) {
   const byPath = new Map(sources.map((source) => [source.path, source]))
   const { default: picomatch } = await import('picomatch')
-  // A glob with no letter, as from a path that is one placeholder, says nothing about any folder.
   const globs = [...byPath.values()]
-    .filter(({ path }) => isGlob(path) && (path === '*' || /\w/.test(path)) && path.length < 1024)
+    .filter(({ path }) => isGlob(path) && path.length < LONGEST_GLOB)
     .map((source) => ({ source, matches: picomatch(source.path, { dot: true, noextglob: true }) }))
   return (path: string) => byPath.get(path) ?? globs.find(({ matches }) => matches(path))?.source
 }
 
 export async function passedOverTest(tree: Tree, { argoSources, fluxPaths, repository }: Appliers) {
-  const flat = ownSources(argoSources, repository).filter(({ isFlat }) => isFlat)
+  const own = ownSources(argoSources, repository)
+  const flat = own.filter(({ isFlat }) => isFlat)
   if (flat.length === 0) return () => undefined
   const foldersOf = (test: (file: string) => boolean) => new Set(tree.files.filter(test).map(posix.dirname))
   const kustomized = foldersOf(isKustomizationFile)
   const charts = foldersOf((file) => posix.basename(file) === 'Chart.yaml')
   const flatSourceAt = await finder(flat)
-  const whole = [...argoSources.filter(({ isFlat }) => !isFlat), ...fluxPaths.map((path) => ({ path }))]
-  const wholeSourceAt = await finder(whole.filter(({ path }) => path !== '.'))
-  const recursesAtRoot = ownSources(argoSources, repository).some(({ path, isFlat }) => path === '.' && !isFlat)
+  // Even a source that seems to be of another repository may be of a mirror, unless it only names a root.
+  const whole = [...own, ...argoSources.filter(({ isRoot }) => !isRoot)].filter(({ isFlat }) => !isFlat)
+  const wholeSourceAt = await finder([...whole, ...fluxPaths.map((path) => ({ path }))])
 
   return (file: string): PassedOver | undefined => {
     const above = lineage(file)
@@ -47,7 +49,7 @@ export async function passedOverTest(tree: Tree, { argoSources, fluxPaths, repos
     const folder = above[level] ?? ''
     const source = flatSourceAt(folder)
     // With a kustomization file or a chart in it, the folder is no directory source.
-    if (!source || level < 2 || kustomized.has(folder) || recursesAtRoot) return undefined
+    if (!source || level < 2 || kustomized.has(folder)) return undefined
     if (above.some((path) => charts.has(path) || wholeSourceAt(path))) return undefined
     return { application: source.application, folder, paths: above.slice(0, level) }
   }
