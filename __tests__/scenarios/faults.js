@@ -57,6 +57,21 @@ function failEachOnce(s, answer) {
   s.proxy.fail(isFirst, answer)
 }
 
+const isLaterPage = ({ query }) => query.continue
+
+async function failureOnLastPage(s) {
+  const names = ['a', 'b', 'c', 'd', 'z']
+  await s.deployed(
+    names.map((name) => layer(name)),
+    Object.fromEntries(names.map((name) => [name, [configMap(name)]])),
+  )
+  await s.webhook(denies('z'))
+  await s.push({ z: [configMap('z', 'changed')] })
+  await s.fetch()
+  await s.fails('z', 'ReconciliationFailed')
+  s.proxy.limitPages(2)
+}
+
 const shiftClock = (ms) => {
   const script = `const Real = Date; globalThis.Date = class extends Real {
     constructor(...given) { super(...(given.length ? given : [Date.now()])) }
@@ -142,21 +157,18 @@ export default [
   },
   {
     name: 'a failure on the last page of a list is found',
+    arrange: failureOnLastPage,
+    expect: fails('real', finding('reconcile-failed', '/z')),
+    verify: (s) => assert.ok(s.proxy.matching(isLaterPage).length >= 2),
+  },
+  {
+    name: 'a list whose next page has expired is started again',
     async arrange(s) {
-      const names = ['a', 'b', 'c', 'd', 'z']
-      await s.deployed(
-        names.map((name) => layer(name)),
-        Object.fromEntries(names.map((name) => [name, [configMap(name)]])),
-      )
-      await s.webhook(denies('z'))
-      await s.push({ z: [configMap('z', 'changed')] })
-      await s.fetch()
-      await s.fails('z', 'ReconciliationFailed')
-      s.proxy.limitPages(2)
-      s.proxy.fail(({ query }) => query.continue, { status: 410 }, { times: 1 })
+      await failureOnLastPage(s)
+      s.proxy.fail(isLaterPage, { status: 410 }, { times: 1 })
     },
     expect: fails('real', finding('reconcile-failed', '/z')),
-    verify: (s) => assert.ok(s.proxy.matching(({ query }) => query.continue).length > 2),
+    verify: (s) => assert.equal(s.proxy.matching({ status: 410 }).length, 1),
   },
   ...[HOUR, -HOUR].flatMap((shift) => [
     {

@@ -12,6 +12,24 @@ async function withSuspendedLayer(s) {
   await s.push(CHANGE)
 }
 
+/** A pass of `apps` is running when its parent gives it another path. */
+async function movedDuringItsPass(s, moved) {
+  await parentOf(s, [layer('apps'), configMap('first')], APPS)
+  s.hold = holds('web')
+  s.parent = holds('first')
+  await s.webhook((request) => s.hold(request) ?? s.parent(request), { patient: true })
+  await s.push({ cluster: [layer('apps', { path: './moved' }), configMap('first')], moved })
+}
+
+/** Ends that pass with this answer. Flux then stamps its result with the generation that it never tried. */
+const endOldPass = (answer) => async (s) => {
+  await whileHeld(s, s.hold)
+  s.parent.release()
+  await s.isReady('cluster')
+  await s.undecided()
+  s.hold.release(answer)
+}
+
 export default [
   {
     name: 'four dependent layers pass without sleeping on each other',
@@ -20,8 +38,7 @@ export default [
       await chain(s, ['crds', 'infra', 'platform', 'apps'])
       await s.push({ apps: [configMap('apps', 'changed')] })
     },
-    // Less than Flux's own sleep.
-    inputs: { timeout: '28s' },
+
     expect: passes(),
   },
   {
@@ -69,7 +86,7 @@ export default [
       await s.fails('apps', 'DependencyNotReady')
       s.again.release()
     },
-    inputs: { timeout: '25s' },
+
     expect: passes(),
     verify: (s) => assert.ok(s.requestsOf('apps').length >= 2),
   },
@@ -248,6 +265,20 @@ export default [
       s.hold.release()
     },
     expect: passes(),
+  },
+  {
+    name: 'a pass that fails while its spec changes decides nothing',
+    model: { writeGapMs: 100 },
+    arrange: (s) => movedDuringItsPass(s, [configMap('other')]),
+    during: endOldPass({ deny: 'only the old path has this object' }),
+    expect: passes(),
+  },
+  {
+    name: 'a pass that succeeds while its spec changes decides nothing',
+    model: { writeGapMs: 100 },
+    arrange: (s) => movedDuringItsPass(s, null),
+    during: endOldPass(),
+    expect: fails('real', finding('reconcile-failed', '/apps', 'path not found')),
   },
   {
     name: 'a removed child that cannot delete its objects is red, though it stays Ready',

@@ -117,7 +117,7 @@ export default [
     verify: (s) => assert.equal(s.requestsOf('apps').length, 0),
   }),
   forgets({
-    name: 'two refused deletes are two errors, whatever their messages hold',
+    name: 'two deletes that one policy refuses are one error that names both, whatever its text holds',
     async arrange(s) {
       await s.deployed([layer('apps')], { apps: [...WITH_ROUTE.apps, configMap('mirror')] })
       await s.webhook(deniesDelete(undefined, 'policy keep-routes:\nfirst; second;\n100% sure'))
@@ -126,7 +126,17 @@ export default [
       await s.fails('apps', 'PruneFailed')
       await s.reconcile('apps')
     },
-    expect: fails('real', [ORPHAN, finding('prune-orphan', /ConfigMap\/\S+\/mirror/)], { ready: true }),
+    expect: fails('real', finding('prune-orphan', ...NAMES_THE_ROUTE, /ConfigMap\/\S+\/mirror/), { ready: true }),
+  }),
+  forgets({
+    name: 'two deletes that two policies refuse are two errors',
+    async arrange(s) {
+      await s.deployed([layer('apps')], { apps: [...WITH_ROUTE.apps, configMap('mirror')] })
+      await s.webhook(deniesDelete('route'))
+      await s.webhook(deniesDelete('mirror', 'keep-mirrors'), { name: 'mirrors.example.com' })
+      await s.push(WITHOUT_ROUTE)
+    },
+    expect: fails('real', [ORPHAN, finding('prune-orphan', /ConfigMap\/\S+\/mirror/, 'keep-mirrors')]),
   }),
   forgets({
     name: 'an orphan of an earlier deploy is a warning',
@@ -240,6 +250,12 @@ export default [
   }),
   retries({
     name: 'a refused delete is one error',
+    arrange: routeRemoved,
+    expect: fails('real', BLOCKED),
+  }),
+  retries({
+    name: 'a refused delete that is written in two halves is one error',
+    model: { writeGapMs: 250 },
     arrange: routeRemoved,
     expect: fails('real', BLOCKED),
   }),

@@ -164,6 +164,23 @@ export default [
     expect: passes(),
   },
   {
+    name: 'an upgrade that fails while its spec changes decides nothing',
+    model: SLOW_HELM,
+    async arrange(s) {
+      s.hold = holds()
+      await upgrade(s, s.hold)
+      await s.fetch()
+      await s.until('the held upgrade', () => s.hold.reached)
+      await s.push({ apps: [release('web', { message: 'mended' })] })
+    },
+    async during(s) {
+      await s.reaches(WEB, 'the new spec', ({ spec }) => spec.values.message === 'mended')
+      await s.undecided()
+      s.hold.release({ deny: 'only the old values are bad' })
+    },
+    expect: passes(),
+  },
+  {
     name: 'a release that was already failing is red, and the error says so',
     async arrange(s) {
       await upgrade(s, denies())
@@ -243,7 +260,7 @@ export default [
   {
     name: 'releases that depend on each other pass without sleeping',
     model: { ...SLOW_HELM, dependencySleepMs: 3_600_000 },
-    inputs: { timeout: '28s' },
+
     async arrange(s) {
       await withCharts(s, [])
       await s.push({ apps: [release('database'), release('web', { dependsOn: [{ name: 'database' }] })] })

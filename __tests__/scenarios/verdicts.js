@@ -124,7 +124,7 @@ export default [
       await s.until('the next pass', () => nextPass.reached)
       s.slow.release()
     },
-    inputs: { timeout: '25s' },
+
     expect: passes(),
   },
   {
@@ -314,9 +314,7 @@ export default [
   },
   {
     name: 'a new failure is not called an old one',
-    async arrange(s) {
-      await deniedBeforeTheRun(s)
-    },
+    arrange: deniedBeforeTheRun,
     expect: fails('real', finding('reconcile-failed', '/apps')),
     verify: (_s, run) => assert.ok(!run.report.findings[0].alreadyFailing),
   },
@@ -335,7 +333,7 @@ export default [
       await s.fetch()
       await s.reaches('infra', 'its health check', ({ status }) => /health/.test(JSON.stringify(status.conditions)))
     },
-    inputs: { timeout: '6s' },
+    inputs: { timeout: '10s' },
     expect: fails('timeout', finding('timeout', '/infra', /health/i, '/apps')),
   },
   {

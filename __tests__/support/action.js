@@ -8,6 +8,8 @@ const NODE = process.env.GATE_NODE || process.execPath
 // Nothing can listen on port 0, so a call that no test expected fails without reaching anyone.
 const NO_GITHUB = 'http://127.0.0.1:0'
 
+const DECLARED_INPUTS = parse(readFileSync(join(PROJECT, 'action.yml'), 'utf8')).inputs
+
 const unescapeCommand = (text) => text.replace(/%(0D|0A|3A|2C|25)/g, (code) => decodeURIComponent(code))
 
 /** Every workflow command that the runner would obey in this output, in either of its two syntaxes. */
@@ -38,8 +40,7 @@ function parseOutputs(text) {
 
 /** The runner sets a variable for every declared input, using the manifest's default where the workflow gives none. */
 function inputVariables(inputs) {
-  const declared = parse(readFileSync(join(PROJECT, 'action.yml'), 'utf8')).inputs
-  const defaults = Object.entries(declared).map(([name, input]) => [name, String(input.default ?? '')])
+  const defaults = Object.entries(DECLARED_INPUTS).map(([name, input]) => [name, String(input.default ?? '')])
   const values = { ...Object.fromEntries(defaults.filter(([, value]) => !value.includes('${{'))), ...inputs }
   const given = Object.entries(values).filter(([, value]) => value !== undefined)
   return Object.fromEntries(given.map(([name, value]) => [`INPUT_${name.toUpperCase()}`, String(value)]))

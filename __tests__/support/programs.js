@@ -2,7 +2,14 @@ import { existsSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { startProcess } from './process.js'
 
-const PACKAGES = { etcd: 'etcd', 'kube-apiserver': 'kubernetes-server', kubectl: 'kubernetes-client', flux: 'flux' }
+const PACKAGES = {
+  etcd: 'etcd',
+  'kube-apiserver': 'kubernetes-server',
+  kubectl: 'kubernetes-client',
+  flux: 'flux',
+  act: 'act',
+  actionlint: 'actionlint',
+}
 
 /** The path of a program on PATH. A missing one is a failure that says how to install it, never a skip. */
 export function findProgram(name, path = process.env.PATH) {

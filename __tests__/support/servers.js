@@ -1,5 +1,8 @@
 import { once } from 'node:events'
+import http from 'node:http'
+import https from 'node:https'
 import { createServer } from 'node:net'
+import { createSecureContext } from 'node:tls'
 
 /** Listens on a free loopback port. `stop` also cuts the connections that are still open. */
 export async function listen(server) {
@@ -21,6 +24,17 @@ export async function freePorts(count) {
   const servers = await Promise.all(Array.from({ length: count }, () => listen(createServer())))
   await Promise.all(servers.map(({ stop }) => stop()))
   return servers.map(({ port }) => port)
+}
+
+/** Node's `request` over kept-alive connections to one server, with or without TLS. */
+export function connectTo(url, ca) {
+  const secure = url.startsWith('https:')
+  const { Agent, request } = secure ? https : http
+  const agent = new Agent({ keepAlive: true, ...(secure && { secureContext: createSecureContext({ ca }) }) })
+  return {
+    request: (target, options, onResponse) => request(target, { ...options, agent }, onResponse),
+    close: () => agent.destroy(),
+  }
 }
 
 export async function readBody(stream) {

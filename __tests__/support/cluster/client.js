@@ -1,6 +1,5 @@
-import { Agent, request as httpsRequest } from 'node:https'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { readBody, readLines } from '../servers.js'
+import { connectTo, readBody, readLines } from '../servers.js'
 import { StatusError } from './protocol.js'
 
 const REOPEN_PAUSE_MS = 100
@@ -16,7 +15,7 @@ const orUndefinedIfMissing = (error) => {
  * shaped like a manifest: `{ apiVersion, kind, metadata: { namespace, name } }`.
  */
 export function createClient({ url, ca, token }) {
-  const agent = new Agent({ ca, keepAlive: true })
+  const server = connectTo(url, ca)
   const resources = new Map()
 
   function open(method, path, { body, contentType = 'application/json', signal } = {}) {
@@ -27,7 +26,8 @@ export function createClient({ url, ca, token }) {
       'content-length': Buffer.byteLength(text),
     }
     return new Promise((resolve, reject) => {
-      httpsRequest(url + path, { method, agent, headers, signal }, resolve)
+      server
+        .request(url + path, { method, headers, signal }, resolve)
         .on('error', reject)
         .end(text)
     })
@@ -120,6 +120,6 @@ export function createClient({ url, ca, token }) {
     patch: async (object, patch) => merge(await pathOf(object), patch),
     patchStatus: async (object, status) => merge(`${await pathOf(object)}/status`, { status }),
     delete: async (object) => request('DELETE', await pathOf(object)).catch(orUndefinedIfMissing),
-    close: () => agent.destroy(),
+    close: server.close,
   }
 }

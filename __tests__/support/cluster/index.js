@@ -56,7 +56,8 @@ export async function startCluster({ real = false, flux = '2.9' } = {}) {
   const users = new Map([[adminToken, 'admin'], ...spare])
   const definitions = flux ? (real ? await realFluxDefinitions() : fluxDefinitions(flux)) : []
   const server = await (real ? startRealServer : startSimulatedServer)({ tls, ca, users, adminToken })
-  const client = createClient({ url: server.url, ca, token: adminToken })
+  const connect = () => createClient({ url: server.innerUrl, ca, token: adminToken })
+  const client = connect()
   const folder = temporaryFolder()
   const shippedUsers = {}
   const proxies = []
@@ -119,6 +120,8 @@ export async function startCluster({ real = false, flux = '2.9' } = {}) {
     ca,
     authority,
     client,
+    /** A further client for the administrator, which its user closes. */
+    connect,
     apply,
     addNamespace,
     user,
@@ -136,7 +139,7 @@ export async function startCluster({ real = false, flux = '2.9' } = {}) {
       { name = 'validate.policy.example.com', resources = ['configmaps'], patient } = {},
     ) => server.addWebhook({ name, namespace, resources, review, patient }),
     async startProxy() {
-      const proxy = await startProxy({ target: server.url, tls, ca })
+      const proxy = await startProxy({ target: server.innerUrl, tls, ca })
       proxies.push(proxy)
       return { ...proxy, kubeconfig: (roles) => writeKubeconfig(proxy.url, roles) }
     },

@@ -1,5 +1,5 @@
-import { Agent, createServer, request as httpsRequest } from 'node:https'
-import { listen, readBody, readLines, sendJson } from '../servers.js'
+import { createServer } from 'node:https'
+import { connectTo, listen, readBody, readLines, sendJson } from '../servers.js'
 import { eventually } from '../waiting.js'
 import { describeRequest, EXPIRED, StatusError } from './protocol.js'
 
@@ -13,7 +13,7 @@ const matches = (request, wanted) =>
  * by a function, or by some of its fields: `{ verb: 'watch', resource: 'kustomizations' }`.
  */
 export async function startProxy({ target, tls, ca }) {
-  const agent = new Agent({ ca, keepAlive: true })
+  const apiServer = connectTo(target, ca)
   const requests = []
   const faults = new Set()
   const watches = new Set()
@@ -34,7 +34,7 @@ export async function startProxy({ target, tls, ca }) {
     const body = request.body ? JSON.stringify(request.body) : ''
     if (body) headers['content-length'] = Buffer.byteLength(body)
     if (request.verb === 'watch') delete headers['accept-encoding']
-    const outgoing = httpsRequest(url, { method: incoming.method, headers, agent }, (upstream) => {
+    const outgoing = apiServer.request(url, { method: incoming.method, headers }, (upstream) => {
       request.status = upstream.statusCode
       if (request.fault === 'drop-reply') return response.destroy()
       response.writeHead(upstream.statusCode, upstream.headers)
@@ -108,7 +108,7 @@ export async function startProxy({ target, tls, ca }) {
     },
     async stop() {
       await stop()
-      agent.destroy()
+      apiServer.close()
     },
   }
 }

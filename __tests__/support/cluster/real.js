@@ -144,6 +144,7 @@ export async function startRealServer({ tls, ca, users, adminToken }) {
   await start().catch((error) => stop().then(() => Promise.reject(error)))
   return {
     url,
+    innerUrl: url,
     stop,
     restart: () => stopProcess(server).then(start),
     addWebhook: (webhook) => addWebhook({ client, tls, ca }, webhook),

@@ -1,3 +1,4 @@
+import { createServer as createPlainServer } from 'node:http'
 import { createServer } from 'node:https'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { listen, readBody, sendJson } from '../servers.js'
@@ -68,21 +69,24 @@ export async function startSimulatedServer({ tls, ca, users }) {
     sendJson(response, request.verb === 'create' ? 201 : 200, await verbs[request.verb](kind, request))
   }
 
-  const options = { ...tls, ca, requestCert: true, rejectUnauthorized: false, keepAliveTimeout: 0 }
-  const server = createServer(options, (incoming, response) =>
+  const handle = (incoming, response) =>
     serve(incoming, response).catch((error) => {
       const { code, body } = error instanceof StatusError ? error : new StatusError(500, error.stack)
       sendJson(response, code, body)
-    }),
-  )
-  const { port, cut, stop } = await listen(server)
+    })
+  const options = { ...tls, ca, requestCert: true, rejectUnauthorized: false, keepAliveTimeout: 0 }
+  const secure = await listen(createServer(options, handle))
+  // TLS between two parts of this process would double the cost of a scenario.
+  const plain = await listen(createPlainServer({ keepAliveTimeout: 0 }, handle))
 
   return {
-    url: `https://127.0.0.1:${port}`,
-    stop,
+    url: `https://127.0.0.1:${secure.port}`,
+    innerUrl: `http://127.0.0.1:${plain.port}`,
+    stop: () => Promise.all([secure.stop(), plain.stop()]),
     async restart() {
       store.compact()
-      cut()
+      secure.cut()
+      plain.cut()
     },
     async addWebhook(webhook) {
       webhooks.add(webhook)

@@ -66,6 +66,7 @@ function pullChart(charts, { chart, version = '*' }) {
     return {
       revision: found.version,
       files: found.files,
+      reason: 'ChartPullSucceeded',
       stored: `pulled '${chart}' chart with version '${found.version}'`,
     }
   const cause = `failed to get chart version for remote reference: no '${chart}' chart with version matching '${version}' found`
@@ -81,7 +82,12 @@ function packageChart(sourceFiles, sourceRevision, spec) {
   const chart = parse(files['Chart.yaml'])
   if (spec.reconcileStrategy === 'Revision') chart.version += `+${sourceRevision.split(':').at(-1).slice(0, 12)}`
   const stored = `packaged '${chart.name}' chart with version '${chart.version}'`
-  return { revision: chart.version, files: { ...files, 'Chart.yaml': stringify(chart) }, stored }
+  return {
+    revision: chart.version,
+    files: { ...files, 'Chart.yaml': stringify(chart) },
+    reason: 'ChartPackageSucceeded',
+    stored,
+  }
 }
 
 function fetchChart(flux, { object, spec, status }) {
@@ -93,7 +99,7 @@ function fetchChart(flux, { object, spec, status }) {
   return kind === 'HelmRepository' ? pullChart(files, spec) : packageChart(files, artifact.revision, spec)
 }
 
-/** For each kind of source, `(flux, pass)` gives `{ revision, files, metadata?, stored? }` or throws a Failure. */
+/** For each kind of source, `(flux, pass)` gives `{ revision, files, metadata?, reason?, stored? }` or throws a Failure. */
 export const FETCHERS = {
   GitRepository: fetchGit,
   OCIRepository: fetchOci,

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { createClient } from '../cluster/client.js'
+
 import { StatusError } from '../cluster/protocol.js'
 import { createRecorder } from './events.js'
 import { generatorController } from './generator.js'
@@ -38,7 +38,7 @@ export async function startModel(cluster, remote, options) {
   const settings = { ...DEFAULTS, ...options }
   const stopping = new AbortController()
   const { signal } = stopping
-  const client = createClient({ ...cluster, token: (await cluster.user('admin')).token })
+  const client = cluster.connect()
   const caches = Object.fromEntries(Object.keys(API_VERSIONS).map((kind) => [kind, new Map()]))
   const listeners = []
   const defects = []

@@ -13,6 +13,7 @@ export function createPass(flux, object) {
   const { metadata, spec } = object
   const status = structuredClone(object.status ?? {})
   let written = structuredClone(status)
+  let published = written.conditions
   const condition = (type) => conditionOf({ status }, type)
 
   function drop(type) {
@@ -30,11 +31,22 @@ export function createPass(flux, object) {
     status.conditions = [...(status.conditions ?? []), next].sort((a, b) => rank(a).localeCompare(rank(b)))
   }
 
+  /** Flux stamps a changed condition with the generation that the object has now, even if this pass never saw it. */
+  function stamped(conditions) {
+    const { generation } = flux.referredTo(object, { kind: object.kind, name: metadata.name })?.metadata ?? metadata
+    const observedGeneration = Math.max(generation, metadata.generation)
+    const isChanged = (each) => !isDeepStrictEqual(each, conditionOf({ status: written }, each.type))
+    return conditions.map((each) =>
+      isChanged(each) ? { ...each, observedGeneration } : published.find(({ type }) => type === each.type),
+    )
+  }
+
   /** Like Flux, writes the conditions first and the rest of the status in a patch of its own. */
   async function write() {
     const { conditions, ...rest } = patchBetween(written, status)
+    if (conditions) published = stamped(conditions)
     written = structuredClone(status)
-    if (conditions) await flux.client.patchStatus(object, { conditions })
+    if (conditions) await flux.client.patchStatus(object, { conditions: published })
     if (!Object.keys(rest).length) return
     if (conditions) await flux.pause(flux.writeGapMs)
     await flux.client.patchStatus(object, rest)

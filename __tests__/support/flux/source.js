@@ -27,7 +27,7 @@ async function reconcile(flux, pass) {
   if (requested || metadata.generation !== status.observedGeneration) await pass.write()
   try {
     const fetched = FETCHERS[object.kind](flux, pass)
-    const { revision, stored = `stored artifact for revision '${revision}'` } = fetched
+    const { revision, reason = 'Succeeded', stored = `stored artifact for revision '${revision}'` } = fetched
     pass.drop('FetchFailed')
     if (revision !== status.artifact?.revision) {
       const message = `new upstream revision '${revision}'`
@@ -37,7 +37,7 @@ async function reconcile(flux, pass) {
       status.artifact = storeArtifact(flux, object, fetched)
     }
     for (const type of ['ArtifactOutdated', 'Reconciling']) pass.drop(type)
-    for (const type of ['ArtifactInStorage', 'Ready']) pass.set(type, 'True', 'Succeeded', stored)
+    for (const type of ['ArtifactInStorage', 'Ready']) pass.set(type, 'True', reason, stored)
     status.observedGeneration = metadata.generation
     return milliseconds(spec.interval)
   } catch (error) {

@@ -32,9 +32,12 @@ export async function createRepository(folder) {
 
   /** Checks a commit out, with every branch's history or, like actions/checkout, with none. */
   async function checkOut(target, sha, { shallow }) {
-    await git(['init', '--template=', target])
-    const wanted = shallow ? ['--depth=1', sha] : [sha, '+refs/heads/*:refs/remotes/origin/*']
-    await git(['fetch', '--no-auto-gc', `file://${path}`, ...wanted], { cwd: target })
+    if (shallow) {
+      await git(['init', '--template=', target])
+      await git(['fetch', '--no-auto-gc', '--depth=1', `file://${path}`, sha], { cwd: target })
+    } else {
+      await git(['clone', '--template=', '--shared', '--no-checkout', path, target])
+    }
     await git(['checkout', '--detach', sha], { cwd: target })
   }
 
