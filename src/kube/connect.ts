@@ -16,7 +16,7 @@ export interface ConnectOptions {
   context?: string
   retryWindowMs: number
   /** The run's `timeout`, which sets how long a silent connection is trusted. */
-  timeoutMs?: number
+  timeoutMs: number
   signal: AbortSignal
   /** Writes a line to the live log. */
   note(text: string): void
@@ -27,7 +27,7 @@ const ECHO_MS = 2000
 
 /** Reads the kubeconfig. The first request is made by the first call. */
 export async function connect(options: ConnectOptions): Promise<Cluster> {
-  const { timeoutMs = 120_000, note } = options
+  const { timeoutMs, note } = options
   const { context, server, user } = readTarget(options.kubeconfig, options.context)
   const closed = new AbortController()
   const { signal } = closed

@@ -1,7 +1,7 @@
 import { UsageError } from '../usage-error.ts'
 import type { Answer } from './answer.ts'
 import type { Client } from './client.ts'
-import type { Resource } from './cluster.ts'
+import { ApiError, type Resource, UnreachableError } from './cluster.ts'
 
 interface Version {
   name: string
@@ -37,7 +37,7 @@ const ALWAYS_SERVED = ['Event', 'ConfigMap', 'Secret'].map(
 /** These store no objects, and their servers are often down. */
 const METRICS_GROUP = /(^|\.)metrics\.k8s\.io$/
 /** For a group that is only being ruled out. */
-const BRIEF_PATIENCE_MS = 5000
+const BRIEF_PATIENCE_MS = 2000
 
 /** Which kinds the cluster serves: one request with aggregated discovery, and one more a group version without. */
 export class Discovery {
@@ -64,7 +64,9 @@ export class Discovery {
     const others = [...groups].filter(([group]) => !METRICS_GROUP.test(group))
     const found = await Promise.all([
       this.resource('', kind),
-      ...others.map(([group, versions]) => this.#find(group, versions, kind, BRIEF_PATIENCE_MS)),
+      ...others.map(([group, versions]) =>
+        this.#find(group, versions, kind, BRIEF_PATIENCE_MS).catch(groupIsDown(group)),
+      ),
     ])
     return found.filter((resource) => resource !== undefined)
   }
@@ -155,6 +157,13 @@ function aggregatedVersions({ metadata: { name: group }, versions }: AggregatedG
       })),
     }
   })
+}
+
+/** The index of groups has answered, so it is one extension server that is down, and not the cluster. */
+const groupIsDown = (group: string) => (error: unknown) => {
+  if (!(error instanceof UnreachableError)) throw error
+  const request = { verb: 'get', resource: `/apis/${group}` }
+  throw new ApiError(`the API group ${group} is unavailable`, { status: 503, missingPermission: false, request })
 }
 
 const notKubernetes = () =>

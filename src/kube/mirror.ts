@@ -23,6 +23,8 @@ interface Waiter {
 
 /** A watch that ends sooner than this, with nothing delivered, is reopened after a pause. */
 const SOUND_WATCH_MS = 1000
+/** After so many of those in a row, only a list can show what has changed. */
+const FAILURES_BEFORE_LIST = 4
 
 /** Keeps handlers up to date with a collection: a list, then watches that each resume where the last ended. */
 export class WatchedList<T extends KubeObject> implements Mirror {
@@ -95,13 +97,13 @@ export class WatchedList<T extends KubeObject> implements Mirror {
       const { signal } = this.#turn
       const openedAt = performance.now()
       const { how, retryAfterMs = 0 } = await this.#watch(signal)
-      if (how === 'lost') this.#stale = true
       if (how === 'quiet') {
         this.#quietMs = Math.min(this.#quietMs * 2, this.#options.limits.longestQuietMs)
         this.#options.onQuiet()
       }
       const sound = (how !== 'lost' && this.heardAt > openedAt) || performance.now() - openedAt > SOUND_WATCH_MS
       failures = sound || signal.aborted ? 0 : failures + 1
+      if (how === 'lost' || failures >= FAILURES_BEFORE_LIST) this.#stale = true
       const pauseMs = Math.max(failures && backoffMs(failures), Math.min(retryAfterMs, this.#quietMs))
       if (pauseMs > 0) await sleep(pauseMs, undefined, { signal }).catch(() => {})
     }
