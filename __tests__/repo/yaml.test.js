@@ -82,3 +82,11 @@ test('a large CRD keeps all but its spec, on the same lines', () => {
   expect(middle.value).toEqual({ kind: 'CustomResourceDefinition', metadata: 'x' })
   expect(middle.lineOf(['metadata'])).toBe(2012)
 })
+
+test('directives and end markers are no documents', () => {
+  const documents = parse('%YAML 1.1\n---\na: x\n...\n%YAML 1.2\n---\nb: z\n...\n')
+  expect(documents.map(({ value, lineOf }) => [value, lineOf([])])).toEqual([
+    [{ a: 'x' }, 3],
+    [{ b: 'z' }, 7],
+  ])
+})

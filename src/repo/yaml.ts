@@ -95,13 +95,13 @@ export function* parseDocuments(
   }
 }
 
-function* split(text: string): Generator<{ source: string; firstLine: number }> {
+function* split(stream: string): Generator<{ source: string; firstLine: number }> {
+  // A directive stands before the marker of its document, and would be left at the end of the one before.
+  const text = stream.includes('%YAML ') ? stream.replace(/^%YAML .*/gm, '') : stream
   let start = 0
   let firstLine = 1
   for (const { index } of text.matchAll(/\n---(?=\s|$)/g)) {
     const source = text.slice(start, index + 1)
-    // A directive belongs to the document after it.
-    if (/^%(YAML|TAG) /m.test(source.slice(-200))) continue
     yield { source, firstLine }
     firstLine += lineBreaksIn(source)
     start = index + 1
