@@ -189,6 +189,7 @@ export const MESSAGES = {
   'etcd-unavailable': [
     apply('etcdserver: request timed out, possibly due to previous leader failure'),
     apply('rpc error: code = Unavailable desc = error reading from server: EOF'),
+    apply('rpc error: code = Unknown desc = raft proposal dropped'),
     prune('etcdserver: leader changed'),
   ],
   'rate-limited': [
@@ -238,6 +239,7 @@ export const MESSAGES = {
     webhook('write tcp 10.4.0.1:4000->10.4.2.2:443: write: protocol wrong type for socket'),
     webhook('dial tcp 10.4.2.2:443: connect: connection refused'),
     webhook('No agent available'),
+    webhook('rpc error: code = Unavailable desc = connection error'),
   ],
   'artifact-download': [
     artifact(
@@ -250,6 +252,8 @@ export const MESSAGES = {
   ],
   'source-network': [
     git('ssh: handshake failed: EOF'),
+    git('unknown error: remote: the host is currently unable to handle this request due to load'),
+    oci('failed to get credential from aws: Post "https://sts.acme.test": dial tcp 10.9.0.1:443: i/o timeout'),
     git('context deadline exceeded'),
     git('dial tcp: lookup git.acme.test on 10.4.0.10:53: server misbehaving'),
     git('unexpected requesting "https://git.acme.test/fleet/info/refs" status code: 502'),

@@ -10,6 +10,7 @@ export const OVERLOAD: Cause[] = [
     advice: "Check the health of the cluster's control plane, then run the deploy again.",
     matches: any(
       says(/etcdserver: (?:leader changed|no leader|not leader|request timed out|too many requests|server stopped)/),
+      says(/etcdserver: (?:unhealthy cluster|not capable|mvcc: required revision)|raft proposal dropped/),
       inCluster(/rpc error: code = (?:Unavailable|DeadlineExceeded)|etcd cluster is unavailable|database is locked/),
     ),
   },

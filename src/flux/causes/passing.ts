@@ -78,7 +78,7 @@ export const PASSING: Cause[] = [
       ...SERVER_ERROR,
       /i\/o timeout|TLS handshake timeout|connection timed out|timeout awaiting response|\(ServiceUnavailable\)/,
       /apiserver (?:is shutting down|not ready)|not yet ready to handle request|stale GroupVersion|status unknown for quota/,
-      /before all known HTTP paths|caches? (?:is )?not synchronized|error trying to reach service/,
+      /before all known HTTP paths|caches? (?:is )?not synchronized|error trying to reach service|occurred: error resolving resource/,
     ),
   },
   {

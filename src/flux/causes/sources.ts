@@ -1,5 +1,5 @@
-import { any, type Cause, inSource, reason } from './row.ts'
-import { ACCESS_REFUSED, NOT_FOUND, NOT_TLS, UNTRUSTED_CERTIFICATE } from './wordings.ts'
+import { all, any, type Cause, inSource, not, reason, says } from './row.ts'
+import { ACCESS_REFUSED, NOT_FOUND, NOT_TLS, REMOTE_FAULT, UNTRUSTED_CERTIFICATE } from './wordings.ts'
 
 /** Lasting faults of a Git repository, a registry or a bucket. */
 export const SOURCES: Cause[] = [
@@ -20,7 +20,14 @@ export const SOURCES: Cause[] = [
     class: 'real',
     summary: "the source's credentials are missing or refused",
     advice: 'Renew the credentials in secretRef or the workload identity, and check that they may read this address.',
-    matches: inSource(...ACCESS_REFUSED),
+    matches: any(
+      inSource(...ACCESS_REFUSED),
+      // This only names the step, and the identity provider may have been out of reach.
+      all(
+        inSource(/failed to (?:get credential|configure authentication|authenticate with)/),
+        not(says(...REMOTE_FAULT, /etcdserver: /)),
+      ),
+    ),
   },
   {
     cause: 'source-not-found',

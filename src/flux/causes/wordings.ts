@@ -6,12 +6,12 @@ const status = (codes: string): RegExp =>
 
 export const TIMED_OUT = [
   /context deadline exceeded|i\/o timeout|TLS handshake timeout|Client\.Timeout|(?:connection|operation) timed out/i,
-  /timeout awaiting response headers|request canceled while waiting|DeadlineExceeded desc|dial timeout/,
+  /timeout awaiting response headers|request canceled while waiting|DeadlineExceeded desc|dial timeout|_: timeout$/,
 ]
 
 export const DISCONNECTED = [
   /connection (?:was )?(?:refused|reset|closed|aborted|lost|force closed)|broken pipe|closed network connection/i,
-  /no route to host|(?:network|host) is (?:unreachable|down)|connect: (?:operation not permitted|cannot assign)/i,
+  /no route to host|(?:network|host) is (?:unreachable|down)|connect: (?:operation not permitted|cannot assign|no buffer)/i,
   /(?:^|: |unexpected |early )EOF\b|server sent GOAWAY|graceful shutdown GOAWAY|stream error: stream ID/,
   /server closed idle connection|transport connection broken|no cached connection|client conn\w* (?:is closed|not usable)/,
   /server misbehaving|temporary failure in name resolution|tls: (?:bad record MAC|use of closed connection)/i,
@@ -19,12 +19,14 @@ export const DISCONNECTED = [
   // Whatever the kernel or the HTTP stack calls it, a connection that was open has broken.
   /\b(?:read|write) (?:tcp|udp|unix)\b|(?:waiting on|reading from|writing to) socket|0-length response|empty reply from/i,
   /error when reading response body|http2: (?:client|server|stream|response body|timeout)|connect failed|backend not available/,
+  /code = Unavailable|closed the stream without|connection is closing|net\/http: request canceled|failed to find Session/,
+  /ssh: (?:disconnect, reason 11|unexpected packet in response)/,
 ]
 
 export const SERVER_ERROR = [
   status('50[0234]|52[0-4]|408'),
   /Internal Server Error|Bad Gateway|Service (?:Temporarily |is )?Unavailable|Gateway Time-?out|Request Time-?out:/i,
-  /currently unable to handle the request|an error on the server (?:\(_\) )?has prevented|upstream connect error/,
+  /currently unable to handle th(?:e|is) request|an error on the server (?:\(_\) )?has prevented|upstream connect error/,
   /no healthy upstream|upstream request timeout/,
 ]
 
@@ -39,7 +41,7 @@ export const REMOTE_FAULT = [
   ...DISCONNECTED,
   ...SERVER_ERROR,
   /hit \w+ timeout running|hung up unexpectedly|Failed to connect to|timed out\b|timeout exceeded|Could not resolve host/,
-  /: UNAVAILABLE\b|We encountered an internal error|temporarily unavailable|\bServerBusy\b|try again later/i,
+  /: UNAVAILABLE\b|We encountered an internal error|temporarily unavailable|\bServerBusy\b|try again later|API unreachable/i,
 ]
 
 export const UNTRUSTED_CERTIFICATE = [
@@ -56,7 +58,7 @@ export const ACCESS_REFUSED = [
   /\b(?:AccessDenied|InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|Authorization\w{0,20}(?:Failure|Mismatch))/,
   /Access Key Id you provided|signature we calculated|credential not found|no basic auth|NoCredentialProviders/i,
   /no EC2 IMDS role|secrets? _ not found|ssh: no key found|could not read Username/i,
-  /failed to (?:get credential|configure authentication|authenticate with)|AADSTS\d|ARN is invalid|InvalidIdentityToken/,
+  /AADSTS\d|ARN is invalid|InvalidIdentityToken/,
 ]
 
 export const NOT_FOUND = [
