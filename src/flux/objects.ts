@@ -84,6 +84,7 @@ export interface FluxObject extends KubeObject {
     observedGeneration?: number
     lastHandledReconcileAt?: string
     lastAppliedRevision?: string
+    lastAttemptedGeneration?: number
     lastAttemptedRevision?: string
     lastAttemptedRevisionDigest?: string
     lastAttemptedReleaseAction?: string

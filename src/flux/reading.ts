@@ -69,6 +69,11 @@ function readKustomization(layer: FluxObject): Reading {
   return { phase: 'failed', failure, revision: !beforeFetch && progress.startsWith('Fetching') ? named : undefined }
 }
 
+/** The generation that a running pass began with, by the condition that it wrote first. */
+export function generationOfPass(object: FluxObject): number | undefined {
+  return conditionOf(object, object.kind === 'Kustomization' ? 'Ready' : 'Reconciling')?.observedGeneration
+}
+
 const RELEASE_OUTCOME = /^(?:Install|Upgrade|Test|Rollback|Uninstall)(?:Failed|Succeeded)$/
 
 export const isReleaseOutcome = ({ reason }: Failure): boolean => RELEASE_OUTCOME.test(reason)
@@ -84,6 +89,9 @@ function readRelease(release: FluxObject): Reading {
   if (ready.reason === 'DependencyNotReady') return { phase: 'blocked', detail: ready.message ?? '' }
   if (!RELEASE_OUTCOME.test(ready.reason ?? '')) return { phase: 'failed', failure: failureOf(release, ready) }
 
+  // A pass that ends after its spec has changed has its conditions stamped with the new generation.
+  const { generation } = release.metadata
+  if ((release.status?.lastAttemptedGeneration ?? generation) !== generation) return { phase: 'unseen' }
   // After a remediation Ready says "rollback succeeded"; the error is in the step that failed.
   const steps = ['Released', 'TestSuccess'].map((type) => conditionOf(release, type))
   const failure = failureOf(release, steps.find((step) => step?.status === 'False') ?? ready)

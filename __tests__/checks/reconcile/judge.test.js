@@ -86,6 +86,33 @@ describe('a child', () => {
   })
 })
 
+describe('a failure that is stamped with a new generation', () => {
+  const failure = { ...failedAt(NEW, 'BuildFailed', 'no'), status: { observedGeneration: 1 } }
+  const failing = layer('app', failure, {}, { generation: 2 })
+  const busy = ['a', 'b', 'c', 'd'].map((name) => layer(name, runningAt(NEW)))
+
+  test('decides nothing if its pass began on the old one', () => {
+    const cluster = stillLife([layer('app', runningAt(NEW))])
+    cluster.after(0)
+    cluster.see(failing)
+    expect(cluster.after(60_000).verdict).toBeUndefined()
+    cluster.see(layer('app', runningAt(NEW), {}, { generation: 2 }))
+    expect(cluster.see(failing).verdict).toEqual(['reconcile-failed Kustomization/ns/app'])
+  })
+
+  test('counts at first sight if no other pass follows', () => {
+    const cluster = stillLife([failing])
+    expect(cluster.after(0).verdict).toBeUndefined()
+    expect(cluster.after(500)).toMatchObject({ verdict: ['reconcile-failed Kustomization/ns/app'], requests: [] })
+  })
+
+  test('is confirmed if every worker is too busy for one to follow', () => {
+    const cluster = stillLife([failing, ...busy])
+    cluster.after(0)
+    expect(cluster.after(500)).toMatchObject({ verdict: undefined, requests: ['confirm Kustomization/ns/app'] })
+  })
+})
+
 describe('a missing CRD', () => {
   test('waits for a layer that has yet to apply behind a health check', () => {
     const checking = layer('infra', runningAt(NEW, 'Running health checks'))

@@ -52,20 +52,22 @@ export function virtualFlux(clock, plan) {
     for (const listener of listeners) listener(object)
   }
 
-  function mark(id, generation, conditions) {
-    write(id, ({ status }) => {
+  /** Like Flux, it stamps what changes with the live generation, whichever one the pass began with. */
+  function mark(id, conditions) {
+    write(id, ({ status, metadata: { generation } }) => {
       for (const [type, values] of Object.entries(conditions)) {
         const old = status.conditions.find((condition) => condition.type === type)
         status.conditions = status.conditions.filter((condition) => condition !== old)
         if (!values) continue
         const [state, reason, message] = values
-        const lastTransitionTime = old?.reason === reason && old.message === message ? old.lastTransitionTime : stamp()
+        const isSame = old?.reason === reason && old.message === message
+        const lastTransitionTime = isSame ? old.lastTransitionTime : stamp()
         status.conditions.push({
           type,
           status: state,
           reason,
           message,
-          observedGeneration: generation,
+          observedGeneration: isSame && state === 'Unknown' ? old.observedGeneration : generation,
           lastTransitionTime,
         })
       }
@@ -73,7 +75,7 @@ export function virtualFlux(clock, plan) {
   }
 
   function* finish(id, start, conditions, rest) {
-    mark(id, start.metadata.generation, conditions)
+    mark(id, conditions)
     yield clock.jitter(300)
     write(id, ({ status }) =>
       Object.assign(status, rest, { lastHandledReconcileAt: start.metadata.annotations[TOKEN] }),
@@ -162,7 +164,7 @@ export function virtualFlux(clock, plan) {
           plan.namesRevision || step === 'Running health checks'
             ? `${step} for revision ${revision} with a timeout of 1m`
             : step
-        mark(id, generation, {
+        mark(id, {
           Ready: ['Unknown', 'Progressing', 'in progress'],
           Reconciling: ['True', 'Progressing', progress],
         })
@@ -233,14 +235,15 @@ export function virtualFlux(clock, plan) {
       if (state.generation !== generation || (state.reset !== reset && reset === annotations[TOKEN])) {
         state = { generation, reset, failures: 0 }
       }
-      mark(id, generation, { Reconciling: ['True', 'Progressing', 'Fulfilling prerequisites'], Stalled: null })
+      mark(id, { Reconciling: ['True', 'Progressing', 'Fulfilling prerequisites'], Stalled: null })
       yield clock.jitter(300)
       if (!state.released && state.failures <= release.retries) {
         const running = "Running 'upgrade' action with timeout of 5m0s"
-        mark(id, generation, {
+        mark(id, {
           Ready: ['Unknown', 'Progressing', running],
           Reconciling: ['True', 'Progressing', running],
         })
+        write(id, ({ status }) => Object.assign(status, { lastAttemptedGeneration: generation }))
         yield clock.jitter(2000)
         const outcome = outcomeOf(release, true, generation > 1 ? NEW : OLD)
         // `lucky` fails for a real cause, which one of helm-controller's own retries gets past.
@@ -253,16 +256,16 @@ export function virtualFlux(clock, plan) {
             'UpgradeFailed',
             `Helm upgrade failed for release ns/r: ${['flaky', 'down'].includes(outcome) ? TIMED_OUT : DENIED}`,
           ]
-          mark(id, generation, { Ready: error, Released: error })
+          mark(id, { Ready: error, Released: error })
           yield clock.jitter(300)
           write(id, ({ status }) =>
             Object.assign(status, { failures: state.failures, upgradeFailures: state.failures }),
           )
-          mark(id, generation, {
+          mark(id, {
             Reconciling: ['True', 'Progressing', "Running 'rollback' action with timeout of 5m0s"],
           })
           yield clock.jitter(1000)
-          mark(id, generation, { Ready: ['False', 'RollbackSucceeded', 'Helm rollback succeeded'] })
+          mark(id, { Ready: ['False', 'RollbackSucceeded', 'Helm rollback succeeded'] })
         }
       }
       if (state.released) {

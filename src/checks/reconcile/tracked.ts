@@ -1,7 +1,7 @@
 import type { Failure } from '../../flux/conditions.ts'
 import { type FluxObject, objectId, REQUESTED_AT } from '../../flux/objects.ts'
 import { keepsUnpruned } from '../../flux/prune.ts'
-import { type Reading, read } from '../../flux/reading.ts'
+import { generationOfPass, type Reading, read } from '../../flux/reading.ts'
 import type { Explained, Request } from './step.ts'
 
 /** `tick` orders observations; `now` is in milliseconds on a monotonic clock. */
@@ -12,6 +12,7 @@ export interface Moment {
 
 interface Outstanding extends Moment {
   resourceVersion?: string
+  generation?: number
   /** The tokens that the object had before. */
   earlier: (string | undefined)[]
   purpose: Request['purpose']
@@ -54,6 +55,8 @@ export class Tracked {
   firstFailure?: { failure: Failure; revision?: string; generation?: number }
   /** Every refused prune that the status has shown, by its message. */
   readonly refusedPrunes = new Map<string, RefusedPrune>()
+  /** The generation that the last pass began with, if it was seen to. */
+  passGeneration?: number
   terminatingSince?: number
 
   // The decision's own memory.
@@ -78,6 +81,7 @@ export class Tracked {
   private passBegan?: number
   private answered?: number
   private signature = ''
+  private endedOnOldSpec = false
 
   /** Where the gate `asks` for passes, only an answered request proves one fresh. */
   constructor(object: FluxObject, moment: Moment, asks: boolean) {
@@ -100,6 +104,7 @@ export class Tracked {
     this.object = object
     this.reading = read(object)
     this.notePrune(before)
+    this.discountOldSpec(before)
     if (object.metadata.deletionTimestamp) this.terminatingSince ??= now
     if (!object.spec?.suspend) this.noteRevisions(tick)
 
@@ -107,8 +112,7 @@ export class Tracked {
       this.asked.set(this.request.purpose, (this.asked.get(this.request.purpose) ?? 1) - 1)
       this.request = undefined
     }
-    // Someone may overwrite the token, so any that is newer than the request answers it.
-    if (this.request && !this.request.earlier.includes(object.status?.lastHandledReconcileAt)) {
+    if (this.request && this.isAnswered(this.request)) {
       this.answered = this.request.tick
       this.request = undefined
     }
@@ -136,7 +140,13 @@ export class Tracked {
   noteRequest({ purpose }: Request, moment: Moment): void {
     const { metadata, status } = this.object
     const earlier = [undefined, tokenOf(this.object), status?.lastHandledReconcileAt]
-    this.request = { ...moment, resourceVersion: metadata.resourceVersion, earlier, purpose }
+    this.request = {
+      ...moment,
+      resourceVersion: metadata.resourceVersion,
+      generation: metadata.generation,
+      earlier,
+      purpose,
+    }
     this.asked.set(purpose, (this.asked.get(purpose) ?? 0) + 1)
   }
 
@@ -145,6 +155,23 @@ export class Tracked {
     if (!this.request) return
     this.request.refused = true
     this.update(this.object, moment)
+  }
+
+  /** A pass that ends after its spec has changed has its conditions stamped with a generation that it never tried. */
+  private discountOldSpec(before: Reading): void {
+    const { object, reading, request } = this
+    const { generation } = object.metadata
+    if (object.kind === 'HelmRelease') return
+    if (reading.phase === 'running') this.passGeneration = generationOfPass(object) ?? generation
+    else if (request && request.generation === generation && this.isAnswered(request)) this.passGeneration = generation
+    else if (before.phase === 'running') this.endedOnOldSpec = true
+    this.endedOnOldSpec &&= reading.phase !== 'running' && this.passGeneration !== generation
+    if (reading.phase === 'failed' && this.endedOnOldSpec) this.reading = { phase: 'unseen' }
+  }
+
+  /** Someone may overwrite the token, so any that is newer than the request answers it. */
+  private isAnswered({ earlier }: Outstanding): boolean {
+    return !earlier.includes(this.object.status?.lastHandledReconcileAt)
   }
 
   private noteRevisions(tick: number): void {

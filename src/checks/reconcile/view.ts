@@ -109,6 +109,10 @@ export class View implements Moment {
     return time <= this.now
   }
 
+  get runningPasses(): number {
+    return this.known.world.running.size
+  }
+
   /** Whether no Flux object has changed for this long. */
   isQuietFor(ms: number): boolean {
     return this.isPast(this.known.world.lastChangeAt + ms)

@@ -32,6 +32,8 @@ export class World {
   /** When a Kustomization was last seen to apply something new. */
   lastAppliedTick = 0
   lastChangeAt = 0
+  /** The Kustomizations that are in a pass. */
+  readonly running = new Set<string>()
 
   private readonly holdings = new Relation()
   private readonly source: string
@@ -79,6 +81,8 @@ export class World {
     else tracked = new Tracked(object, moment, this.asks)
     this.objects.set(id, tracked)
     this.lastChangeAt = moment.now
+    if (object.kind === 'Kustomization' && tracked.isBusy) this.running.add(id)
+    else this.running.delete(id)
     if (tracked.applied && tracked.applied !== appliedBefore) this.lastAppliedTick = moment.tick
     return [id, ...this.holdings.set(id, heldBy(object))]
   }
@@ -92,6 +96,7 @@ export class World {
     const tracked = this.objects.get(id)
     if (tracked) this.departed.push(tracked)
     this.objects.delete(id)
+    this.running.delete(id)
   }
 }
 

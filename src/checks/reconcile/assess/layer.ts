@@ -1,5 +1,5 @@
 import { idOf } from '../../../findings.ts'
-import type { Failure } from '../../../flux/conditions.ts'
+import { type Failure, observedGeneration } from '../../../flux/conditions.ts'
 import { unhealthyObjects } from '../../../flux/failure-message.ts'
 import { isFluxKind } from '../../../flux/objects.ts'
 import { keepsUnpruned } from '../../../flux/prune.ts'
@@ -9,13 +9,16 @@ import type { View } from '../view.ts'
 import { awaitDependencies } from './dependencies.ts'
 import type { Feed } from './feed.ts'
 import { isJudged } from './membership.ts'
-import { explain, inProgress, outOfService, pursue, succeed } from './outcome.ts'
+import { awaitsNextPass, explain, inProgress, outOfService, pursue, succeed } from './outcome.ts'
 import { pendingParents, unlessParentPending } from './parents.ts'
-import { awaitsAnswer, expectPass, nudge } from './requests.ts'
+import { expectPass, nudge } from './requests.ts'
 
 /** How long the rest of a status is awaited: when the history shows that it is behind, and when there is none. */
 const LAGGING_HISTORY_MS = 5000
 const SECOND_WRITE_MS = 500
+const NEXT_PASS_MS = 500
+/** kustomize-controller's `--concurrent`. */
+const DEFAULT_WORKERS = 4
 
 export function assessLayer(view: View, layer: Tracked, feed: Feed): Step {
   const { reading } = layer
@@ -65,11 +68,24 @@ function failedAt(view: View, { reading, freshSince }: Tracked, revision: string
 }
 
 function assessFailure(view: View, layer: Tracked, failure: Failure): Step {
-  if (awaitsAnswer(view, layer)) return pursue(view, layer, failure)
+  if (awaitsNextPass(view, layer, failure)) return pursue(view, layer, failure)
   if (failure.reason === 'PruneFailed') return assessPruneFailure(view, layer, failure)
+  if (mayBeOfOldSpec(view, layer, failure)) return working(explain(view, failure).cause.summary)
   return (
     (failure.reason === 'HealthCheckFailed' && followChildren(view, layer, failure)) || pursue(view, layer, failure)
   )
+}
+
+/**
+ * A pass that was not seen to begin may have begun before the spec changed. Then the next one follows at once, or
+ * has to be asked for if every worker is busy.
+ */
+function mayBeOfOldSpec(view: View, layer: Tracked, failure: Failure): boolean {
+  const { object, passGeneration, outcomeAt } = layer
+  const { generation = 1 } = object.metadata
+  if (generation === 1 || passGeneration === generation || observedGeneration(object) || failure.stalled) return false
+  if (view.runningPasses >= DEFAULT_WORKERS) layer.doubt ??= { tick: view.tick, now: view.now }
+  return !view.isPast(outcomeAt + NEXT_PASS_MS)
 }
 
 function assessPruneFailure(view: View, layer: Tracked, failure: Failure): Step {

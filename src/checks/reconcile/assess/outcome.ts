@@ -47,12 +47,19 @@ export function inProgress(tracked: Tracked, detail: string): Step {
   return spell ? working(`${detail}; before that, ${spell.cause.summary}`, { state: 'retrying' }) : working(detail)
 }
 
+/** A request that was only meant to get a pass going need not be answered before that pass's real failure counts. */
+export function awaitsNextPass(view: View, tracked: Tracked, failure: Failure): boolean {
+  if (!awaitsAnswer(view, tracked)) return false
+  const wasOnlyProdded = tracked.request?.purpose === 'wake' || tracked.request?.purpose === 'unblock'
+  return !(wasOnlyProdded && tracked.reading.revision !== undefined && explain(view, failure).cause.class === 'real')
+}
+
 /** `root` is the object that the failure came from, if it is not the one that must pass again. */
 export function pursue(view: View, tracked: Tracked, failure: Failure, root = tracked.id): Step {
   const explained = explain(view, failure)
   const problem: Problem = { id: root, code: 'reconcile-failed', ...explained }
   const { cause } = explained
-  if (awaitsAnswer(view, tracked)) {
+  if (awaitsNextPass(view, tracked, failure)) {
     const step = inProgress(tracked, 'a fresh pass was requested')
     return cause.class === 'real' ? { ...step, problem } : step
   }
