@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { join } from 'node:path'
 import { startAction } from '../support/action.js'
+import { removeFolder } from '../support/files.js'
 import { createBackend } from '../support/stage/backend.js'
 import { createStage } from '../support/stage/index.js'
 import { SOURCE } from '../support/stage/manifests.js'
@@ -35,6 +36,7 @@ export async function onStage({ controllers = false, ...scenario }, measure) {
 
 /** Checks the head out, and gives a function that starts the action with its default checks and the shipped role. */
 export async function prepareGate(stage, { proxy, nodeArgs } = {}) {
+  removeFolder(stage.workspace)
   await stage.prepareJob()
   const kubeconfig = await (proxy ?? stage.cluster).kubeconfig('read-write')
   const inputs = { kubeconfig, source: `GitRepository/${stage.namespace}/${SOURCE}` }
