@@ -98,3 +98,69 @@ test.each([
 ])('%s', async (_, overrides, expected) => {
   expect(await find({ 'a.yaml': service('shop') }, [[TILL]], overrides)).toEqual([expected])
 })
+
+const git = (...paths) => paths.map((path) => ({ path, fromGit: true }))
+const oci = (path) => [{ path, fromGit: false }]
+const under = (root, files) =>
+  Object.fromEntries(Object.entries(files).map(([name, text]) => [`${root}/${name}`, text]))
+const TWINS = { 'apps/staging/s.yaml': service('shop'), 'apps/production/s.yaml': service('shop') }
+const PRODUCTION = 'apps/production/s.yaml:4'
+
+test.each([
+  ['in its folder', TWINS, git('./apps/production/'), PRODUCTION],
+  ['however the path is spelt', TWINS, git('/apps/production'), PRODUCTION],
+  ['below its folder', { 'a/s.yaml': service('shop'), 'b/c/s.yaml': service('shop') }, git('b'), 'b/c/s.yaml:4'],
+  ['in an artifact made from a subfolder', under('deploy', TWINS), oci('./apps/production'), `deploy/${PRODUCTION}`],
+  ['in a checkout below the workspace', under('repo', TWINS), git('./apps/production'), `repo/${PRODUCTION}`],
+  ['from the root of Git', { ...TWINS, ...under('old', TWINS) }, git('apps/production'), PRODUCTION],
+  ['nothing under two possible roots', { ...TWINS, ...under('old', TWINS) }, oci('apps/production'), undefined],
+  ['nothing by the root of an artifact', TWINS, oci('./'), undefined],
+  ['nothing by the end of a name', TWINS, oci('duction'), undefined],
+  ['by the first path that builds one', TWINS, git('missing', 'apps/production', 'apps/staging'), PRODUCTION],
+  ['nothing of two that it builds', TWINS, git('apps'), undefined],
+  [
+    'through overlays, even circular ones',
+    {
+      ...TWINS,
+      'apps/production/kustomization.yaml': 'resources: [s.yaml, ../../live]',
+      'live/deep/kustomization.yaml': 'resources: [../../apps/production]',
+    },
+    git('live'),
+    PRODUCTION,
+  ],
+  [
+    'the one that is listed',
+    { ...TWINS, 'apps/kustomization.yaml': 'resources: [production/s.yaml]' },
+    git('apps'),
+    PRODUCTION,
+  ],
+  [
+    "its own, though only another cluster's names the namespace",
+    { ...TWINS, 'apps/production/s.yaml': service() },
+    git('apps/production'),
+    PRODUCTION,
+  ],
+  [
+    "nothing when only another cluster's is left",
+    { ...TWINS, 'apps/production/s.yaml': layer },
+    git('apps/production'),
+    undefined,
+  ],
+  ['the only one when the folder is unknown', { 'a.yaml': service('shop') }, oci('generated'), 'a.yaml:4'],
+])("by its layer's path, finds %s", async (_, files, builds, expected) => {
+  expect(await find(files, [[{ ...TILL, builds }]])).toEqual([expected])
+})
+
+test.each([
+  ['the one with the live path', ['./apps/staging', './apps/production/'], { path: 'apps/production' }, 'b/l.yaml:4'],
+  ['the one with no path', ['./apps', '""'], { path: './' }, 'b/l.yaml:4'],
+  ['the one that its parent builds', ['./apps', './apps'], { path: './apps', builds: git('b') }, 'b/l.yaml:4'],
+  ["its parent's, whose path is patched", ['./live', './base'], { path: './live', builds: git('b') }, 'b/l.yaml:4'],
+  ['the only one, whose path is patched', ['./base'], { path: './live' }, 'a/l.yaml:4'],
+  ['nothing of two with that path', ['./apps', './apps'], { path: './apps' }, undefined],
+  ['nothing of two with other paths', ['./one', './two'], { path: './apps' }, undefined],
+  ['nothing beside a variable', ['./apps/one', './apps/${CLUSTER}'], { path: './apps/one' }, undefined],
+])('of Kustomizations, finds %s', async (_, paths, live, expected) => {
+  const files = paths.map((path, index) => [`${'ab'[index]}/l.yaml`, `${layer}spec:\n  path: ${path}\n`])
+  expect(await find(Object.fromEntries(files), [[{ ...LAYER, ...live }]])).toEqual([expected])
+})

@@ -1,5 +1,6 @@
 import faults from './faults.js'
 import layers from './layers.js'
+import places from './places.js'
 import prune from './prune.js'
 import releases from './releases.js'
 import retries from './retries.js'
@@ -8,7 +9,7 @@ import sources from './sources.js'
 import verdicts from './verdicts.js'
 
 // The slowest scenario is among the faults, so they start first.
-const GROUPS = { faults, verdicts, retries, layers, prune, sources, revisions, releases }
+const GROUPS = { faults, verdicts, retries, layers, prune, sources, revisions, releases, places }
 
 /**
  * The table, with a row for each Flux release that a scenario names. `trueVerdict` is whether the change really

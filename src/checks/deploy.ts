@@ -3,6 +3,7 @@ import type { RunContext } from '../context.ts'
 import { type CheckName, type Deploy, idOf } from '../findings.ts'
 import type { Cluster } from '../kube/cluster.ts'
 import type { PlacedFinding } from './place.ts'
+import { withPaths } from './place-paths.ts'
 import { PruneEvents } from './prune/events.ts'
 import { checkPrune, type PruneFinding } from './prune/index.ts'
 import { ALREADY_FAILING, exclusionOf } from './reconcile/findings/failure.ts'
@@ -31,20 +32,22 @@ export async function checkDeploy(
     })
   }
 
+  function conclude(findings: PlacedFinding[]) {
+    const live = new Map([...deploy.judge.world.objects].map(([id, { object }]) => [id, object]))
+    return { findings: withPaths(findings, live, deploy.rules.source), deploy: summarise(deploy) }
+  }
+
   if (checks.includes('reconcile')) {
     const [reconciled, pruned] = await Promise.all([reconcileFindings(context, cluster, deploy), prune()])
     const own = warnOnly.includes('prune') ? reconciled : withoutTwins(reconciled, pruned)
-    return { findings: [...own, ...pruned.map(({ finding }) => finding)], deploy: summarise(deploy) }
+    return conclude([...own, ...pruned.map(({ finding }) => finding)])
   }
   if ('stopped' in ending) giveUp(['prune'], context.signal.reason)
   const unclear = await problemFindings(cluster, deploy, 'problems' in ending ? ending.problems : [])
-  return {
-    findings: [
-      ...unclear.map((it) => ({ ...it, check: 'prune' as const })),
-      ...(await prune()).map((it) => it.finding),
-    ],
-    deploy: summarise(deploy),
-  }
+  return conclude([
+    ...unclear.map((it) => ({ ...it, check: 'prune' as const })),
+    ...(await prune()).map((it) => it.finding),
+  ])
 }
 
 /** One refused delete is one error: the prune check's, which names the object and inherits what the other knew. */
