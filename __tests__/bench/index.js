@@ -28,8 +28,9 @@ const USAGE = `Usage: npm run bench -- [measure...] [options]
 Measures (default: all): ${Object.keys(MEASURES).join(', ')}
   --rounds N         Runs behind each median (default 7)
   --quiet-for TIME   Length of the quiet wait (default 10m)
-  --peer-limit TIME  --timeout of each flux and kubectl command that may fail (default 10s)
+  --peer-limit TIME  --timeout of each flux and kubectl command that may fail (default 15s)
   --scenarios REGEX  Scores only the scenarios with such a title
+  --tools REGEX      Scores only these of gate, flux and kubectl
 
 With FLUX_CONTROLLERS, layers, flux-alone and verdicts use Flux's own controllers in place of the model.`
 
@@ -40,8 +41,9 @@ function readArguments() {
     options: {
       rounds: text('7'),
       'quiet-for': text('10m'),
-      'peer-limit': text('10s'),
+      'peer-limit': text('15s'),
       scenarios: text(''),
+      tools: text(''),
       help: { type: 'boolean' },
     },
   })
@@ -55,7 +57,11 @@ function readArguments() {
   if (!Object.values(numbers).every((number) => number >= 1))
     throw new Error('Give a count such as 5, and times such as 90s.')
   const names = positionals.length ? positionals : Object.keys(MEASURES)
-  return { names, help: values.help, options: { ...numbers, scenarios: new RegExp(values.scenarios) } }
+  return {
+    names,
+    help: values.help,
+    options: { ...numbers, scenarios: new RegExp(values.scenarios), tools: new RegExp(values.tools) },
+  }
 }
 
 async function describeMachine(names) {

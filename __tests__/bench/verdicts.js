@@ -4,6 +4,7 @@ import { play } from '../support/stage/index.js'
 import { inParallel, median, time } from './figures.js'
 import { preparePeers, Red } from './peers.js'
 
+const LABELS = { gate: 'gate', flux: '`flux reconcile`', kubectl: '`kubectl wait`' }
 const TRIES = 3
 // The peers spend most of their time waiting out their limit.
 const AT_ONCE = { gate: 4, peers: 10 }
@@ -57,32 +58,20 @@ function score(tool, scenarios, answers) {
 }
 
 /** Each tool gets a fresh API server, and each scenario is staged anew for it. */
-async function onBackend(pattern, work) {
+async function scoreTool(tool, { scenarios: pattern, peerLimitMs }) {
   const backend = createBackend({ real: true })
   const scenarios = SCENARIOS.filter((each) => each.trueVerdict && backend.suits(each) && pattern.test(each.title))
-  return work(backend, scenarios).finally(backend.stop)
+  // A verdict never throws, so what is repeated here is a staging that broke.
+  const askAll = (width, ask) =>
+    inParallel(width, scenarios, (each) => ask(each).catch(() => ask(each))).finally(backend.stop)
+  if (tool === 'gate') return [score(tool, scenarios, await askAll(AT_ONCE.gate, (each) => askGate(backend, each)))]
+  const tries = await askAll(AT_ONCE.peers, (each) => askPeer(backend, each, tool, peerLimitMs))
+  const [first, last] = [0, -1].map((index) => tries.map((answers) => answers.at(index)))
+  return [score(LABELS[tool], scenarios, first), score(`${LABELS[tool]}, up to ${TRIES} tries`, scenarios, last)]
 }
 
-export async function verdicts({ scenarios: pattern, peerLimitMs }) {
-  const rows = await onBackend(pattern, async (backend, scenarios) => [
-    score('gate', scenarios, await inParallel(AT_ONCE.gate, scenarios, (each) => askGate(backend, each))),
-  ])
-  for (const [tool, label] of Object.entries({ flux: '`flux reconcile`', kubectl: '`kubectl wait`' })) {
-    await onBackend(pattern, async (backend, scenarios) => {
-      const tries = await inParallel(AT_ONCE.peers, scenarios, (each) => askPeer(backend, each, tool, peerLimitMs))
-      rows.push(
-        score(
-          label,
-          scenarios,
-          tries.map((answers) => answers[0]),
-        ),
-        score(
-          `${label}, up to ${TRIES} tries`,
-          scenarios,
-          tries.map((answers) => answers.at(-1)),
-        ),
-      )
-    })
-  }
+export async function verdicts(options) {
+  const rows = []
+  for (const tool of Object.keys(LABELS)) if (options.tools.test(tool)) rows.push(...(await scoreTool(tool, options)))
   return rows
 }
