@@ -1,4 +1,4 @@
-import { configMap, layer, role } from '../support/stage/manifests.js'
+import { chart, configMap, layer, role, source } from '../support/stage/manifests.js'
 
 /** The role that docs/security.md adds so that the gate can look up objects of the user's own kinds. */
 export const WITH_LOOKUPS = ['read-write', role({ apiGroups: [''], resources: ['configmaps'], verbs: ['get'] })]
@@ -34,4 +34,12 @@ export const parentOf = (s, children, tree, spec) =>
 export async function whileHeld(s, hold) {
   await s.until('the held pass', () => hold.reached)
   await s.undecided()
+}
+
+/** A healthy layer, `apps`, that holds these objects and has a chart repository to draw on. */
+export async function withCharts(s, objects, spec) {
+  s.remote.charts.publish(chart('1.0.0'))
+  await s.apply(source(s.remote.host, 'HelmRepository', { name: 'charts' }))
+  await s.isReady('HelmRepository/charts')
+  await s.deployed([layer('apps', spec)], { apps: objects })
 }

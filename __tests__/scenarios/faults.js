@@ -133,6 +133,23 @@ export default [
     },
     expect: passes(),
   })),
+  ...Object.entries({
+    'forbids everything': { status: 403, message: 'forbidden: User "gate" cannot watch resource "kustomizations"' },
+    'has not loaded its CRDs': { status: 404, message: 'the server could not find the requested resource' },
+  }).map(([state, answer]) => ({
+    name: `a pass is seen through a restarted API server that at first ${state}`,
+    arrange: heldChange,
+    async during(s) {
+      await whileHeld(s, s.hold)
+      const warmUp = s.proxy.fail({}, answer)
+      s.proxy.dropConnections()
+      await s.proxy.requested({ status: answer.status })
+      await s.undecided()
+      warmUp()
+      s.hold.release()
+    },
+    expect: passes(),
+  })),
   {
     name: '429 is tried again no sooner than Retry-After says',
     async arrange(s) {

@@ -1,3 +1,4 @@
+import controllers from './controllers.js'
 import faults from './faults.js'
 import layers from './layers.js'
 import places from './places.js'
@@ -9,7 +10,7 @@ import sources from './sources.js'
 import verdicts from './verdicts.js'
 
 // The slowest scenario is among the faults, so they start first.
-const GROUPS = { faults, verdicts, retries, layers, prune, sources, revisions, releases, places }
+const GROUPS = { faults, verdicts, retries, layers, prune, sources, revisions, releases, places, controllers }
 
 /**
  * The table, with a row for each Flux release that a scenario names. `trueVerdict` is whether the change really

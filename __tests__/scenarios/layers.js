@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { configMap, layer, source } from '../support/stage/manifests.js'
-import { denies, deniesDelete, hangs, holds } from '../support/stage/webhooks.js'
+import { denies, deniesDelete, hangs, hangsOnDelete, holds } from '../support/stage/webhooks.js'
 import { CHANGE, chain, healthyChange, oneLayer, parentOf, WITH_LOOKUPS, whileHeld } from './common.js'
 
 const APPS = { apps: [configMap('web')] }
@@ -28,6 +28,16 @@ const endOldPass = (answer) => async (s) => {
   await s.isReady('cluster')
   await s.undecided()
   s.hold.release(answer)
+}
+
+/** Gives the layer `tenant`, which has a source of its own and is denied. */
+async function addTenant(s) {
+  await s.commit({ tenant: [configMap('tenant')] }, { branch: 'tenant' })
+  const tenantSource = source(s.remote.host, 'GitRepository', { name: 'tenant', ref: { branch: 'tenant' } })
+  await s.apply(tenantSource)
+  await s.isReady('GitRepository/tenant')
+  await s.webhook(denies('tenant'))
+  return layer('tenant', { on: 'GitRepository/tenant' })
 }
 
 export default [
@@ -303,15 +313,62 @@ export default [
     name: 'a failing tenant on another source is not ours',
     async arrange(s) {
       await oneLayer(s)
-      await s.commit({ tenant: null }, { branch: 'tenant' })
-      const tenantSource = source(s.remote.host, 'GitRepository', { name: 'tenant', ref: { branch: 'tenant' } })
-      await s.push({ apps: [configMap('web'), tenantSource, layer('tenant', { on: 'GitRepository/tenant' })] })
+      await s.push({ apps: [configMap('web'), await addTenant(s)] })
       await s.fetch()
-      await s.reaches('tenant', 'its failure', ({ status }) => /path not found/.test(JSON.stringify(status)))
+      await s.fails('tenant', 'ReconciliationFailed')
       await s.push({ 'README.md': 'Words' })
     },
     expect: passes(),
     verify: (s) => assert.equal(s.requestsOf('tenant').length, 0),
+  },
+  {
+    name: 'a failing dependency on another source is red, with its cause',
+    inputs: { 'retry-window': '3s' },
+    async arrange(s) {
+      await oneLayer(s)
+      await s.apply(await addTenant(s))
+      await s.fails('tenant', 'ReconciliationFailed')
+      await s.apply(layer('apps', { dependsOn: ['tenant'] }))
+      await s.push(CHANGE)
+    },
+    expect: fails('real', finding(['reconcile-failed', 'dependency-stuck'], '/tenant', 'at least 2')),
+  },
+  {
+    name: "a health check that fails on a child on another source gives the child's cause",
+    inputs: { timeout: '2m' },
+    async arrange(s) {
+      await oneLayer(s, { wait: true, timeout: '30s' })
+      await s.push({ apps: [await addTenant(s)] })
+    },
+    expect: fails('real', finding('reconcile-failed', '/tenant', 'at least 2')),
+  },
+  {
+    name: 'a parent that waits for a child passes once the child has recovered',
+    async arrange(s) {
+      await parentOf(s, [], {}, { wait: true })
+      await s.webhook(hangs('web', { times: 1 }))
+      await s.push({ ...APPS, cluster: [layer('apps')] })
+    },
+    expect: passes({ retries: [0, 1], warnings: [finding('recovered', '/apps')] }),
+  },
+  {
+    name: 'a removed child whose delete times out once passes',
+    async arrange(s) {
+      await parentOf(s, [layer('apps')], APPS)
+      await s.webhook(hangsOnDelete('web', { times: 1 }))
+      await s.push({ cluster: [] })
+    },
+    expect: passes({ warnings: 'any', retries: [0, 1] }),
+  },
+  {
+    name: 'a layer behind an excluded, suspended dependency is red',
+    inputs: { kustomizations: '!*/infra', 'retry-window': '3s' },
+    async arrange(s) {
+      await chain(s, ['infra', 'apps'])
+      await s.patch('infra', { spec: { suspend: true } })
+      await s.push({ apps: [configMap('apps', 'changed')] })
+    },
+    expect: fails('real', finding(['suspended', 'dependency-stuck'], '/infra', '/apps')),
   },
   {
     name: 'a layer in another namespace on our source is judged',

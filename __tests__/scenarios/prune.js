@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs'
 import { timestamp } from '../support/cluster/protocol.js'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { configMap, layer } from '../support/stage/manifests.js'
-import { deniesDelete, hangsOnDelete } from '../support/stage/webhooks.js'
-import { WITH_LOOKUPS } from './common.js'
+import { deniesDelete, hangsOnDelete, holds } from '../support/stage/webhooks.js'
+import { WITH_LOOKUPS, whileHeld } from './common.js'
 
 const WITH_ROUTE = { apps: [configMap('web'), configMap('route')] }
 const WITHOUT_ROUTE = { apps: [configMap('web')] }
@@ -170,6 +170,32 @@ export default [
     },
     expect: passes(),
   }),
+  forgets({
+    name: 'an orphan that another layer has adopted is no failure',
+    async arrange(s) {
+      await masked(s)
+      await s.apply(layer('edge'))
+      await s.push({ edge: [configMap('route')] })
+    },
+    expect: passes(),
+  }),
+  {
+    name: 'an object that moves to a slower layer is no failure, though its delete was refused meanwhile',
+    flux: ['2.8', '2.9'],
+    roles: WITH_LOOKUPS,
+    async arrange(s) {
+      await s.deployed([layer('apps'), layer('edge')], { ...WITH_ROUTE, edge: [] })
+      s.hold = holds('first')
+      await s.webhook((request) => s.hold(request) ?? deniesDelete('route')(request), { patient: true })
+      await s.push({ ...WITHOUT_ROUTE, edge: [configMap('first'), configMap('route')] })
+    },
+    async during(s) {
+      await s.fails('apps', 'PruneFailed')
+      await whileHeld(s, s.hold)
+      s.hold.release()
+    },
+    expect: passes(),
+  },
   forgets({
     name: "a repeated refusal is this deploy's, though its event keeps the old revision",
     async arrange(s) {

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict'
 import { REQUESTED_AT } from '../support/flux/types.js'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { chart, configMap, layer, ociChart, release, source } from '../support/stage/manifests.js'
-import { denies, hangs, holds, onMessage } from '../support/stage/webhooks.js'
-import { whileHeld } from './common.js'
+import { denies, deniesDelete, hangs, holds, onMessage } from '../support/stage/webhooks.js'
+import { whileHeld, withCharts } from './common.js'
 
 const WEB = 'HelmRelease/web'
 const UPGRADE_DENIED = fails('real', finding('reconcile-failed', /HelmRelease\/\S+\/web/, 'at least 2'))
@@ -11,14 +11,6 @@ const UPGRADE_DENIED = fails('real', finding('reconcile-failed', /HelmRelease\/\
 const retrying = (retries) => ({ upgrade: { remediation: { retries } } })
 const valuesOf = (message) => ({ ...configMap('values'), data: { 'values.yaml': `message: ${message}\n` } })
 const deniesBad = () => onMessage('bad', denies())
-
-/** A healthy layer, `apps`, that holds these objects and has a chart repository to draw on. */
-async function withCharts(s, objects, spec) {
-  s.remote.charts.publish(chart('1.0.0'))
-  await s.apply(source(s.remote.host, 'HelmRepository', { name: 'charts' }))
-  await s.isReady('HelmRepository/charts')
-  await s.deployed([layer('apps', spec)], { apps: objects })
-}
 
 /** The change gives the release `web` the message `bad`, and the webhook has a say. */
 async function upgrade(s, review, spec, layerSpec) {
@@ -208,6 +200,74 @@ export default [
       },
     ],
   ),
+  {
+    name: 'values that a slower layer applies are awaited',
+    async arrange(s) {
+      await s.apply(valuesOf('hello'))
+      await withCharts(s, [release('web', { valuesFrom: [{ kind: 'ConfigMap', name: 'values' }] })])
+      await s.push({ settings: [valuesOf('hello')] })
+      await s.fetch()
+      await s.apply(layer('settings'))
+      await s.settle()
+      s.hold = holds('values')
+      await s.webhook((request) => s.hold(request) ?? deniesBad()(request), { patient: true })
+      await s.push({ settings: [valuesOf('bad')] })
+    },
+    async during(s) {
+      await whileHeld(s, s.hold)
+      s.hold.release()
+    },
+    expect: UPGRADE_DENIED,
+  },
+  {
+    name: "read-only: an old Ready proves nothing until Flux's own pass has read the new values",
+    roles: 'read-only',
+    inputs: { 'request-reconcile': false },
+    async arrange(s) {
+      await newValues(s, 'bad')
+      await s.fetch()
+    },
+    async during(s) {
+      await s.isReady('apps')
+      await s.undecided()
+      await s.request(WEB)
+    },
+    expect: UPGRADE_DENIED,
+  },
+  {
+    name: 'a removed release passes',
+    async arrange(s) {
+      await withCharts(s, [release('web')])
+      await s.push({ apps: [] })
+    },
+    expect: passes(),
+  },
+  {
+    name: 'a removed release that cannot be uninstalled is red',
+    inputs: { 'retry-window': '3s' },
+    async arrange(s) {
+      await withCharts(s, [release('web')])
+      await s.webhook(deniesDelete('web'))
+      await s.push({ apps: [] })
+    },
+    expect: fails('real', finding('deletion-stuck', 'HelmRelease/')),
+  },
+  {
+    name: 'a chart repository that is down for a while is ridden out',
+    async arrange(s) {
+      await withCharts(s, [])
+      await s.push({
+        apps: [source(s.remote.host, 'HelmRepository', { name: 'more' }), release('web', { from: 'more' })],
+      })
+      s.remote.charts.outage = 503
+    },
+    async during(s) {
+      await s.fails('HelmRepository/more', 'Failed')
+      await s.undecided()
+      s.remote.charts.outage = undefined
+    },
+    expect: passes({ retries: [0, 20], warnings: [finding('recovered')] }),
+  },
   {
     name: 'SourceNotReady is followed to the chart',
     async arrange(s) {

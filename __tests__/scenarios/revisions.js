@@ -144,6 +144,41 @@ export default [
     verify: (s, run) => assert.equal(run.outputs.revision, `latest@${s.digest}`),
   },
   {
+    name: 'a restored revision is judged afresh, though lastAppliedRevision never left it',
+    async arrange(s) {
+      await oneLayer(s, { on: 'OCIRepository' }, { kind: 'OCIRepository' })
+      await s.webhook(denies('web'))
+      s.publish(await s.commit(CHANGE, { branch: QUEUE }))
+      await s.fetch()
+      await s.fails('apps', 'ReconciliationFailed')
+      await s.nextSecond()
+      s.publish()
+    },
+    expect: fails('real', finding('reconcile-failed', '/apps')),
+  },
+  {
+    name: "a restored revision is not blamed for the evicted commit's missing path",
+    model: { writeGapMs: 100 },
+    async arrange(s) {
+      await oneLayer(s, { on: 'OCIRepository' }, { kind: 'OCIRepository' })
+      s.publish(await s.commit({ apps: null, 'README.md': 'Words' }, { branch: QUEUE }))
+      await s.fetch()
+      await s.fails('apps', 'ArtifactFailed')
+      s.publish()
+    },
+    expect: passes(),
+  },
+  {
+    name: 'an OCI artifact of a descendant on the default branch is judged in place of the commit',
+    async arrange(s) {
+      await oneLayer(s, { on: 'OCIRepository' }, { kind: 'OCIRepository' })
+      await s.push(CHANGE)
+      s.digest = s.publish(await s.commit(LATER))
+    },
+    expect: passes({ notices: SUPERSEDED }),
+    verify: (s, run) => assert.equal(run.outputs.revision, `latest@${s.digest}`),
+  },
+  {
     name: 'a queue that pushes an OCI artifact passes',
     async arrange(s) {
       await queued(s, 'OCIRepository')

@@ -188,7 +188,7 @@ export default [
     name: 'a source that is refused while it serves its old artifact is red',
     async arrange(s) {
       await healthyChange(s)
-      s.remote.outage = 401
+      s.remote.git.outage = 401
     },
     expect: fails('real', finding('reconcile-failed', 'GitRepository/', 'authentication required')),
   },
@@ -196,12 +196,12 @@ export default [
     name: 'a source that is down for a while recovers',
     async arrange(s) {
       await healthyChange(s)
-      s.remote.outage = 503
+      s.remote.git.outage = 503
     },
     async during(s) {
       await s.fails('GitRepository/flux-system', 'GitOperationFailed')
       await s.undecided()
-      s.remote.outage = undefined
+      s.remote.git.outage = undefined
     },
     expect: passes({ retries: [0, 20], warnings: [finding('recovered', 'GitRepository/')] }),
   },
@@ -210,17 +210,26 @@ export default [
     inputs: { 'retry-window': '2s' },
     async arrange(s) {
       await healthyChange(s)
-      s.remote.outage = 503
+      s.remote.git.outage = 503
     },
     expect: fails('infrastructure', finding('retries-exhausted', 'GitRepository/', '503'), { retries: [1, 20] }),
   },
+  ...Object.entries({ OCIRepository: 'registry', Bucket: 'bucket' }).map(([kind, service]) => ({
+    name: `${kind}: a refusal while the old artifact is served is red`,
+    inputs: { revision: 'source' },
+    async arrange(s) {
+      await on(s, kind)
+      s.remote[service].outage = 403
+    },
+    expect: fails('real', finding('reconcile-failed', `${kind}/`, /403|Access Denied/)),
+  })),
   {
     name: 'a source failure from before the run decides nothing',
     async arrange(s) {
       await healthyChange(s)
-      s.remote.outage = 401
+      s.remote.git.outage = 401
       await s.fetch()
-      s.remote.outage = undefined
+      s.remote.git.outage = undefined
     },
     expect: passes(),
   },
@@ -229,7 +238,7 @@ export default [
     async arrange(s) {
       await healthyChange(s)
       await s.fetch()
-      s.remote.outage = 503
+      s.remote.git.outage = 503
       await s.fetch()
     },
     expect: passes(),

@@ -242,6 +242,21 @@ export default [
     verify: (s) => assert.equal(s.requestsOf('apps').length, 0),
   },
   {
+    name: "an older revision's health check that fails during the run decides nothing",
+    async arrange(s) {
+      await oneLayer(s, { wait: true })
+      await s.push({ apps: [deployment('broken')] })
+      await s.fetch()
+      await s.reaches('Deployment/broken', 'the cluster', Boolean)
+      await s.push(CHANGE)
+    },
+    async during(s) {
+      await s.undecided()
+      await s.rollOut('broken', 'stalled')
+    },
+    expect: passes(),
+  },
+  {
     name: 'a rollout that stalls is red',
     async arrange(s) {
       await oneLayer(s, { wait: true })

@@ -9,10 +9,12 @@ function fetchGit({ remote }, { spec }) {
   const { commit, branch = commit ? undefined : 'master' } = spec.ref ?? {}
   const refuse = (cause) => new Failure('GitOperationFailed', `failed to checkout and determine revision: ${cause}`)
   const listing = `unable to list remote for '${spec.url}'`
-  if (remote.outage === 401) throw refuse(`${listing}: authentication required: `)
-  if (remote.outage) {
+  if (remote.git.outage === 401) throw refuse(`${listing}: authentication required: `)
+  if (remote.git.outage) {
     const request = `"${spec.url}/info/refs?service=git-upload-pack"`
-    throw refuse(`${listing}: unexpected client error: unexpected requesting ${request} status code: ${remote.outage}`)
+    throw refuse(
+      `${listing}: unexpected client error: unexpected requesting ${request} status code: ${remote.git.outage}`,
+    )
   }
   const sha = commit ?? remote.git.tip(branch)
   if (!sha) throw refuse(`unable to clone '${spec.url}': couldn't find remote ref "refs/heads/${branch}"`)
@@ -23,9 +25,9 @@ function fetchOci({ remote }, { spec }) {
   const { digest, tag = 'latest' } = spec.ref ?? {}
   const repository = spec.url.split('/').at(-1)
   const found = remote.registry.find(repository, digest ?? tag)
-  if (remote.outage || !found) {
-    const cause = remote.outage
-      ? `GET http://${remote.host}/v2/: unexpected status code ${statusText(remote.outage)}`
+  if (remote.registry.outage || !found) {
+    const cause = remote.registry.outage
+      ? `GET http://${remote.host}/v2/: unexpected status code ${statusText(remote.registry.outage)}`
       : `GET http://${remote.host}/v2/${repository}/manifests/${digest ?? tag}: MANIFEST_UNKNOWN: manifest unknown`
     throw new Failure('OCIArtifactPullFailed', `failed to determine artifact digest: ${cause}`)
   }
@@ -39,8 +41,8 @@ function fetchOci({ remote }, { spec }) {
 }
 
 function fetchBucket({ remote }, { spec }) {
-  if (remote.outage) {
-    const cause = `failed to confirm existence of '${spec.bucketName}' bucket: ${statusText(remote.outage)}`
+  if (remote.bucket.outage) {
+    const cause = `failed to confirm existence of '${spec.bucketName}' bucket: ${statusText(remote.bucket.outage)}`
     throw new Failure('BucketOperationFailed', cause)
   }
   const revision = remote.bucket.revision()
@@ -48,8 +50,8 @@ function fetchBucket({ remote }, { spec }) {
 }
 
 function fetchIndex({ remote }, { spec }) {
-  if (remote.outage) {
-    const cause = `failed to fetch ${spec.url}/index.yaml : ${statusText(remote.outage)}`
+  if (remote.charts.outage) {
+    const cause = `failed to fetch ${spec.url}/index.yaml : ${statusText(remote.charts.outage)}`
     throw new Failure(
       'Failed',
       `failed to fetch Helm repository index: failed to cache index to temporary file: ${cause}`,

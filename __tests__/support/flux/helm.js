@@ -107,6 +107,22 @@ async function remediate(flux, pass, target) {
   conclude(flux, pass, 'Remediated', !failure, failure ? 'RollbackFailed' : 'RollbackSucceeded', message)
 }
 
+/** Uninstalls a release that is being deleted. A failure keeps the finalizer. */
+export async function uninstall(flux, pass) {
+  const [latest] = pass.status.history ?? []
+  if (!latest || pass.spec.suspend) return undefined
+  try {
+    for (const object of render(pass, flux.artifacts.get(latest.digest))) await flux.client.delete(object)
+    return undefined
+  } catch (error) {
+    if (!(error instanceof StatusError)) throw error
+    const message = `Helm uninstall failed for ${describe(latest)}: failed to delete release: ${latest.name}`
+    conclude(flux, pass, 'Released', false, 'UninstallFailed', message)
+    pass.status.failures = (pass.status.failures ?? 0) + 1
+    return BACK_OFF
+  }
+}
+
 function remediationOf({ spec, status }, action = status.lastAttemptedReleaseAction) {
   const { retries = 0, remediateLastFailure = action === 'upgrade' && retries > 0 } = spec[action]?.remediation ?? {}
   const failures = status[`${action}Failures`] ?? 0

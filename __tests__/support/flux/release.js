@@ -1,6 +1,6 @@
 import { parse } from 'yaml'
 import { mergePatch } from '../cluster/protocol.js'
-import { runHelm, valuesDigest } from './helm.js'
+import { runHelm, uninstall, valuesDigest } from './helm.js'
 import { Failure } from './pass.js'
 import { BACK_OFF } from './queue.js'
 import { API_VERSIONS, conditionOf, holds, REQUESTED_AT } from './types.js'
@@ -122,6 +122,7 @@ async function reconcile(flux, pass) {
 export const releaseController = (flux) => ({
   kind: 'HelmRelease',
   reconcile: (pass) => reconcile(flux, pass),
+  finalize: (pass) => uninstall(flux, pass),
   finish(pass) {
     if (pass.spec.suspend) pass.status.observedGeneration = pass.metadata.generation
     return pass.write()

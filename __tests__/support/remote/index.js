@@ -40,6 +40,7 @@ function createChartRepository() {
 /**
  * Everything outside the cluster, on one loopback port: a Git server, an OCI registry, a bucket, a chart repository
  * and GitHub's compare API. Flux's controllers use the port. The model reads the same content from memory.
+ * A service whose `outage` is set answers with that HTTP status.
  */
 export async function startRemote() {
   const folder = temporaryFolder()
@@ -48,8 +49,7 @@ export async function startRemote() {
     registry: createRegistry(),
     bucket: createBucket(),
     charts: createChartRepository(),
-    /** While set, every source answers with this HTTP status. */
-    outage: undefined,
+
     /** The `base...head` of each comparison that GitHub was asked for. */
     comparisons: [],
   }
@@ -66,7 +66,8 @@ export async function startRemote() {
     const url = new URL(request.url, 'http://127.0.0.1')
     const root = url.pathname.split('/')[1]
     if (root === 'github') return serveGitHub(response, url)
-    if (remote.outage || !services[root]) return response.writeHead(remote.outage ?? 404).end()
+    const refusal = services[root] ? services[root].outage : 404
+    if (refusal) return response.writeHead(refusal).end()
     Promise.resolve(services[root].serve(request, response, url)).catch(() => response.destroy())
   })
   const { port, stop } = await listen(server)

@@ -26,8 +26,8 @@ export function createBackend({ real = false, controllers = real ? findControlle
     /** Whether a scenario can be staged here at all. */
     suits({ flux, needs }) {
       if (needs === 'simulated-cluster') return !real
-      if (!controllers) return true
-      if (needs === 'model' || (needs === 'source-watcher' && !controllers.generator)) return false
+      if (!controllers) return needs !== 'controllers'
+      if (needs === 'source-watcher' && !controllers.generator) return false
       return !flux || flux === controllers.release
     },
     /** A cluster and a namespace for one scenario. `stop` gives them back. */

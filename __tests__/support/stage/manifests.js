@@ -74,9 +74,9 @@ export const generator = (folders, fields) =>
     })),
   })
 
-/** A HelmRelease of the chart `app` from the HelmRepository `charts`, unless it has a `chartRef` or `chart`. */
-export function release(name, { version = '1.0.0', message, ...spec } = {}) {
-  const chart = { spec: { chart: 'app', version, sourceRef: { kind: 'HelmRepository', name: 'charts' } } }
+/** A HelmRelease of the chart `app` from a HelmRepository, unless it has a `chartRef` or `chart`. */
+export function release(name, { version = '1.0.0', from = 'charts', message, ...spec } = {}) {
+  const chart = { spec: { chart: 'app', version, sourceRef: { kind: 'HelmRepository', name: from } } }
   return fluxObject('HelmRelease', name, {
     interval: NEVER,
     ...(!spec.chartRef && { chart }),

@@ -7,7 +7,7 @@ function filesOf(namespace, [path, content]) {
   if (typeof content === 'string') return [[path, content]]
   if (!Array.isArray(content)) return Object.entries(content).map(([name, text]) => [`${path}/${name}`, text])
   const manifests = content.map((manifest) => [
-    `${path}/${manifest.kind.toLowerCase()}-${manifest.metadata.name}.yaml`,
+    `${path}/${manifest.kind.toLowerCase()}-${manifest.metadata.name.replaceAll(':', '-')}.yaml`,
     stringify(inNamespace(namespace, manifest), { aliasDuplicateObjects: false }),
   ])
   // Git has no empty folders.
