@@ -96,6 +96,9 @@ export const MESSAGES = {
     build(`${SOPS}Put "https://vault.acme.test/v1/decrypt": dial tcp 10.4.1.9:443: i/o\n      | timeout`),
   ],
   decryption: [
+    apply(
+      'failed to create typed patch object (shop/till; apps/v1, Kind=Deployment): .sops: field not declared in schema',
+    ),
     build(`${SOPS}no identity matched any of the recipients`),
     build(`cannot get sops decryption Secret 'shop/age': secrets "age" not found`),
     layer('Secret/shop/keys is SOPS encrypted, configuring decryption is required for this secret to be reconciled'),
@@ -131,6 +134,10 @@ export const MESSAGES = {
     ),
   ],
   'invalid-field': [
+    apply('the name in the body is not the one in the URL', 'BadRequest'),
+    layer('Secret/shop/keys validation error: illegal base64 data at input byte 12'),
+    helm('failed to create patch: map: map[port:80] does not contain declared merge key: containerPort'),
+    helm('unable to build kubernetes objects from release manifest: unable to decode "": no kind'),
     apply(
       'Deployment.apps "till" is invalid: metadata.labels: Invalid value: "connection refused": a valid label must be',
       'Invalid',
@@ -233,6 +240,7 @@ export const MESSAGES = {
     ),
   ],
   'webhook-unreachable': [
+    helm(call('EOF').replaceAll(': ', ':\n')),
     webhook('no endpoints available for service "guard"'),
     webhook('EOF'),
     webhook('http2: client connection lost'),

@@ -143,6 +143,8 @@ export const FREE_TEXT: Cause[] = [
     matches: any(
       during('decrypt'),
       says(/is SOPS encrypted|decryption [sS]ecret[^:]{0,20}: \w+ _ not found|failed to import _ data from/),
+      // A file that nothing decrypted reaches the API server with its metadata.
+      ({ text }) => /\.sops: field not declared|unknown field "sops"/.test(text),
     ),
   },
   {

@@ -59,6 +59,9 @@ export const LASTING: Cause[] = [
       /_ is invalid\b|\(Invalid\)|reason: Invalid|(?:Invalid|Required|Unsupported|Duplicate) value|ValidationError\(/,
       /failed to create typed|not declared in schema|cannot be handled as a|strict decoding|cannot unmarshal|unknown field/,
       /error validating data: (?!failed to|the server|Get )|unrecognized type: |cannot convert \w+ to|quantities must match/,
+      // The object could not be read, or merged with the live one.
+      /\(BadRequest\)|reason: BadRequest|(?:unable to|error) decod(?:e|ing) (?:_|from json)|illegal base64|must be of type/,
+      /merge key|order in patch list|duplicate entries for key|expected \w{1,16}, got |Object _ is missing|name may not be empty/,
     ),
   },
   {
