@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { timestamp } from '../support/cluster/protocol.js'
+import { holds } from '../support/flux/types.js'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { configMap, layer } from '../support/stage/manifests.js'
-import { deniesDelete, hangsOnDelete, holds } from '../support/stage/webhooks.js'
-import { WITH_LOOKUPS, whileHeld } from './common.js'
+import { deniesDelete, hangsOnDelete } from '../support/stage/webhooks.js'
+import { WITH_LOOKUPS } from './common.js'
 
 const WITH_ROUTE = { apps: [configMap('web'), configMap('route')] }
 const WITHOUT_ROUTE = { apps: [configMap('web')] }
@@ -27,10 +28,12 @@ async function refused(s, ...args) {
   await s.warnings('apps')
 }
 
-/** Flux has been refused, and has made another pass since. */
+/** A pass that follows at once can still read the old inventory from Flux's cache, and be refused again. */
+const succeed = (s) => s.until('a later success', async () => holds(await s.reconcile('apps'), 'Ready'))
+
 async function masked(s, ...args) {
   await refused(s, ...args)
-  await s.reconcile('apps')
+  await succeed(s)
 }
 
 async function deleteRouteByHand(s) {
@@ -95,7 +98,7 @@ export default [
         s.proxy.silenceWatches()
         await s.fetch()
         await s.fails('apps', 'PruneFailed')
-        await s.reconcile('apps')
+        await succeed(s)
         s.proxy.expireWatches()
       }
       s.proxy.fail({ verb: 'patch' }, unseen, { times: 1 })
@@ -124,7 +127,7 @@ export default [
       await s.push(WITHOUT_ROUTE)
       await s.fetch()
       await s.fails('apps', 'PruneFailed')
-      await s.reconcile('apps')
+      await succeed(s)
     },
     expect: fails('real', finding('prune-orphan', ...NAMES_THE_ROUTE, /ConfigMap\/\S+\/mirror/), { ready: true }),
   }),
@@ -180,19 +183,17 @@ export default [
     expect: passes(),
   }),
   {
-    name: 'an object that moves to a slower layer is no failure, though its delete was refused meanwhile',
+    name: 'a layer still PruneFailed over an object that another layer has adopted passes',
     flux: ['2.8', '2.9'],
     roles: WITH_LOOKUPS,
     async arrange(s) {
-      await s.deployed([layer('apps'), layer('edge')], { ...WITH_ROUTE, edge: [] })
-      s.hold = holds('first')
-      await s.webhook((request) => s.hold(request) ?? deniesDelete('route')(request), { patient: true })
-      await s.push({ ...WITHOUT_ROUTE, edge: [configMap('first'), configMap('route')] })
-    },
-    async during(s) {
+      await s.deployed([layer('apps')], WITH_ROUTE)
+      await s.webhook(deniesDelete('route'))
+      await s.push({ ...WITHOUT_ROUTE, edge: [configMap('route')] })
+      await s.fetch()
       await s.fails('apps', 'PruneFailed')
-      await whileHeld(s, s.hold)
-      s.hold.release()
+      await s.apply(layer('edge'))
+      await s.isReady('edge')
     },
     expect: passes(),
   },
@@ -206,7 +207,7 @@ export default [
       await nextDeploy(s, WITHOUT_ROUTE)
       await s.fetch()
       await s.fails('apps', 'PruneFailed')
-      await s.reconcile('apps')
+      await succeed(s)
     },
     expect: fails('real', ORPHAN, { ready: true }),
   }),
@@ -287,7 +288,10 @@ export default [
   }),
   retries({
     name: 'a refused delete is one error after several passes',
-    arrange: masked,
+    async arrange(s) {
+      await refused(s)
+      await s.reconcile('apps')
+    },
     expect: fails('real', BLOCKED),
   }),
   retries({

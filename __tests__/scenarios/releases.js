@@ -238,7 +238,7 @@ export default [
     name: 'a removed release passes',
     async arrange(s) {
       await withCharts(s, [release('web')])
-      await s.push({ apps: [] })
+      await s.push({ apps: [configMap('settings')] })
     },
     expect: passes(),
   },
@@ -248,7 +248,7 @@ export default [
     async arrange(s) {
       await withCharts(s, [release('web')])
       await s.webhook(deniesDelete('web'))
-      await s.push({ apps: [] })
+      await s.push({ apps: [configMap('settings')] })
     },
     expect: fails('real', finding('deletion-stuck', 'HelmRelease/')),
   },
