@@ -52,7 +52,8 @@ export class Narrator {
     }
     const { state, detail } = step
     const isSame = before?.state === state
-    if (isSame && (before.detail === detail || step.role === 'layer')) return undefined
+    // Within a state, only another revision in the source is news.
+    if (isSame && (before.detail === detail || !detail.startsWith('serves '))) return undefined
     this.told.set(id, { state, detail, at: isSame ? before.at : performance.now() })
     // Until the source has the revision, every layer would say the same.
     return this.judge.target || step.role === 'source' ? { id, state, detail } : undefined

@@ -103,7 +103,7 @@ export function recoveryFindings(objects: Tracked[]): PlacedFinding[] {
     severity: 'warning',
     title: `Recovered after ${cause.summary}`,
     message: `${someOf([...ids], 5)} recovered after ${retriesText(retries)}. Before that, ${cause.summary} (${cause.cause}).`,
-    advice: `This change needs nothing. If it keeps happening: ${cause.advice}`,
+    advice: 'This change needs nothing. If it keeps happening, show this to whoever runs the cluster.',
     evidence: [`${failure.reason}: ${failure.message}`],
     object: refOfId([...ids][0] ?? ''),
     cause: cause.cause,
