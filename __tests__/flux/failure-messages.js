@@ -116,6 +116,7 @@ export const MESSAGES = {
     build('yaml: line 3: did not find expected key'),
   ],
   'webhook-certificate': [
+    apply(call('x509: certificate has expired').replaceAll(': ', ': \n')),
     webhook('tls: failed to verify certificate: x509: certificate has expired or is not yet valid'),
   ],
   'webhook-service-missing': [webhook('service "guard" not found')],
@@ -149,6 +150,7 @@ export const MESSAGES = {
     ),
   ],
   'pod-security': [
+    apply('pods "till" is forbidden: PodSecurityPolicy: unable to admit pod: []', 'Forbidden'),
     apply('pods "till" is forbidden: violates PodSecurity "baseline:latest": hostPath volumes', 'Forbidden'),
   ],
   'quota-exceeded': [
@@ -209,6 +211,7 @@ export const MESSAGES = {
     oci('tls: failed to verify certificate: x509: certificate signed by unknown authority'),
   ],
   'source-auth': [
+    git('error creating SSH agent: no socket'),
     git('authentication required: Invalid username or token.'),
     oci(`${MANIFEST}: UNAUTHORIZED: authentication required`),
     of('OCIRepository', 'AuthenticationFailed')('failed to get credential from azure: the identity has no such role'),
@@ -222,6 +225,8 @@ export const MESSAGES = {
     ),
   ],
   'source-invalid': [
+    oci('could not parse reference: registry.acme.test/Fleet:v7'),
+    chart('failed to load index: no API version specified'),
     of(
       'OCIRepository',
       'OCIArtifactLayerOperationFailed',
@@ -276,6 +281,8 @@ export const MESSAGES = {
     ),
   ],
   'apiserver-timeout': [
+    release('StateError', 'Could not determine release state: context deadline exceeded'),
+    helm('create: failed to create: context deadline exceeded'),
     apply('Timeout: request did not complete within requested timeout - context deadline exceeded', 'Timeout'),
     apply(`${API}: context deadline exceeded`),
     helm(
@@ -283,6 +290,8 @@ export const MESSAGES = {
     ),
   ],
   'apiserver-unavailable': [
+    helm('Kubernetes cluster unreachable'),
+    apply(`${API}: too many connections`),
     apply(`${API}: dial tcp 10.4.0.1:443: connect: connection refused`),
     apply(
       'an error on the server has prevented the request from succeeding (patch deployments.apps till)',
@@ -306,6 +315,7 @@ export const MESSAGES = {
     ),
   ],
   'helm-hook-failed': [
+    helm('post-rollback till/templates/undo.yaml did not finish: timed out waiting for the condition'),
     helm('pre-upgrade hooks failed: 1 error occurred:\n\t* job till-migrate failed: BackoffLimitExceeded'),
     helm('post-upgrade hooks failed: timed out waiting for the condition'),
   ],
@@ -325,6 +335,7 @@ export const MESSAGES = {
     )("Reconciliation failed terminally due to configuration error: failed to parse the CEL expression 'status.('"),
   ],
   unknown: [
+    helm('Kubernetes cluster unreachable: the kubeconfig names no server'),
     layer(''),
     layer('the moon is in the wrong phase'),
     webhook('the moon is in the wrong phase'),

@@ -46,7 +46,7 @@ const SINGLE_ERROR_STAGES: Stage[] = ['source', 'download', 'decrypt', 'build']
 
 const OBJECT_ERROR = `${OBJECT} (?:dry-run|apply|delete|query|patch|creation) fail`
 /** A line that ends in a colon is not over. */
-const SEPARATOR = String.raw` && |(?<!:)\n[ \t]*(?:\* )?|[,;] ?(?=${OBJECT_ERROR})`
+const SEPARATOR = String.raw` && |\n(?<!:[ \t]{0,9}\n)[ \t]*(?:\* )?|[,;] ?(?=${OBJECT_ERROR})`
 const SEPARATORS = new RegExp(SEPARATOR, 'g')
 /** Helm's clean-ups join errors with semicolons, which some single errors hold too. */
 const CLEAN_UP = /completed with \d+ error\(s\)|unable to cleanup resources/

@@ -69,7 +69,10 @@ export const LASTING: Cause[] = [
     class: 'real',
     summary: 'a pod breaks the security standard of its namespace',
     advice: "Set the securityContext fields that the error lists, or change the namespace's pod security level.",
-    matches: says(/violates? PodSecurity|validate against any (?:pod security policy|security context constraint)/),
+    matches: says(
+      /violates? PodSecurity|validate against any (?:pod security policy|security context constraint)/,
+      /PodSecurityPolicy: unable to|available to validate pod/,
+    ),
   },
   {
     cause: 'quota-exceeded',

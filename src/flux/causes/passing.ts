@@ -63,6 +63,7 @@ export const PASSING: Cause[] = [
         /could not be completed at this time|Handler timeout|Too large resource version|failed waiting for \S{1,99} Informer/,
         /(?:Post|Put|Patch|Delete) _: context deadline exceeded|Client\.Timeout/,
         /(?:information about|query|unreachable|Kubernetes|server (?:groups|version|APIs)).{0,99}context deadline exceeded/,
+        /(?:(?:retrieve|get|determine) (?:\w{1,9} )?release|(?:create|update): failed to ).{0,99}context deadline exceeded/,
       ),
       all(during('apply'), says(/context deadline exceeded/)),
     ),
@@ -79,6 +80,8 @@ export const PASSING: Cause[] = [
       /i\/o timeout|TLS handshake timeout|connection timed out|timeout awaiting response|\(ServiceUnavailable\)/,
       /apiserver (?:is shutting down|not ready)|not yet ready to handle request|stale GroupVersion|status unknown for quota/,
       /before all known HTTP paths|caches? (?:is )?not synchronized|error trying to reach service|occurred: error resolving resource/,
+      // Helm says this of a bad kubeconfig too, but then gives the reason.
+      /Kubernetes cluster unreachable$/,
     ),
   },
   {

@@ -48,6 +48,7 @@ export const SOURCES: Cause[] = [
         ...NOT_TLS,
         /requires gzip-compressed|gzip: invalid|error (?:converting YAML|unmarshaling)|yaml: |no layers|find layer with/,
         /invalid chart|semver (?:_ )?parse error|improper constraint|unsupported (?:protocol )?scheme|validation: chart/,
+        /invalid (?:reference|tag|repository)|could not parse reference|empty index\.yaml|no API version specified/,
         /not in expected format|URL (?:must not|validation failed|scheme cannot)|invalid (?:Helm repository|OCI registry) URL/,
       ),
     ),

@@ -20,6 +20,7 @@ export const DISCONNECTED = [
   /\b(?:read|write) (?:tcp|udp|unix)\b|(?:waiting on|reading from|writing to) socket|0-length response|empty reply from/i,
   /error when reading response body|http2: (?:client|server|stream|response body|timeout)|connect failed|backend not available/,
   /code = Unavailable|closed the stream without|connection is closing|net\/http: request canceled|failed to find Session/,
+  /connection to the server \S{1,260} was refused|too many (?:open )?connections/i,
   /ssh: (?:disconnect, reason 11|unexpected packet in response)/,
 ]
 
@@ -58,7 +59,7 @@ export const ACCESS_REFUSED = [
   /\b(?:AccessDenied|InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|Authorization\w{0,20}(?:Failure|Mismatch))/,
   /Access Key Id you provided|signature we calculated|credential not found|no basic auth|NoCredentialProviders/i,
   /no EC2 IMDS role|secrets? _ not found|ssh: no key found|could not read Username/i,
-  /AADSTS\d|ARN is invalid|InvalidIdentityToken/,
+  /SSH agent|ssh: (?:this private key is|cannot decode encrypted)|AADSTS\d|ARN is invalid|InvalidIdentityToken/,
 ]
 
 export const NOT_FOUND = [
@@ -69,5 +70,5 @@ export const NOT_FOUND = [
 ]
 
 export const HELM_HOOK =
-  /hooks? failed|failed (?:pre|post)-(?:install|upgrade)|warning: Hook |[Jj]ob (?:\S{1,253} )?failed: /
+  /hooks? failed|(?:failed|:) (?:pre|post)-(?:install|upgrade|rollback|delete)\b(?![.-])|warning: Hook |[Jj]ob (?:\S{1,253} )?failed: /
 export const UNHEALTHY = /timeout waiting for:? |failed early due to stalled resources/
