@@ -1,7 +1,8 @@
 import { chart, configMap, layer, role, source } from '../support/stage/manifests.js'
 
 /** The role that docs/security.md adds so that the gate can look up objects of the user's own kinds. */
-export const WITH_LOOKUPS = ['read-write', role({ apiGroups: [''], resources: ['configmaps'], verbs: ['get'] })]
+export const LOOKUPS = role({ apiGroups: [''], resources: ['configmaps', 'secrets'], verbs: ['get'] })
+export const WITH_LOOKUPS = ['read-write', LOOKUPS]
 
 export const CHANGE = { apps: [configMap('web', 'changed')] }
 

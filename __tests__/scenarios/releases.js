@@ -3,7 +3,7 @@ import { REQUESTED_AT } from '../support/flux/types.js'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { chart, configMap, layer, ociChart, release, source } from '../support/stage/manifests.js'
 import { denies, deniesDelete, hangs, holds, onMessage } from '../support/stage/webhooks.js'
-import { whileHeld, withCharts } from './common.js'
+import { LOOKUPS, WITH_LOOKUPS, whileHeld, withCharts } from './common.js'
 
 const WEB = 'HelmRelease/web'
 const UPGRADE_DENIED = fails('real', finding('reconcile-failed', /HelmRelease\/\S+\/web/, 'at least 2'))
@@ -48,6 +48,12 @@ async function newChartInGit(s, message) {
   await s.deployed([layer('apps')], { apps: [release('web', { chart: { spec } })], chart: chart('1.0.0') })
   await s.webhook(deniesBad())
   await s.push({ chart: chart('1.0.0', message) })
+}
+
+async function intervalComesRound(s) {
+  await s.isReady('apps')
+  await s.undecided()
+  await s.request(WEB)
 }
 
 const SLOW_HELM = { workMs: ({ kind }) => (kind === 'HelmRelease' ? 200 : 0), writeGapMs: 50 }
@@ -227,11 +233,47 @@ export default [
       await newValues(s, 'bad')
       await s.fetch()
     },
-    async during(s) {
-      await s.isReady('apps')
-      await s.undecided()
-      await s.request(WEB)
+    during: intervalComesRound,
+    expect: UPGRADE_DENIED,
+  },
+  {
+    name: 'changed values in a Secret are noticed from its metadata alone',
+    roles: WITH_LOOKUPS,
+    async arrange(s) {
+      const secret = (message) => ({
+        ...valuesOf(message),
+        kind: 'Secret',
+        data: { 'values.yaml': btoa(`message: ${message}`) },
+      })
+      const web = release('web', { valuesFrom: [{ kind: 'Secret', name: 'values' }] })
+      await withCharts(s, [secret('hello'), web])
+      await s.webhook(deniesBad())
+      await s.push({ apps: [secret('bad'), web] })
     },
+    expect: UPGRADE_DENIED,
+  },
+  {
+    name: 'read-only: values that may be looked up and have not changed hold nothing up',
+    roles: ['read-only', LOOKUPS],
+    inputs: { 'request-reconcile': false },
+    async arrange(s) {
+      await withCharts(s, [valuesOf('hello'), release('web', { valuesFrom: [{ kind: 'ConfigMap', name: 'values' }] })])
+      await s.nextSecond()
+      await s.nextSecond()
+      await s.push({ 'README.md': 'Words' })
+      await s.fetch()
+    },
+    expect: passes(),
+  },
+  {
+    name: 'read-only: values that may be looked up and have changed are awaited',
+    roles: ['read-only', LOOKUPS],
+    inputs: { 'request-reconcile': false },
+    async arrange(s) {
+      await newValues(s, 'bad')
+      await s.fetch()
+    },
+    during: intervalComesRound,
     expect: UPGRADE_DENIED,
   },
   {

@@ -7,6 +7,7 @@ const KEPT_CHANGES = 20_000
 export const qualified = ({ plural, group }) => (group ? `${plural}.${group}` : plural)
 
 const keyOf = ({ namespace, name }) => `${namespace ?? ''}/${name}`
+const writtenNow = () => ({ managedFields: [{ manager: 'any', operation: 'Update', time: timestamp() }] })
 const contentOf = ({ apiVersion, metadata, status, ...content }) => content
 
 /** The simulated API server's etcd: versioned objects that are never changed in place, and their recent changes. */
@@ -48,14 +49,21 @@ export function createStore() {
         throw new StatusError(409, message, { reason: 'AlreadyExists' })
       }
       const generation = kind.custom || object.spec ? { generation: 1 } : {}
-      const metadata = { ...object.metadata, uid: randomUUID(), creationTimestamp: timestamp(), ...generation }
+      const metadata = {
+        ...object.metadata,
+        uid: randomUUID(),
+        creationTimestamp: timestamp(),
+        ...generation,
+        ...writtenNow(),
+      }
       return commit(kind, 'ADDED', { ...object, metadata, ...(kind.defaultStatus && { status: kind.defaultStatus }) })
     },
 
     update(kind, current, next) {
       if (isDeepStrictEqual(current, next)) return current
-      const metadata = { ...next.metadata }
-      if (metadata.generation && !isDeepStrictEqual(contentOf(current), contentOf(next))) metadata.generation++
+      const edited = !isDeepStrictEqual(contentOf(current), contentOf(next))
+      const metadata = { ...next.metadata, ...(edited && writtenNow()) }
+      if (edited && metadata.generation) metadata.generation++
       const released = metadata.deletionTimestamp && !metadata.finalizers?.length
       return commit(kind, released ? 'DELETED' : 'MODIFIED', { ...next, metadata })
     },
