@@ -144,6 +144,9 @@ export const sourceIdOf = (object: FluxObject): string | undefined =>
 export const dependencyIds = (object: FluxObject): string[] =>
   (object.spec?.dependsOn ?? []).map(({ name, namespace }) => referenceId(object, { name, namespace }))
 
+export const checksHealthOf = (layer: FluxObject, childId: string): boolean =>
+  layer.spec?.wait === true || (layer.spec?.healthChecks ?? []).some((check) => referenceId(layer, check) === childId)
+
 /** The Kustomization that last applied an object. */
 export function ownerIdOf({ metadata: { labels } }: KubeObject): string | undefined {
   const name = labels?.['kustomize.toolkit.fluxcd.io/name']
@@ -153,6 +156,10 @@ export function ownerIdOf({ metadata: { labels } }: KubeObject): string | undefi
 
 /** Epoch milliseconds. NaN, which loses every comparison, when the time is unknown. */
 export const timeOf = (timestamp: string | null | undefined): number => Date.parse(timestamp ?? '')
+
+/** The revision and origin of an Event's first occurrence: a repeat leaves them as they were. */
+export const revisionsOf = ({ metadata }: KubeEvent): (string | undefined)[] =>
+  ['revision', 'originRevision'].map((key) => metadata.annotations?.[`kustomize.toolkit.fluxcd.io/${key}`])
 
 export const lastSeenAt = (event: KubeEvent): number =>
   timeOf(event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp)

@@ -38,9 +38,10 @@ function readKustomization(layer: FluxObject): Reading {
   const named = / for revision (\S+)/.exec(conditionOf(layer, 'Reconciling')?.message ?? '')?.[1]
 
   if (conditionOf(layer, 'Ready')?.status === 'Unknown' || (ready?.status === 'True' && isReconciling(layer))) {
-    const checking = named
-      ? progress.startsWith('Running health')
-      : currentCondition(layer, 'Healthy')?.status === 'Unknown'
+    const isHealthPending = currentCondition(layer, 'Healthy')?.status === 'Unknown'
+    // A cancelled check leaves Healthy as it was, through the first steps of the next pass.
+    const checking =
+      progress.startsWith('Running health') || (isHealthPending && !/^(?:Fetching|Building|Detecting)/.test(progress))
     if (ready && checking)
       return { phase: 'running', detail: progress, revision: named ?? lastAttemptedRevision, applied: true }
     return { phase: 'running', detail: progress, revision: named }

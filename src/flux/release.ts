@@ -1,4 +1,4 @@
-import { isReconciling, progressOf } from './conditions.ts'
+import { conditionOf, isReconciling, progressOf } from './conditions.ts'
 import { type Artifact, type FluxObject, referenceId, timeOf } from './objects.ts'
 
 /** The object that serves a release's chart: its `chartRef`, or the HelmChart made from its template. */
@@ -20,7 +20,8 @@ export function attempted({ status }: FluxObject, { revision }: Artifact): boole
 /** Whether helm-controller will try again by itself, a limited number of times. */
 export function hasRetriesLeft(release: FluxObject): boolean {
   const { spec, status = {} } = release
-  const installing = status.lastAttemptedReleaseAction === 'install'
+  const firstAttempt = conditionOf(release, 'Released')?.reason === 'InstallFailed'
+  const installing = status.lastAttemptedReleaseAction ? status.lastAttemptedReleaseAction === 'install' : firstAttempt
   const action = installing ? spec?.install : spec?.upgrade
   const retries = action?.remediation?.retries ?? 0
   if (retries <= 0 || action?.strategy?.name === 'RetryOnFailure') return false

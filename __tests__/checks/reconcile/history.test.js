@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { wasAlreadyFailing } from '../../../src/checks/reconcile/findings/history.ts'
 import { Tracked } from '../../../src/checks/reconcile/tracked.ts'
-import { classify } from '../../../src/flux/failure.ts'
+import { parseRevision } from '../../../src/flux/revision.ts'
 import { failedAt, fluxObject, NEW, OLD, readyAt } from '../../flux/objects.js'
 
 const ARRIVAL = Date.UTC(2026, 0, 1)
@@ -16,8 +16,8 @@ const entry = (lastReconciledStatus, first, last) => ({
   firstReconciled: minute(first),
   lastReconciled: minute(last),
 })
-const event = (reason, message, first, last) => ({
-  metadata: {},
+const event = (reason, message, first, last, revision) => ({
+  metadata: { annotations: { 'kustomize.toolkit.fluxcd.io/revision': revision } },
   reason,
   message,
   firstTimestamp: minute(first),
@@ -28,6 +28,17 @@ test.each([
   ['nothing is known', {}, false],
   ['it was seen to fail so at the old revision', { earlier: [failedAt(OLD, FAILED, DENIED)] }, true],
   ['it was seen to fail for another cause', { earlier: [failedAt(OLD, FAILED, TIMED_OUT)] }, false],
+  ['it was denied on another object', { earlier: [failedAt(OLD, FAILED, DENIED.replace('/a', '/b'))] }, false],
+  [
+    'a superseded commit failed before its successor arrived',
+    { superseded: true, history: [entry(FAILED, -3, 1)], events: [event(FAILED, DENIED, -3, 1, NEW)] },
+    false,
+  ],
+  [
+    'it failed so before a superseded commit too',
+    { superseded: true, events: [event(FAILED, DENIED, -30, 1, OLD)] },
+    true,
+  ],
   ['it failed so, then recovered', { earlier: [failedAt(OLD, FAILED, DENIED), readyAt(OLD)] }, false],
   [
     'the same manifests have failed since before',
@@ -47,13 +58,14 @@ test.each([
     { history: [entry(FAILED, -9, -9)], events: [event(FAILED, TIMED_OUT, -9, -9)] },
     false,
   ],
-])('%s', (_name, { earlier = [], history, events = [] }, expected) => {
+])('%s', (_name, { earlier = [], history, events = [], superseded }, expected) => {
   const states = [...earlier, { ...failedAt(NEW, FAILED, DENIED), status: { history } }]
   const [first, ...rest] = states.map((state) => fluxObject('Kustomization', 'app', state))
   const tracked = new Tracked(first, { tick: 0, now: 0 }, true)
   for (const object of rest) tracked.update(object, { tick: 1, now: 1 })
-  const { failure } = tracked.reading
-  expect(wasAlreadyFailing(tracked, { failure, cause: classify(failure) }, { arrivedAt: ARRIVAL }, events)).toBe(
-    expected,
-  )
+  const deploy = {
+    rules: { expected: parseRevision(NEW) },
+    judge: { target: { arrivedAt: ARRIVAL, includes: [], superseded } },
+  }
+  expect(wasAlreadyFailing(deploy, tracked, tracked.reading.failure, events)).toBe(expected)
 })

@@ -1,16 +1,5 @@
-import { parseRevision, sameRevision } from '../../flux/revision.ts'
-import type { Followed } from '../reconcile/deploy.ts'
+import { type Followed, isOfDeploy } from '../reconcile/deploy.ts'
 import type { Sighting } from './evidence.ts'
-
-/** Whether a revision is the expected one, the judged one, or one in between. */
-export function isOfDeploy(
-  { rules: { expected }, judge: { target } }: Followed,
-  revision: string | undefined,
-): boolean {
-  const parsed = parseRevision(revision ?? '')
-  if (expected.kind !== 'source' && sameRevision(parsed, expected)) return true
-  return target?.includes.some((it) => it === revision || sameRevision(parsed, parseRevision(it))) ?? false
-}
 
 /**
  * An Event that repeats keeps its first revision, and one that was merged with others has none, so time counts too.

@@ -1,7 +1,7 @@
 /** Gathers what is known of refused deletes. No one place is enough: conditions pass, Events get lost, history has no text. */
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { pruneFailures, unprunedObjects } from '../../flux/failure-message.ts'
-import { type KubeEvent, lastSeenAt, timeOf } from '../../flux/objects.ts'
+import { type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../flux/objects.ts'
 import type { Tracked } from '../reconcile/tracked.ts'
 
 /** One sighting of a failed prune. History gives no message. */
@@ -29,14 +29,11 @@ export interface Evidence {
 /** Flux writes the history and the Event of one failure within moments of each other. */
 const SAME_FAILURE_MS = 5000
 
-export function sightingOfEvent(event: KubeEvent): Sighting {
-  const annotation = (key: string) => event.metadata.annotations?.[`kustomize.toolkit.fluxcd.io/${key}`]
-  return {
-    revisions: [annotation('revision'), annotation('originRevision')],
-    at: lastSeenAt(event),
-    message: event.message ?? '',
-  }
-}
+export const sightingOfEvent = (event: KubeEvent): Sighting => ({
+  revisions: revisionsOf(event),
+  at: lastSeenAt(event),
+  message: event.message ?? '',
+})
 
 export function sightingsInStatus({ object, refusedPrunes }: Tracked): Sighting[] {
   const conditions = [...refusedPrunes].map(([message, { revision, ...rest }]) => ({

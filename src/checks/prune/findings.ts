@@ -1,10 +1,9 @@
 import { idOf } from '../../findings.ts'
 import { classify } from '../../flux/failure.ts'
-import { refusedBy } from '../../flux/failure-message.ts'
 import { refOfId } from '../../flux/objects.ts'
 import { count, someOf } from '../../report/text.ts'
 import type { PlacedFinding } from '../place.ts'
-import { placesOf } from '../reconcile/findings/failure.ts'
+import { placesOf, pruneAdvice } from '../reconcile/findings/failure.ts'
 import type { Refusal, Sighting } from './evidence.ts'
 import type { Whereabouts } from './whereabouts.ts'
 
@@ -12,7 +11,12 @@ import type { Whereabouts } from './whereabouts.ts'
 export type Leftover = Refusal & { found: Exclude<Whereabouts, { state: 'cleared' }> | { state: 'kept' | 'remote' } }
 
 const MOST_NAMED = 10
-const MOVE_ON = 'Then run this job once with `warn-only: prune`, or deploy a new commit.'
+
+/** A layer that has forgotten the object stays PruneFailed until its next pass, which the gate never asks for. */
+function moveOn(layerId: string): string {
+  const { name, namespace } = refOfId(layerId)
+  return `Then deploy a new commit, or run \`flux reconcile kustomization ${name} -n ${namespace}\` and this job once with \`warn-only: prune\`.`
+}
 
 export function causeOf({ error, object }: Refusal, retryAlso: string[]) {
   const message = `delete failed, errors: ${idOf(object)} delete failed: ${error};`
@@ -38,9 +42,7 @@ export function leftoverFinding(
   const [subject, it] = ids.length === 1 ? [ids[0], 'it'] : [count(ids.length, 'object'), 'them']
   const why = cause.cause === 'unknown' ? first.error.slice(0, 200) : cause.summary
   const refused = `${layerId} could not delete ${someOf(ids, MOST_NAMED)}: ${why}.`
-  const { policies, webhook } = refusedBy(first.error)
-  const mend =
-    policies.length > 0 || webhook ? 'Make the policy allow the delete (`operations: [CREATE, UPDATE]`).' : cause.advice
+  const mend = pruneAdvice(first.error, cause)
   const common = {
     check: 'prune' as const,
     evidence: leftovers.slice(0, MOST_NAMED).map(({ object, error }) => `${idOf(object)}: ${error}`),
@@ -87,7 +89,7 @@ export function leftoverFinding(
     ...common,
     title: `${subject} may have been left behind because ${why}`,
     message: `${refused} The gate can't verify that ${ids.length === 1 ? 'it has' : 'they have'} gone since, because ${obstacle}.`,
-    advice: `Check by hand${where} with ${kubectl('get', first)}, and delete what is left.${thisDeploy ? ` ${MOVE_ON}` : ''}${grant}`,
+    advice: `Check by hand${where} with ${kubectl('get', first)}, and delete what is left.${thisDeploy ? ` ${moveOn(layerId)}` : ''}${grant}`,
   }
   return thisDeploy
     ? { ...unresolved, code: 'prune-unresolved', severity: 'error', class: 'real' }
@@ -116,7 +118,7 @@ export function unnamedFinding(layerId: string, { revisions: [revision], message
     class: 'real',
     title: `${layerId} may have left an object behind`,
     message: `${layerId} failed to prune${revision ? ` at ${revision}` : ''}, and the gate can't verify that nothing was left behind: ${record}.`,
-    advice: `Check by hand: look for "delete failed" in kustomize-controller's log, or compare \`kubectl get <kind> -A -l ${labels}\` with \`flux tree kustomization ${layer.name} -n ${layer.namespace}\`, and delete what is left. ${MOVE_ON}`,
+    advice: `Check by hand: look for "delete failed" in kustomize-controller's log, or compare \`kubectl get <kind> -A -l ${labels}\` with \`flux tree kustomization ${layer.name} -n ${layer.namespace}\`, and delete what is left. ${moveOn(layerId)}`,
     evidence: message ? [message] : undefined,
     object: layer,
     places: [{ object: layer }],

@@ -5,9 +5,9 @@ import { findInInventory } from '../../flux/inventory.ts'
 import type { KubeEvent } from '../../flux/objects.ts'
 import type { Cluster } from '../../kube/cluster.ts'
 import type { PlacedFinding } from '../place.ts'
-import { type Followed, kustomizationsOf, sharesRevisions } from '../reconcile/deploy.ts'
+import { type Followed, isOfDeploy, kustomizationsOf, sharesRevisions } from '../reconcile/deploy.ts'
 import type { Tracked } from '../reconcile/tracked.ts'
-import { dater, isOfDeploy } from './dating.ts'
+import { dater } from './dating.ts'
 import type { PruneEvents } from './events.ts'
 import { type Refusal, type Sighting, sightingOfEvent, sightingsInStatus, weigh } from './evidence.ts'
 import { causeOf, type Leftover, leftoverFinding, unnamedFinding } from './findings.ts'
@@ -116,13 +116,17 @@ async function leftoverOf(
   refusal: Refusal,
 ): Promise<Leftover | undefined> {
   const exists = layer !== undefined && judge.world.objects.get(id) === layer
-  const inInventory = exists && findInInventory(layer.object, refusal.object) !== undefined
-  if (exists && layer.readyRevision !== undefined && (inInventory || refusal.retried)) return undefined
-  if (inInventory && !isStillRefused(layer)) return undefined
-
-  const found = layer?.object.spec?.kubeConfig
-    ? ({ state: 'remote' } as const)
-    : await whereabouts(cluster, refusal.object, id)
-  if (found.state === 'cleared') return undefined
-  return { ...refusal, found: inInventory ? { state: 'kept' } : found }
+  const holds = (group?: string) => exists && findInInventory(layer.object, { ...refusal.object, group }) !== undefined
+  const look = async (inGroup?: (group: string) => boolean) =>
+    layer?.object.spec?.kubeConfig ? ({ state: 'remote' } as const) : whereabouts(cluster, refusal.object, id, inGroup)
+  if (!exists || !holds()) {
+    const wasPruned = exists && layer.readyRevision !== undefined && refusal.retried
+    const found = wasPruned ? undefined : await look()
+    return found && found.state !== 'cleared' ? { ...refusal, found } : undefined
+  }
+  // What the inventory holds may be the object's successor in another API group.
+  const namesake = await look((group) => !holds(group))
+  if (namesake.state === 'present') return { ...refusal, found: namesake }
+  if (!isStillRefused(layer)) return namesake.state === 'unknown' ? { ...refusal, found: namesake } : undefined
+  return (await look()).state === 'cleared' ? undefined : { ...refusal, found: { state: 'kept' } }
 }

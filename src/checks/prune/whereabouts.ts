@@ -10,7 +10,12 @@ export type Whereabouts =
   | { state: 'unknown'; error: ApiError }
 
 /** What became of an object that a layer failed to delete. Flux names no API group, so each one with the kind is asked. */
-export async function whereabouts(cluster: Cluster, object: ObjectRef, layerId: string): Promise<Whereabouts> {
+export async function whereabouts(
+  cluster: Cluster,
+  object: ObjectRef,
+  layerId: string,
+  inGroup: (group: string) => boolean = () => true,
+): Promise<Whereabouts> {
   const unknown = (error: unknown): Whereabouts => {
     if (error instanceof ApiError) return { state: 'unknown', error }
     throw error
@@ -22,7 +27,7 @@ export async function whereabouts(cluster: Cluster, object: ObjectRef, layerId: 
   }
   try {
     const resources = (await cluster.resourcesOfKind(object.kind)).filter(
-      (it) => it.namespaced === Boolean(object.namespace),
+      (it) => it.namespaced === Boolean(object.namespace) && inGroup(it.group),
     )
     const results = await Promise.all(resources.map((resource) => lookUp(resource).catch(unknown)))
     const first = (wanted: Whereabouts['state']) => results.find(({ state }) => state === wanted)

@@ -76,6 +76,7 @@ export class Board {
       this.known.target = {
         revision: artifact.revision,
         tick: view.tick,
+        now: view.now,
         arrivedAt: previous?.arrivedAt ?? timeOf(artifact.lastUpdateTime),
         includes: [...(previous?.includes ?? []), ...(between ?? []), artifact.revision],
         superseded: between !== undefined,

@@ -1,5 +1,5 @@
 /** What it means when nothing is being applied, yet some layers are not done. */
-import { referenceId } from '../../flux/objects.ts'
+import { checksHealthOf } from '../../flux/objects.ts'
 import type { Board } from './board.ts'
 import type { Problem } from './step.ts'
 import type { World } from './world.ts'
@@ -18,7 +18,8 @@ export function resolveStandstill(board: Board, world: World): { problems: Probl
   for (const id of stuck) {
     for (const waiter of waiters.get(id) ?? []) stuck.add(waiter)
     for (const parent of world.holdersOf(id)) {
-      if (board.inMotion.checking.has(parent) && checksHealthOf(world, parent, id)) stuck.add(parent)
+      const layer = board.inMotion.checking.has(parent) ? world.objects.get(parent)?.object : undefined
+      if (layer && checksHealthOf(layer, id)) stuck.add(parent)
     }
   }
   // A layer that only awaits a healthy one has still to apply, and may bring what is missing.
@@ -35,11 +36,6 @@ export function resolveStandstill(board: Board, world: World): { problems: Probl
     ...cycles.flatMap((it) => problemsOf(board, it)),
   ]
   return { problems, confirm }
-}
-
-function checksHealthOf(world: World, parent: string, child: string): boolean {
-  const layer = world.objects.get(parent)?.object
-  return layer?.spec?.wait || (layer?.spec?.healthChecks ?? []).some((it) => layer && referenceId(layer, it) === child)
 }
 
 /** A failure that was held back for a parent which itself waits for it is the cause, rather than the circle. */

@@ -14,6 +14,7 @@ export type Problem = { id: string } & (
   | ({ code: 'retries-exhausted'; retries: number; forMs: number } & Explained)
   | ({ code: 'dependency-stuck'; dependant: string } & Partial<Explained>)
   | { code: 'dependency-missing'; dependency: string }
+  | { code: 'child-missing'; parent: string }
   | { code: 'dependency-circular'; cycle: string[] }
   | { code: 'selection-empty'; input: 'kustomizations' | 'helm-releases'; patterns: string[] }
   | { code: 'revision-unmatchable'; why: 'pinned' | 'no-origin' | 'needs-digest' | 'needs-commit' }

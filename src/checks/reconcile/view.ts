@@ -17,11 +17,9 @@ export interface Rules
   clusterStart: number
 }
 
-/** The Flux revision that is being judged. */
-export interface Target {
+/** The Flux revision that is being judged, and the moment when the source was first seen to serve it. */
+export interface Target extends Moment {
   revision: string
-  /** When the source was first seen to serve it. */
-  tick: number
   /** When the first revision of this deploy arrived, by the cluster's clock. */
   arrivedAt: number
   /** Every Flux revision and commit that counts as this deploy. */
@@ -50,6 +48,11 @@ export interface Knowledge {
   answers: Map<string, Answers[keyof Answers]>
   target?: Target
 }
+
+/** kustomize-controller's `--concurrent`. */
+const DEFAULT_WORKERS = 4
+/** To repeat every such assessment whenever any pass ends would be work that grows with the fleet. */
+const RECOUNT_MS = 5000
 
 /** One assessment's window on what is known. It records what was used, so the board knows when to assess again. */
 export class View implements Moment {
@@ -109,8 +112,11 @@ export class View implements Moment {
     return time <= this.now
   }
 
-  get runningPasses(): number {
-    return this.known.world.running.size
+  /** Every worker of kustomize-controller may be busy, so that an idle layer may just be queued. */
+  get isSaturated(): boolean {
+    const saturated = this.known.world.running.size >= DEFAULT_WORKERS
+    if (saturated) this.isPast(this.now + RECOUNT_MS)
+    return saturated
   }
 
   /** Whether no Flux object has changed for this long. */

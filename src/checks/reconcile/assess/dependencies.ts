@@ -1,12 +1,15 @@
 /** `dependsOn`, for Kustomizations and HelmReleases alike. */
-import { isReady } from '../../../flux/conditions.ts'
-import { dependencyIds, sourceIdOf } from '../../../flux/objects.ts'
+import { isReady, observedGeneration } from '../../../flux/conditions.ts'
+import { checksHealthOf, dependencyIds, sourceIdOf } from '../../../flux/objects.ts'
 import { deferred, type Problem, type Step, waiting, working } from '../step.ts'
 import type { Tracked } from '../tracked.ts'
 import type { View } from '../view.ts'
 import { feedOf } from './feed.ts'
 import { isJudged } from './membership.ts'
 import { explain } from './outcome.ts'
+
+/** Longer than kustomize-controller takes between two looks at health. */
+const HEALTH_POLL_MS = 6000
 
 /** The dependencies that Flux itself would find wanting. */
 function unmet(view: View, { object }: Tracked): string[] {
@@ -33,16 +36,31 @@ export function awaitDependencies(view: View, tracked: Tracked): Step | undefine
   tracked.waitedForDependency = true
   const ids = blocking(view, tracked)
   const judged = ids.filter((id) => view.get(id) && isJudged(view, id))
-  const problem = obstacleAmong(
-    view,
-    tracked,
-    ids.filter((id) => !judged.includes(id)),
-    [tracked.id],
-    new Set(),
-  )
+  const problem =
+    deadlockWithParent(view, tracked, ids) ??
+    obstacleAmong(
+      view,
+      tracked,
+      ids.filter((id) => !judged.includes(id)),
+      [tracked.id],
+      new Set(),
+    )
   const step = waiting(all)
   if (problem) return { ...deferred(problem, step.detail), waitsFor: all }
   return judged.length > 0 ? { ...step, waitsFor: judged } : working(step.detail, { state: 'blocked' })
+}
+
+/** A parent that awaits its child's health never becomes Ready for that child to start. */
+function deadlockWithParent(view: View, child: Tracked, dependencies: string[]): Problem | undefined {
+  const { id, object, reading, outcomeAt } = child
+  const parent = view.holdersOf(id).find((holder) => {
+    const layer = dependencies.includes(holder) ? view.get(holder) : undefined
+    return layer?.reading.phase === 'running' && layer.reading.applied && checksHealthOf(layer.object, id)
+  })
+  if (!parent || reading.phase !== 'blocked') return undefined
+  // The health check may have found the child Ready at the old revision just before, and be about to say so.
+  const isCertain = !observedGeneration(object) || view.isPast(outcomeAt + HEALTH_POLL_MS)
+  return isCertain ? { id, code: 'dependency-circular', cycle: [id, parent] } : undefined
 }
 
 /** What will keep a blocked object blocked for good, found by following its dependencies. */

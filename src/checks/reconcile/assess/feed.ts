@@ -21,7 +21,7 @@ export function feedOf(view: View, id: string | undefined, visited: string[] = [
   }
   if (!id?.startsWith('ExternalArtifact/') || visited.includes(id)) return undefined
   const output = view.get(id)
-  const generatorId = output ? sourceIdOf(output.object) : declarerOf(view, id)
+  const generatorId = (output && sourceIdOf(output.object)) ?? declarerOf(view, id)
   const generator = generatorId?.startsWith('ArtifactGenerator/') ? view.get(generatorId) : undefined
   if (!generator) return undefined
   const inputs = inputIdsOf(generator.object).flatMap((input) => feedOf(view, input, [...visited, id]) ?? [])

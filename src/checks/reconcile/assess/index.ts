@@ -1,5 +1,5 @@
 import { sourceIdOf } from '../../../flux/objects.ts'
-import { done, type Step, waiting, working } from '../step.ts'
+import { done, failed, type Step, waiting, working } from '../step.ts'
 import type { View } from '../view.ts'
 import { feedOf } from './feed.ts'
 import { assessLayer } from './layer.ts'
@@ -7,6 +7,9 @@ import { isJudged } from './membership.ts'
 import { mayYetApply, pendingParents } from './parents.ts'
 import { assessRelease } from './release.ts'
 import { nudge } from './requests.ts'
+
+/** How long after its parent's pass a child may take to show on its own watch. */
+const WATCH_LAG_MS = 1000
 
 export interface Assessment extends Step {
   /**
@@ -40,5 +43,7 @@ function assessAbsent(view: View, id: string): Assessment | undefined {
   const parents = pendingParents(view, [id])
   if (parents.length > 0) return { ...waiting(parents), role }
   const detail = `applied by ${holder.id}, but not found`
-  return { ...(view.isQuietFor(1000) ? nudge(view, holder, 'wake', detail) : working(detail)), role }
+  if (holder.isBusy || !view.isPast(holder.outcomeAt + WATCH_LAG_MS)) return { ...working(detail), role }
+  if (holder.freshSince < (holder.applied?.tick ?? 0)) return { ...nudge(view, holder, 'wake', detail), role }
+  return { ...failed({ id, code: 'child-missing', parent: holder.id }, detail), role }
 }

@@ -17,13 +17,12 @@ import { expectPass, nudge } from './requests.ts'
 const LAGGING_HISTORY_MS = 5000
 const SECOND_WRITE_MS = 500
 const NEXT_PASS_MS = 500
-/** kustomize-controller's `--concurrent`. */
-const DEFAULT_WORKERS = 4
 
 export function assessLayer(view: View, layer: Tracked, feed: Feed): Step {
   const { reading } = layer
   const unavailable = outOfService(view, layer)
-  if (unavailable?.motion === 'failed' && view.target) return unlessParentPending(view, layer, () => unavailable)
+  if (unavailable?.motion === 'failed' && view.target)
+    return unlessParentPending(view, layer, () => unavailable, unavailable.problem)
   if (feed.pending) {
     const { pending, generator } = feed
     return generator && pending.problem ? unlessParentPending(view, generator, () => pending) : pending
@@ -40,10 +39,10 @@ export function assessLayer(view: View, layer: Tracked, feed: Feed): Step {
     return reading.applied && reading.revision === feed.revision ? { ...step, motion: 'checking' } : step
   }
   if (reading.phase === 'failed' && failedAt(view, layer, feed.revision)) {
-    const held = unlessParentPending(view, layer, () => assessFailure(view, layer, reading.failure))
     const explained = explain(view, reading.failure)
-    if (held.problem || explained.cause.class !== 'real' || !layer.failedEarly) return held
-    return { ...held, problem: { id: layer.id, code: 'reconcile-failed', ...explained } }
+    const judge = () => assessFailure(view, layer, reading.failure)
+    if (explained.cause.class !== 'real') return judge()
+    return unlessParentPending(view, layer, judge, { id: layer.id, code: 'reconcile-failed', ...explained })
   }
   const blocked = awaitDependencies(view, layer)
   if (blocked) return blocked
@@ -84,7 +83,7 @@ function mayBeOfOldSpec(view: View, layer: Tracked, failure: Failure): boolean {
   const { object, passGeneration, outcomeAt } = layer
   const { generation = 1 } = object.metadata
   if (generation === 1 || passGeneration === generation || observedGeneration(object) || failure.stalled) return false
-  if (view.runningPasses >= DEFAULT_WORKERS) layer.doubt ??= { tick: view.tick, now: view.now }
+  if (view.isSaturated) layer.doubt ??= { tick: view.tick, now: view.now }
   return !view.isPast(outcomeAt + NEXT_PASS_MS)
 }
 

@@ -1,13 +1,13 @@
 /** A commit often changes an object together with the spec that its parent gives it. Until both are in, it proves nothing. */
 import { sourceIdOf } from '../../../flux/objects.ts'
-import { type Step, waiting } from '../step.ts'
+import { type Problem, type Step, waiting } from '../step.ts'
 import type { Tracked } from '../tracked.ts'
 import type { View } from '../view.ts'
 import { obstacleOf } from './dependencies.ts'
 import { feedOf } from './feed.ts'
 import { parentsOf } from './membership.ts'
 
-/** Flux starts on a new revision at once, so a layer that is still idle after this much quiet isn't going to. */
+/** Flux starts on a new revision at once, so a layer still idle after this much quiet, with workers free, won't. */
 const IDLE_MS = 5000
 
 /** Whether a Kustomization on the gate's source, selected or not, has yet to apply the revision and can. */
@@ -18,9 +18,9 @@ export function mayYetApply(view: View, layer: Tracked): boolean {
   if (feed.revision && layer.applied?.revision === feed.revision) return false
   if (view.rules.kustomizations.has(id)) return true
   if (feed.pending) return feed.pending.motion !== 'failed'
-  if (reading.phase === 'failed' && reading.revision === feed.revision) return false
+  if (reading.phase === 'failed' && (reading.revision === feed.revision || reading.failure.stalled)) return false
   if (reading.phase === 'blocked') return !obstacleOf(view, layer)
-  return reading.phase === 'running' || !view.isQuietFor(IDLE_MS)
+  return reading.phase === 'running' || !view.isQuietFor(IDLE_MS) || view.isSaturated
 }
 
 /** The layers above these objects that may still change them. */
@@ -34,9 +34,9 @@ export function pendingParents(view: View, ids: string[]): string[] {
 }
 
 /** Holds back whatever would be concluded from, or done about, an object's failure while a parent may mend it. */
-export function unlessParentPending(view: View, tracked: Tracked, assess: () => Step): Step {
+export function unlessParentPending(view: View, tracked: Tracked, assess: () => Step, problem?: Problem): Step {
   const parents = pendingParents(view, [tracked.id])
   if (parents.length === 0) return assess()
   if (tracked.reading.phase === 'failed') tracked.failedEarly = true
-  return waiting(parents)
+  return waiting(parents, problem)
 }

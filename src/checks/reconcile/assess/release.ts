@@ -20,7 +20,7 @@ export function assessRelease(view: View, release: Tracked): Step {
   const chart = chartId && needsChart(view, release) ? view.get(chartId) : undefined
   const parents = pendingParents(view, inputs)
   if (parents.length > 0) return waiting(parents)
-  const unavailable = outOfService(view, release) ?? (chart && awaitChart(view, chart))
+  const unavailable = outOfService(view, release) ?? (chart && awaitChart(view, chart, insistsOnChart(release)))
   if (unavailable) return unavailable
 
   const artifact = artifactOf(chart)
@@ -52,8 +52,17 @@ export function assessRelease(view: View, release: Tracked): Step {
   if (reachedChart && !failure.stalled && hasRetriesLeft(object)) {
     return working(`helm-controller is retrying: ${explain(view, failure).cause.summary}`, { state: 'retrying' })
   }
+  // A pass that failed on its values or its chart may have read them before this revision's were applied.
+  const hasInputs = valuesIdsOf(object).length > 0 || object.spec?.chartRef !== undefined
+  if (!reachedChart && hasInputs && release.freshSince < appliedTick && (release.doubt?.tick ?? -1) < appliedTick) {
+    release.doubt = { tick: view.tick, now: view.now }
+  }
   return pursue(view, release, failure)
 }
+
+/** A pass that the gate asked for has found the chart wanting. */
+const insistsOnChart = ({ reading, freshSince }: Tracked): boolean =>
+  reading.phase === 'failed' && reading.failure.reason === 'SourceNotReady' && freshSince >= 0
 
 /** A template's chart follows from the release's own spec, unless it is built from the gate's source. */
 function needsChart(view: View, { object, reading }: Tracked): boolean {

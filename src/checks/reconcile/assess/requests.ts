@@ -5,6 +5,8 @@ import type { View } from '../view.ts'
 
 /** Flux wakes an object by itself when its source moves, so it is only prodded once everything has gone quiet. */
 const QUIET_MS = 500
+/** On a cluster that is never quiet, it is prodded after this long. */
+const PATIENCE_MS = 30_000
 const FIRST_REPEAT_MS = 100
 const LONGEST_PAUSE_MS = 60_000
 /** How long a request may be missing from a changed object before it is taken to have been removed. */
@@ -40,6 +42,8 @@ export function nudge(view: View, tracked: Tracked, purpose: Request['purpose'],
 
 /** For an object that Flux should get to unasked. */
 export function expectPass(view: View, tracked: Tracked, detail: string): Step {
-  const isIdle = request(view, tracked, 'wake') && view.isQuietFor(QUIET_MS)
+  const isOverdue = () =>
+    view.isPast(Math.max(tracked.outcomeAt, view.target?.now ?? 0) + PATIENCE_MS) && !view.isSaturated
+  const isIdle = request(view, tracked, 'wake') && (view.isQuietFor(QUIET_MS) || isOverdue())
   return isIdle ? nudge(view, tracked, 'wake', detail) : working(detail)
 }

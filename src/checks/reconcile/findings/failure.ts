@@ -1,5 +1,6 @@
 /** Findings for objects whose passes failed. */
 import { idOf, type ObjectRef } from '../../../findings.ts'
+import type { Classification } from '../../../flux/failure.ts'
 import { failedObject, pruneFailures, refusedBy, unhealthyObjects } from '../../../flux/failure-message.ts'
 import { findInInventory } from '../../../flux/inventory.ts'
 import { type FluxObject, refOfId, shortName } from '../../../flux/objects.ts'
@@ -32,12 +33,19 @@ export function placesOf(message: string, object: ObjectRef | undefined, id: str
 }
 
 /** Failures that one fix would end. */
-export const sameCauseKey = ({ code, cause, failure }: FailureProblem): string =>
-  [
-    code,
-    cause.cause,
-    code === 'retries-exhausted' && failure.reason !== 'PruneFailed' ? cause.summary : failure.message,
-  ].join()
+export function sameCauseKey({ code, cause: { cause, summary }, failure }: FailureProblem): string {
+  if (code === 'retries-exhausted' && failure.reason !== 'PruneFailed') return [code, summary].join()
+  const missing = { 'missing-crd': /\bkind "[^"]{1,63}"/, 'missing-namespace': /\bnamespaces "[^"]{1,63}"/ }[cause]
+  return [code, cause, missing?.exec(failure.message)?.[0] ?? failure.message].join()
+}
+
+/** A denial's usual advice is to change the object, which is no help in deleting it. */
+export function pruneAdvice(error: string, cause: Classification): string {
+  const { policies, webhook } = refusedBy(error)
+  return policies.length > 0 || webhook
+    ? 'Make the policy allow the delete (`operations: [CREATE, UPDATE]`).'
+    : cause.advice
+}
 
 export function failureFinding(
   problems: [FailureProblem, ...FailureProblem[]],
@@ -54,7 +62,13 @@ export function failureFinding(
   const common = {
     check: 'reconcile' as const,
     severity: 'error' as const,
-    advice: [cause.advice, reset, alreadyFailing && exclusionOf(layerId)].filter(Boolean).join(' '),
+    advice: [
+      failure.reason === 'PruneFailed' ? pruneAdvice(failure.message, cause) : cause.advice,
+      reset,
+      alreadyFailing && exclusionOf(layerId),
+    ]
+      .filter(Boolean)
+      .join(' '),
     evidence: [`${failure.reason}: ${failure.message}`],
     object: refOfId(id),
     cause: cause.cause,

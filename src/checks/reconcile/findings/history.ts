@@ -1,50 +1,71 @@
 /** Whether an object was failing before this revision. It clears the change, so it takes evidence. */
-import { classify } from '../../../flux/failure.ts'
-import { type KubeEvent, lastSeenAt, timeOf } from '../../../flux/objects.ts'
-import type { Explained } from '../step.ts'
+import { idOf } from '../../../findings.ts'
+import type { Failure } from '../../../flux/conditions.ts'
+import { unhealthyObjects } from '../../../flux/failure-message.ts'
+import { errorText } from '../../../flux/failure-text.ts'
+import { type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../../flux/objects.ts'
+import { type Followed, isOfDeploy } from '../deploy.ts'
 import type { Tracked } from '../tracked.ts'
-import type { Target } from '../view.ts'
 
+/** The outcome of some pass. History has no message, and only one end of a repeated entry or Event has a revision. */
 interface Mark {
   at: number
   reason?: string
   message?: string
+  revisions?: (string | undefined)[]
 }
 
+const SUCCESS = 'ReconciliationSucceeded'
 const NO_OUTCOME = ['Progressing', 'DependencyNotReady', 'HealthCheckCanceled']
 
-export function wasAlreadyFailing(
-  tracked: Tracked,
-  { failure, cause }: Explained,
-  target: Target,
-  events: KubeEvent[],
-): boolean {
-  const { kind, status } = tracked.object
-  const revision = tracked.reading.revision
+export function wasAlreadyFailing(deploy: Followed, tracked: Tracked, failure: Failure, events: KubeEvent[]): boolean {
+  const { target } = deploy.judge
+  if (!target) return false
+  const { kind, metadata } = tracked.object
   const isSame = ({ reason, message }: Mark) =>
-    reason === failure.reason && (message === undefined || classify({ kind, reason, message }).cause === cause.cause)
-  const first = tracked.firstFailure
-  const isAsFirstSeen =
-    first !== undefined && first.generation === tracked.object.metadata.generation && isSame(first.failure)
-  if (kind !== 'Kustomization') return isAsFirstSeen && first.failure.at < target.arrivedAt
-  const firstRevision = first?.revision
-  if (isAsFirstSeen && firstRevision && firstRevision !== revision) return true
+    reason === failure.reason && (message === undefined || saysTheSame(message, failure.message))
+  const isEarlier = ({ at, reason, revisions = [] }: Mark) => {
+    if (reason === SUCCESS) return at < target.arrivedAt
+    if (revisions.some((revision) => isOfDeploy(deploy, revision))) return false
+    // A superseded commit arrived at some unknown time before the artifact did.
+    return at < target.arrivedAt && (!target.superseded || revisions.some(Boolean))
+  }
 
-  const marks: Mark[] = [
-    ...(status?.history ?? []).flatMap(({ firstReconciled, lastReconciled, lastReconciledStatus: reason }) =>
-      [firstReconciled, lastReconciled].map((time) => ({ at: timeOf(time), reason })),
-    ),
-    ...events.flatMap((event) =>
-      [timeOf(event.firstTimestamp), lastSeenAt(event)].map((at) => ({
-        at,
-        reason: event.reason,
-        message: event.message,
-      })),
-    ),
-    ...(first ? [first.failure] : []),
+  const first = tracked.firstFailure
+  const seen =
+    first && first.generation === metadata.generation ? { ...first.failure, revisions: [first.revision] } : undefined
+  if (kind !== 'Kustomization') return seen !== undefined && isSame(seen) && isEarlier(seen)
+  // What was seen to come first did, whatever the clock says.
+  const isOtherRevision =
+    first?.revision && first.revision !== tracked.reading.revision && !isOfDeploy(deploy, first.revision)
+  if (seen && isOtherRevision) return isSame(seen)
+
+  const marks = [...marksOf(tracked, events), ...(seen ? [seen] : [])].filter(isEarlier)
+  const lastSuccess = Math.max(...marks.filter(({ reason }) => reason === SUCCESS).map(({ at }) => at))
+  const failures = marks.filter(({ at }) => at > lastSuccess).sort((a, b) => b.at - a.at)
+  const worded = failures.find(({ message }) => message !== undefined)
+  return failures[0] !== undefined && isSame(failures[0]) && (!worded || isSame(worded))
+}
+
+function marksOf({ object }: Tracked, events: KubeEvent[]): Mark[] {
+  const history = (object.status?.history ?? []).flatMap(({ lastReconciledStatus: reason, metadata, ...times }) => [
+    { reason, at: timeOf(times.firstReconciled) },
+    { reason, at: timeOf(times.lastReconciled), revisions: [metadata?.revision, metadata?.originRevision] },
+  ])
+  const outcomes = events.filter(({ reason = '' }) => !NO_OUTCOME.includes(reason))
+  return [
+    ...history,
+    ...outcomes.flatMap((event) => [
+      { reason: event.reason, message: event.message, at: timeOf(event.firstTimestamp), revisions: revisionsOf(event) },
+      { reason: event.reason, message: event.message, at: lastSeenAt(event) },
+    ]),
   ]
-  const before = marks.filter(({ at, reason = '' }) => at < target.arrivedAt && !NO_OUTCOME.includes(reason))
-  const latest = Math.max(...before.map(({ at }) => at))
-  const last = before.filter(({ at }) => at === latest)
-  return last.length > 0 && last.every(isSame)
+}
+
+/** Durations, ports and temporary folders differ from pass to pass, as does the order of unhealthy objects. */
+function saysTheSame(earlier: string, present: string): boolean {
+  const [before = [], now = []] = [earlier, present].map((it) => unhealthyObjects(it).map(({ object }) => idOf(object)))
+  if (now.length > 0) return now.every((id) => before.includes(id))
+  const [a, b] = [earlier, present].map((it) => errorText(it).replace(/(?<![\w-])[\d.]+|(?<=kustomization-)\d+/g, '0'))
+  return a === b
 }

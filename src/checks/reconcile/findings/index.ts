@@ -1,6 +1,5 @@
 /** Turns the end of the wait into findings: one error a cause, with what it holds up listed under it. */
 import type { RunContext } from '../../../context.ts'
-import type { Finding } from '../../../findings.ts'
 import { dependencyIds, refOfId } from '../../../flux/objects.ts'
 import type { Cluster } from '../../../kube/cluster.ts'
 import type { PlacedFinding } from '../../place.ts'
@@ -52,7 +51,9 @@ export async function problemFindings(
   problems: Problem[],
 ): Promise<PlacedFinding[]> {
   const groups = new Map<string, [Problem, ...Problem[]]>()
+  const failing = new Set(problems.filter(({ code }) => code !== 'dependency-stuck').map(({ id }) => id))
   for (const problem of problems) {
+    if (problem.code === 'dependency-stuck' && failing.has(problem.id)) continue
     const group = groups.get(keyOf(problem))
     if (!group) groups.set(keyOf(problem), [problem])
     else if (!group.some(({ id }) => id === problem.id)) group.push(problem)
@@ -82,15 +83,15 @@ function keyOf(problem: Problem): string {
 
 async function findingOf(
   cluster: Cluster | undefined,
-  { judge, rules }: Followed,
+  deploy: Followed,
   group: [Problem, ...Problem[]],
-): Promise<PlacedFinding | Finding> {
+): Promise<PlacedFinding> {
+  const { judge, rules } = deploy
   const [problem] = group
   const tracked = judge.world.objects.get(problem.id)
   if (isOfSource(problem)) return sourceFinding(problem, tracked?.object, rules)
   if (!isFailure(problem)) return layerFinding(problem as LayerProblem, tracked?.object, rules)
 
-  const { target } = judge
   const isLayer = cluster && tracked?.object.kind === 'Kustomization'
   const [events, diagnosis] = await Promise.all([
     isLayer ? eventsOf(cluster, refOfId(problem.id)) : [],
@@ -99,7 +100,7 @@ async function findingOf(
   const failures = group as [FailureProblem, ...FailureProblem[]]
   const alreadyFailing = failures.every((it) => {
     const failing = judge.world.objects.get(it.id)
-    return failing && target && wasAlreadyFailing(failing, it, target, it === problem ? events : [])
+    return failing && wasAlreadyFailing(deploy, failing, it.failure, it === problem ? events : [])
   })
   // A chart or a generator fails on behalf of the layers that need it.
   const consumers = [...judge.board.steps].filter(

@@ -27,7 +27,8 @@ export function layerFinding(problem: LayerProblem, object: FluxObject | undefin
         ...placed,
         title: `${id} is part of a circular dependency`,
         message: `A circular dependency keeps these from ever starting: ${[...problem.cycle, id].join(' → ')}.`,
-        advice: 'Break the cycle: remove one of these entries from spec.dependsOn.',
+        advice:
+          'Break the cycle: remove one of these from spec.dependsOn. A parent with spec.wait depends on its children.',
       }
     case 'dependency-stuck': {
       const { dependant, cause, failure } = problem
@@ -42,6 +43,13 @@ export function layerFinding(problem: LayerProblem, object: FluxObject | undefin
         cause: cause?.cause,
       }
     }
+    case 'child-missing':
+      return {
+        ...placed,
+        title: `${id} does not exist`,
+        message: `${id} is in the inventory of ${problem.parent}, but does not exist, even after a fresh pass of that layer.`,
+        advice: `Find what deletes it, or whether it is marked for Flux to ignore. ${exclusionOf(id)}`,
+      }
     case 'deletion-stuck':
       return {
         ...placed,

@@ -50,6 +50,16 @@ export function remarksOn({ settings }: RunContext, deploy: Followed): PlacedFin
       advice: 'Nothing to do. A failure may come from either commit, or from one in between.',
     })
   }
+  if (judge.target && rules.expected.kind === 'source' && !rules.requestReconcile) {
+    remarks.push({
+      check: 'reconcile',
+      code: 'revision-unfetched',
+      severity: 'warning',
+      title: 'The source was judged without a fresh fetch',
+      message: `With \`request-reconcile: false\` the gate can't have ${rules.source} fetched, so it judged what that already served, ${judge.target.revision}. A newer push may not be in it.`,
+      advice: 'Pass the commit or digest as `revision`, or have an earlier step wait for the fetch.',
+    })
+  }
   const remote = layers.filter(
     ({ object }) => object.spec?.kubeConfig && inventoryOf(object).some((id) => id.endsWith('_HelmRelease')),
   )

@@ -11,7 +11,7 @@ export type SourceProblem = Problem & {
 }
 
 export const expectedText = ({ expected }: Rules): string =>
-  expected.kind === 'source' ? 'a freshly fetched revision' : formatRevision(expected)
+  expected.kind === 'source' ? 'the latest revision' : formatRevision(expected)
 
 export function sourceFinding(problem: SourceProblem, source: FluxObject | undefined, rules: Rules): Finding {
   const { id, code } = problem
