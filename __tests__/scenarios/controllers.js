@@ -83,9 +83,9 @@ export default [
     expect: layerFails('a/b'),
   },
   {
-    name: 'an unknown field is red',
-    arrange: changeTo({ apps: [{ ...configMap('web'), date: { a: 'b' } }] }),
-    expect: layerFails('date'),
+    name: 'an unknown field of a custom resource is red',
+    arrange: changeTo({ apps: [layer('child', { prunee: true })] }),
+    expect: layerFails('prunee'),
   },
   {
     name: 'a change to an immutable field is red',
@@ -124,7 +124,7 @@ export default [
   },
   {
     name: 'a dependency with a readyExpr that holds passes',
-    arrange: readyWhen('dep.status.lastAppliedRevision != self.status.lastAppliedRevision'),
+    arrange: readyWhen("dep.status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')"),
     expect: passes(),
   },
   {

@@ -305,6 +305,8 @@ export default [
     },
     async during(s) {
       await s.fails('HelmRepository/more', 'Failed')
+      await s.fails(`HelmChart/${s.namespace}-web`, 'NoSourceArtifact')
+      await s.fails(WEB, 'SourceNotReady')
       await s.undecided()
       s.remote.charts.outage = undefined
     },
