@@ -382,4 +382,12 @@ export default [
     },
     expect: fails('real', finding('reconcile-failed', '-team/team', 'path not found')),
   },
+  {
+    name: 'a child that depends on the parent that awaits its health is circular',
+    async arrange(s) {
+      await parentOf(s, [configMap('settings')], { apps: [configMap('web')] }, { wait: true })
+      await s.push({ cluster: [configMap('settings'), layer('apps', { dependsOn: ['cluster'] })] })
+    },
+    expect: fails('real', finding('dependency-circular', '/apps', '/cluster', 'spec.wait')),
+  },
 ]

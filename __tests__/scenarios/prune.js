@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
+import { definition } from '../support/cluster/kinds.js'
 import { timestamp } from '../support/cluster/protocol.js'
 import { holds } from '../support/flux/types.js'
 import { fails, finding, passes } from '../support/stage/expectations.js'
-import { configMap, layer } from '../support/stage/manifests.js'
+import { configMap, layer, role } from '../support/stage/manifests.js'
 import { deniesDelete, hangsOnDelete } from '../support/stage/webhooks.js'
 import { WITH_LOOKUPS } from './common.js'
 
@@ -335,5 +336,26 @@ export default [
       await s.push(WITH_ROUTE)
     },
     expect: passes(),
+  }),
+  forgets({
+    name: 'a namesake in another API group does not hide the orphan',
+    roles: ['read-write', role({ apiGroups: ['*'], resources: ['lanes'], verbs: ['get'] })],
+    async arrange(s) {
+      const groups = ['old', 'new'].map((age) => `${age}.${s.namespace}.example.com`)
+      const [before, after] = groups.map((group) => ({
+        apiVersion: `${group}/v1`,
+        kind: 'Lane',
+        metadata: { name: 'route' },
+      }))
+      await s.cluster.apply(...groups.map((group) => definition({ group, kind: 'Lane' })))
+      await s.deployed([layer('apps')], { apps: [before] })
+      await s.webhook(deniesDelete('route'), { resources: ['lanes'] })
+      await s.push({ apps: [after] })
+      await s.fetch()
+      await s.fails('apps', 'PruneFailed')
+      await s.warnings('apps')
+      await succeed(s)
+    },
+    expect: fails('real', finding('prune-orphan', 'keep-routes', 'kubectl delete lanes.old.'), { ready: true }),
   }),
 ]

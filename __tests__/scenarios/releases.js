@@ -401,4 +401,42 @@ export default [
     },
     expect: passes(),
   },
+  {
+    name: 'the commit that mends its values is not blamed for them',
+    async arrange(s) {
+      const web = release('web', { valuesFrom: [{ kind: 'ConfigMap', name: 'values' }] })
+      await withCharts(s, [valuesOf('hello'), web])
+      await s.push({ apps: [web] })
+      await s.fetch()
+      await s.isReady('apps')
+      await s.request(WEB)
+      await s.fails(WEB, 'ValuesError')
+      await s.push({ apps: [valuesOf('mended'), web] })
+    },
+    expect: passes(),
+  },
+  {
+    name: 'a missing chart waits for the layer that changes its repository',
+    async arrange(s) {
+      const repository = (spec) => source(s.remote.host, 'HelmRepository', { name: 'charts', ...spec })
+      s.remote.charts.publish(chart('1.0.0'))
+      await s.deployed([layer('repos'), layer('apps')], {
+        repos: [repository(), configMap('slow')],
+        apps: [release('web')],
+      })
+      s.hold = holds('slow')
+      await s.webhook(s.hold, { patient: true })
+      await s.push({
+        repos: [repository({ timeout: '30s' }), configMap('slow', 'changed')],
+        apps: [release('web', { version: '2.0.0' })],
+      })
+    },
+    async during(s) {
+      await s.fails(WEB, 'SourceNotReady')
+      await whileHeld(s, s.hold)
+      s.remote.charts.publish(chart('2.0.0'))
+      s.hold.release()
+    },
+    expect: passes(),
+  },
 ]

@@ -283,4 +283,12 @@ export default [
     },
     expect: passes(),
   })),
+  {
+    name: 'with no right to fetch, `revision: source` warns that it may be behind',
+    aboutTheGate: true,
+    roles: 'read-only',
+    inputs: { revision: 'source', 'request-reconcile': 'false' },
+    arrange: healthyChange,
+    expect: passes({ warnings: [finding('revision-unfetched', 'request-reconcile')] }),
+  },
 ]

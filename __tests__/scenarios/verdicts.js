@@ -368,4 +368,13 @@ export default [
     arrange: (s) => changeMeets(s, denies('web')),
     expect: passes({ ready: false, warnings: [finding('reconcile-failed', '/apps')] }),
   },
+  {
+    name: 'one missing CRD in two layers is one error',
+    async arrange(s) {
+      const gadget = (name) => ({ apiVersion: 'missing.example.com/v1', kind: 'Gadget', metadata: { name } })
+      await s.deployed([layer('one'), layer('two')], { one: [configMap('one')], two: [configMap('two')] })
+      await s.push({ one: [gadget('one')], two: [gadget('two')] })
+    },
+    expect: fails('real', finding('reconcile-failed', '/one', '/two', 'Gadget')),
+  },
 ]

@@ -48,6 +48,14 @@ describe('a release', () => {
     expect(cluster.after(1000).requests).toEqual(['wake Kustomization/ns/apps'])
     expect(cluster.see(release(1, 1)).verdict).toBe('green')
   })
+
+  test('that its parent does not bring back is red', () => {
+    const cluster = stillLife([parent(readyAt(NEW))])
+    cluster.after(0)
+    cluster.after(1000)
+    cluster.see(answered(parent(readyAt(NEW)), '1'))
+    expect(cluster.after(1000).verdict).toEqual(['child-missing HelmRelease/ns/web'])
+  })
 })
 
 describe('a child', () => {
@@ -60,6 +68,28 @@ describe('a child', () => {
     )
     expect(cluster.after(60_000).verdict).toBeUndefined()
     expect(cluster.see(layer('root', runningAt(NEW, 'Running health checks'))).verdict).toBe('green')
+  })
+
+  test.each([
+    ['queued behind busy workers', readyAt(OLD), ['a', 'b', 'c', 'd'], undefined],
+    ['idle while workers are free', readyAt(OLD), [], 'green'],
+    ['stalled', { conditions: { Ready: ['False', 'AccessDenied'], Stalled: ['True'] } }, ['a', 'b', 'c', 'd'], 'green'],
+  ])('with an unselected parent that is %s', (_name, state, busy, verdict) => {
+    const others = busy.map((name) => layer(name, runningAt(NEW, 'Running health checks')))
+    const cluster = stillLife(
+      [layer('root', state), layer('app', readyAt(NEW), {}, childOf('root')), ...others],
+      only('ns/app'),
+    )
+    expect(cluster.after(60_000).verdict).toBe(verdict)
+  })
+
+  test('is retried, and is no cycle, when its parent depends on it', () => {
+    const cluster = stillLife([
+      layer('root', blocked, needs('app')),
+      layer('app', applyFailed(WEBHOOK_DOWN), {}, childOf('root')),
+    ])
+    cluster.after(0)
+    expect(cluster.after(1000)).toMatchObject({ verdict: undefined, requests: ['retry Kustomization/ns/app'] })
   })
 
   test('does not wait for an unselected parent that has failed', () => {

@@ -1,5 +1,6 @@
 /** The reconcile decision. It does no I/O and reads no clock: observations and the time go in, a Decision comes out. */
 import { type FluxObject, objectId } from '../../flux/objects.ts'
+import { succeed } from './assess/outcome.ts'
 import { Board } from './board.ts'
 import { resolveStandstill } from './standstill.ts'
 import type { Problem, Request } from './step.ts'
@@ -103,6 +104,11 @@ export class Judge {
     this.refresh(decision, moment)
     const problems = this.findProblems(decision, moment)
     decision.verdict = this.verdictOn(problems, decision)
+    // A chart's repository is no longer looked at once the chart is there, so its recovery goes unseen until now.
+    if (decision.verdict?.problems.length === 0) {
+      for (const tracked of this.world.objects.values())
+        if (tracked.spell && tracked.reading.phase === 'ready') succeed(tracked)
+    }
     if (!problems?.length) this.sendRequests(decision, moment)
     decision.wakeAt = Math.min(decision.wakeAt, this.board.nextWake)
     return decision
