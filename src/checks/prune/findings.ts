@@ -11,6 +11,7 @@ import type { Whereabouts } from './whereabouts.ts'
 export type Leftover = Refusal & { found: Exclude<Whereabouts, { state: 'cleared' }> | { state: 'kept' | 'remote' } }
 
 const MOST_NAMED = 10
+const MOST_COMMANDS = 3
 
 /** A layer that has forgotten the object stays PruneFailed until its next pass, which the gate never asks for. */
 function moveOn(layerId: string): string {
@@ -23,10 +24,13 @@ export function causeOf({ error, object }: Refusal, retryAlso: string[]) {
   return classify({ kind: 'Kustomization', reason: 'PruneFailed', message }, retryAlso)
 }
 
-function kubectl(verb: string, { object: { kind, namespace, name }, found }: Leftover): string {
-  const type =
-    'resource' in found ? [found.resource.plural, found.resource.group].filter(Boolean).join('.') : kind.toLowerCase()
-  return `\`kubectl ${verb} ${type} ${name}${namespace ? ` -n ${namespace}` : ''}\``
+function kubectl(verb: string, leftovers: Leftover[]): string {
+  const commands = leftovers.map(({ object: { kind, namespace, name }, found }) => {
+    const type =
+      'resource' in found ? [found.resource.plural, found.resource.group].filter(Boolean).join('.') : kind.toLowerCase()
+    return `\`kubectl ${verb} ${type} ${name}${namespace ? ` -n ${namespace}` : ''}\``
+  })
+  return someOf(commands, MOST_COMMANDS)
 }
 
 /** For objects that one layer left behind for one reason. */
@@ -66,7 +70,7 @@ export function leftoverFinding(
     const { deletionTimestamp, finalizers = [] } = found.metadata
     const held = deletionTimestamp ? ` It is terminating, held by ${finalizers.join(', ')}.` : ''
     const state = `${refused} Flux has forgotten ${it}, and ${ids.length === 1 ? 'it is' : 'they are'} still there.${held}`
-    const advice = `${mend} Then delete ${it} by hand (${kubectl('delete', first)}): no later pass will.`
+    const advice = `${mend} Then delete ${it} by hand (${kubectl('delete', leftovers)}): no later pass will.`
     const title = `${subject} ${ids.length === 1 ? 'was' : 'were'} left behind because ${why}`
     return thisDeploy
       ? { ...common, code: 'prune-orphan', severity: 'error', class: 'real', title, message: state, advice }
@@ -89,7 +93,7 @@ export function leftoverFinding(
     ...common,
     title: `${subject} may have been left behind because ${why}`,
     message: `${refused} The gate can't verify that ${ids.length === 1 ? 'it has' : 'they have'} gone since, because ${obstacle}.`,
-    advice: `Check by hand${where} with ${kubectl('get', first)}, and delete what is left.${thisDeploy ? ` ${moveOn(layerId)}` : ''}${grant}`,
+    advice: `Check by hand${where} with ${kubectl('get', leftovers)}, and delete what is left.${thisDeploy ? ` ${moveOn(layerId)}` : ''}${grant}`,
   }
   return thisDeploy
     ? { ...unresolved, code: 'prune-unresolved', severity: 'error', class: 'real' }

@@ -7,6 +7,7 @@ import type { View } from '../view.ts'
 import { feedOf } from './feed.ts'
 import { isJudged } from './membership.ts'
 import { explain } from './outcome.ts'
+import { nudge } from './requests.ts'
 
 /** Longer than kustomize-controller takes between two looks at health. */
 const HEALTH_POLL_MS = 6000
@@ -48,6 +49,13 @@ export function awaitDependencies(view: View, tracked: Tracked): Step | undefine
   const step = waiting(all)
   if (problem) return { ...deferred(problem, step.detail), waitsFor: all }
   return judged.length > 0 ? { ...step, waitsFor: judged } : working(step.detail, { state: 'blocked' })
+}
+
+/** Flux alone would sleep for up to 30 s. If it stays blocked, as by a `readyExpr`, only its own words say why. */
+export function unblock(view: View, tracked: Tracked): Step {
+  const { reading, freshSince } = tracked
+  const detail = reading.phase === 'blocked' && freshSince >= 0 ? reading.detail : 'its dependencies are Ready'
+  return nudge(view, tracked, 'unblock', detail)
 }
 
 /** A parent that awaits its child's health never becomes Ready for that child to start. */

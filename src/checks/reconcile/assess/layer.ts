@@ -6,7 +6,7 @@ import { keepsUnpruned } from '../../../flux/prune.ts'
 import { failed, type Step, waiting, working } from '../step.ts'
 import type { Tracked } from '../tracked.ts'
 import type { View } from '../view.ts'
-import { awaitDependencies } from './dependencies.ts'
+import { awaitDependencies, unblock } from './dependencies.ts'
 import type { Feed } from './feed.ts'
 import { isJudged } from './membership.ts'
 import { awaitsNextPass, explain, inProgress, outOfService, pursue, succeed } from './outcome.ts'
@@ -47,7 +47,7 @@ export function assessLayer(view: View, layer: Tracked, feed: Feed): Step {
   const blocked = awaitDependencies(view, layer)
   if (blocked) return blocked
   if (reading.phase === 'blocked' || layer.waitedForDependency) {
-    return nudge(view, layer, 'unblock', 'its dependencies are Ready')
+    return unblock(view, layer)
   }
   if (reading.phase === 'failed' && reading.revision === undefined) {
     return nudge(view, layer, 'wake', `failed at an unknown revision: ${explain(view, reading.failure).cause.summary}`)

@@ -6,7 +6,7 @@ import { type Step, waiting, working } from '../step.ts'
 import type { Tracked } from '../tracked.ts'
 import type { View } from '../view.ts'
 import { artifactOf, awaitChart } from './chart.ts'
-import { awaitDependencies } from './dependencies.ts'
+import { awaitDependencies, unblock } from './dependencies.ts'
 import { feedOf } from './feed.ts'
 import { parentsOf } from './membership.ts'
 import { explain, inProgress, outOfService, pursue, succeed } from './outcome.ts'
@@ -34,7 +34,7 @@ export function assessRelease(view: View, release: Tracked): Step {
   if (reading.phase === 'running') return inProgress(release, reading.detail)
   if (reading.phase === 'unseen') return expectPass(view, release, 'not reconciled yet')
   if (reading.phase === 'blocked') {
-    return awaitDependencies(view, release) ?? nudge(view, release, 'unblock', 'its dependencies are Ready')
+    return awaitDependencies(view, release) ?? unblock(view, release)
   }
   const failure = reading.phase === 'failed' ? reading.failure : undefined
   if (failure?.reason === 'SourceNotReady' && artifact) return nudge(view, release, 'unblock', 'its chart is Ready')
