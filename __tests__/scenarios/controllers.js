@@ -58,7 +58,7 @@ async function pruneMeetsPolicy(s) {
 }
 
 async function pruneOfClusterRole(s) {
-  const name = `${s.namespace}.team:view_all`
+  const name = `${s.namespace}.team:viewer`
   await s.deployed([layer('apps')], { apps: [configMap('web'), { ...role(), metadata: { name } }] })
   await s.webhook(deniesDelete(name), { resources: ['clusterroles'] })
   s.roles = [
@@ -182,7 +182,7 @@ export default [
       name: 'a refused delete of a ClusterRole with a colon in its name is red',
       flux,
       arrange: pruneOfClusterRole,
-      expect: fails('real', finding(code, 'team:view_all')),
+      expect: fails('real', finding(code, 'team:viewer')),
     },
   ]),
 ].map((scenario) => ({ ...scenario, needs: 'controllers' }))
