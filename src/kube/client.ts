@@ -43,6 +43,9 @@ export class Client {
   /** Since when no connection has given an answer. Later calls don't each wait a window of their own. */
   #downSince?: number
   #mayBeStarting = false
+  readonly #granted = new Set<string>()
+  /** Since when the server has been refusing a call that it granted before. */
+  #refusingSince?: number
 
   constructor(options: Options) {
     this.#options = options
@@ -61,7 +64,10 @@ export class Client {
     try {
       for (let failures = 1; ; failures++) {
         const startedAt = performance.now()
-        const outcome = await this.#attempt(call, silenceMs, signal).catch(onlyFaults)
+        const outcome = await this.#attempt(call, silenceMs, signal).then(
+          (answer) => this.#doubt(call, answer),
+          onlyFaults,
+        )
         signal.throwIfAborted()
         if (!(outcome instanceof Fault)) return this.#accept(call, outcome)
         // Some proxies hold a watch's headers back until its first event, so this silence proves nothing.
@@ -100,6 +106,21 @@ export class Client {
     if (this.#failing.delete(call) && this.#failing.size === 0) this.#options.note('The API server answers again')
     if (answer.status < 300 || (call.expected?.includes(answer.status) && !isDenial(answer))) return answer
     throw refusalOf(answer, call.about)
+  }
+
+  /** A restart need not break a connection: behind a load balancer its only sign may be a change of mind. */
+  #doubt(call: Call, answer: Answer): Answer | Fault {
+    const key = Object.values(call.about).join()
+    if (answer.status < 300) {
+      if (this.#failing.has(call)) this.#refusingSince = undefined
+      this.#granted.add(key)
+    }
+    const refused = [401, 403, 404].includes(answer.status) && !call.expected?.includes(answer.status)
+    if (!refused || isDenial(answer)) return answer
+    if (this.#granted.has(key)) this.#refusingSince ??= performance.now()
+    if (performance.now() - (this.#refusingSince ?? -Infinity) > this.#options.limits.warmUpMs) return answer
+    this.#mayBeStarting = true
+    return new Fault(`HTTP ${answer.status}, ${answer.message}`)
   }
 
   /** A server that is starting says 403 or 404 until it has loaded its roles and CRDs, so it must be ready to be believed. */

@@ -5,6 +5,8 @@ export interface Limits {
   firstQuietMs: number
   longestQuietMs: number
   pluginMs: number
+  /** How long a server may refuse what it granted before, as it does just after a restart. */
+  warmUpMs: number
   retryWindowMs: number
 }
 
@@ -21,6 +23,7 @@ export function limitsOf(timeoutMs: number, retryWindowMs: number): Limits {
     firstQuietMs: Math.min(longestQuietMs, PAST_NEXT_BOOKMARK_MS),
     longestQuietMs,
     pluginMs: within(2000, timeoutMs / 2, 30_000),
+    warmUpMs: within(2000, timeoutMs / 4, 15_000),
     // Even with no window, one dropped connection is not an outage.
     retryWindowMs: Math.max(retryWindowMs, 1000),
   }
