@@ -22,10 +22,10 @@ inputs:
     default: rollout-gate-activated
   gate-warn-days:
     description: The age in days at which a gate warns.
-    default: '7'
+    default: "7"
   gate-fail-days:
     description: The age in days at which a gate fails.
-    default: '14'
+    default: "14"
   gate-active:
     description: true or false when an earlier step knows whether a gate is on. With auto, the markers decide.
     default: auto
@@ -56,15 +56,15 @@ inputs:
     description: Further causes or message substrings to treat as transient, one a line.
   request-reconcile:
     description: With false, the gate never annotates an object, and waits for Flux's own retries.
-    default: 'true'
+    default: "true"
   retired:
     description: Path of a YAML list of objects that must be absent from the cluster.
   sweep-retired:
     description: Delete retired objects that still exist.
-    default: 'false'
+    default: "false"
   comment:
-    description: 'Keep one comment on the pull request. It needs the permission pull-requests: write.'
-    default: 'false'
+    description: "Keep one comment on the pull request. It needs the permission pull-requests: write."
+    default: "false"
   comment-key:
     description: Any text that gives a leg of a matrix, or a second gate in one job, a comment of its own.
   github-token:

@@ -11,25 +11,17 @@ import {
 } from './findings.ts'
 import { UsageError } from './usage-error.ts'
 
-const PROCESS_SIGNALS = ['SIGINT', 'SIGTERM'] as const
 const SEVERITIES = ['error', 'warning', 'notice']
-const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 /** Runs the chosen checks side by side. Never rejects. */
-export async function run(input: Omit<RunContext, 'signal' | 'interrupt'>): Promise<Report> {
+export async function run(input: Omit<RunContext, 'signal'>): Promise<Report> {
   const { checks, warnOnly, timeoutMs } = input.settings
   const started = performance.now()
+  const { interrupt } = input
   const stop = new AbortController()
-  const interrupt = new AbortController()
-  const timer = setTimeout(() => stop.abort('timeout'), Math.min(timeoutMs, LONGEST_TIMER_MS))
-  // The listeners stay, so that a second signal can't kill the process while it reports.
-  for (const name of PROCESS_SIGNALS) {
-    process.on(name, () => {
-      interrupt.abort(name)
-      stop.abort(name)
-    })
-  }
-  const context = { ...input, signal: stop.signal, interrupt: interrupt.signal }
+  const timer = setTimeout(() => stop.abort('timeout'), timeoutMs)
+  interrupt.addEventListener('abort', () => stop.abort(interrupt.reason))
+  const context = { ...input, signal: stop.signal }
   const chose = (group: readonly CheckName[]) => group.some((check) => checks.includes(check))
   const groups: Promise<Results>[] = []
   if (chose(CLUSTER_CHECKS)) groups.push(import('./checks/cluster.ts').then((it) => it.runClusterChecks(context)))
@@ -40,7 +32,7 @@ export async function run(input: Omit<RunContext, 'signal' | 'interrupt'>): Prom
   )
   clearTimeout(timer)
   const findings = results.flatMap((result) => result.findings).map((finding) => soften(finding, warnOnly))
-  if (interrupt.signal.aborted) findings.push(interrupted(String(interrupt.signal.reason)))
+  if (interrupt.aborted) findings.push(interrupted(String(interrupt.reason)))
   return reportOf(Object.assign({}, ...results, { findings }), checks, performance.now() - started)
 }
 

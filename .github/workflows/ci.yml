@@ -24,7 +24,7 @@ jobs:
       # The oldest Node that we support. .ci/run brings Node 24 itself.
       - uses: actions/setup-node@v5
         with:
-          node-version: '20.20'
+          node-version: "20.20"
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

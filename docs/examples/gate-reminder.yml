@@ -3,7 +3,7 @@ name: Rollout gate reminder
 
 on:
   schedule:
-    - cron: '17 5 * * *'
+    - cron: "17 5 * * *"
   workflow_dispatch:
 
 permissions:

@@ -5,7 +5,7 @@ import type { Cluster } from '../kube/cluster.ts'
 import { connect } from '../kube/connect.ts'
 import { clusterFailure } from './cluster-failure.ts'
 import { checkDeploy, type GiveUp } from './deploy.ts'
-import type { PlacedFinding } from './place.ts'
+import type { PlacedFinding } from './locate/place.ts'
 import { timeoutFinding } from './reconcile/findings/remarks.ts'
 import { checkRetired, readRetiredList } from './retired/index.ts'
 
@@ -86,7 +86,7 @@ function withOneTimeout(findings: PlacedFinding[], warnOnly: string[]): PlacedFi
 
 async function place(context: RunContext, findings: PlacedFinding[]): Promise<Finding[]> {
   const wanted = findings.map(({ places }) => places ?? [])
-  const locations = wanted.flat().length > 0 ? await (await import('./locate.ts')).locate(context, wanted) : []
+  const locations = wanted.flat().length > 0 ? await (await import('./locate/index.ts')).locate(context, wanted) : []
   return findings.map(({ places: _places, ...finding }, index) => ({
     ...finding,
     location: finding.location ?? locations[index],

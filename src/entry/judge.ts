@@ -11,7 +11,7 @@ const GRACE_MS = 1100
 /** Runs the checks and keeps the comment. Always gives a report: for bad inputs, and for a crash too. */
 export async function judge(parsed: ParsedSettings, workflow: Workflow, progress: LiveProgress): Promise<Report> {
   const { settings, error } = parsed
-  surviveSignals()
+  const interrupt = surviveSignals()
   const cutOff = afterSignal(GRACE_MS)
   const broken = new Promise<unknown>((resolve) => {
     process.on('uncaughtException', resolve)
@@ -19,7 +19,7 @@ export async function judge(parsed: ParsedSettings, workflow: Workflow, progress
   })
   const report = error
     ? reportOfError(error)
-    : await Promise.race([run({ settings, workflow, progress }), broken.then(reportOfError)])
+    : await Promise.race([run({ settings, workflow, progress, interrupt }), broken.then(reportOfError)])
 
   const { pullRequest } = workflow
   if (settings.comment && pullRequest === undefined) progress.note('No comment: this run belongs to no pull request')

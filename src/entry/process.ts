@@ -3,9 +3,10 @@ import { plain } from '../report/text.ts'
 
 const signalled = new AbortController()
 
-/** From now on SIGINT and SIGTERM no longer kill the process, so that it can still report. */
-export function surviveSignals(): void {
+/** From now on SIGINT and SIGTERM no longer kill the process, so that it can still report. They abort the result. */
+export function surviveSignals(): AbortSignal {
   for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => signalled.abort(name))
+  return signalled.signal
 }
 
 /** Aborts this long after the first signal, with its name. Call it before one can come. */

@@ -24,7 +24,7 @@ export function currentCondition(object: FluxObject, type: string): Condition | 
   return observed === object.metadata.generation ? condition : undefined
 }
 
-export const isStalled = (object: FluxObject): boolean => currentCondition(object, 'Stalled')?.status === 'True'
+const isStalled = (object: FluxObject): boolean => currentCondition(object, 'Stalled')?.status === 'True'
 
 export const observedGeneration = (object: FluxObject): boolean =>
   object.status?.observedGeneration === object.metadata.generation

@@ -2,6 +2,7 @@ import type { RunContext } from '../context.ts'
 import { git } from './git.ts'
 
 const API_TIME_LIMIT_MS = 10_000
+const USUAL_BRANCHES = ['main', 'master']
 
 /** `unknown` is worth asking again later. */
 export type Ancestry = { answer: 'yes'; between: string[] } | { answer: 'no' | 'unknown' }
@@ -18,7 +19,7 @@ export async function descendsOnDefaultBranch(context: RunContext, question: Anc
   const { ancestor, descendant, fetchedFrom } = question
   const descent = (await askGit(context, ancestor, descendant)) ?? (await askGitHub(context, ancestor, descendant))
   if (descent.answer !== 'yes') return descent
-  const branch = await defaultBranch(context)
+  const branch = (await defaultBranch(context)) ?? USUAL_BRANCHES.find((usual) => usual === fetchedFrom)
   if (!branch) return { answer: 'unknown' }
   if (branch === fetchedFrom) return descent
   const remote = `refs/remotes/origin/${branch}`
@@ -33,7 +34,7 @@ async function defaultBranch(context: RunContext): Promise<string | undefined> {
   if (workflow.defaultBranch) return workflow.defaultBranch
   const head = await git(workflow.workspace, ['symbolic-ref', '--short', 'refs/remotes/origin/HEAD'], signal)
   if (head.code === 0) return head.output.replace(/^origin\//, '')
-  for (const usual of ['main', 'master']) {
+  for (const usual of USUAL_BRANCHES) {
     if ((await hasRef(context, `refs/remotes/origin/${usual}`)) || (await hasRef(context, `refs/heads/${usual}`))) {
       return usual
     }

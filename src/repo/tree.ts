@@ -1,7 +1,7 @@
 import { type Dirent, readdirSync, realpathSync, type Stats, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { append } from '../lists.ts'
 import { UsageError } from '../usage-error.ts'
-import { append } from './lists.ts'
 import type { Pace } from './pace.ts'
 import { isInside, readResolved, realPath, relativePath, unreadable } from './text.ts'
 

@@ -1,6 +1,6 @@
 /** Flux in virtual time, with every delay random: status in two writes, a lagging source cache, coalesced requests. */
 
-export const OLD = `main@sha1:${'a'.repeat(40)}`
+const OLD = `main@sha1:${'a'.repeat(40)}`
 export const NEW = `main@sha1:${'b'.repeat(40)}`
 export const SOURCE = 'GitRepository/ns/repo'
 export const TOKEN = 'reconcile.fluxcd.io/requestedAt'

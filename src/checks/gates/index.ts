@@ -1,5 +1,5 @@
 import type { Finding, Gate, Location, Results } from '../../findings.ts'
-import { append } from '../../repo/lists.ts'
+import { append } from '../../lists.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { DAY_MS, isoDay, readDate } from './date.ts'
 import type { Marker } from './markers.ts'

@@ -1,4 +1,4 @@
-import { type Followed, isOfDeploy } from '../reconcile/deploy.ts'
+import { type Followed, isOfDeploy } from '../reconcile/followed.ts'
 import type { Sighting } from './evidence.ts'
 
 /**

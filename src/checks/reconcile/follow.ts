@@ -79,7 +79,7 @@ export function follow(context: RunContext, cluster: Cluster, judge: Judge, opti
       }
       if (options.snapshot && underWay === 0) return { problems: judge.problemsOfSnapshot() }
       clearTimeout(timer)
-      const waitMs = Math.min(decision.wakeAt - performance.now(), context.settings.timeoutMs, 2 ** 31 - 1)
+      const waitMs = Math.min(decision.wakeAt - performance.now(), context.settings.timeoutMs)
       timer = setTimeout(schedule, Math.ceil(waitMs))
       return undefined
     }

@@ -1,7 +1,9 @@
 /** The reconcile decision. It does no I/O and reads no clock: observations and the time go in, a Decision comes out. */
 import { type FluxObject, objectId } from '../../flux/objects.ts'
 import { succeed } from './assess/outcome.ts'
+import { Barrier } from './barrier.ts'
 import { Board } from './board.ts'
+import { emptySelections } from './selection.ts'
 import { resolveStandstill } from './standstill.ts'
 import type { Problem, Request } from './step.ts'
 import type { Moment } from './tracked.ts'
@@ -45,13 +47,13 @@ export class Judge {
   private readonly listing = new Set<string>()
   private requestsFreeAt = Number.NEGATIVE_INFINITY
   private standstill = { at: Number.NEGATIVE_INFINITY, current: false, problems: [] as Problem[] }
-  /** When each verdict that still stands was first reached. */
-  private proposed = new Map<string, number>()
+  private readonly barrier: Barrier
 
   constructor(rules: Rules) {
     this.world = new World(rules.source, rules.requestReconcile)
     this.known = { rules, world: this.world, answers: new Map() }
     this.board = new Board(this.known)
+    this.barrier = new Barrier(this.world)
   }
 
   get target(): Target | undefined {
@@ -103,12 +105,10 @@ export class Judge {
     }
     this.refresh(decision, moment)
     const problems = this.findProblems(decision, moment)
-    decision.verdict = this.verdictOn(problems, decision)
-    // A chart's repository is no longer looked at once the chart is there, so its recovery goes unseen until now.
-    if (decision.verdict?.problems.length === 0) {
-      for (const tracked of this.world.objects.values())
-        if (tracked.spell && tracked.reading.phase === 'ready') succeed(tracked)
-    }
+    const { verdict, lists } = this.barrier.pass(problems, moment.tick)
+    for (const scope of lists) this.list(scope, decision)
+    decision.verdict = verdict
+    if (verdict?.problems.length === 0) this.closeSpells()
     if (!problems?.length) this.sendRequests(decision, moment)
     decision.wakeAt = Math.min(decision.wakeAt, this.board.nextWake)
     return decision
@@ -131,41 +131,45 @@ export class Judge {
     this.listing.add(scopeKey(scope))
   }
 
+  /** A chart's repository is no longer looked at once the chart is there, so its recovery goes unseen until now. */
+  private closeSpells(): void {
+    for (const tracked of this.world.objects.values()) {
+      if (tracked.spell && tracked.reading.phase === 'ready') succeed(tracked)
+    }
+  }
+
   /** None if all is well, and undefined if it is too early to say. */
   private findProblems(decision: Decision, moment: Moment): Problem[] | undefined {
     const { steps, inMotion, unfinished } = this.board
     const finished = this.target !== undefined && unfinished.size === 0
     // Once every layer has been Ready at the revision, it did deploy, whatever the source has done since.
     if (inMotion.failed.size > 0 && !finished) return [...inMotion.failed].flatMap((id) => steps.get(id)?.problem ?? [])
-    const applying = [...(inMotion.working.size > 1 ? ['some'] : inMotion.working)].some(
-      (id) => id !== this.known.rules.source,
-    )
-    if (!this.target || (applying && !finished)) return undefined
+    const applying = inMotion.working.size > Number(inMotion.working.has(this.known.rules.source))
+    if (finished) {
+      const problems = this.emptySelections()
+      // A layer that is not selected may yet create one that is.
+      return problems.length > 0 && applying ? undefined : problems
+    }
+    return this.target && !applying ? this.problemsOfStandstill(decision, moment) : undefined
+  }
 
+  private problemsOfStandstill(decision: Decision, moment: Moment): Problem[] | undefined {
     if (!this.standstill.current) {
       const dueAt = this.standstill.at + STANDSTILL_INTERVAL_MS
-      if (!finished && moment.now < dueAt) {
+      if (moment.now < dueAt) {
         decision.wakeAt = dueAt
         return undefined
       }
-      const { problems, confirm } = finished
-        ? { problems: this.emptySelections(), confirm: [] }
-        : resolveStandstill(this.board, this.world)
-      this.standstill = { at: moment.now, current: true, problems }
-      for (const id of confirm) {
-        const tracked = this.world.objects.get(id)
-        if (tracked) tracked.doubt = moment
-        this.board.touch(id)
-      }
-      if (confirm.length > 0) {
-        this.standstill.current = false
+      const { problems, confirm } = resolveStandstill(this.board, this.world)
+      this.standstill = { at: moment.now, current: confirm.length === 0, problems }
+      for (const tracked of confirm) {
+        tracked.doubt = moment
+        this.board.touch(tracked.id)
         decision.wakeAt = moment.now + STANDSTILL_INTERVAL_MS
-        this.refresh(decision, moment)
       }
+      this.refresh(decision, moment)
     }
-    const { problems } = this.standstill
-    if (problems.length > 0) return applying ? undefined : problems
-    return finished ? [] : undefined
+    return this.standstill.problems.length > 0 ? this.standstill.problems : undefined
   }
 
   /** For a run that doesn't judge the reconcile: whatever leaves it unclear which deploy is meant. */
@@ -176,35 +180,8 @@ export class Judge {
   }
 
   private emptySelections(): Problem[] {
-    const { source: id, kustomizations, helmReleases } = this.known.rules
-    const layers = [...this.board.steps].filter(([, step]) => step.role === 'layer').map(([layer]) => layer)
-    const [ours, releases] = ['Kustomization/', 'HelmRelease/'].map((kind) =>
-      layers.filter((it) => it.startsWith(kind)),
-    ) as [string[], string[]]
-    const code = 'selection-empty'
-    const unmatched = kustomizations.unmatched(ours)
-    if (ours.length === 0 || unmatched.length > 0) return [{ id, code, input: 'kustomizations', patterns: unmatched }]
-    const patterns = helmReleases.unmatched(releases)
-    return patterns.length > 0 ? [{ id, code, input: 'helm-releases', patterns }] : []
-  }
-
-  /**
-   * Separate watches keep no order between them: a layer can be seen Ready before the release that it has just
-   * changed. So a verdict must survive a fresh list of everything that is not on the Kustomizations' own watch.
-   */
-  private verdictOn(problems: Problem[] | undefined, decision: Decision): Decision['verdict'] {
-    const keys = problems?.length ? problems.map(({ code, id }) => `${code} ${id}`) : problems ? ['green'] : []
-    this.proposed = new Map(keys.map((key) => [key, this.proposed.get(key) ?? decision.tick]))
-    if (!problems) return undefined
-
-    const lists = [...this.world.listed.values()].filter(({ scope }) => !scope.name)
-    const layerLists = lists.filter(({ scope }) => scope.kind === 'Kustomization')
-    const others = layerLists.length > 1 ? lists : lists.filter((list) => !layerLists.includes(list))
-    const listedSince = Math.min(...others.map(({ since }) => since))
-    const survived = keys.map((key) => listedSince >= Math.min(this.proposed.get(key) ?? 0, this.world.lastAppliedTick))
-    if (survived.includes(true)) return { problems: problems.filter((_, index) => survived[index]) }
-    for (const { scope, since } of others) if (since < this.world.lastAppliedTick) this.list(scope, decision)
-    return undefined
+    const layers = [...this.board.steps].filter(([, step]) => step.role === 'layer').map(([id]) => id)
+    return emptySelections(this.known.rules, layers)
   }
 
   private sendRequests(decision: Decision, moment: Moment): void {

@@ -1,6 +1,8 @@
 import picomatch from 'picomatch/posix.js'
 import { shortName } from '../../flux/objects.ts'
 import type { Selection } from '../../settings/settings.ts'
+import type { Problem } from './step.ts'
+import type { Rules } from './view.ts'
 
 export interface Selector {
   has(id: string): boolean
@@ -29,4 +31,15 @@ export function namespacesOf({ include }: Selection): string[] | undefined {
   return include.length > 0 && namespaces.every((name) => /^[a-z\d-]+$/.test(name))
     ? [...new Set(namespaces)]
     : undefined
+}
+
+/** Having no releases is fine, but there must be a Kustomization, and every pattern must match something. */
+export function emptySelections({ source: id, kustomizations, helmReleases }: Rules, layers: string[]): Problem[] {
+  const code = 'selection-empty'
+  const ofKind = (kind: string) => layers.filter((layer) => layer.startsWith(`${kind}/`))
+  const selected = ofKind('Kustomization')
+  const unmatched = kustomizations.unmatched(selected)
+  if (selected.length === 0 || unmatched.length > 0) return [{ id, code, input: 'kustomizations', patterns: unmatched }]
+  const patterns = helmReleases.unmatched(ofKind('HelmRelease'))
+  return patterns.length > 0 ? [{ id, code, input: 'helm-releases', patterns }] : []
 }

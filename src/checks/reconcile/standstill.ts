@@ -1,11 +1,13 @@
 /** What it means when nothing is being applied, yet some layers are not done. */
 import { checksHealthOf } from '../../flux/objects.ts'
+import { append } from '../../lists.ts'
 import type { Board } from './board.ts'
 import type { Problem } from './step.ts'
+import type { Tracked } from './tracked.ts'
 import type { World } from './world.ts'
 
 /** The problems that nothing can mend any more, and the objects that deserve another pass first. */
-export function resolveStandstill(board: Board, world: World): { problems: Problem[]; confirm: string[] } {
+export function resolveStandstill(board: Board, world: World): { problems: Problem[]; confirm: Tracked[] } {
   const waitsFor = (id: string) => (board.steps.get(id)?.waitsFor ?? []).filter((it) => board.steps.has(it))
   const cycles = cyclesAmong(board.inMotion.waiting, waitsFor)
   const stuck = new Set([...board.inMotion.deferred, ...cycles.flat()])
@@ -13,7 +15,7 @@ export function resolveStandstill(board: Board, world: World): { problems: Probl
 
   const waiters = new Map<string, string[]>()
   for (const id of board.inMotion.waiting) {
-    for (const awaited of waitsFor(id)) waiters.set(awaited, [...(waiters.get(awaited) ?? []), id])
+    for (const awaited of waitsFor(id)) append(waiters, awaited, id)
   }
   for (const id of stuck) {
     for (const waiter of waiters.get(id) ?? []) stuck.add(waiter)
@@ -27,8 +29,8 @@ export function resolveStandstill(board: Board, world: World): { problems: Probl
 
   const deferred = [...board.inMotion.deferred].flatMap((id) => board.steps.get(id) ?? [])
   const confirm = deferred.flatMap(({ problem, wantsConfirming }) => {
-    const doubted = problem && world.objects.get(problem.id)?.doubt
-    return problem && wantsConfirming && (!doubted || doubted.tick < board.lastProgressTick) ? problem.id : []
+    const tracked = problem && wantsConfirming ? world.objects.get(problem.id) : undefined
+    return tracked && (tracked.doubt?.tick ?? -1) < board.lastProgressTick ? tracked : []
   })
   if (confirm.length > 0) return { problems: [], confirm }
   const problems = [

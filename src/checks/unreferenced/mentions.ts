@@ -1,7 +1,7 @@
 /** Searches the text of the whole repository for paths: a script or a workflow refers to a file too. */
 import { posix } from 'node:path'
+import { append } from '../../lists.ts'
 import { resolveIn } from '../../repo/kustomize.ts'
-import { append } from '../../repo/lists.ts'
 import type { Pace } from '../../repo/pace.ts'
 import { isKustomizationFile, isYamlFile, listTree, type Tree } from '../../repo/tree.ts'
 import { UsageError } from '../../usage-error.ts'

@@ -7,7 +7,7 @@ import { gatesSection } from './gates.ts'
 import { layersSection } from './layers.ts'
 
 /** The runner drops a summary over 1 MiB whole. */
-export const SUMMARY_BYTES = 1_000_000
+const SUMMARY_BYTES = 1_000_000
 /** For the verdict, the graph, headings and the footer, which are bounded by their own limits. */
 const RESERVED_BYTES = 20_000
 

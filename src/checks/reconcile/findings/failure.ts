@@ -5,7 +5,7 @@ import { failedObject, pruneFailures, refusedBy, unhealthyObjects } from '../../
 import { findInInventory } from '../../../flux/inventory.ts'
 import { type FluxObject, refOfId, shortName } from '../../../flux/objects.ts'
 import { capitalised, count, elapsed, someOf } from '../../../report/text.ts'
-import type { Place, PlacedFinding } from '../../place.ts'
+import type { Place, PlacedFinding } from '../../locate/place.ts'
 import type { Explained, Problem } from '../step.ts'
 import type { Tracked } from '../tracked.ts'
 
@@ -13,7 +13,7 @@ export type FailureProblem = Problem & { code: 'reconcile-failed' | 'retries-exh
 
 export const ALREADY_FAILING = 'It was already failing before this revision.'
 
-const retriesText = (retries: number): string => `${retries} ${retries === 1 ? 'retry' : 'retries'}`
+const retriesText = (retries: number): string => count(retries, 'retry', 'retries')
 
 /** How to leave an object out of the verdict, if that can be done. */
 export function exclusionOf(id: string): string {

@@ -4,7 +4,7 @@ import type { Failure } from '../../../flux/conditions.ts'
 import { unhealthyObjects } from '../../../flux/failure-message.ts'
 import { errorText } from '../../../flux/failure-text.ts'
 import { type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../../flux/objects.ts'
-import { type Followed, isOfDeploy } from '../deploy.ts'
+import { type Followed, isOfDeploy } from '../followed.ts'
 import type { Tracked } from '../tracked.ts'
 
 /** The outcome of some pass. History has no message, and only one end of a repeated entry or Event has a revision. */

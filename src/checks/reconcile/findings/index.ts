@@ -2,8 +2,9 @@
 import type { RunContext } from '../../../context.ts'
 import { dependencyIds, refOfId } from '../../../flux/objects.ts'
 import type { Cluster } from '../../../kube/cluster.ts'
-import type { PlacedFinding } from '../../place.ts'
-import type { Followed } from '../deploy.ts'
+import { append } from '../../../lists.ts'
+import type { PlacedFinding } from '../../locate/place.ts'
+import type { Followed } from '../followed.ts'
 import type { Problem } from '../step.ts'
 import { describeUnhealthy, eventsOf } from './diagnostics.ts'
 import { type FailureProblem, failureFinding, recoveryFindings, sameCauseKey } from './failure.ts'
@@ -122,7 +123,7 @@ function heldUp({ judge: { board, world } }: Followed): (roots: string[]) => str
     const object = world.objects.get(id)?.object
     if (role !== 'layer') continue
     for (const awaited of new Set([...waitsFor, ...(object ? dependencyIds(object) : []), problem?.id ?? id])) {
-      if (!waiters.get(awaited)?.push(id)) waiters.set(awaited, [id])
+      append(waiters, awaited, id)
     }
   }
   return (roots) => {

@@ -1,7 +1,7 @@
 /** Findings for layers that can't start or finish a pass. */
 import { type FluxObject, refOfId, shortName } from '../../../flux/objects.ts'
 import { elapsed } from '../../../report/text.ts'
-import type { PlacedFinding } from '../../place.ts'
+import type { PlacedFinding } from '../../locate/place.ts'
 import type { Problem } from '../step.ts'
 import type { Rules } from '../view.ts'
 import { exclusionOf, type FailureProblem } from './failure.ts'

@@ -4,8 +4,8 @@ import type { Finding, Layer } from '../../../findings.ts'
 import { inventoryOf } from '../../../flux/inventory.ts'
 import { refOfId } from '../../../flux/objects.ts'
 import { elapsed, shorten, someOf } from '../../../report/text.ts'
-import type { PlacedFinding } from '../../place.ts'
-import { type Followed, kustomizationsOf } from '../deploy.ts'
+import type { PlacedFinding } from '../../locate/place.ts'
+import { type Followed, kustomizationsOf } from '../followed.ts'
 import { expectedText } from './source.ts'
 
 const MOST_NAMED = 20

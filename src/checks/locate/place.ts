@@ -1,4 +1,4 @@
-import type { Finding, ObjectRef } from '../findings.ts'
+import type { Finding, ObjectRef } from '../../findings.ts'
 
 /** A folder that a live Kustomization builds, relative to its artifact. */
 export interface Build {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { withPaths } from '../../src/checks/place-paths.ts'
-import { objectId, refOf } from '../../src/flux/objects.ts'
+import { withPaths } from '../../../src/checks/locate/paths.ts'
+import { objectId, refOf } from '../../../src/flux/objects.ts'
 
 const layer = (name, { holds = [], labels, ...spec } = {}) => ({
   kind: 'Kustomization',

@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the placeholders that Flux substitutes
 import { expect, onTestFinished, test } from 'vitest'
-import { locate } from '../../src/checks/locate.ts'
-import { removeFolder, temporaryFolder, writeFiles } from '../support/files.js'
+import { locate } from '../../../src/checks/locate/index.ts'
+import { removeFolder, temporaryFolder, writeFiles } from '../../support/files.js'
 
 const yaml = (apiVersion, kind, name, namespace) =>
   `apiVersion: ${apiVersion}\nkind: ${kind}\nmetadata:\n  name: ${name}\n${namespace ? `  namespace: ${namespace}\n` : ''}`

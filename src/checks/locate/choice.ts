@@ -1,9 +1,10 @@
 /** Picks the one manifest that a place means, among those of its name. */
-import { lineage, type Overlay, resolveIn } from '../repo/kustomize.ts'
-import { append } from '../repo/lists.ts'
-import { KUSTOMIZE_GROUP, type KubernetesObject } from '../repo/manifest.ts'
-import type { Tree } from '../repo/tree.ts'
-import { at, textOf } from '../repo/values.ts'
+
+import { append } from '../../lists.ts'
+import { lineage, type Overlay, resolveIn } from '../../repo/kustomize.ts'
+import { KUSTOMIZE_GROUP, type KubernetesObject } from '../../repo/manifest.ts'
+import type { Tree } from '../../repo/tree.ts'
+import { at, textOf } from '../../repo/values.ts'
 import { type Build, type Place, targetOf } from './place.ts'
 
 type Chooser = (place: Place, sameName: KubernetesObject[]) => KubernetesObject | undefined

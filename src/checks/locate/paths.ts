@@ -1,10 +1,10 @@
 /** A repository often defines an object once for each cluster. The live layers' paths say which one is meant. */
 import { posix } from 'node:path'
-import { idOf } from '../findings.ts'
-import { inventoryOf, parseInventoryId } from '../flux/inventory.ts'
-import { type FluxObject, ownerIdOf, sourceIdOf } from '../flux/objects.ts'
-import { append } from '../repo/lists.ts'
-import { at, textsOf } from '../repo/values.ts'
+import { idOf } from '../../findings.ts'
+import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
+import { type FluxObject, ownerIdOf, sourceIdOf } from '../../flux/objects.ts'
+import { append } from '../../lists.ts'
+import { at, textsOf } from '../../repo/values.ts'
 import { type Build, type Place, type PlacedFinding, targetOf } from './place.ts'
 
 /** `live` holds the Flux objects by id, and `source` is the id of the source that this repository feeds. */
