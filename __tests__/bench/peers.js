@@ -111,9 +111,11 @@ export async function preparePeers(stage, { limitMs, via = stage.cluster }) {
     await listLayers()
     await reconcile(source)
     await requireRevision()
-    await eachLayer((layer) =>
-      layer.kind === 'HelmRelease' ? reconcile(layer, '--with-source', '--reset') : reconcile(layer),
-    )
+    await eachLayer((layer) => {
+      if (layer.kind !== 'HelmRelease') return reconcile(layer)
+      // A new release has no chart yet, and `--with-source` would fail on that.
+      return reconcile(layer, '--reset', `--with-source=${Boolean(layer.spec.chartRef || layer.status.helmChart)}`)
+    })
   }
 
   /** With `nudge`, each layer is asked for a pass first, which spares it Flux's sleep on its dependencies. */
