@@ -44,3 +44,9 @@ export async function withCharts(s, objects, spec) {
   await s.isReady('HelmRepository/charts')
   await s.deployed([layer('apps', spec)], { apps: objects })
 }
+
+/** A `during` that ends the pass held by `s.hold` with this answer from the webhook. */
+export const endHeldPass = (answer) => async (s) => {
+  await whileHeld(s, s.hold)
+  s.hold.release(answer)
+}

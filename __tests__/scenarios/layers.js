@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { configMap, layer, source } from '../support/stage/manifests.js'
 import { denies, deniesDelete, hangs, hangsOnDelete, holds } from '../support/stage/webhooks.js'
-import { CHANGE, chain, healthyChange, oneLayer, parentOf, WITH_LOOKUPS, whileHeld } from './common.js'
+import { CHANGE, chain, endHeldPass, healthyChange, oneLayer, parentOf, WITH_LOOKUPS, whileHeld } from './common.js'
 
 const APPS = { apps: [configMap('web')] }
 
@@ -10,6 +10,13 @@ async function withSuspendedLayer(s) {
   await s.deployed([layer('apps'), layer('paused')], { ...APPS, paused: [configMap('paused')] })
   await s.patch('paused', { spec: { suspend: true } })
   await s.push(CHANGE)
+}
+
+/** Pushes a change whose parent is held up at its ConfigMap `first`, so that its children get there before it. */
+async function pushPastSlowParent(s, change) {
+  s.hold = holds('first')
+  await s.webhook(s.hold, { patient: true })
+  await s.push(change)
 }
 
 /** A pass of `apps` is running when its parent gives it another path. */
@@ -62,10 +69,7 @@ export default [
       await s.fetch()
       await s.fails('apps', 'DependencyNotReady')
     },
-    async during(s) {
-      await whileHeld(s, s.hold)
-      s.hold.release()
-    },
+    during: endHeldPass(),
     expect: passes(),
     verify: (s) => assert.equal(s.requestsOf('apps').length, 1),
   },
@@ -128,14 +132,9 @@ export default [
     name: 'a suspended layer that this change resumes passes',
     async arrange(s) {
       await parentOf(s, [layer('apps', { suspend: true }), configMap('first')], APPS)
-      s.hold = holds('first')
-      await s.webhook(s.hold, { patient: true })
-      await s.push({ cluster: [layer('apps', { suspend: false }), configMap('first')] })
+      await pushPastSlowParent(s, { cluster: [layer('apps', { suspend: false }), configMap('first')] })
     },
-    async during(s) {
-      await whileHeld(s, s.hold)
-      s.hold.release()
-    },
+    during: endHeldPass(),
     expect: passes(),
   },
   {
@@ -178,14 +177,9 @@ export default [
     inputs: { kustomizations: '*/apps' },
     async arrange(s) {
       await parentOf(s, [configMap('first')], APPS)
-      s.hold = holds('first')
-      await s.webhook(s.hold, { patient: true })
-      await s.push({ cluster: [configMap('first'), layer('apps')] })
+      await pushPastSlowParent(s, { cluster: [configMap('first'), layer('apps')] })
     },
-    async during(s) {
-      await whileHeld(s, s.hold)
-      s.hold.release()
-    },
+    during: endHeldPass(),
     expect: passes(),
   },
   {
@@ -202,14 +196,9 @@ export default [
       await parentOf(s, [configMap('first')], { ...APPS, infra: [configMap('infra')] })
       await s.apply(layer('apps', { dependsOn: ['infra'] }))
       await s.fails('apps', 'DependencyNotReady')
-      s.hold = holds('first')
-      await s.webhook(s.hold, { patient: true })
-      await s.push({ cluster: [configMap('first'), layer('infra')] })
+      await pushPastSlowParent(s, { cluster: [configMap('first'), layer('infra')] })
     },
-    async during(s) {
-      await whileHeld(s, s.hold)
-      s.hold.release()
-    },
+    during: endHeldPass(),
     expect: passes(),
   },
   {
@@ -250,9 +239,7 @@ export default [
     roles: WITH_LOOKUPS,
     async arrange(s) {
       await parentOf(s, [layer('apps'), configMap('first')], APPS)
-      s.hold = holds('first')
-      await s.webhook(s.hold, { patient: true })
-      await s.push({ cluster: [configMap('first')], apps: null })
+      await pushPastSlowParent(s, { cluster: [configMap('first')], apps: null })
     },
     async during(s) {
       await s.fails('apps', 'ArtifactFailed')
@@ -265,9 +252,11 @@ export default [
     name: 'a child whose folder moves is not blamed before its parent has moved it',
     async arrange(s) {
       await parentOf(s, [layer('apps'), configMap('first')], APPS)
-      s.hold = holds('first')
-      await s.webhook(s.hold, { patient: true })
-      await s.push({ cluster: [layer('apps', { path: './moved' }), configMap('first')], apps: null, moved: APPS.apps })
+      await pushPastSlowParent(s, {
+        cluster: [layer('apps', { path: './moved' }), configMap('first')],
+        apps: null,
+        moved: APPS.apps,
+      })
     },
     async during(s) {
       await s.fails('apps', 'ArtifactFailed')

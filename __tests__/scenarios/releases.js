@@ -3,7 +3,7 @@ import { REQUESTED_AT } from '../support/flux/types.js'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { chart, configMap, layer, ociChart, release, source } from '../support/stage/manifests.js'
 import { denies, deniesDelete, hangs, holds, onMessage } from '../support/stage/webhooks.js'
-import { LOOKUPS, WITH_LOOKUPS, whileHeld, withCharts } from './common.js'
+import { endHeldPass, LOOKUPS, WITH_LOOKUPS, whileHeld, withCharts } from './common.js'
 
 const WEB = 'HelmRelease/web'
 const UPGRADE_DENIED = fails('real', finding('reconcile-failed', /HelmRelease\/\S+\/web/, 'at least 2'))
@@ -17,6 +17,12 @@ async function upgrade(s, review, spec, layerSpec) {
   await withCharts(s, [release('web', spec)], layerSpec)
   s.removeWebhook = await s.webhook(onMessage('bad', review), { patient: Boolean(review.release) })
   await s.push({ apps: [release('web', { ...spec, message: 'bad' })] })
+}
+
+async function upgradeHasFailed(s) {
+  await upgrade(s, denies())
+  await s.fetch()
+  await s.fails(WEB, 'UpgradeFailed')
 }
 
 async function newOciChart(s, message) {
@@ -65,10 +71,7 @@ export default [
       s.hold = holds()
       await upgrade(s, s.hold)
     },
-    async during(s) {
-      await whileHeld(s, s.hold)
-      s.hold.release()
-    },
+    during: endHeldPass(),
     expect: passes(),
   },
   {
@@ -153,9 +156,7 @@ export default [
   {
     name: 'a release that the change mends passes',
     async arrange(s) {
-      await upgrade(s, denies())
-      await s.fetch()
-      await s.fails(WEB, 'UpgradeFailed')
+      await upgradeHasFailed(s)
       await s.push({ apps: [release('web', { message: 'mended' })] })
     },
     model: SLOW_HELM,
@@ -181,9 +182,7 @@ export default [
   {
     name: 'a release that was already failing is red, and the error says so',
     async arrange(s) {
-      await upgrade(s, denies())
-      await s.fetch()
-      await s.fails(WEB, 'UpgradeFailed')
+      await upgradeHasFailed(s)
       await s.nextSecond()
       await s.nextSecond()
       await s.push({ 'README.md': 'Words' })
@@ -219,10 +218,7 @@ export default [
       await s.webhook((request) => s.hold(request) ?? deniesBad()(request), { patient: true })
       await s.push({ settings: [valuesOf('bad')] })
     },
-    async during(s) {
-      await whileHeld(s, s.hold)
-      s.hold.release()
-    },
+    during: endHeldPass(),
     expect: UPGRADE_DENIED,
   },
   {
@@ -383,11 +379,7 @@ export default [
     name: `\`helm-releases: ${selection}\` leaves a failing release out`,
     aboutTheGate: true,
     inputs: { 'helm-releases': selection },
-    async arrange(s) {
-      await upgrade(s, denies())
-      await s.fetch()
-      await s.fails(WEB, 'UpgradeFailed')
-    },
+    arrange: upgradeHasFailed,
     expect: passes(),
   })),
   {

@@ -3,7 +3,7 @@ import { REQUESTED_AT } from '../support/flux/types.js'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { configMap } from '../support/stage/manifests.js'
 import { denies, hangs, holds } from '../support/stage/webhooks.js'
-import { chain, changeMeets, healthyChange, oneLayer, whileHeld } from './common.js'
+import { chain, changeMeets, endHeldPass, healthyChange, oneLayer } from './common.js'
 
 const RECOVERED = [finding('recovered', '/apps', /webhook/i)]
 
@@ -12,6 +12,14 @@ async function failedOnce(s, review, options) {
   await changeMeets(s, review, options)
   await s.fetch()
   await s.fails('apps', 'ReconciliationFailed')
+}
+
+/** Someone else's token replaces the gate's before Flux has read it. */
+function overwriteNextToken(s) {
+  const overwrite = (request) => {
+    request.body.metadata.annotations[REQUESTED_AT] = 'someone-else'
+  }
+  s.proxy.fail({ verb: 'patch', name: 'apps' }, overwrite, { times: 1 })
 }
 
 /** Answers with each review in turn, and with the last one from then on. */
@@ -66,34 +74,19 @@ export default [
   {
     name: 'no second request is made while the retry is running',
     async arrange(s) {
-      await healthyChange(s)
-      const removeWebhook = await s.webhook(hangs('web'))
-      await s.fetch()
-      await s.fails('apps', 'ReconciliationFailed')
-      await removeWebhook()
+      await failedOnce(s, hangs('web', { times: 1 }))
       s.hold = holds('web')
-      await s.webhook(s.hold, { patient: true })
+      await s.webhook(s.hold, { patient: true, name: 'slow.example.com' })
     },
-    async during(s) {
-      await whileHeld(s, s.hold)
-      s.hold.release()
-    },
+    during: endHeldPass(),
     expect: passes({ retries: 1, warnings: RECOVERED }),
     verify: (s) => assert.equal(s.requestsOf('apps').length, 1),
   },
   {
     name: 'a token that someone else overwrote is not awaited',
     async arrange(s) {
-      await healthyChange(s)
-      const removeWebhook = await s.webhook(hangs('web'))
-      await s.fetch()
-      await s.fails('apps', 'ReconciliationFailed')
-      await removeWebhook()
-      // The other token replaces the gate's before Flux has read it.
-      const overwrite = (request) => {
-        request.body.metadata.annotations[REQUESTED_AT] = 'someone-else'
-      }
-      s.proxy.fail({ verb: 'patch', name: 'apps' }, overwrite, { times: 1 })
+      await failedOnce(s, hangs('web', { times: 1 }))
+      overwriteNextToken(s)
     },
     aboutTheGate: true,
     expect: passes({ retries: 1, warnings: RECOVERED }),
@@ -102,10 +95,7 @@ export default [
     name: 'a failure under a token that someone else overwrote is retried',
     async arrange(s) {
       await failedOnce(s, hangs('web', { times: 2 }))
-      const overwrite = (request) => {
-        request.body.metadata.annotations[REQUESTED_AT] = 'someone-else'
-      }
-      s.proxy.fail({ verb: 'patch', name: 'apps' }, overwrite, { times: 1 })
+      overwriteNextToken(s)
     },
     aboutTheGate: true,
     expect: passes({ retries: 2, warnings: RECOVERED }),

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { configMap, generator, layer } from '../support/stage/manifests.js'
 import { denies, holds } from '../support/stage/webhooks.js'
-import { CHANGE, healthyChange, oneLayer, whileHeld } from './common.js'
+import { CHANGE, endHeldPass, healthyChange, oneLayer } from './common.js'
 
 const on = (s, kind, spec) => oneLayer(s, { on: kind }, { kind, ...spec })
 
@@ -42,10 +42,7 @@ const generatorScenarios = Object.entries(GENERATORS).flatMap(([kind, fields]) =
       await s.webhook(s.hold, { patient: true })
       await s.push(CHANGE)
     },
-    async during(s) {
-      await whileHeld(s, s.hold)
-      s.hold.release()
-    },
+    during: endHeldPass(),
     expect: passes(),
   },
   {

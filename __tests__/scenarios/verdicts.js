@@ -3,7 +3,7 @@ import { definition } from '../support/cluster/kinds.js'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { configMap, deployment, layer } from '../support/stage/manifests.js'
 import { denies, holds, onMessage } from '../support/stage/webhooks.js'
-import { CHANGE, chain, changeMeets, healthyChange, oneLayer, parentOf, whileHeld } from './common.js'
+import { CHANGE, chain, changeMeets, endHeldPass, healthyChange, oneLayer, parentOf, whileHeld } from './common.js'
 
 const TWO_MINUTES = 120_000
 
@@ -59,10 +59,7 @@ export default [
       s.hold = holds('web')
       await changeMeets(s, s.hold, { patient: true })
     },
-    async during(s) {
-      await whileHeld(s, s.hold)
-      s.hold.release({ deny: 'replicas must be at least 2' })
-    },
+    during: endHeldPass({ deny: 'replicas must be at least 2' }),
     expect: fails('real', finding('reconcile-failed', '/apps', 'replicas must be at least 2')),
   },
   {

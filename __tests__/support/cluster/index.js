@@ -17,7 +17,7 @@ import { startSimulatedServer } from './simulated.js'
 const SPARE_USERS = 200
 const RBAC = 'rbac.authorization.k8s.io'
 
-export const parseManifests = (text) =>
+const parseManifests = (text) =>
   parseAllDocuments(text)
     .map((document) => document.toJS())
     .filter(Boolean)

@@ -14,7 +14,7 @@ export const entryOf = ({ apiVersion, kind, metadata }) => ({
   v: apiVersion.split('/').at(-1),
 })
 
-export function objectOf({ id, v: version }) {
+function objectOf({ id, v: version }) {
   const [, namespace, name, group, kind] = /^([^_]*)_(.*)_([^_]*)_([^_]*)$/.exec(id)
   const metadata = { namespace: namespace || undefined, name: name.replaceAll('__', ':') }
   return { apiVersion: apiVersionOf({ group, version }), kind, metadata }
