@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { definition } from '../support/cluster/kinds.js'
 import { fails, finding, passes } from '../support/stage/expectations.js'
-import { configMap, deployment, layer } from '../support/stage/manifests.js'
+import { configMap, deployment, layer, role } from '../support/stage/manifests.js'
 import { denies, holds, onMessage } from '../support/stage/webhooks.js'
 import { CHANGE, chain, changeMeets, endHeldPass, healthyChange, oneLayer, parentOf, whileHeld } from './common.js'
 
@@ -261,6 +261,34 @@ export default [
     },
     during: (s) => s.rollOut('web', 'stalled'),
     expect: fails('real', finding('reconcile-failed', '/apps', /Deployment\/.*\/web/)),
+  },
+  {
+    name: "a failed health check shows the workload's conditions and its Pods' warnings",
+    aboutTheGate: true,
+    roles: ['read-write', role({ apiGroups: ['apps'], resources: ['deployments'], verbs: ['get'] })],
+    async arrange(s) {
+      const warning = (pod, message) => ({
+        apiVersion: 'v1',
+        kind: 'Event',
+        metadata: { name: pod },
+        involvedObject: { apiVersion: 'v1', kind: 'Pod', namespace: s.namespace, name: pod },
+        type: 'Warning',
+        reason: 'Failed',
+        message,
+      })
+      await oneLayer(s, { wait: true })
+      await s.apply(warning('web-5d9c7-x2k4q', 'Failed to pull image'), warning('other-5d9c7-x2k4q', 'Not ours'))
+      await s.push({ apps: [deployment('web')] })
+    },
+    during: (s) => s.rollOut('web', 'stalled'),
+    expect: fails(
+      'real',
+      finding('reconcile-failed', 'Progressing=False: ProgressDeadlineExceeded', 'Failed to pull image'),
+    ),
+    verify(_s, { summary }) {
+      assert.match(summary, /Failed to pull image/)
+      assert.doesNotMatch(summary, /Not ours/)
+    },
   },
   {
     name: 'an old failure gets a confirming pass, and passes if someone has mended it',
