@@ -16,9 +16,9 @@ export async function healthyChange(s) {
 }
 
 /** That change, with a webhook that behaves in this way. Returns the function that removes the webhook. */
-export async function changeMeets(s, review, options) {
+export async function changeMeets(s, review) {
   await healthyChange(s)
-  return s.webhook(review, options)
+  return s.webhook(review)
 }
 
 /** Healthy layers, each of which depends on the one before it and holds a ConfigMap of its own name. */

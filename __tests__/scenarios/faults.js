@@ -10,7 +10,7 @@ const DENIED = fails('real', finding('reconcile-failed', '/apps', 'at least 2'))
 
 async function heldChange(s) {
   s.hold = holds('web')
-  await changeMeets(s, s.hold, { patient: true })
+  await changeMeets(s, s.hold)
 }
 
 /** Each one strikes while the deciding pass is held, and is given the function that lets that pass end. */

@@ -15,7 +15,7 @@ async function withSuspendedLayer(s) {
 /** Pushes a change whose parent is held up at its ConfigMap `first`, so that its children get there before it. */
 async function pushPastSlowParent(s, change) {
   s.hold = holds('first')
-  await s.webhook(s.hold, { patient: true })
+  await s.webhook(s.hold)
   await s.push(change)
 }
 
@@ -24,7 +24,7 @@ async function movedDuringItsPass(s, moved) {
   await parentOf(s, [layer('apps'), configMap('first')], APPS)
   s.hold = holds('web')
   s.parent = holds('first')
-  await s.webhook((request) => s.hold(request) ?? s.parent(request), { patient: true })
+  await s.webhook((request) => s.hold(request) ?? s.parent(request))
   await s.push({ cluster: [layer('apps', { path: './moved' }), configMap('first')], moved })
 }
 
@@ -64,7 +64,7 @@ export default [
     async arrange(s) {
       await chain(s, ['infra', 'apps'])
       s.hold = holds('infra')
-      await s.webhook(s.hold, { patient: true })
+      await s.webhook(s.hold)
       await s.push({ infra: [configMap('infra', 'changed')] })
       await s.fetch()
       await s.fails('apps', 'DependencyNotReady')
@@ -80,7 +80,7 @@ export default [
     async arrange(s) {
       await chain(s, ['infra', 'apps'])
       s.hold = holds('infra')
-      await s.webhook(s.hold, { patient: true })
+      await s.webhook(s.hold)
       await s.push({ infra: [configMap('infra', 'changed')] })
       await s.fetch()
       await s.fails('apps', 'DependencyNotReady')
@@ -88,7 +88,7 @@ export default [
       await s.isReady('infra')
       // The dependency starts another pass just before the gate's request arrives.
       s.again = holds('infra')
-      await s.webhook(s.again, { patient: true, name: 'again.example.com' })
+      await s.webhook(s.again, { name: 'again.example.com' })
       const startPass = async () => {
         await s.request('infra')
         await s.until('the next pass', () => s.again.reached)

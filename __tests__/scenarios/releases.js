@@ -15,7 +15,7 @@ const deniesBad = () => onMessage('bad', denies())
 /** The change gives the release `web` the message `bad`, and the webhook has a say. */
 async function upgrade(s, review, spec, layerSpec) {
   await withCharts(s, [release('web', spec)], layerSpec)
-  s.removeWebhook = await s.webhook(onMessage('bad', review), { patient: Boolean(review.release) })
+  s.removeWebhook = await s.webhook(onMessage('bad', review))
   await s.push({ apps: [release('web', { ...spec, message: 'bad' })] })
 }
 
@@ -58,6 +58,7 @@ async function newChartInGit(s, message) {
 
 async function intervalComesRound(s) {
   await s.isReady('apps')
+  await s.until('a watch on releases', () => s.proxy.matching({ verb: 'watch', resource: 'helmreleases' }).length)
   await s.undecided()
   await s.request(WEB)
 }
@@ -113,6 +114,7 @@ export default [
   },
   {
     name: 'an upgrade is awaited while helm-controller has retries left',
+    model: { writeGapMs: 150 },
     async arrange(s) {
       await upgrade(s, (request) => (s.rolledBack ? undefined : denies()(request)), retrying(5))
     },
@@ -215,7 +217,7 @@ export default [
       await s.apply(layer('settings'))
       await s.settle()
       s.hold = holds('values')
-      await s.webhook((request) => s.hold(request) ?? deniesBad()(request), { patient: true })
+      await s.webhook((request) => s.hold(request) ?? deniesBad()(request))
       await s.push({ settings: [valuesOf('bad')] })
     },
     during: endHeldPass(),
@@ -417,7 +419,7 @@ export default [
         apps: [release('web')],
       })
       s.hold = holds('slow')
-      await s.webhook(s.hold, { patient: true })
+      await s.webhook(s.hold)
       await s.push({
         repos: [repository({ timeout: '30s' }), configMap('slow', 'changed')],
         apps: [release('web', { version: '2.0.0' })],

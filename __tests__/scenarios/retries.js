@@ -2,14 +2,14 @@ import assert from 'node:assert/strict'
 import { REQUESTED_AT } from '../support/flux/types.js'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { configMap } from '../support/stage/manifests.js'
-import { denies, hangs, holds } from '../support/stage/webhooks.js'
+import { denies, hangs, holds, inTurn } from '../support/stage/webhooks.js'
 import { chain, changeMeets, endHeldPass, healthyChange, oneLayer } from './common.js'
 
 const RECOVERED = [finding('recovered', '/apps', /webhook/i)]
 
 /** Flux has met the webhook once before the run, so every later pass is the gate's doing. */
-async function failedOnce(s, review, options) {
-  await changeMeets(s, review, options)
+async function failedOnce(s, review) {
+  await changeMeets(s, review)
   await s.fetch()
   await s.fails('apps', 'ReconciliationFailed')
 }
@@ -21,12 +21,6 @@ function overwriteNextToken(s) {
   }
   s.proxy.fail({ verb: 'patch', name: 'apps' }, overwrite, { times: 1 })
 }
-
-/** Answers with each review in turn, and with the last one from then on. */
-const inTurn =
-  (...reviews) =>
-  (request) =>
-    (reviews.length > 1 ? reviews.shift() : reviews[0])(request)
 
 export default [
   {
@@ -76,7 +70,7 @@ export default [
     async arrange(s) {
       await failedOnce(s, hangs('web', { times: 1 }))
       s.hold = holds('web')
-      await s.webhook(s.hold, { patient: true, name: 'slow.example.com' })
+      await s.webhook(s.hold, { name: 'slow.example.com' })
     },
     during: endHeldPass(),
     expect: passes({ retries: 1, warnings: RECOVERED }),

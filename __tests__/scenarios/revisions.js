@@ -59,7 +59,7 @@ export default [
     async arrange(s) {
       await oneLayer(s)
       s.hold = holds('web')
-      await s.webhook(onMessage('changed', s.hold), { patient: true })
+      await s.webhook(onMessage('changed', s.hold))
       await s.push(CHANGE)
     },
     async during(s) {

@@ -39,7 +39,7 @@ const generatorScenarios = Object.entries(GENERATORS).flatMap(([kind, fields]) =
     async arrange(s) {
       await generated(s, fields)
       s.hold = holds('web')
-      await s.webhook(s.hold, { patient: true })
+      await s.webhook(s.hold)
       await s.push(CHANGE)
     },
     during: endHeldPass(),

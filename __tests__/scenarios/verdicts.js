@@ -57,7 +57,7 @@ export default [
     name: "an older revision's success decides nothing",
     async arrange(s) {
       s.hold = holds('web')
-      await changeMeets(s, s.hold, { patient: true })
+      await changeMeets(s, s.hold)
     },
     during: endHeldPass({ deny: 'replicas must be at least 2' }),
     expect: fails('real', finding('reconcile-failed', '/apps', 'replicas must be at least 2')),
@@ -79,7 +79,7 @@ export default [
     async arrange(s) {
       await oneLayer(s)
       s.hold = holds('web')
-      await s.webhook(onMessage('broken', s.hold), { patient: true })
+      await s.webhook(onMessage('broken', s.hold))
       await s.push({ apps: [configMap('web', 'broken')] })
       await s.fetch()
       await s.until('the held pass', () => s.hold.reached)
@@ -109,14 +109,14 @@ export default [
       await s.deployed([layer('apps'), layer('slow')], { apps: [configMap('web')], slow: [configMap('slow')] })
       await s.push(CHANGE)
       s.slow = holds('slow')
-      await s.webhook(s.slow, { patient: true })
+      await s.webhook(s.slow)
     },
     async during(s) {
       await whileHeld(s, s.slow)
       await s.isReady('apps')
       await s.undecided()
       const nextPass = holds('web')
-      await s.webhook(nextPass, { patient: true, name: 'next.example.com' })
+      await s.webhook(nextPass, { name: 'next.example.com' })
       await s.request('apps')
       await s.until('the next pass', () => nextPass.reached)
       s.slow.release()
@@ -129,7 +129,7 @@ export default [
     async arrange(s) {
       await parentOf(s, [layer('apps'), configMap('first')], { apps: [configMap('web')] })
       s.hold = holds('first')
-      await s.webhook(s.hold, { patient: true })
+      await s.webhook(s.hold)
       await s.push({ cluster: [layer('apps', { path: './moved' }), configMap('first')] })
     },
     async during(s) {
@@ -149,7 +149,7 @@ export default [
       })
       await s.push(CHANGE)
       s.hold = holds('slow')
-      await s.webhook(s.hold, { patient: true })
+      await s.webhook(s.hold)
     },
     async during(s) {
       await whileHeld(s, s.hold)
@@ -321,7 +321,7 @@ export default [
       async arrange(s) {
         await s.deployed([layer('apps'), layer('infra')], { apps: [], infra: [] })
         s.hold = holds()
-        await s.webhook(s.hold, { patient: true, resources: ['namespaces', 'customresourcedefinitions'] })
+        await s.webhook(s.hold, { resources: ['namespaces', 'customresourcedefinitions'] })
         await s.push({ apps: [user(s)], infra: [provider(s)] })
       },
       async during(s) {

@@ -59,7 +59,8 @@ export async function createStage(backend, scenario = {}) {
 
     /** Adds an admission webhook, and returns the function that removes it. */
     async webhook(review, options) {
-      const remove = await cluster.addWebhook(namespace, review, options)
+      // A busy machine must not turn another answer into a timeout.
+      const remove = await cluster.addWebhook(namespace, review, { patient: !review.mayHang, ...options })
       webhooks.add(remove)
       return () => webhooks.delete(remove) && remove()
     },

@@ -3,15 +3,16 @@
 const isWrite = (request, name) => request.operation !== 'DELETE' && [undefined, request.name].includes(name)
 const isDelete = (request, name) => request.operation === 'DELETE' && [undefined, request.name].includes(name)
 
-function limited(matches, answer, times) {
+const madeOf = (parts, review) => Object.assign(review, { mayHang: parts.some(({ mayHang }) => mayHang) })
+
+function hanging(matches, times) {
   let left = times
-  return (request) => (matches(request) && left-- > 0 ? answer : undefined)
+  return Object.assign((request) => (matches(request) && left-- > 0 ? 'hang' : undefined), { mayHang: true })
 }
 
-export const hangs = (name, { times = Infinity } = {}) => limited((request) => isWrite(request, name), 'hang', times)
+export const hangs = (name, { times = Infinity } = {}) => hanging((request) => isWrite(request, name), times)
 
-export const hangsOnDelete = (name, { times = Infinity } = {}) =>
-  limited((request) => isDelete(request, name), 'hang', times)
+export const hangsOnDelete = (name, { times = Infinity } = {}) => hanging((request) => isDelete(request, name), times)
 
 export const denies =
   (name, why = 'replicas must be at least 2') =>
@@ -24,10 +25,14 @@ export const deniesDelete =
     isDelete(request, name) ? { deny: why } : undefined
 
 /** Gives `review` only the writes of a ConfigMap with this message, so that a rollback gets through. */
-export const onMessage = (message, review) => (request) =>
-  request.object?.data?.message === message ? review(request) : undefined
+export const onMessage = (message, review) =>
+  madeOf([review], (request) => (request.object?.data?.message === message ? review(request) : undefined))
 
-/** Keeps the pass that writes an object running until `release`. Add it with `{ patient: true }`. */
+/** Answers with each review in turn, and with the last one from then on. */
+export const inTurn = (...reviews) =>
+  madeOf(reviews, (request) => (reviews.length > 1 ? reviews.shift() : reviews[0])(request))
+
+/** Keeps the pass that writes an object running until `release`. */
 export function holds(name) {
   let release
   const released = new Promise((resolve) => {
