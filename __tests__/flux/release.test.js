@@ -41,6 +41,13 @@ test.each([
   ['unlimited', { upgrade: retries(-1) }, { upgradeFailures: 1, failures: 1 }, false],
   ['on a timer', { upgrade: { ...retries(2), strategy: { name: 'RetryOnFailure' } } }, {}, false],
   ["the upgrade's, during an install", { upgrade: retries(2) }, { lastAttemptedReleaseAction: 'install' }, false],
+  [
+    'a first upgrade, whose status still says install',
+    { upgrade: retries(2) },
+    { lastAttemptedReleaseAction: 'install' },
+    true,
+    { Released: ['False', 'UpgradeFailed'] },
+  ],
   ['failures that spend none', { upgrade: retries(2) }, { failures: 3 }, false, upgrading],
 ])('retries: %s', (_name, spec, status, expected, conditions = {}) => {
   expect(hasRetriesLeft(release({ spec, status, conditions }))).toBe(expected)

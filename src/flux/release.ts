@@ -20,8 +20,9 @@ export function attempted({ status }: FluxObject, { revision }: Artifact): boole
 /** Whether helm-controller will try again by itself, a limited number of times. */
 export function hasRetriesLeft(release: FluxObject): boolean {
   const { spec, status = {} } = release
-  const firstAttempt = conditionOf(release, 'Released')?.reason === 'InstallFailed'
-  const installing = status.lastAttemptedReleaseAction ? status.lastAttemptedReleaseAction === 'install' : firstAttempt
+  // Released is written with the failure, and `lastAttemptedReleaseAction` only after it.
+  const named = /^(?:Install|Upgrade)/.exec(conditionOf(release, 'Released')?.reason ?? '')?.[0].toLowerCase()
+  const installing = (named ?? status.lastAttemptedReleaseAction) === 'install'
   const action = installing ? spec?.install : spec?.upgrade
   const retries = action?.remediation?.retries ?? 0
   if (retries <= 0 || action?.strategy?.name === 'RetryOnFailure') return false
