@@ -114,7 +114,7 @@ export default [
   },
   {
     name: 'an upgrade is awaited while helm-controller has retries left',
-    model: { writeGapMs: 150 },
+    model: { writeGapMs: 500 },
     async arrange(s) {
       await upgrade(s, (request) => (s.rolledBack ? undefined : denies()(request)), retrying(5))
     },
