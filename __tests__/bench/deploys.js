@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { chain, oneLayer } from '../scenarios/common.js'
+import { createClient } from '../support/cluster/client.js'
 import { findControllers } from '../support/flux/controllers.js'
 import { startModel } from '../support/flux/model.js'
 import { milliseconds } from '../support/flux/types.js'
@@ -37,7 +38,9 @@ async function timePeer(s, limitMs, script) {
 const withLoggedModel = (rounds, measure) =>
   onStage({ flux: false }, async (s) => {
     let workMs = 0
-    const model = await startModel({ ...s.cluster, url: s.proxy.url }, s.remote, { workMs: () => workMs })
+    const { token } = await s.cluster.user('admin')
+    const connect = () => createClient({ url: s.proxy.url, ca: s.cluster.ca, token })
+    const model = await startModel({ ...s.cluster, connect }, s.remote, { workMs: () => workMs })
     const lagOf = (contestant) => async (round) => {
       workMs = 1000 + (FLUX_POLL_MS * (round + 0.5)) / rounds
       await change(s, ['apps'], 'web')
