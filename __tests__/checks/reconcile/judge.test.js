@@ -49,6 +49,26 @@ describe('a release', () => {
     expect(cluster.see(release(1, 1)).verdict).toBe('green')
   })
 
+  test.each([
+    ['before the last release', 1, 2, 5, 'green'],
+    ['after it', 5, 2, 5, undefined],
+    ['with it, in an earlier deploy', 2, 2, 5, 'green'],
+    ['with it, in this deploy', 6, 6, 5, 'green'],
+    ['in the second of both that and this revision', 5, 5, 5, undefined],
+  ])('with no right to ask, whose values changed %s', (_name, changed, deployed, arrived, verdict) => {
+    const time = (second) => new Date(second * 1000).toISOString()
+    const [web, repo] = [release(1, 1), source()]
+    web.spec.valuesFrom = [{ kind: 'ConfigMap', name: 'values' }]
+    web.status.history = [{ lastDeployed: time(deployed) }]
+    repo.status.artifact.lastUpdateTime = time(arrived)
+    const apps = layer(
+      'apps',
+      holding(readyAt(NEW), 'ns_web_helm.toolkit.fluxcd.io_HelmRelease', 'ns_values__ConfigMap'),
+    )
+    const cluster = stillLife([repo, apps, web], { requestReconcile: false }, { lastChange: changed * 1000 })
+    expect(cluster.after(0).verdict).toBe(verdict)
+  })
+
   test('that its parent does not bring back is red', () => {
     const cluster = stillLife([parent(readyAt(NEW))])
     cluster.after(0)

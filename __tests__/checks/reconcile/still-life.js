@@ -11,8 +11,8 @@ export const layer = (name, state, spec = {}, metadata = {}) =>
 export const source = (revision = NEW, spec = {}) =>
   fluxObject('GitRepository', 'repo', { spec, conditions: { Ready: ['True'] }, status: { artifact: { revision } } })
 
-/** A Judge in front of a cluster that changes only when a test says so. Lists are answered at once. */
-export function stillLife(initial, rules) {
+/** A Judge in front of a cluster that changes only when a test says so. Lists and questions are answered at once. */
+export function stillLife(initial, rules, answers = {}) {
   const judge = judgeOf(rules)
   const objects = new Map()
   const scopeOf = ({ kind, metadata: { namespace, name } }) =>
@@ -40,7 +40,9 @@ export function stillLife(initial, rules) {
     const decision = judge.decide(now)
     requests.push(...decision.requests.map(({ id, purpose }) => `${purpose} ${id}`))
     for (const scope of decision.lists) list(scope, decision.tick)
-    if (decision.lists.length > 0) return decide(requests)
+    for (const question of decision.questions)
+      judge.observe({ type: 'answer', question, answer: answers[question.about] }, now)
+    if (decision.lists.length + decision.questions.length > 0) return decide(requests)
     const problems = decision.verdict?.problems.map(({ code, id }) => `${code} ${id}`)
     return { verdict: problems?.length === 0 ? 'green' : problems, requests, wakeAt: decision.wakeAt }
   }

@@ -86,7 +86,9 @@ function awaitValues(view: View, release: Tracked, appliedTick: number): Step | 
   if (changedAt === undefined) return working(detail)
   const deployedAt = lastDeployedAt(release.object)
   if (changedAt < deployedAt) return undefined
-  // With no way to ask, values that no layer applies are not this deploy's, and a tie is a release made from them.
-  const unprovable = changedAt === deployedAt || ids.every((id) => view.holdersOf(id).length === 0)
-  return !view.rules.requestReconcile && unprovable ? undefined : nudge(view, release, 'wake', detail)
+  // Times are whole seconds. A tie is a release made from those values, unless this revision arrived in that second too.
+  const madeTogether = changedAt === deployedAt && Math.abs(changedAt - (view.target?.arrivedAt ?? changedAt)) >= 1000
+  // With no way to ask for a pass, values that no layer applies are taken not to be this deploy's.
+  const suffices = madeTogether || ids.every((id) => view.holdersOf(id).length === 0)
+  return !view.rules.requestReconcile && suffices ? undefined : nudge(view, release, 'wake', detail)
 }
