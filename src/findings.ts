@@ -8,6 +8,9 @@ export type CheckName = (typeof FILE_CHECKS)[number] | (typeof CLUSTER_CHECKS)[n
 export const FAILURE_CLASSES = ['usage', 'real', 'overdue', 'wrong-revision', 'infrastructure', 'timeout'] as const
 export type FailureClass = (typeof FAILURE_CLASSES)[number]
 
+/** In the order of a report. */
+export const SEVERITIES = ['error', 'warning', 'notice'] as const
+
 export interface Location {
   /** Relative to the workspace, with forward slashes. */
   file: string

@@ -8,10 +8,9 @@ import {
   type Finding,
   type Report,
   type Results,
+  SEVERITIES,
 } from './findings.ts'
 import { UsageError } from './usage-error.ts'
-
-const SEVERITIES = ['error', 'warning', 'notice']
 
 /** Runs the chosen checks side by side. Never rejects. */
 export async function run(input: Omit<RunContext, 'signal'>): Promise<Report> {

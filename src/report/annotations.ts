@@ -1,7 +1,7 @@
 import { error, notice, warning } from '@actions/core'
-import type { Finding } from '../findings.ts'
+import { type Finding, SEVERITIES } from '../findings.ts'
 import type { Held } from './summary/findings.ts'
-import { capitalised, count, logLine, plain, SEVERITIES, shorten, someOf } from './text.ts'
+import { capitalised, count, logLine, plain, shorten, someOf } from './text.ts'
 
 const ANNOTATE = { error, warning, notice }
 /** Per severity and step. The runner leaves further ones in the log alone. */

@@ -2,8 +2,6 @@
 
 import type { Location } from '../findings.ts'
 
-export const SEVERITIES = ['error', 'warning', 'notice'] as const
-
 const LINE_BREAKS = /[\r\n\t\v\f\u0085\u2028\u2029]+/g
 // Terminal escapes, marks that reorder text on screen, and invisible ones that the runner may skip inside `##[`.
 const CONTROLS = /[\p{Cc}\p{Cf}\p{Cs}]|(?<=[#:]|^)\p{Default_Ignorable_Code_Point}/gu

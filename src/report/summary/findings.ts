@@ -1,6 +1,6 @@
-import { type Finding, idOf } from '../../findings.ts'
+import { type Finding, idOf, SEVERITIES } from '../../findings.ts'
 import { blocks, code, folded, leftOut, prose, type Room } from '../markdown.ts'
-import { capitalised, count, placeOf, SEVERITIES } from '../text.ts'
+import { capitalised, count, placeOf } from '../text.ts'
 
 export type Held = Record<Finding['severity'], number>
 
