@@ -1,8 +1,12 @@
 /** What checks hand to reporters. `Report` is also the JSON report, so its fields are public. */
 
 export const FILE_CHECKS = ['gates', 'labels', 'delete-policies', 'unreferenced'] as const
-export const CLUSTER_CHECKS = ['reconcile', 'prune', 'retired'] as const
-export type CheckName = (typeof FILE_CHECKS)[number] | (typeof CLUSTER_CHECKS)[number]
+/** The checks that read the outcome of a deploy. */
+export const DEPLOY_CHECKS = ['reconcile', 'prune', 'rollout'] as const
+export const CLUSTER_CHECKS = [...DEPLOY_CHECKS, 'retired'] as const
+/** `rehearse` is in no group: it needs the `flux` program and another account. */
+export const CHECKS = [...FILE_CHECKS, ...CLUSTER_CHECKS, 'rehearse'] as const
+export type CheckName = (typeof CHECKS)[number]
 
 /** In order of precedence: a run's class is the first that any of its errors has. */
 export const FAILURE_CLASSES = ['usage', 'real', 'overdue', 'wrong-revision', 'infrastructure', 'timeout'] as const
@@ -45,6 +49,8 @@ interface FindingText {
   blocked?: string[]
   /** There is evidence that the object failed before this revision. */
   alreadyFailing?: boolean
+  /** What the cluster runs now that this has failed: the new version, the old one, some of each, or a rollback. */
+  running?: 'new' | 'old' | 'both' | 'rollback' | 'nothing'
 }
 
 export type Finding = FindingText & ({ severity: 'error'; class: FailureClass } | { severity: 'warning' | 'notice' })
@@ -90,6 +96,27 @@ export interface Deploy {
   layers: Layer[]
 }
 
+/** An image or a chart, with its version before and after, as far as each is known. */
+export interface VersionChange {
+  of: 'image' | 'chart'
+  /** The container's name, or the chart's. */
+  name: string
+  from?: string
+  to?: string
+}
+
+/** What a deploy did to one object or, under `rehearse`, would do. */
+export interface Change {
+  /** `moved` is to another layer. `left-running` was removed from Git, and not deleted. */
+  action: 'deleted' | 'recreated' | 'left-running' | 'created' | 'changed' | 'moved'
+  object: ObjectRef
+  /** Id of the Kustomization or HelmRelease that applies it, or did. */
+  layer: string
+  versions?: VersionChange[]
+  /** Why no dry run was made of it. */
+  notRehearsed?: string
+}
+
 export interface FileCounts {
   read: number
   skipped: number
@@ -102,6 +129,8 @@ export interface Results {
   gateActive?: boolean
   files?: FileCounts
   deploy?: Deploy
+  changes?: Change[]
+  changesIncomplete?: string[]
 }
 
 export interface Report {
@@ -121,6 +150,10 @@ export interface Report {
   source?: string
   supersedes?: string
   files?: FileCounts
+  /** Empty if nothing changed, and absent if no chosen check could tell. */
+  changes?: Change[]
+  /** Why `changes` may lack something, a sentence each. */
+  changesIncomplete?: string[]
 }
 
 /** Live progress. Reporters decide how it looks, and treat all its text as untrusted. */

@@ -63,6 +63,8 @@ function reportOf(results: Results, checks: CheckName[], durationMs: number): Re
     source: deploy?.source,
     supersedes: deploy?.supersedes,
     files: results.files,
+    changes: results.changes,
+    changesIncomplete: results.changesIncomplete,
   }
 }
 
