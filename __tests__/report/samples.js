@@ -34,6 +34,15 @@ export const gate = (fields = {}) => ({
   ...fields,
 })
 
+export const change = (action, name, fields = {}) => ({
+  action,
+  object: { kind: 'Deployment', namespace: 'shop', name },
+  layer: 'Kustomization/flux-system/apps',
+  ...fields,
+})
+
+export const image = (from, to) => ({ of: 'image', name: 'app', from, to })
+
 export function report(fields = {}) {
   const failureClass = fields.findings?.find(({ severity }) => severity === 'error')?.class ?? 'none'
   return {
@@ -63,6 +72,14 @@ export function reportQuoting(text) {
     findings: times(12, () => ({ ...quoting, blocked: times(10, () => text), cause: text })),
     layers: [layer(text, 'failed', { detail: text }), layer('apps', 'ready', { detail: text })],
     gates: [gate({ key: text, location })],
+    changes: [
+      change('changed', text, {
+        layer: text,
+        notRehearsed: text,
+        versions: [{ ...image(text, `${text}2`), name: text }],
+      }),
+    ],
+    changesIncomplete: [text],
     source: text,
     revision: text,
     supersedes: text,

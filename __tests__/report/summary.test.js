@@ -97,10 +97,13 @@ describe('size', () => {
       findings: many(worst.findings, 5000),
       layers: many(worst.layers, 3000),
       gates: many(worst.gates, 900),
+      changes: times(10_000, (n) => ({ ...worst.changes[0], notRehearsed: `${n}${worst.source}` })),
+      changesIncomplete: many(worst.changesIncomplete, 500),
     }
     const { markdown, held } = renderSummary({ ...worst, ...huge }, false, limit)
     expect(Buffer.byteLength(markdown)).toBeLessThanOrEqual(limit)
     expect(held.error).toBeGreaterThan(0)
+    expect(markdown).toMatch(/Changes: 10000 changed.*Not rehearsed.*may be incomplete/s)
     expect(markdown).toContain(`${5000 - held.error} more did not fit`)
   })
 })

@@ -2,7 +2,7 @@ import { error, notice, warning } from '@actions/core'
 import { type Finding, SEVERITIES } from '../findings.ts'
 import { capitalised, count, shorten, someOf } from '../words.ts'
 import type { Held } from './summary/findings.ts'
-import { logLine, plain } from './text.ts'
+import { logLine, plain, RUNNING } from './text.ts'
 
 const ANNOTATE = { error, warning, notice }
 /** Per severity and step. The runner leaves further ones in the log alone. */
@@ -32,9 +32,10 @@ export function annotate(findings: Finding[], held: Held): void {
 }
 
 /** The ending is sized first, so that long evidence never costs the reader the advice. */
-function messageOf({ message, evidence = [], advice, blocked = [] }: Finding, footer?: string): string {
+function messageOf({ message, evidence = [], advice, blocked = [], running }: Finding, footer?: string): string {
   const ending = [
     blocked.length > 0 && shorten(plain(`Blocked: ${someOf(blocked, 20)}`), 1000),
+    running && `Running now: ${RUNNING[running]}`,
     shorten(logLine(advice), 1500),
     footer,
   ].filter((line) => typeof line === 'string' && line !== '')

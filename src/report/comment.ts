@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto'
 import type { Finding, Report } from '../findings.ts'
 import type { Settings, Workflow } from '../settings/settings.ts'
+import { isRehearsal } from './changes.ts'
 import { blocks, code } from './markdown.ts'
 import { renderSummary } from './summary/index.ts'
 
@@ -15,7 +16,7 @@ const TRY_AGAIN = 'Read the job summary instead. The next run tries again.'
 // Octokit would print a response's headers as they are.
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} }
 
-/** Creates this job's comment on a failure, and updates it on any result. Gives a warning if it could not. */
+/** Creates this job's comment on a failure or a rehearsal, and updates it on any result. Warns if it could not. */
 export async function keepComment(
   report: Report,
   { githubToken, commentKey }: Settings,
@@ -45,7 +46,8 @@ export async function keepComment(
     })
     const id = await findOwn(octokit, issue, marker)
     const isUpdated = id !== undefined && (await update(octokit, issue, id, body))
-    if (!isUpdated && report.verdict === 'fail') await octokit.rest.issues.createComment({ ...issue, body })
+    const isNews = report.verdict === 'fail' || isRehearsal(report)
+    if (!isUpdated && isNews) await octokit.rest.issues.createComment({ ...issue, body })
     return undefined
   } catch (error) {
     return stop.signal.aborted ? notPosted(stop.signal.reason, TRY_AGAIN) : refused(error, githubToken)

@@ -12,6 +12,7 @@ export function setOutputs(report: Report): void {
   setOutput('revision-ready', report.revisionReady)
   setOutput('retries', report.retries)
   setOutput('gate-active', report.gateActive)
+  setOutput('superseded', report.supersedes !== undefined)
 }
 
 /** In a folder of its own, since a job may run the gate more than once. */

@@ -1,8 +1,9 @@
 import { styleText } from 'node:util'
 import type { Finding, Gate, Layer, Report } from '../findings.ts'
 import { capitalised, count, shorten, someOf } from '../words.ts'
+import { changeLines } from './changes.ts'
 import { describeAwaited, type LiveProgress, liveLog } from './live-log.ts'
-import { logLine, placeOf } from './text.ts'
+import { filesText, logLine, placeOf, RUNNING } from './text.ts'
 import { verdictOf } from './verdict.ts'
 
 type Style = 'red' | 'yellow' | 'green' | 'cyan' | 'bold' | 'dim'
@@ -62,17 +63,18 @@ export function terminalProgress(stream: Stream): LiveProgress {
 export function renderText(report: Report, inQueue: boolean, paint: Paint): string {
   const { lead, rest } = verdictOf(report, inQueue)
   const passed = report.verdict === 'pass'
-  const { files } = report
+  const files = filesText(report.files)
   const ending = [
     ...report.gates.map(gateLine),
-    ...(files ? [paint('dim', `${count(files.read, 'file')} read, ${files.skipped} skipped`)] : []),
+    ...(files ? [paint('dim', files)] : []),
     `${paint('bold', paint(passed ? 'green' : 'red', `${passed ? 'PASS' : 'FAIL'} ${lead}:`))} ${logLine(rest)}`,
   ]
-  return `${[...report.findings.map((finding) => findingText(finding, paint)), ending.join('\n')].join('\n\n')}\n`
+  const findings = report.findings.map((finding) => findingText(finding, paint))
+  return `${[changeLines(report).join('\n'), ...findings, ending.join('\n')].filter(Boolean).join('\n\n')}\n`
 }
 
 function findingText(finding: Finding, paint: Paint): string {
-  const { severity, code, title, location, message, evidence = [], blocked = [], advice } = finding
+  const { severity, code, title, location, message, evidence = [], blocked = [], running, advice } = finding
   const line = (text: string) => `  ${shorten(logLine(text), MAX_TEXT)}`
   return [
     `${paint(SEVERITY_STYLES[severity], `${severity}:`)} ${paint('bold', logLine(capitalised(title)))} ${paint('dim', `[${code}]`)}`,
@@ -80,6 +82,7 @@ function findingText(finding: Finding, paint: Paint): string {
     line(message),
     ...evidence.map((quote) => paint('dim', line(`> ${quote}`))),
     blocked.length > 0 && line(`Blocked: ${someOf(blocked, 20)}`),
+    running && line(`Running now: ${RUNNING[running]}`),
     advice && line(`Next: ${advice}`),
   ]
     .filter(Boolean)

@@ -1,6 +1,7 @@
 /** Whatever came from the cluster or a file passes through `plain` before anyone sees it. */
 
-import type { Location } from '../findings.ts'
+import type { FileCounts, Finding, Location } from '../findings.ts'
+import { count } from '../words.ts'
 
 const LINE_BREAKS = /[\r\n\t\v\f\u0085\u2028\u2029]+/g
 // Terminal escapes, marks that reorder text on screen, and invisible ones that the runner may skip inside `##[`.
@@ -23,3 +24,18 @@ export function safeJson(value: unknown): string {
 }
 
 export const placeOf = ({ file, line }: Location): string => `${file}:${line}`
+
+/** Empty if the run met no file. */
+export function filesText({ read, skipped }: FileCounts = { read: 0, skipped: 0 }): string {
+  if (read > 0) return `${count(read, 'file')} read, ${skipped} skipped`
+  return skipped > 0 ? `${count(skipped, 'file')} skipped` : ''
+}
+
+/** What follows "Running now: ". */
+export const RUNNING: Record<NonNullable<Finding['running']>, string> = {
+  new: 'the new version',
+  old: 'the old version',
+  both: 'some of the old version and some of the new',
+  rollback: 'the old version, after a rollback',
+  nothing: 'no version at all',
+}

@@ -1,8 +1,9 @@
-import type { Finding, Report } from '../findings.ts'
+import { type Finding, idOf, type Report } from '../findings.ts'
 import { capitalised, count, shorten } from '../words.ts'
-import { plain } from './text.ts'
+import { gistOf, isRehearsal, shortVersion } from './changes.ts'
+import { plain, RUNNING } from './text.ts'
 
-type Failure = Extract<Finding, { severity: 'error' }>
+type ErrorFinding = Extract<Finding, { severity: 'error' }>
 
 interface Verdict {
   /** Whose fault it is, or that all is well. */
@@ -14,16 +15,23 @@ interface Verdict {
 export const sentenceOf = ({ lead, rest }: Verdict): string => `${lead}: ${rest}`
 
 export function verdictOf(report: Report, inQueue: boolean): Verdict {
+  if (!report.supersedes) return failed(report, inQueue, 'This change') ?? passed(report, 'Deployed')
+  // The later commit may have reverted this one, or broken it, so its result is told as its own.
+  const later = failed(report, inQueue, 'That commit') ?? passed(report, 'That commit passed')
+  return { lead: 'Superseded', rest: `a later commit was judged in this one's place. ${sentenceOf(later)}` }
+}
+
+function failed(report: Report, inQueue: boolean, subject: string): Verdict | undefined {
   const errors = report.findings.filter((finding) => finding.severity === 'error')
   // A failure that this change may have caused is the one that its author must read first.
   const suspects = errors.filter((error) => !clearsTheChange(error))
   const candidates = suspects.length > 0 ? suspects : errors
   const first = candidates.find((error) => error.class === report.failureClass) ?? candidates[0]
-  if (!first) return passed(report)
+  if (!first) return undefined
 
   const others = errors.length > 1 ? ` (and ${count(errors.length - 1, 'more error')})` : ''
-  const reason = `${asClause(shorten(plain(first.title), 300))}${others}.`
-  if (suspects.length > 0) return { lead: leadOf(first), rest: reason }
+  const reason = `${asClause(shorten(plain(first.title), 300))}${others}.${runningNow(first, errors.length > 1)}`
+  if (suspects.length > 0) return { lead: leadOf(first, subject), rest: reason }
 
   const again = inQueue ? 'queue it again' : 'run it again'
   const mendsItself = errors.every((error) => error.class === 'infrastructure' && !error.alreadyFailing)
@@ -34,38 +42,54 @@ export function verdictOf(report: Report, inQueue: boolean): Verdict {
 /** Only words that can't be a name lose their capital. */
 const asClause = (title: string) => title.replace(/^(An?|The|There|This|No) /, (word) => word.toLowerCase())
 
+function runningNow({ running, object }: Finding, namesObject: boolean): string {
+  const where = namesObject && object ? ` in ${shorten(plain(idOf(object)), 120)}` : ''
+  return running ? ` Running now${where}: ${RUNNING[running]}.` : ''
+}
+
 /** A crash of the gate is no evidence about the change, whatever its class. */
-const clearsTheChange = (error: Failure): boolean =>
+const clearsTheChange = (error: ErrorFinding): boolean =>
   error.code !== 'internal-error' &&
   (error.class === 'infrastructure' || error.class === 'overdue' || error.alreadyFailing === true)
 
 /** Only a real failure is laid at the change's door; the others say that nobody knows yet. */
-function leadOf(error: Failure): string {
+function leadOf(error: ErrorFinding, subject: string): string {
   if (error.code === 'interrupted') return 'Stopped before a verdict'
   if (error.class === 'usage') return "The gate's set-up needs a fix"
   if (error.class === 'timeout') return 'No verdict in time'
   if (error.class === 'wrong-revision') return 'This revision was never judged'
   if (error.check === 'run') return 'No verdict'
-  if (error.check === 'prune') return 'This change did not fully deploy'
-  return error.check === 'reconcile' ? 'This change did not deploy' : 'This needs a fix'
+  if (error.check === 'rehearse') return `${subject} is not safe to merge`
+  if (error.check === 'prune') return `${subject} did not fully deploy`
+  if (error.running === 'new') return `${subject} is live, but failing`
+  if (error.running === 'rollback') return `${subject} was rolled back`
+  if (error.running === 'both') return `${subject} is only partly live`
+  if (error.check === 'rollout') return `${subject} did not roll out`
+  return error.check === 'reconcile' ? `${subject} did not deploy` : 'This needs a fix'
 }
 
-function passed(report: Report): Verdict {
-  const warnings = report.findings.filter((finding) => finding.severity === 'warning').length
+function passed(report: Report, deployed: string): Verdict {
+  const { changes } = report
+  const warnings = report.findings.filter((finding) => finding.severity === 'warning')
   const caveats = [
     report.retries > 0 ? ` after ${count(report.retries, 'retry', 'retries')}` : '',
-    warnings > 0 ? `, with ${count(warnings, 'warning')}` : '',
+    warnings.length > 0 ? `, with ${count(warnings.length, 'warning')}` : '',
   ].join('')
-  if (!report.revisionReady) {
-    // `warn-only` can pass a deploy that failed.
+  const noErrors = `no errors from ${report.checks.join(', ')}${caveats}`
+
+  if (isRehearsal(report) && changes) {
+    const untried = changes.filter(({ notRehearsed }) => notRehearsed).length
+    const gap = untried > 0 ? `; ${count(untried, 'object was', 'objects were')} not rehearsed` : ''
+    return { lead: 'Rehearsed', rest: `${gistOf(changes, report)}. ${capitalised(noErrors)}${gap}.` }
+  }
+  // `warn-only` can pass a deploy that failed, in a layer or in a rollout.
+  const stuck = warnings.find(({ running }) => running)
+  if (!report.revisionReady || stuck) {
     const unready = report.layers.some(({ state }) => state !== 'ready') ? ', but not every layer is Ready' : ''
-    return { lead: 'Passed', rest: `no errors from ${report.checks.join(', ')}${caveats}${unready}.` }
+    return { lead: 'Passed', rest: `${noErrors}${unready}.${stuck ? runningNow(stuck, true) : ''}` }
   }
 
   const layers = report.layers.length === 1 ? 'the layer is' : `all ${report.layers.length} layers are`
-  const revision = `${shortRevision(report.revision)}${report.supersedes ? ', which supersedes this commit' : ''}`
-  return { lead: 'Deployed', rest: `${layers} Ready at ${revision}${caveats}.` }
+  const ready = `${layers} Ready at ${shortVersion(report.revision)}${caveats}.`
+  return { lead: deployed, rest: changes ? `${gistOf(changes, report)}. ${capitalised(ready)}` : ready }
 }
-
-const shortRevision = (revision: string): string =>
-  shorten(plain(revision).replace(/([\da-f]{12})[\da-f]{28,}$/, '$1'), 200)

@@ -1,7 +1,7 @@
 import { type Finding, idOf, SEVERITIES } from '../../findings.ts'
 import { capitalised, count, someOf } from '../../words.ts'
 import { blocks, code, folded, leftOut, prose, type Room } from '../markdown.ts'
-import { placeOf } from '../text.ts'
+import { placeOf, RUNNING } from '../text.ts'
 
 export type Held = Record<Finding['severity'], number>
 
@@ -31,7 +31,7 @@ export function findingsSection(findings: Finding[], room: Room): { markdown: st
 }
 
 function inFull(finding: Finding): string {
-  const { severity, title, message, evidence = [], blocked = [], advice, cause } = finding
+  const { severity, title, message, evidence = [], blocked = [], advice, cause, running } = finding
   return blocks(
     `#### ${ICONS[severity]} ${prose(capitalised(title), 300)}`,
     [whereOf(finding), `code ${code(finding.code)}`, cause && `cause ${code(cause)}`].filter(Boolean).join(' · '),
@@ -42,6 +42,7 @@ function inFull(finding: Finding): string {
         'More evidence',
         blocks(quotes(evidence.slice(QUOTES_SHOWN, MAX_QUOTES), 500), leftOut(evidence.length - MAX_QUOTES)),
       ),
+    running && `**Running now:** ${RUNNING[running]}`,
     advice && `**Next:** ${prose(advice)}`,
     blocked.length > 0 && `**Blocked by it:** ${ids(blocked, BLOCKED_SHOWN)}`,
     blocked.length > BLOCKED_SHOWN && folded('The others', ids(blocked.slice(BLOCKED_SHOWN), MAX_BLOCKED)),
@@ -50,12 +51,13 @@ function inFull(finding: Finding): string {
 
 /** A run of findings with the same advice gives it once. */
 function inBrief(finding: Finding, previous: Finding | undefined): string {
-  const { message, evidence, advice, blocked = [] } = finding
+  const { message, evidence, advice, blocked = [], running } = finding
   const parts = [
     whereOf(finding),
     prose(message, 600),
     evidence?.[0] && code(evidence[0], 400),
     blocked.length > 0 && `Blocks ${ids(blocked, 3)}.`,
+    running && `Running now: ${RUNNING[running]}.`,
     advice && advice !== previous?.advice && `**Next:** ${prose(advice, 600)}`,
   ]
   return `- ${parts.filter(Boolean).join(' ')}`

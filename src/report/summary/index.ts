@@ -1,7 +1,9 @@
 import type { Report } from '../../findings.ts'
 import { count, elapsed } from '../../words.ts'
 import { blocks, code, prose, Room } from '../markdown.ts'
+import { filesText } from '../text.ts'
 import { verdictOf } from '../verdict.ts'
+import { changesSection } from './changes.ts'
 import { findingsSection, type Held } from './findings.ts'
 import { gatesSection } from './gates.ts'
 import { layersSection } from './layers.ts'
@@ -10,6 +12,8 @@ import { layersSection } from './layers.ts'
 const SUMMARY_BYTES = 1_000_000
 /** For the verdict, the graph, headings and the footer, which are bounded by their own limits. */
 const RESERVED_BYTES = 20_000
+/** For the headings of the changes. Their rows get whatever the other sections leave. */
+const CHANGES_RESERVED_BYTES = 2000
 
 interface Summary {
   markdown: string
@@ -20,14 +24,15 @@ interface Summary {
 export function renderSummary(report: Report, inQueue: boolean, maxBytes = SUMMARY_BYTES): Summary {
   const share = (part: number) => new Room((maxBytes - RESERVED_BYTES) * part)
   const { lead, rest } = verdictOf(report, inQueue)
-  const findings = findingsSection(report.findings, share(0.7))
-  const markdown = blocks(
-    `### ${report.verdict === 'pass' ? '✅' : '❌'} ${lead}: ${prose(rest)}`,
-    findings.markdown,
-    layersSection(report.layers, share(0.22)),
+  const findings = findingsSection(report.findings, share(0.6))
+  const above = blocks(`### ${report.verdict === 'pass' ? '✅' : '❌'} ${lead}: ${prose(rest)}`, findings.markdown)
+  const below = blocks(
+    layersSection(report.layers, share(0.2)),
     gatesSection(report.gates, share(0.08)),
     footer(report),
   )
+  const spareBytes = maxBytes - Buffer.byteLength(above + below) - CHANGES_RESERVED_BYTES
+  const markdown = blocks(above, changesSection(report, spareBytes), below)
   return { markdown: `${markdown}\n`, held: findings.held }
 }
 
@@ -35,7 +40,7 @@ function footer({ checks, durationMs, files, source, revision, supersedes, retri
   const facts = [
     failureClass !== 'none' && `Failure class ${code(failureClass)}`,
     checks.length > 0 && `Ran ${checks.join(', ')} in ${elapsed(durationMs)}`,
-    files && `${count(files.read, 'file')} read, ${files.skipped} skipped`,
+    filesText(files),
     retries > 0 && count(retries, 'retry', 'retries'),
     source && `${code(source)}${revision && ` at ${code(revision)}`}`,
     supersedes && `in place of ${code(supersedes)}`,
