@@ -7,9 +7,9 @@ branding:
 inputs:
   checks:
     description: >-
-      Checks to run: gates, labels, delete-policies, unreferenced, reconcile, prune, retired, or the groups files,
-      cluster and all. File checks need no cluster.
-    default: gates, reconcile, prune, retired
+      Checks to run: gates, labels, delete-policies, unreferenced, reconcile, prune, rollout, retired, rehearse, or
+      the groups files, cluster and all. File checks need no cluster. rehearse is in no group.
+    default: gates, cluster
   warn-only:
     description: Checks or groups whose errors become warnings.
   path:
@@ -35,6 +35,9 @@ inputs:
     description: The kubeconfig's context. Without it, the current one.
   source:
     description: The Flux source, as Kind/namespace/name. Without it, that of the Kustomization flux-system/flux-system.
+  source-root:
+    description: The folder of the checkout that the source's artifact is made from.
+    default: .
   revision:
     description: >-
       A Git SHA, an OCI digest, a whole Flux revision, or "source" for whatever a fresh fetch finds. Without it, the
@@ -84,6 +87,8 @@ outputs:
     description: Fresh attempts made after transient failures.
   gate-active:
     description: true when a rollout gate is on.
+  superseded:
+    description: true when a later commit was judged in this one's place.
   report:
     description: Path of the JSON report.
 

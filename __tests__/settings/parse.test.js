@@ -9,7 +9,9 @@ test('blank inputs take their defaults', () => {
   const { settings, error } = parseSettings({ checks: '', 'gate-active': ' \n' })
   expect(error).toBeUndefined()
   expect(settings).toMatchObject({
-    checks: ['gates', 'reconcile', 'prune', 'retired'],
+    checks: ['gates', 'reconcile', 'prune', 'rollout', 'retired'],
+    namedChecks: ['gates'],
+    sourceRoot: '.',
     warnOnly: [],
     paths: ['.'],
     gateMarker: 'rollout-gate-activated',
@@ -28,7 +30,11 @@ test('blank inputs take their defaults', () => {
 
 test.each([
   ['checks', 'files', 'checks', FILES],
-  ['checks', 'ALL', 'checks', [...FILES, 'reconcile', 'prune', 'retired']],
+  ['checks', 'ALL', 'checks', [...FILES, 'reconcile', 'prune', 'rollout', 'retired']],
+  ['checks', 'cluster, Rollout', 'namedChecks', ['rollout']],
+  ['checks', 'rehearse, files, retired', 'checks', [...FILES, 'retired', 'rehearse']],
+  ['warn-only', 'rehearse, rollout', 'warnOnly', ['rollout', 'rehearse']],
+  ['source-root', ' deploy/prod\n', 'sourceRoot', 'deploy/prod'],
   ['checks', ' Prune ,gates,,gates,\r\n', 'checks', ['gates', 'prune']],
   ['checks', '\uFEFFgates\u00a0\rlabels', 'checks', ['gates', 'labels']],
   ['checks', '- gates # dated\n# - labels\n- "prune"', 'checks', ['gates', 'prune']],
@@ -60,6 +66,8 @@ test.each([
 
 test.each([
   ['checks', 'gates, lables', '"lables". It accepts gates, labels'],
+  ['checks', 'rehearse, prune', 'rehearse together with prune.'],
+  ['checks', 'all, rehearse', 'rehearse together with reconcile, prune, rollout.'],
   ['checks', ',', 'It accepts gates'],
   ['checks', 'constructor', 'It accepts gates'],
   ['exclude-paths', '{a,b', 'It accepts globs'],

@@ -1,5 +1,6 @@
 import type { CheckName, Finding } from '../findings.ts'
 import { ApiError, UnreachableError } from '../kube/cluster.ts'
+import { ruleToAdd } from '../kube/permission.ts'
 import { UsageError } from '../usage-error.ts'
 
 export const OUTAGE_ADVICE = 'Check the API server and the network path from the runner, then run the job again.'
@@ -42,7 +43,7 @@ function describeRefusal({ status, message: said, missingPermission, request }: 
       class: 'usage',
       title: `The gate lacks the permission to ${verb} ${resource}`,
       message: `The gate is forbidden to ${action}.`,
-      advice: `Grant that permission with RBAC; the manifests in the action's rbac/ folder show how.${alternative}`,
+      advice: `${ruleToAdd(request)}${alternative}`,
       evidence,
     } as const
   }

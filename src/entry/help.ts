@@ -41,7 +41,8 @@ Examples:
 
 Checks:
   files      gates, labels, delete-policies, unreferenced
-  cluster    reconcile, prune, retired
+  cluster    reconcile, prune, rollout, retired
+  (no group) rehearse
 
 Flags (a list takes commas, or its flag several times):
 ${describe({ ...INPUTS, ...COMMAND_FLAGS })}

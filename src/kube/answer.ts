@@ -10,6 +10,7 @@ export interface Answer {
   body?: Mapping
   /** What the server said about a failure. */
   message: string
+  warnings?: string[]
   stream?: IncomingMessage
 }
 
@@ -29,18 +30,26 @@ export function parseObject(text: string): Mapping | undefined {
 /** A webhook may deny with any status, 404 and 500 included. */
 export const isDenial = ({ message }: Answer): boolean => ADMISSION_DENIAL.test(message)
 
+interface Reading {
+  now: number
+  redact(text: string): string
+  dryRun?: boolean
+}
+
 /** Throws a Fault for a response that says nothing lasting. */
-export function answerOf(response: HttpResponse, now: number, redact: (text: string) => string): Answer {
-  const { status, text, stream, retryAfter = '' } = response
+export function answerOf(response: HttpResponse, { now, redact, dryRun }: Reading): Answer {
+  const { status, text, stream, warnings, retryAfter = '' } = response
   const body = parseObject(text)
   if (status < 300) {
     if (!body && !stream && status !== 204) throw new Fault('an answer that is not JSON')
-    return { status, body, stream, message: '' }
+    return { status, body, stream, warnings, message: '' }
   }
   // Only a Status is quoted. A proxy's error page can hold anything, such as the request's headers.
-  const said = typeof body?.message === 'string' ? redact(body.message).slice(0, MAX_MESSAGE) : ''
-  const answer = { status, body, message: said || `HTTP ${status}` }
-  if (isDenial(answer) || (status < 500 && status !== 429 && status !== 408)) return answer
+  const said = typeof body?.message === 'string' ? redact(body.message).slice(0, dryRun ? undefined : MAX_MESSAGE) : ''
+  const answer = { status, body, warnings, message: said || `HTTP ${status}` }
+  // This is how the API server says that a webhook failed or took too long.
+  const admissionFailed = dryRun && body?.kind === 'Status' && (status === 500 || status === 504)
+  if (admissionFailed || isDenial(answer) || (status < 500 && status !== 429 && status !== 408)) return answer
   throw new Fault(said ? `HTTP ${status}, ${said}` : `HTTP ${status}`, {
     kind: status === 429 ? 'throttled' : undefined,
     retryAfterMs: /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - now,

@@ -12,6 +12,8 @@ export interface Call extends HttpRequest {
   about: ApiError['request']
   /** Failure statuses that are answers to this call. */
   expected?: number[]
+  /** Whatever admission makes of it is an answer, and admission may take its time. */
+  dryRun?: boolean
   /** Discovery is incomplete, though successful, on a server that is starting. */
   needsReadyServer?: boolean
   /** Replaces the retry window. */
@@ -31,6 +33,8 @@ interface Options {
 
 /** The API server ends any request but a watch after a minute. */
 const LONGEST_ANSWER_MS = 65_000
+/** A webhook may take 30 seconds, and the API server gives up on a write after 34. */
+const ADMISSION_MS = 36_000
 const LONGEST_RETRY_AFTER_MS = 60_000
 /** A server that throttles is up, so it gets this many tries however short the window. */
 const THROTTLED_TRIES = 5
@@ -59,7 +63,7 @@ export class Client {
   async call(call: Call): Promise<Answer> {
     const { limits, address, note } = this.#options
     const signal = call.signal ?? this.#options.signal
-    let silenceMs = limits.answerMs
+    let silenceMs = call.dryRun ? ADMISSION_MS : limits.answerMs
     let failingSince = Infinity
     try {
       for (let failures = 1; ; failures++) {
@@ -104,7 +108,7 @@ export class Client {
   #accept(call: Call, answer: Answer): Answer {
     this.#downSince = undefined
     if (this.#failing.delete(call) && this.#failing.size === 0) this.#options.note('The API server answers again')
-    if (answer.status < 300 || (call.expected?.includes(answer.status) && !isDenial(answer))) return answer
+    if (answer.status < 300 || isExpected(call, answer)) return answer
     throw refusalOf(answer, call.about)
   }
 
@@ -115,7 +119,7 @@ export class Client {
       if (this.#failing.has(call)) this.#refusingSince = undefined
       this.#granted.add(key)
     }
-    const refused = [401, 403, 404].includes(answer.status) && !call.expected?.includes(answer.status)
+    const refused = [401, 403, 404].includes(answer.status) && !isExpected(call, answer)
     if (!refused || isDenial(answer)) return answer
     if (this.#granted.has(key)) this.#refusingSince ??= performance.now()
     if (performance.now() - (this.#refusingSince ?? -Infinity) > this.#options.limits.warmUpMs) return answer
@@ -134,17 +138,28 @@ export class Client {
     return this.#send(call, silenceMs, signal)
   }
 
-  async #send(request: HttpRequest & { probe?: boolean }, silenceMs: number, signal: AbortSignal): Promise<Answer> {
+  async #send(
+    request: HttpRequest & { probe?: boolean; dryRun?: boolean },
+    silenceMs: number,
+    signal: AbortSignal,
+  ): Promise<Answer> {
     const { transport, credentials, clock } = this.#options
     for (let renewals = 0; ; renewals++) {
       const credential = await credentials.current()
       const response = await transport.send(request, { credential, silenceMs, signal })
       if (response.status === 401 && renewals === 0 && credentials.rejected(credential)) continue
-      return answerOf(request.probe ? { ...response, text: '{}' } : response, clock.now(), (text) =>
-        credentials.redact(text),
-      )
+      return answerOf(request.probe ? { ...response, text: '{}' } : response, {
+        now: clock.now(),
+        redact: (text) => credentials.redact(text),
+        dryRun: request.dryRun,
+      })
     }
   }
+}
+
+function isExpected({ dryRun, expected }: Call, answer: Answer): boolean {
+  if (isDenial(answer)) return dryRun === true
+  return dryRun ? answer.status !== 401 : expected?.includes(answer.status) === true
 }
 
 function onlyFaults(error: unknown): Fault {

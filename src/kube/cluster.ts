@@ -1,3 +1,8 @@
+import type { V1ManagedFieldsEntry } from '@kubernetes/client-node'
+import type { ApplyOptions, DryRun } from './dry-run.ts'
+
+export type ManagedFieldsEntry = Omit<V1ManagedFieldsEntry, 'time'> & { time?: string }
+
 export interface Metadata {
   name: string
   namespace?: string
@@ -9,7 +14,7 @@ export interface Metadata {
   finalizers?: string[]
   labels?: Record<string, string>
   annotations?: Record<string, string>
-  managedFields?: { time?: string }[]
+  managedFields?: ManagedFieldsEntry[]
 }
 
 export interface KubeObject {
@@ -34,6 +39,9 @@ export interface ObjectName {
 export interface Query {
   namespace?: string
   fieldSelector?: string
+  labelSelector?: string
+  /** Whole objects lose their `managedFields`, unless this keeps who wrote when (`managers`), or `fieldsV1` too. */
+  managedFields?: 'managers' | 'fields'
   /** Asks for metadata alone, so that no Secret's data is ever sent. */
   metadataOnly?: boolean
 }
@@ -81,7 +89,11 @@ export interface Cluster {
   resourcesOfKind(kind: string): Promise<Resource[]>
   /** Drops what discovery has cached, since a deploy can add and remove kinds. */
   forgetDiscovery(): void
-  get<T extends KubeObject>(resource: Resource, name: ObjectName): Promise<T | undefined>
+  get<T extends KubeObject>(
+    resource: Resource,
+    name: ObjectName,
+    keep?: Pick<Query, 'managedFields'>,
+  ): Promise<T | undefined>
   getMetadata(resource: Resource, name: ObjectName): Promise<Metadata | undefined>
   list<T extends KubeObject>(resource: Resource, query?: Query): Promise<T[]>
   /** Lists, then watches. Resolves after the first `replace`, without waiting for the watch to open. */
@@ -94,6 +106,9 @@ export interface Cluster {
     resourceVersion: string | undefined,
   ): Promise<'done' | 'conflict' | 'gone'>
   delete(resource: Resource, name: ObjectName, uid: string): Promise<'done' | 'conflict' | 'gone'>
+  /** A server-side apply that goes through admission and stores nothing. A refusal is its result, not an error. */
+  dryRunApply<T extends KubeObject>(resource: Resource, object: T, options: ApplyOptions): Promise<DryRun<T>>
+  dryRunDelete(resource: Resource, name: ObjectName): Promise<DryRun>
   /** The time in epoch milliseconds by the API server's clock, to about a second. */
   now(): number
   /** Why requests or watches are failing at this moment, if they are. */

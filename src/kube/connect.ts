@@ -4,6 +4,7 @@ import { ServerClock } from './clock.ts'
 import type { Cluster, KubeObject, ObjectName, Resource } from './cluster.ts'
 import { Credentials } from './credentials.ts'
 import { Discovery } from './discovery.ts'
+import { dryRunApply, dryRunDelete } from './dry-run.ts'
 import { readTarget } from './kubeconfig.ts'
 import { limitsOf } from './limits.ts'
 import { WatchedList } from './mirror.ts'
@@ -85,14 +86,16 @@ export async function connect(options: ConnectOptions): Promise<Cluster> {
     resource: (group, kind, version) => discovery.resource(group, kind, version),
     resourcesOfKind: (kind) => discovery.resourcesOfKind(kind),
     forgetDiscovery: () => discovery.forget(),
-    get: (resource, name) => getObject({ client, discovery }, resource, name),
+    get: (resource, name, keep) =>
+      getObject({ client, discovery }, resource, { namespace: name.namespace, name: name.name, ...keep }),
     getMetadata: async (resource, name) =>
       (await getObject({ client, discovery }, resource, { ...name, metadataOnly: true }))?.metadata,
     list: async <T extends KubeObject>(resource: Resource, query = {}) =>
       (await listObjects<T>(client, resource, query)).items,
     async mirror(resource, query, handlers) {
       signal.throwIfAborted()
-      const mirror = new WatchedList<KubeObject>({ client, resource, query, handlers, limits, onQuiet })
+      const onStop = (): void => void mirrors.delete(mirror)
+      const mirror = new WatchedList<KubeObject>({ client, resource, query, handlers, limits, onQuiet, onStop })
       mirrors.add(mirror)
       await mirror.start()
       return mirror
@@ -106,6 +109,8 @@ export async function connect(options: ConnectOptions): Promise<Cluster> {
         propagationPolicy: 'Background',
         preconditions: { uid },
       }),
+    dryRunApply: (resource, object, applyOptions) => dryRunApply(client, resource, object, applyOptions),
+    dryRunDelete: (resource, name) => dryRunDelete(client, resource, name),
     now: () => clock.now(),
     outage: () => (signal.aborted ? outageAtClose : client.outage()),
     close: () => close(),

@@ -14,6 +14,7 @@ interface Options<T> {
   limits: Limits
   /** A watch has been quiet for so long that its connection may be dead. */
   onQuiet(): void
+  onStop(): void
 }
 
 interface Waiter {
@@ -70,6 +71,7 @@ export class WatchedList<T extends KubeObject> implements Mirror {
 
   stop(reason?: unknown): void {
     this.#stopped.abort(reason)
+    this.#options.onStop()
     this.reopen()
     for (const waiter of this.#waiters.splice(0)) waiter.reject(this.#stopped.signal.reason)
   }
@@ -78,7 +80,7 @@ export class WatchedList<T extends KubeObject> implements Mirror {
   covers({ group, kind }: Resource, { namespace, name }: ObjectName): boolean {
     const { resource, query } = this.#options
     return (
-      !this.#stopped.signal.aborted &&
+      !query.labelSelector &&
       resource.group === group &&
       resource.kind === kind &&
       (!query.namespace || query.namespace === namespace) &&

@@ -7,7 +7,8 @@ const PAGE_SIZE = 500
 /** `kubectl apply` keeps a copy of the whole object here, a Secret's data included. */
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 
-interface Scope extends Query {
+/** A collection, or one object of it. */
+interface Address extends Query {
   name?: string
 }
 
@@ -22,22 +23,23 @@ const segment = (text: string) => encodeURIComponent(text).replaceAll('%3A', ':'
 export function callFor(
   verb: string,
   resource: Resource,
-  scope: Scope,
+  address: Address,
   parameters: Record<string, string | undefined> = {},
 ): Call {
   const { group, version, plural, namespaced } = resource
-  const namespace = (namespaced && scope.namespace) || undefined
+  const namespace = (namespaced && address.namespace) || undefined
   const steps = [
     group ? `/apis/${group}/${version}` : `/api/${version}`,
     namespace && `namespaces/${segment(namespace)}`,
     plural,
-    scope.name && segment(scope.name),
+    address.name && segment(address.name),
   ]
-  const given = Object.entries({ fieldSelector: scope.fieldSelector, ...parameters }).filter(([, value]) => value)
+  const { fieldSelector, labelSelector } = address
+  const given = Object.entries({ fieldSelector, labelSelector, ...parameters }).filter(([, value]) => value)
   const search = given.length > 0 ? `?${new URLSearchParams(given as [string, string][])}` : ''
   return {
     path: steps.filter(Boolean).join('/') + search,
-    accept: scope.metadataOnly ? metadataType(resource, verb) : undefined,
+    accept: address.metadataOnly ? metadataType(resource, verb) : undefined,
     about: { verb, resource: group ? `${plural}.${group}` : plural, namespace },
   }
 }
@@ -49,20 +51,21 @@ function metadataType({ group, kind }: Resource, verb: string): string {
 }
 
 /** Sets the kind, which list items lack, and drops the bulk that nothing reads. */
-export function tidy<T extends KubeObject>(object: T, { kind }: Resource, { metadataOnly }: Query): T {
+export function tidy<T extends KubeObject>(object: T, { kind }: Resource, { metadataOnly, managedFields }: Query): T {
   const { metadata } = object
   if (metadata.annotations?.[LAST_APPLIED]) delete metadata.annotations[LAST_APPLIED]
   if (metadataOnly) return { kind, metadata } as KubeObject as T
-  metadata.managedFields = undefined
+  if (!managedFields) metadata.managedFields = undefined
+  if (managedFields === 'managers') for (const entry of metadata.managedFields ?? []) entry.fieldsV1 = undefined
   return Object.assign(object, { kind })
 }
 
 export async function getObject<T extends KubeObject>(
   { client, discovery }: { client: Client; discovery: Discovery },
   resource: Resource,
-  scope: Scope,
+  address: Address,
 ): Promise<T | undefined> {
-  const call = callFor('get', resource, scope)
+  const call = callFor('get', resource, address)
   const { status, body } = await client.call({ ...call, expected: [404] })
   if (status === 404) {
     // Any web server can say 404, but only an API server's says that the object is absent.
@@ -70,7 +73,7 @@ export async function getObject<T extends KubeObject>(
     return undefined
   }
   if (!body?.metadata) throw refusalOf({ status, message: 'the answer is not a Kubernetes object' }, call.about)
-  return tidy(body as unknown as T, resource, scope)
+  return tidy(body as unknown as T, resource, address)
 }
 
 /** A consistent list, of however many pages. */

@@ -15,6 +15,7 @@ export interface HttpRequest {
   path: string
   accept?: string
   body?: object
+  contentType?: string
   /** A successful response is handed over unread. */
   stream?: boolean
 }
@@ -22,6 +23,8 @@ export interface HttpRequest {
 export interface HttpResponse {
   status: number
   retryAfter?: string
+  /** The `Warning` headers, as sent. */
+  warnings?: string[]
   text: string
   stream?: http.IncomingMessage
 }
@@ -92,7 +95,7 @@ export class Transport {
           try {
             const bytes = Buffer.concat(chunks)
             const text = (headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes).toString()
-            resolve({ status, retryAfter: headers['retry-after'], text })
+            resolve({ status, retryAfter: headers['retry-after'], warnings: incoming.headersDistinct.warning, text })
           } catch {
             reject(new Fault('an answer that could not be decompressed'))
           }
@@ -107,7 +110,7 @@ export class Transport {
     for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy()
   }
 
-  #optionsOf({ method, path, accept, body, stream }: HttpRequest, { headers, cert, key }: Credential) {
+  #optionsOf({ method, path, accept, body, contentType, stream }: HttpRequest, { headers, cert, key }: Credential) {
     const { url, ca, insecure, serverName, compression } = this.#server
     const options: https.RequestOptions & { allowPartialTrustChain: boolean } = {
       agent: this.#agent,
@@ -123,7 +126,7 @@ export class Transport {
         'user-agent': 'flux-deploy-gate',
         ...(compression && !stream && !isLoopback(url) && { 'accept-encoding': 'gzip' }),
         ...(body && {
-          'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+          'content-type': contentType ?? (method === 'PATCH' ? 'application/merge-patch+json' : 'application/json'),
           'content-length': Buffer.byteLength(JSON.stringify(body)),
         }),
       },

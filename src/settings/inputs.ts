@@ -13,7 +13,7 @@ export interface Input {
 export const INPUTS = {
   checks: {
     value: value.checks,
-    default: 'gates, reconcile, prune, retired',
+    default: 'gates, cluster',
     help: 'Checks to run, or the groups files, cluster and all',
   },
   'warn-only': { value: value.checks, help: 'Checks whose errors become warnings' },
@@ -34,6 +34,11 @@ export const INPUTS = {
   },
   context: { value: value.oneLine('name', 'the name of a context'), help: 'Context to use; otherwise the current one' },
   source: { value: value.source, help: 'Flux source; otherwise that of flux-system/flux-system' },
+  'source-root': {
+    value: value.oneLine('folder', 'the path of one folder'),
+    default: '.',
+    help: "Folder of the checkout that the source's artifact is made from",
+  },
   revision: { value: value.revision, help: 'Git SHA, OCI digest, Flux revision or "source"; otherwise HEAD' },
   kustomizations: {
     value: value.selection,

@@ -1,3 +1,4 @@
+import { DEPLOY_CHECKS } from '../findings.ts'
 import { UsageError } from '../usage-error.ts'
 import { INPUTS, type Input, type InputName, type TypedInputs } from './inputs.ts'
 import type { Selection, Settings } from './settings.ts'
@@ -31,9 +32,11 @@ export function parseSettings(typed: TypedInputs): ParsedSettings {
   }
 
   const everything: Selection = { include: [], exclude: [] }
+  const checks = read('checks')
   const settings: Settings = {
-    checks: read('checks'),
-    warnOnly: read('warn-only') ?? [],
+    checks: checks.chosen,
+    namedChecks: checks.named,
+    warnOnly: read('warn-only')?.chosen ?? [],
     paths: read('path'),
     excludePaths: read('exclude-paths') ?? [],
     gateMarker: read('gate-marker'),
@@ -43,6 +46,7 @@ export function parseSettings(typed: TypedInputs): ParsedSettings {
     kubeconfig: read('kubeconfig'),
     context: read('context'),
     source: read('source'),
+    sourceRoot: read('source-root'),
     revision: read('revision'),
     kustomizations: read('kustomizations') ?? everything,
     helmReleases: read('helm-releases') ?? everything,
@@ -68,6 +72,15 @@ export function parseSettings(typed: TypedInputs): ParsedSettings {
       'gate-warn-days',
       `The input gate-warn-days (${gateWarnDays}) exceeds gate-fail-days (${gateFailDays}). ` +
         `It accepts a whole number of days from 0 to ${gateFailDays}.`,
+    )
+  }
+
+  const afterPush = DEPLOY_CHECKS.filter((check) => checks.chosen.includes(check))
+  if (checks.chosen.includes('rehearse') && afterPush.length > 0) {
+    problems.set(
+      'checks',
+      `The input checks has rehearse together with ${afterPush.join(', ')}. ` +
+        'A rehearsal comes before the merge and a deploy is judged after the push, so give each a step of its own.',
     )
   }
 

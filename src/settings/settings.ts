@@ -8,6 +8,8 @@ export interface Selection {
 
 export interface Settings {
   checks: CheckName[]
+  /** Those of `checks` that were typed by their own name, and not only through a group. */
+  namedChecks: CheckName[]
   warnOnly: CheckName[]
   paths: string[]
   excludePaths: string[]
@@ -18,6 +20,8 @@ export interface Settings {
   kubeconfig?: string
   context?: string
   source?: ObjectRef & { namespace: string }
+  /** The folder that the source's artifact is made from, as typed: relative to the workspace, or absolute. */
+  sourceRoot: string
   /** As typed, and known to parse. Absent means the checkout's `HEAD`. */
   revision?: string
   kustomizations: Selection

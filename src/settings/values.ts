@@ -1,4 +1,4 @@
-import { type CheckName, CLUSTER_CHECKS, FILE_CHECKS } from '../findings.ts'
+import { CHECKS, type CheckName, CLUSTER_CHECKS, FILE_CHECKS } from '../findings.ts'
 import { parseExpectedRevision } from '../flux/revision.ts'
 import type { Selection, Settings } from './settings.ts'
 
@@ -124,25 +124,25 @@ export const positiveDuration: Value<number> = {
   parse: (text) => duration.parse(text) || undefined,
 }
 
-const ALL_CHECKS = [...FILE_CHECKS, ...CLUSTER_CHECKS]
-const CHECKS_BY_NAME = new Map<string, readonly CheckName[]>([
-  ...ALL_CHECKS.map((check): [string, CheckName[]] => [check, [check]]),
+const GROUPS = new Map<string, readonly CheckName[]>([
   ['files', FILE_CHECKS],
   ['cluster', CLUSTER_CHECKS],
-  ['all', ALL_CHECKS],
+  ['all', [...FILE_CHECKS, ...CLUSTER_CHECKS]],
 ])
 
-export const checks: Value<CheckName[]> = {
+export const checks: Value<{ chosen: CheckName[]; named: CheckName[] }> = {
   placeholder: 'checks',
-  accepts: `${ALL_CHECKS.join(', ')}, and the groups files, cluster and all, separated by commas or newlines`,
+  accepts: `${CHECKS.join(', ')}, and the groups files, cluster and all, separated by commas or newlines`,
   repeatable: true,
   parse(text) {
-    const chosen = splitList(text).flatMap((name) => {
-      const members = CHECKS_BY_NAME.get(name.toLowerCase())
-      if (!members) throw new BadEntry(name)
-      return members
+    const names = splitList(text).map((typed) => {
+      const name = typed.toLowerCase()
+      if (!GROUPS.has(name) && !CHECKS.includes(name as CheckName)) throw new BadEntry(typed)
+      return name
     })
-    return atLeastOne(ALL_CHECKS.filter((check) => chosen.includes(check)))
+    const members = names.flatMap((name) => GROUPS.get(name) ?? name)
+    const among = (list: string[]) => CHECKS.filter((check) => list.includes(check))
+    return names.length > 0 ? { chosen: among(members), named: among(names) } : undefined
   },
 }
 

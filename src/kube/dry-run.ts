@@ -1,0 +1,77 @@
+/** Writes that go through authorisation, validation and admission, and are then thrown away. */
+import type { V1Status, V1StatusCause } from '@kubernetes/client-node'
+import { refusalOf } from './answer.ts'
+import type { Call, Client } from './client.ts'
+import type { ApiError, KubeObject, ObjectName, Resource } from './cluster.ts'
+import { callFor, tidy } from './objects.ts'
+
+export interface ApplyOptions {
+  fieldManager: string
+  /** Takes fields over from other managers. */
+  force?: boolean
+  fieldValidation?: 'Ignore' | 'Warn' | 'Strict'
+}
+
+export interface DryRun<T = KubeObject> {
+  /** Below 300 if the write would succeed; 201 if it would create the object. */
+  status: number
+  /** The reason, whole message and causes of a failure's Status. Empty on success. */
+  reason: string
+  message: string
+  causes: V1StatusCause[]
+  /** What an apply would store, with its `managedFields`. Of a Secret, only the metadata. */
+  object?: T
+  /** The texts of the `Warning` headers. */
+  warnings: string[]
+  /** True for a refusal by RBAC, false for one by admission. */
+  missingPermission: boolean
+  request: ApiError['request']
+}
+
+export async function dryRunApply<T extends KubeObject>(
+  client: Client,
+  resource: Resource,
+  object: T,
+  { fieldManager, force, fieldValidation }: ApplyOptions,
+): Promise<DryRun<T>> {
+  const { namespace, name } = object.metadata
+  const metadataOnly = resource.group === '' && resource.kind === 'Secret'
+  const parameters = { dryRun: 'All', fieldManager, force: force ? 'true' : undefined, fieldValidation }
+  const call = callFor('patch', resource, { namespace, name, metadataOnly }, parameters)
+  const contentType = 'application/apply-patch+yaml'
+  const { result, body } = await attempt(client, { ...call, method: 'PATCH', contentType, body: object })
+  if (result.status >= 300 || !body?.metadata) return result
+  return { ...result, object: tidy(body as unknown as T, resource, { metadataOnly, managedFields: 'fields' }) }
+}
+
+export async function dryRunDelete(client: Client, resource: Resource, name: ObjectName): Promise<DryRun> {
+  const call = callFor('delete', resource, { ...name, metadataOnly: true }, { dryRun: 'All' })
+  // The API server ignores the query of a delete that has a body, so the body must say it too.
+  const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy: 'Background', dryRun: ['All'] }
+  return (await attempt(client, { ...call, method: 'DELETE', body })).result
+}
+
+async function attempt(client: Client, call: Call) {
+  const answer = await client.call({ ...call, dryRun: true })
+  const { status, message, body, warnings = [] } = answer
+  const failure: V1Status | undefined = status >= 300 ? body : undefined
+  const { missingPermission, request } = refusalOf(answer, call.about)
+  const result = {
+    status,
+    reason: failure?.reason ?? '',
+    message,
+    causes: failure?.details?.causes ?? [],
+    warnings: warnings.flatMap(textsOfWarning),
+    missingPermission,
+    request,
+  }
+  return { result, body }
+}
+
+/** A header reads `299 - "text"`, and a proxy may join several with commas. */
+const textsOfWarning = (header: string): string[] =>
+  [
+    ...Buffer.from(header, 'latin1')
+      .toString()
+      .matchAll(/"((?:[^"\\]|\\.)*)"/g),
+  ].map(([, text = '']) => text.replace(/\\(.)/g, '$1'))
