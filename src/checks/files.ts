@@ -2,8 +2,8 @@ import type { RunContext } from '../context.ts'
 import type { Finding, Results } from '../findings.ts'
 import { pacer } from '../repo/pace.ts'
 import { isKustomizationFile, isYamlFile, listTree } from '../repo/tree.ts'
+import type { Settings } from '../settings/settings.ts'
 import { UsageError } from '../usage-error.ts'
-import { judgeGates } from './gates/index.ts'
 import { findMarkers, type Marker } from './gates/markers.ts'
 
 const MANIFEST_CHECKS = ['labels', 'delete-policies', 'unreferenced']
@@ -41,8 +41,14 @@ export async function runFileChecks(context: RunContext): Promise<Results> {
       files.skipped++
     }
   }
-  const gates = judgesGates ? judgeGates(markers, settings, Date.now()) : { findings: [] }
+  const gates = judgesGates ? await gateResults(markers, settings) : { findings: [] }
   return { ...gates, files, findings: [...gates.findings, ...((await manifests?.findings()) ?? []), ...problems] }
+}
+
+/** Most runs have no gate, and need not load date-fns. */
+async function gateResults(markers: Map<string, Marker[]>, settings: Settings): Promise<Results> {
+  if (settings.gateActive !== true && [...markers.values()].flat().length === 0) return { findings: [] }
+  return (await import('./gates/index.ts')).judgeGates(markers, settings, Date.now())
 }
 
 function noYaml({ settings: { paths, excludePaths } }: RunContext): UsageError {

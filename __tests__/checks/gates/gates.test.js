@@ -105,6 +105,14 @@ describe('the action', () => {
     expect(report.gates).toMatchObject([{ ageDays }])
   })
 
+  test.each([
+    ['America/Santiago', '2026-09-06', '2026-09-20'],
+    ['Europe/Berlin', '2026-10-20', '2026-11-03'],
+  ])('is not moved by a clock change in %s', async (TZ, activated, failsOn) => {
+    const { report } = await run({ [FILE]: gate(activated) }, { now: Date.parse(failsOn), env: { TZ } })
+    expect(report.gates).toMatchObject([{ activated, failsOn, ageDays: 14 }])
+  })
+
   test('reads every name and encoding of a kustomization file, and no other file', async () => {
     const text = gate('2026-07-26')
     const utf16 = (content) => Buffer.from(content, 'utf16le')

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { DAY_MS, isoDay, readDate } from '../../../src/checks/gates/date.ts'
+import { dayOf, readDate } from '../../../src/checks/gates/date.ts'
 import { findMarkers } from '../../../src/checks/gates/markers.ts'
 
 const SEEDED = { seed: 20260726, numRuns: 1000 }
@@ -10,7 +10,7 @@ const DATE = '2026-07-26'
 
 function dateOf(text) {
   const reading = readDate(text ?? '')
-  return reading.problem ?? isoDay(reading.day)
+  return reading.problem ?? reading.day
 }
 
 const read = (text, name = NAME) =>
@@ -89,9 +89,13 @@ test.each([
     '26 July 2026',
     'Jul 26th, 2026',
     '2026–07–26',
+    '2026-JUL-26',
+    '2026-07-26 9:30',
+    '2026-07-27t00:30:59.5 +0100',
   ].map((text) => [text, DATE]),
   ...[' (ana)', ', canary first', '.', ' # why', ' - see the runbook', 'T09:30:00Z'].map((rest) => [DATE + rest, DATE]),
   ['2026-07-26T23:30:00-05:00', '2026-07-27'],
+  ['1 Sept. 2026', '2026-09-01'],
   ['07/07/2026', '2026-07-07'],
   ['2024-02-29', '2024-02-29'],
   ['', 'missing'],
@@ -104,7 +108,7 @@ test.each([
 })
 
 describe('for any file', () => {
-  const day = fc.integer({ min: 10_000, max: 40_000 })
+  const day = fc.date({ min: new Date('1997'), max: new Date('2080'), noInvalidDate: true }).map(dayOf)
   const space = fc.constantFrom('', ' ', '  ', '\t', '\u00a0')
   const filler = fc.array(
     fc.constantFrom(
@@ -135,10 +139,10 @@ describe('for any file', () => {
         day,
         filler,
         (before, { lead, key, spaces: [a, b, c], quote, separator, remark }, when, after) => {
-          const date = isoDay(when).replaceAll('-', separator)
+          const date = when.replaceAll('-', separator)
           const line = `${lead}${a}${key}${b}:${c}${quote}${date}${quote}${remark}`
           expect(read([...before, line, ...after].join('\n'))).toEqual([
-            { key: KEY, line: before.length + 1, date: isoDay(when) },
+            { key: KEY, line: before.length + 1, date: when },
           ])
         },
       ),
@@ -171,7 +175,7 @@ describe('for any file', () => {
         const text = `${year}-${month}-${dayOfMonth}`
         const parsed = Date.parse(text)
         const exists = !Number.isNaN(parsed) && new Date(parsed).toISOString().startsWith(text)
-        expect(readDate(text)).toEqual(exists ? { day: parsed / DAY_MS } : { problem: 'impossible' })
+        expect(readDate(text)).toEqual(exists ? { day: text } : { problem: 'impossible' })
       }),
       SEEDED,
     )

@@ -1,10 +1,17 @@
-export const DAY_MS = 86_400_000
+/**
+ * A day is its UTC date, as YYYY-MM-DD. The calendar functions of date-fns work in the runner's time zone, so days are
+ * counted in hours. Its `parse` would add a tenth to the start-up, so each spelling is put in order for `parseISO`.
+ */
+import { addHours } from 'date-fns/addHours'
+import { differenceInHours } from 'date-fns/differenceInHours'
+import { isValid } from 'date-fns/isValid'
+import { parseISO } from 'date-fns/parseISO'
 
 const MONTHS = 'january february march april may june july august september october november december'.split(' ')
 
 /** What may follow a date: nothing, or a remark set off by a space or punctuation. */
 const END = String.raw`(?=$|[\s,;()[\]}#"'“”‘’\x60]|[.:!](?:\s|$)|--)`
-const TIME = String.raw`(?:(?:t|\s+)(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::\d\d(?:\.\d+)?)?\s?(?:z|(?<zone>[-+](?:0\d|1[0-4]))(?::?(?<zoneMinute>[0-5]\d))?)?)?`
+const TIME = String.raw`(?:(?:t|\s+)(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::\d\d(?:\.\d+)?)?\s?(?:z|(?<zone>[-+](?:0\d|1[0-4])(?::?[0-5]\d)?))?)?`
 const DAY = String.raw`(?<day>\d{1,2})(?:st|nd|rd|th)?`
 const YEAR = String.raw`(?<year>\d{4})`
 
@@ -16,10 +23,15 @@ const FORMS = [
   String.raw`(?<month>[a-z]{3,9})[-/.\s]+${DAY}[-/,\s]+${YEAR}`,
 ].map((form) => new RegExp(`^${form}${TIME}${END}`, 'i'))
 
-/** A UTC day counted from 1970, or why the text is none. */
-type DateReading = { day: number } | { problem: 'missing' | 'unreadable' | 'impossible' | 'ambiguous' }
+type DateReading = { day: string } | { problem: 'missing' | 'unreadable' | 'impossible' | 'ambiguous' }
 
-export const isoDay = (day: number): string => new Date(day * DAY_MS).toISOString().replace(/T.*/, '')
+export const dayOf = (instant: Date): string => instant.toISOString().replace(/T.*/, '')
+
+const midnight = (day: string) => parseISO(`${day}T00:00Z`)
+
+export const daysBetween = (from: string, to: string): number => differenceInHours(midnight(to), midnight(from)) / 24
+
+export const daysAfter = (day: string, days: number): string => dayOf(addHours(midnight(day), days * 24))
 
 /** Reads the date that a text starts with. */
 export function readDate(text: string): DateReading {
@@ -38,17 +50,14 @@ export function readDate(text: string): DateReading {
     ;[month, day] = [Math.min(...both), Math.max(...both)]
     if (month > 0 && month !== day && day <= 12) return { problem: 'ambiguous' }
   }
-  const year = Number(parts.year)
-  const midnight = new Date(Date.UTC(year, month - 1, day))
-  if (midnight.getUTCFullYear() !== year || midnight.getUTCMonth() !== month - 1) return { problem: 'impossible' }
-  return { day: Math.floor((midnight.getTime() + utcMinutes(parts) * 60_000) / DAY_MS) }
+  const { year, hour = 0, minute = '00', zone = 'Z' } = parts
+  const instant = parseISO(`${year}-${twoDigits(month)}-${twoDigits(day)}T${twoDigits(hour)}:${minute}${zone}`)
+  // A year such as 0026 is a two-digit one that something has padded.
+  return isValid(instant) && Number(year) >= 100 ? { day: dayOf(instant) } : { problem: 'impossible' }
 }
+
+const twoDigits = (number: number | string) => String(number).padStart(2, '0')
 
 function monthNumber(month: string): number {
   return /^\d/.test(month) ? Number(month) : MONTHS.findIndex((name) => name.startsWith(month.toLowerCase())) + 1
-}
-
-function utcMinutes({ hour = '0', minute = '0', zone = '+0', zoneMinute = '0' }: Record<string, string>): number {
-  const offset = Number(zone) * 60 + Number(`${zone[0]}${zoneMinute}`)
-  return Number(hour) * 60 + Number(minute) - offset
 }

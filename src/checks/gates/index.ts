@@ -2,7 +2,7 @@ import type { Finding, Gate, Location, Results } from '../../findings.ts'
 import { append } from '../../lists.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { count } from '../../words.ts'
-import { DAY_MS, isoDay, readDate } from './date.ts'
+import { dayOf, daysAfter, daysBetween, readDate } from './date.ts'
 import type { Marker } from './markers.ts'
 
 type GateSettings = Pick<Settings, 'gateMarker' | 'gateWarnDays' | 'gateFailDays' | 'gateActive'>
@@ -18,7 +18,7 @@ const DATE_PROBLEMS = {
 
 /** Judges the markers of every kustomization file, at the time `now`. */
 export function judgeGates(markersByFile: Map<string, Marker[]>, settings: GateSettings, now: number): Results {
-  const today = Math.floor(now / DAY_MS)
+  const today = dayOf(new Date(now))
   const isStale = (marker: Marker) => settings.gateActive === false || marker.disabledEntry !== undefined
   const findings: Finding[] = []
   const gates: Gate[] = []
@@ -36,7 +36,7 @@ export function judgeGates(markersByFile: Map<string, Marker[]>, settings: GateS
       const marker = same.at(-1) as Marker
       const location = { file, line: marker.line }
       const activated = same.length > 1 ? duplicate(same, location) : activationDay(marker, location, today)
-      if (typeof activated !== 'number') {
+      if (typeof activated !== 'string') {
         findings.push(activated)
         continue
       }
@@ -49,13 +49,13 @@ export function judgeGates(markersByFile: Map<string, Marker[]>, settings: GateS
   return { findings, gates, gateActive: anyLive || settings.gateActive === true }
 }
 
-function schedule(activated: number, today: number, settings: GateSettings): Omit<Gate, 'key' | 'location'> {
+function schedule(activated: string, today: string, settings: GateSettings): Omit<Gate, 'key' | 'location'> {
   const { gateWarnDays: warnDays, gateFailDays: failDays } = settings
-  const ageDays = today - activated
+  const ageDays = daysBetween(activated, today)
   return {
-    activated: isoDay(activated),
-    warnsOn: isoDay(activated + warnDays),
-    failsOn: isoDay(activated + failDays),
+    activated,
+    warnsOn: daysAfter(activated, warnDays),
+    failsOn: daysAfter(activated, failDays),
     ageDays,
     warnDays,
     failDays,
@@ -63,7 +63,7 @@ function schedule(activated: number, today: number, settings: GateSettings): Omi
   }
 }
 
-function activationDay({ key, value }: Marker, location: Location, today: number): number | Finding {
+function activationDay({ key, value }: Marker, location: Location, today: string): string | Finding {
   const malformed = (problem: string): Finding => ({
     check: 'gates',
     code: 'gate-malformed',
@@ -77,14 +77,14 @@ function activationDay({ key, value }: Marker, location: Location, today: number
   if (value === undefined) return malformed('is not followed by a colon and a date')
   const date = readDate(value)
   if ('problem' in date) return malformed(DATE_PROBLEMS[date.problem](value.slice(0, 60).replace(/^["']|["']$/g, '')))
-  if (date.day <= today) return date.day
+  if (daysBetween(date.day, today) >= 0) return date.day
   return {
     check: 'gates',
     code: 'gate-future',
     severity: 'error',
     class: 'real',
     title: 'A rollout gate is dated in the future',
-    message: `The marker ${key} is dated ${isoDay(date.day)}, which is in the future: today is ${isoDay(today)} in UTC.`,
+    message: `The marker ${key} is dated ${date.day}, which is in the future: today is ${today} in UTC.`,
     advice: 'Give the UTC day on which the gate was switched on.',
     location,
   }

@@ -1,6 +1,6 @@
 /** The API server's grammar for label keys and values, for text that may hold placeholders. */
 
-export interface Fault {
+export interface GrammarFault {
   /** Completes "it …". */
   reason: string
   /** A valid spelling, if anything of the text can be kept. */
@@ -72,7 +72,7 @@ function spellKey(key: string): string {
   return prefix ? `${prefix}/${name}` : name
 }
 
-function faultOf(text: string, problemOf: typeof keyProblem, spell: typeof spellKey): Fault | undefined {
+function faultOf(text: string, problemOf: typeof keyProblem, spell: typeof spellKey): GrammarFault | undefined {
   if (PLAINLY_VALID.test(text) || CONTROL_FLOW.test(text)) return undefined
   const placeholders: string[] = []
   const literal = text.replaceAll(HOLE, '\uFFFD').replace(PLACEHOLDER, (placeholder) => {
@@ -85,5 +85,5 @@ function faultOf(text: string, problemOf: typeof keyProblem, spell: typeof spell
   return suggestion ? { reason, suggestion } : { reason }
 }
 
-export const keyFault = (key: string): Fault | undefined => faultOf(key, keyProblem, spellKey)
-export const valueFault = (value: string): Fault | undefined => faultOf(value, nameProblem, spellName)
+export const keyFault = (key: string): GrammarFault | undefined => faultOf(key, keyProblem, spellKey)
+export const valueFault = (value: string): GrammarFault | undefined => faultOf(value, nameProblem, spellName)

@@ -1,11 +1,11 @@
 import type { Finding } from '../../findings.ts'
 import type { Manifest } from '../../repo/manifest.ts'
 import { isMapping, Unquoted } from '../../repo/values.ts'
-import { type Fault, keyFault, valueFault } from './grammar.ts'
+import { type GrammarFault, keyFault, valueFault } from './grammar.ts'
 import { labelsOf } from './patches.ts'
 import type { Label } from './sites.ts'
 
-type Problem = Pick<Finding, 'code' | 'title' | 'message' | 'advice'> & { isWarning?: boolean }
+type LabelProblem = Pick<Finding, 'code' | 'title' | 'message' | 'advice'> & { isWarning?: boolean }
 
 /** What the parser makes of the inner braces of an unquoted `{{ … }}`, as a key. */
 const UNQUOTED_TEMPLATE = '[object Object]'
@@ -35,7 +35,7 @@ export function checkLabels(manifest: Manifest): Finding[] {
   )
 }
 
-function problemsOf(label: Label): Problem[] {
+function problemsOf(label: Label): LabelProblem[] {
   const { isCustomSelector, isValueOnly } = label
   const key = ADD_ANCHOR.exec(label.key)?.[1] ?? label.key
   if (key === UNQUOTED_TEMPLATE || DIRECTIVE.test(key) || ENCRYPTED.test(key)) return []
@@ -44,7 +44,7 @@ function problemsOf(label: Label): Problem[] {
   return [fault && invalidKey(key, fault), valueProblem({ ...label, key })].filter((problem) => problem !== undefined)
 }
 
-function valueProblem({ key, value, isCustomSelector, isOwn }: Label): Problem | undefined {
+function valueProblem({ key, value, isCustomSelector, isOwn }: Label): LabelProblem | undefined {
   if (value instanceof Unquoted) return unquoted(key, value)
   if (typeof value === 'string') {
     const isPattern = isCustomSelector && /[*?]/.test(value)
@@ -61,7 +61,7 @@ function valueProblem({ key, value, isCustomSelector, isOwn }: Label): Problem |
   }
 }
 
-function invalidKey(key: string, { reason, suggestion }: Fault): Problem {
+function invalidKey(key: string, { reason, suggestion }: GrammarFault): LabelProblem {
   return {
     code: 'label-key',
     title: 'A label key is invalid',
@@ -70,7 +70,7 @@ function invalidKey(key: string, { reason, suggestion }: Fault): Problem {
   }
 }
 
-function invalidValue(key: string, value: string, { reason, suggestion }: Fault): Problem {
+function invalidValue(key: string, value: string, { reason, suggestion }: GrammarFault): LabelProblem {
   return {
     code: 'label-value',
     title: 'A label value is invalid',
@@ -86,7 +86,7 @@ const READ_AS = {
   date: 'kustomize rewrites it as a timestamp with colons',
 }
 
-function unquoted(key: string, { text, type }: Unquoted): Problem {
+function unquoted(key: string, { text, type }: Unquoted): LabelProblem {
   const fault = valueFault(text)
   return {
     code: type === 'date' ? 'label-date' : 'label-type',

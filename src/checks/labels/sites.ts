@@ -29,7 +29,8 @@ const FREE_FORM =
   /^(values(Object|Inline)?|(helm|default)Values|inputs|(for|init)Provider|parameters|settings|elements|config)$/
 const BUILT_IN_GROUP = /^(|apps|batch|policy|(networking|rbac\.authorization|admissionregistration)\.k8s\.io)$/
 
-interface Scope {
+/** The object that a value lies in. */
+interface Enclosure {
   type?: TypeMeta
   /** The length of the path at which the object starts. */
   depth: number
@@ -64,7 +65,7 @@ export function findSites(root: unknown, type?: TypeMeta): Sites {
     })
   }
 
-  function addFields(node: Mapping, { type, depth }: Scope): void {
+  function addFields(node: Mapping, { type, depth }: Enclosure): void {
     const field = String(path.at(-1))
     const level = path.length - depth
     const isKustomization = type?.group === KUSTOMIZE_GROUP
@@ -87,16 +88,16 @@ export function findSites(root: unknown, type?: TypeMeta): Sites {
     if (typeof node.patch === 'string') sites.patches.push({ text: node.patch, path: [...path, 'patch'] })
   }
 
-  function isSkipped(key: string, { type }: Scope): boolean {
+  function isSkipped(key: string, { type }: Enclosure): boolean {
     if (NEVER_LABELS.test(key)) return true
     // An ApplicationSet filters a generator's parameters, such as URLs, with the syntax of a selector.
     return key === 'selector' && path.at(-2) === 'generators' && (type?.kind ?? 'ApplicationSet') === 'ApplicationSet'
   }
 
-  function visit(node: unknown, outer: Scope): void {
-    const descend = (step: string | number, child: unknown, scope: Scope) => {
+  function visit(node: unknown, outer: Enclosure): void {
+    const descend = (step: string | number, child: unknown, enclosure: Enclosure) => {
       path.push(step)
-      visit(child, scope)
+      visit(child, enclosure)
       path.pop()
     }
     if (Array.isArray(node)) {
@@ -104,11 +105,11 @@ export function findSites(root: unknown, type?: TypeMeta): Sites {
     } else if (isMapping(node)) {
       const type = typeOf(node)
       if (type && isToolFile(type)) return
-      const scope = type ? { type, depth: path.length } : outer
-      if (!scope.isFreeForm) addFields(node, scope)
+      const enclosure = type ? { type, depth: path.length } : outer
+      if (!enclosure.isFreeForm) addFields(node, enclosure)
       for (const key in node) {
-        if (typeof node[key] !== 'object' || isSkipped(key, scope)) continue
-        descend(key, node[key], FREE_FORM.test(key) ? { ...scope, isFreeForm: true } : scope)
+        if (typeof node[key] !== 'object' || isSkipped(key, enclosure)) continue
+        descend(key, node[key], FREE_FORM.test(key) ? { ...enclosure, isFreeForm: true } : enclosure)
       }
     }
   }
