@@ -1,3 +1,4 @@
+import { posix } from 'node:path'
 import type { RunContext } from '../context.ts'
 import type { Finding, Results } from '../findings.ts'
 import { pacer } from '../repo/pace.ts'
@@ -25,6 +26,7 @@ export async function runFileChecks(context: RunContext): Promise<Results> {
   const problems = [...tree.problems.map(({ finding }) => finding), ...unfollowed.map(({ link }) => linkSkipped(link))]
   const files = { read: 0, skipped: unfollowed.length }
   const markers = new Map<string, Marker[]>()
+  const kustomized = new Set(tree.files.filter(isKustomizationFile).map(posix.dirname))
 
   for (const file of tree.files) {
     const names = tree.namesOf(file)
@@ -32,7 +34,10 @@ export async function runFileChecks(context: RunContext): Promise<Results> {
     await pace()
     try {
       const text = tree.read(file)
-      if (judgesGates && names.some(isKustomizationFile)) markers.set(file, findMarkers(text, settings.gateMarker))
+      if (judgesGates && names.some(isKustomizationFile)) {
+        const isKustomized = (entry: string) => kustomized.has(posix.join(file, '..', entry))
+        markers.set(file, findMarkers(text, settings.gateMarker, isKustomized))
+      }
       const parsed = manifests ? await manifests.inspect(file, text) : true
       files[parsed ? 'read' : 'skipped']++
     } catch (error) {

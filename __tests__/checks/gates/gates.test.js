@@ -136,6 +136,17 @@ describe('the action', () => {
     )
   })
 
+  test.each([
+    ['OPS-123', 'gate-overdue'],
+    ['canary', 'gate-stale'],
+  ])('looks for a folder to tell whether "# - %s" is a note or an entry', async (word, code) => {
+    const { report } = await run({
+      [FILE]: gate('2026-07-26', `# - ${word}\n  - cilium/`),
+      'apps/canary/kustomization.yaml': 'kind: Component',
+    })
+    expect(report.findings).toMatchObject([{ code }])
+  })
+
   test('only warns under warn-only', async () => {
     const { errors, warnings, outputs } = await run(
       { [FILE]: gate('2026-07-26') },

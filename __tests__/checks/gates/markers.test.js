@@ -37,6 +37,8 @@ describe('a marker', () => {
       `patches:\n- patch: |\n    - op: add\n      path: /metadata/annotations/${KEY.replace('/', '~1')}\n      value: ${DATE}`,
       4,
     ],
+    ['as a bullet', `# - ${KEY}: ${DATE}\n- cilium/`, 1],
+    ['as a bullet without spaces', `# - ${KEY}:${DATE}\n- cilium/`, 1],
     ['in upper case', `# ${KEY.toUpperCase()}: ${DATE}`, 1],
     ['with other spacing', `##\t${KEY}  :${DATE}  `, 1],
     ['in quotes', `# "${KEY}": “${DATE}”`, 1],
@@ -53,6 +55,7 @@ describe('a marker', () => {
     ['at the start of a line of prose, as code', `#   \`${KEY}: <YYYY-MM-DD>\` beside it.`],
     ['in prose with a date', `# We once had ${KEY}: ${DATE} here.`],
     ['in an example of the comment', `#   # ${KEY}: YYYY-MM-DD`],
+    ['in a list that explains it', `# - ${KEY}: the day on which it was switched on`],
     ['in a longer key', `# ${KEY}-by: ana\n# pre-${NAME}: ${DATE}`],
     ['in a path', `components:\n  - gates/${NAME}/`],
     ['in generated data', `configMapGenerator:\n- literals:\n  - |\n    # ${KEY}: ${DATE}`],
@@ -71,6 +74,44 @@ describe('a marker', () => {
     ['before it', `  # - cilium/ # ${KEY}: ${DATE}`],
   ])('knows of a commented-out entry %s', (_, text) => {
     expect(read(text)).toEqual([{ key: KEY, line: 1, date: DATE, disabledEntry: 'cilium/' }])
+  })
+
+  const MARKER = `# ${KEY}: ${DATE}`
+  const isOn = (...lines) => read(lines.join('\n')).map(({ disabledEntry }) => !disabledEntry)
+
+  test.each([
+    'OPS-123',
+    'TODO',
+    'ana@acme.test',
+    '@acme/platform',
+    'acme/platform#12',
+    '2026/07/26',
+    'docs/rollout.md',
+    'https://tickets.acme.test/OPS-123/',
+    'https://git.acme.test/platform/blob/main/plan.yaml',
+    'Steps:',
+    './cilium',
+  ])('stays on across the note "- %s"', (note) => {
+    expect(isOn('components:', `  ${MARKER}`, `  # - ${note}`, '  - cilium/')).toEqual([true])
+    expect(isOn('components:', MARKER, `# - ${note}`, '# - dns/', '', '- cilium/')).toEqual([true])
+    expect(isOn(MARKER, `# - ${note}`, 'components:', '  - cilium/')).toEqual([true])
+  })
+
+  test('stays on with a ticket beside it, or under its entry', () => {
+    expect(isOn('components:', `  # - OPS-123 ${MARKER}`, '  - cilium/')).toEqual([true])
+    expect(isOn('components:', '  - cilium/', `  ${MARKER}`, '  # - OPS-123')).toEqual([true])
+  })
+
+  test.each(['cilium/', '"cilium/"', '../cilium', 'canary.yaml', 'https://git.acme.test/bases//cilium?ref=v1'])(
+    'is off above the path %s, whatever follows',
+    (entry) => {
+      expect(isOn('components:', `  ${MARKER}`, `  # - ${entry}`, '  - dns/')).toEqual([false])
+    },
+  )
+
+  test('is off when it can be about no other entry', () => {
+    expect(isOn('components:', `  ${MARKER}`, '  # - cilium', 'resources:', '  - dns/')).toEqual([false])
+    expect(isOn('components:', '  - dns/', `  ${MARKER}`, '  # - components/cilium')).toEqual([false])
   })
 
   test('has any prefix or none, and the key that was asked for', () => {

@@ -1,3 +1,6 @@
+import { bulletOf, disabledEntries, type IsKustomized } from './entries.ts'
+import { type Line, splitLines } from './lines.ts'
+
 export interface Marker {
   /** With its prefix, in lower case. */
   key: string
@@ -8,20 +11,13 @@ export interface Marker {
   disabledEntry?: string
 }
 
-interface Line {
-  code: string
-  /** From its `#` on. */
-  comment: string
-}
-
 const QUOTE = `["'“”‘’]?`
-const DISABLED_ENTRY = /^#[#\s]*-\s+([^\s#]+)(?:\s*$|\s+(?=#))/
 
 /**
  * Finds the markers of a kustomization file. It goes by lines, not through a YAML parser, which would drop comments,
  * merge a repeated key, and see no gate at all in a file with a syntax error.
  */
-export function findMarkers(text: string, markerKey: string): Marker[] {
+export function findMarkers(text: string, markerKey: string, isKustomized: IsKustomized = () => false): Marker[] {
   const name = markerKey.replace(/[^\w-]/g, '\\$&')
   const mention = new RegExp(name, 'i')
   if (!mention.test(text)) return []
@@ -34,23 +30,25 @@ export function findMarkers(text: string, markerKey: string): Marker[] {
   const asJsonPatch = new RegExp(String.raw`/annotations/(?<key>(?:[\w.-]+~1)?${name})(?![\w.-])`, 'i')
 
   const lines = splitLines(text)
+  const entries = disabledEntries(lines, isKustomized)
   const markers: Marker[] = []
   // From the end, so that markers stacked above one entry all learn of it.
   let entryBelow: string | undefined
   for (let index = lines.length - 1; index >= 0; index--) {
-    const { code, comment } = lines[index] as Line
-    const entry = code ? undefined : DISABLED_ENTRY.exec(comment)?.[1]
+    const line = lines[index] as Line
+    const { code, comment } = line
+    const isEntry = Boolean(code || bulletOf(line))
     const countBefore = markers.length
     const add = (found: string, value: string | undefined, disabledEntry?: string) => {
       const key = found.replace(/\s/g, '').replace('~1', '/').toLowerCase()
       markers.push({ key, line: index + 1, value: value?.trim(), disabledEntry })
     }
 
-    for (const remark of mention.test(comment) ? remarksOf(comment, Boolean(code || entry)) : []) {
+    for (const remark of mention.test(comment) ? remarksOf(comment, isEntry) : []) {
       const { key, value } = asComment.exec(remark)?.groups ?? {}
-      // A comment inside a comment is an example of the syntax, unless it has a date.
-      const isExample = !code && /^#+\s+#/.test(comment) && !/\d/.test(value ?? '')
-      if (key && !isExample) add(key, value, code ? undefined : (entry ?? entryBelow))
+      // A bullet or a comment inside a comment is an example of the syntax, unless it has a date.
+      const isExample = !isEntry && /^#+\s+#|^#[#\s]*[-*]/.test(comment) && !/\d/.test(value ?? '')
+      if (key && !isExample) add(key, value, isEntry ? entries[index] : entryBelow)
     }
     if (mention.test(code)) {
       for (const { groups } of code.matchAll(asAnnotation)) {
@@ -62,14 +60,16 @@ export function findMarkers(text: string, markerKey: string): Marker[] {
       const value = patched && jsonPatchValue(lines, index)
       if (patched && value !== undefined) add(patched, value)
     }
-    if (entry || code || markers.length === countBefore) entryBelow = entry
+    if (isEntry || markers.length === countBefore) entryBelow = entries[index]
   }
   return markers.reverse()
 }
 
 /** After an entry, each `#` starts a remark of its own. Elsewhere only the first does, and the rest is prose. */
 function remarksOf(comment: string, followsEntry: boolean): string[] {
-  return (followsEntry ? comment.split(/\s(?=#)/) : [comment]).map((remark) => remark.replace(/^[#\s]+/, ''))
+  return (followsEntry ? comment.split(/\s(?=#)/) : [comment]).map((remark) =>
+    remark.replace(/^[#\s]+(?:[-*]\s+)?/, ''),
+  )
 }
 
 /** An annotation's value, without its tag or anchor. It may stand on the next line. */
@@ -88,35 +88,4 @@ function jsonPatchValue(lines: Line[], index: number): string | undefined {
     if (value !== undefined) return value
   }
   return undefined
-}
-
-/** Parts each line into code and comment. Block scalars are data and come out empty, but for inline patches. */
-function splitLines(text: string): Line[] {
-  let dataIndent = Infinity
-  let section = ''
-  return text.split('\n').map((raw) => {
-    const indent = raw.search(/\S/)
-    if (indent < 0 || indent > dataIndent) return { code: '', comment: '' }
-    const start = commentStart(raw)
-    const code = raw.slice(0, start).trim()
-    if (indent === 0 && /^\w/.test(code)) section = code
-    const opensData = /(^|\s)[|>][-+\d]{0,2}$/.test(code) && !/^patches|^(common)?(annotations|metadata)/i.test(section)
-    dataIndent = opensData ? indent : Infinity
-    return { code, comment: raw.slice(start) }
-  })
-}
-
-function commentStart(line: string): number {
-  let quote = ''
-  for (let index = 0; index < line.length; index++) {
-    const character = line[index] as string
-    const before = line[index - 1] ?? ' '
-    if (quote === '"' && character === '\\') index++
-    else if (quote) quote = character === quote ? '' : quote
-    else if (character === '#' && /[\s"']/.test(before)) return index
-    else if (`"'`.includes(character) && /[\s[{,]/.test(before) && line.includes(character, index + 1)) {
-      quote = character
-    }
-  }
-  return line.length
 }
