@@ -5,7 +5,7 @@ import { manifestOf } from '../repo/manifest.ts'
 import type { Pace } from '../repo/pace.ts'
 import { isKustomizationFile, type Tree } from '../repo/tree.ts'
 import { parseDocuments, type Unparsed } from '../repo/yaml.ts'
-import { checkDeletePolicies } from './delete-policies/index.ts'
+import { deletePoliciesCheck } from './delete-policies/index.ts'
 import { checkLabels } from './labels/index.ts'
 import { unreferencedCheck } from './unreferenced/index.ts'
 
@@ -16,6 +16,7 @@ const BARE_TAG = new RegExp(String.raw`(?:^[ \t]*|[:-] +)(?!\$\{)(?:${TEMPLATE_T
 export function manifestChecks(context: RunContext, tree: Tree, pace: Pace) {
   const { checks } = context.settings
   const unreferenced = checks.includes('unreferenced') ? unreferencedCheck(context, tree, pace) : undefined
+  const deletePolicies = checks.includes('delete-policies') ? deletePoliciesCheck() : undefined
   const found: Finding[][] = []
 
   /** Resolves to whether the whole file parsed. */
@@ -26,7 +27,7 @@ export function manifestChecks(context: RunContext, tree: Tree, pace: Pace) {
       else {
         const manifest = manifestOf(file, document)
         if (checks.includes('labels')) found.push(checkLabels(manifest))
-        if (checks.includes('delete-policies')) found.push(checkDeletePolicies(manifest))
+        deletePolicies?.note(manifest)
         unreferenced?.note(manifest)
       }
       await pace()
@@ -35,7 +36,9 @@ export function manifestChecks(context: RunContext, tree: Tree, pace: Pace) {
     return !failure
   }
 
-  return { inspect, findings: async () => [...found.flat(), ...((await unreferenced?.findings()) ?? [])] }
+  const findings = async () =>
+    [...found, deletePolicies?.findings() ?? [], (await unreferenced?.findings()) ?? []].flat()
+  return { inspect, findings }
 }
 
 /** Templates and YAML that is not Kubernetes are skipped without a word. */

@@ -1,63 +1,81 @@
 /** Which shapes of a Kyverno `validate` refuse a DELETE. Patterns, pod security and image checks skip it. */
-import { at, listOf, stringsIn, textOf } from '../../repo/values.ts'
-import { holdsOnDelete, namesDelete, OPERATION } from './conditions.ts'
-import { matchedKinds } from './scope.ts'
+import { at, isFalse, isMapping, listOf, stringsIn, textOf } from '../../repo/values.ts'
+import { allOf, celOnDelete, expressionsOf, mindsDelete, readsObject } from './cel.ts'
+import { conditionsReached, holdsOnDelete, namesDelete, OPERATION, operandsOf } from './conditions.ts'
+import { matchedKinds } from './match.ts'
+import { jmesPathOnDelete, namesEntry, readsFailing, readsThrough, substitutionsIn } from './variables.ts'
 
-/** `content`: of an object that violates the rule. `always`: of every object that it matches. */
-export type Refusal = 'content' | 'always' | 'cel'
+/**
+ * Why a DELETE is refused. `content`: the object violates the rule. `always`: the rule denies whatever it matches.
+ * The others read the object that a DELETE does not carry.
+ */
+export type Hazard = 'content' | 'always' | 'cel' | 'assert' | 'variable' | 'list'
 
-/** On a DELETE there is only the old object, and Kyverno puts it in place of `request.object` inside `{{ }}` alone. */
 const CONTENT = /\brequest\.(?:oldObject|name|namespace)\b|\{\{[^{]*\brequest\.object\b/
 const ABSENT_ON_DELETE = /\brequest\.object\b|^\W*images\b/
-const CEL_GUARD = /\brequest\.operation\b|\bobject\s*[!=]=\s*null|\bnull\s*[!=]=\s*object\b/
-const CEL_CONTENT = /(?<![\w.])(?:object|oldObject)\s*[.[]/
 
-type Reads = (text: string) => boolean
-
-/** A test for text that reads something itself, or through one of the context entries that do. */
-function throughContext(
-  direct: RegExp,
-  entries: unknown[],
-  isSource: (entry: unknown) => boolean = () => false,
-): Reads {
-  const names = new Set<string>()
-  const reads: Reads = (text) => direct.test(text) || (text.match(/\w+/g) ?? []).some((word) => names.has(word))
-  for (const entry of entries) {
-    if (isSource(entry) || stringsIn(entry).some(reads)) names.add(textOf(at(entry, 'name')) ?? '')
-  }
-  return reads
-}
-
-/** Such a variable is null on a DELETE, and without a default that is an error, which refuses it too. */
-const failsOnDelete = (entry: unknown) =>
-  /\brequest\.object\b/.test(textOf(at(entry, 'variable', 'jmesPath')) ?? '') &&
-  !textOf(at(entry, 'variable', 'jmesPath'))?.includes('||') &&
-  at(entry, 'variable', 'default') === undefined
-
-/** Only the operands: a condition's `message` decides nothing. */
-function operandsOf(conditions: unknown): string[] {
-  const list = [...listOf(conditions), ...listOf(at(conditions, 'all')), ...listOf(at(conditions, 'any'))]
-  return list.flatMap((condition) => stringsIn([at(condition, 'key'), at(condition, 'value')]))
-}
-
-export function refusalOf(spec: unknown, rule: unknown): Refusal | undefined {
-  const cel = at(rule, 'validate', 'cel')
-  const expressions = (list: unknown) => listOf(list).flatMap((item) => textOf(at(item, 'expression')) ?? [])
-  const celTests = [...expressions(at(cel, 'variables')), ...expressions(at(cel, 'expressions'))]
-  const celGuards = [at(spec, 'webhookConfiguration', 'matchConditions'), at(rule, 'celPreconditions')]
-  if ([...celGuards.flatMap(expressions), ...celTests].some((text) => CEL_GUARD.test(text))) return undefined
-
+export function hazardOf(spec: unknown, rule: unknown): Hazard | undefined {
+  const [validate, preconditions] = [at(rule, 'validate'), at(rule, 'preconditions')]
   const context = listOf(at(rule, 'context'))
-  if (!runsOnDelete(at(rule, 'preconditions'), context)) return undefined
-  if (celTests.some((text) => CEL_CONTENT.test(text))) return 'cel'
-  const preconditions = operandsOf(at(rule, 'preconditions'))
-  const deny = at(rule, 'validate', 'deny')
-  if (deny === undefined || deny === null) {
-    return loopsRefuse(at(rule, 'validate', 'foreach'), context, false) ? 'content' : undefined
+  const webhook = expressionsOf(at(spec, 'webhookConfiguration', 'matchConditions'))
+  if (!validate || !isMatchedByDefault(webhook) || namesDelete(preconditions)) return undefined
+
+  const policy = at(spec, 'webhookConfiguration', 'failurePolicy') ?? at(spec, 'failurePolicy')
+  const onError = (hazard: Hazard) => (policy === 'Ignore' ? undefined : hazard)
+  const fails = (value: unknown) => substitutionsIn(value).some(readsFailing(context))
+  const failsIn = (conditions: unknown) =>
+    !namesDelete(conditions) && fails(operandsOf(conditionsReached(conditions, readsThrough(OPERATION, context))))
+  if (failsIn(preconditions)) return onError('variable')
+  if (!runsOnDelete(preconditions, context)) return undefined
+
+  if (at(validate, 'cel')) return celHazard(at(validate, 'cel'), at(rule, 'celPreconditions'))
+  if (at(validate, 'assert')) return assertHazard(at(validate, 'assert'))
+  if (at(validate, 'deny')) {
+    return failsIn(at(validate, 'deny', 'conditions')) ? onError('variable') : denyHazard(rule, context)
   }
-  if (!runsOnDelete(at(deny, 'conditions'), context)) return undefined
-  const operands = [...preconditions, ...operandsOf(at(deny, 'conditions'))]
-  if (operands.some(throughContext(CONTENT, context, failsOnDelete))) return 'content'
+  if (fails([at(validate, 'pattern'), at(validate, 'anyPattern')])) return onError('variable')
+  const loops = listOf(at(validate, 'foreach'))
+  if (loopsRefuse(loops, context, false)) return 'content'
+  const lists = loops.map((loop) => textOf(at(loop, 'list')) ?? '')
+  const isError = (list: string) => jmesPathOnDelete(list) === 'error' || readsFailing(context)(list)
+  return lists.some(isError) ? onError('list') : undefined
+}
+
+/** Whether a DELETE may pass these CEL conditions without their author having asked for that. */
+export function isMatchedByDefault(conditions: string[]): boolean {
+  const result = allOf(conditions.map(celOnDelete()))
+  return result !== false && result !== 'guarded' && !conditions.some(mindsDelete)
+}
+
+/** `cel` has `expressions` and `variables`. */
+export function celHazard(cel: unknown, matchConditions: unknown): Hazard | undefined {
+  const conditions = expressionsOf(matchConditions)
+  if (!isMatchedByDefault(conditions)) return undefined
+  const evaluate = celOnDelete(at(cel, 'variables'))
+  const tests = expressionsOf(at(cel, 'expressions'))
+  const results = tests.map(evaluate)
+  const isRefusedAsNull = (test: string, index: number) =>
+    results[index] === false && readsObject(test) && !test.includes("'DELETE'")
+  if ([...conditions.map(evaluate), ...results].includes('error') || tests.some(isRefusedAsNull)) return 'cel'
+  const isMeant = [...tests, ...expressionsOf(at(cel, 'variables'))].some(mindsDelete)
+  return results.includes('content') && !isMeant ? 'content' : undefined
+}
+
+/** A key is a field or an expression. A test of `operation` in one is no guard: Kyverno finds it equal to no string. */
+function assertHazard(tree: unknown): Hazard | undefined {
+  const assertions = isMapping(tree) ? Object.entries(tree) : []
+  // What an expression asks of a null object is false, unless it is negated.
+  const needsObject = ([key, expected]: [string, unknown]) =>
+    /(?<![\w.'])object\b/.test(key) && isFalse(expected) === key.includes('!')
+  if (assertions.some(needsObject)) return 'assert'
+  return assertions.some(([key]) => /(?<![\w.'])oldObject\b/.test(key)) ? 'content' : undefined
+}
+
+function denyHazard(rule: unknown, context: unknown[]): Hazard | undefined {
+  const conditions = at(rule, 'validate', 'deny', 'conditions')
+  if (!runsOnDelete(conditions, context)) return undefined
+  const operands = [...operandsOf(at(rule, 'preconditions')), ...operandsOf(conditions)]
+  if (operands.some(readsThrough(CONTENT, context))) return 'content'
   const isUnconditional = operands.every((text) => OPERATION.test(text) || !text.includes('{{'))
   return isUnconditional && !isLock(rule) ? 'always' : undefined
 }
@@ -70,19 +88,18 @@ function isLock(rule: unknown): boolean {
 
 /** Whether a DELETE may pass the conditions without their author having asked for that. */
 function runsOnDelete(conditions: unknown, context: unknown[]): boolean {
-  return !namesDelete(conditions) && holdsOnDelete(conditions, throughContext(OPERATION, context)) !== false
+  return !namesDelete(conditions) && holdsOnDelete(conditions, readsThrough(OPERATION, context)) !== false
 }
 
 function loopsRefuse(loops: unknown, outerContext: unknown[], isNested: boolean): boolean {
+  const readsEmpty = namesEntry(outerContext, (entry, namesEmpty) => {
+    const path = textOf(at(entry, 'variable', 'jmesPath')) ?? ''
+    return (ABSENT_ON_DELETE.test(path) && !CONTENT.test(path)) || stringsIn(entry).some(namesEmpty)
+  })
   return listOf(loops).some((loop) => {
     const list = textOf(at(loop, 'list')) ?? ''
     const context = [...outerContext, ...listOf(at(loop, 'context'))]
-    const isEmptyOnDelete = (entry: unknown) => {
-      const path = textOf(at(entry, 'variable', 'jmesPath')) ?? ''
-      return ABSENT_ON_DELETE.test(path) && !CONTENT.test(path)
-    }
-    const readsAbsent = throughContext(/(?!)/, outerContext, isEmptyOnDelete)
-    const hasElements = /\brequest\.oldObject\b/.test(list) || !(ABSENT_ON_DELETE.test(list) || readsAbsent(list))
+    const hasElements = /\brequest\.oldObject\b/.test(list) || !(ABSENT_ON_DELETE.test(list) || readsEmpty(list))
     if (!hasElements || (!isNested && /^\W*request\.(?:userInfo|roles|clusterRoles)\b/.test(list))) return false
     if (!runsOnDelete(at(loop, 'preconditions'), context)) return false
     const deny = at(loop, 'deny')
