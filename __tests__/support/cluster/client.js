@@ -14,7 +14,7 @@ const orUndefinedIfMissing = (error) => {
  * The tests' own small Kubernetes client, which shares no code with the gate's. Objects are addressed by any value
  * shaped like a manifest: `{ apiVersion, kind, metadata: { namespace, name } }`.
  */
-export function createClient({ url, ca, token }) {
+export function createClient({ url, ca, token, agent = 'tests' }) {
   const server = connectTo(url, ca)
   const resources = new Map()
 
@@ -22,6 +22,7 @@ export function createClient({ url, ca, token }) {
     const text = body === undefined ? '' : JSON.stringify(body)
     const headers = {
       authorization: `Bearer ${token}`,
+      'user-agent': agent,
       'content-type': contentType,
       'content-length': Buffer.byteLength(text),
     }
@@ -64,7 +65,15 @@ export function createClient({ url, ca, token }) {
 
   const pathOf = async (object) => `${await collectionOf(object)}/${encodeURIComponent(object.metadata.name)}`
   const typed = ({ apiVersion, kind }, { items }) => items.map((item) => ({ ...item, apiVersion, kind }))
-  const merge = (path, body) => request('PATCH', path, { body, contentType: 'application/merge-patch+json' })
+  const merge = (path, body, manager = agent) =>
+    request('PATCH', `${path}?fieldManager=${manager}`, { body, contentType: 'application/merge-patch+json' })
+
+  /** Gives `onEvent` the events of one watch request, until that ends. */
+  async function stream(path, onEvent, signal) {
+    const response = await open('GET', path, { signal })
+    readLines(response, (line) => response.statusCode === 200 && onEvent(JSON.parse(line)))
+    await new Promise((resolve) => response.on('error', resolve).on('close', resolve))
+  }
 
   /** Calls `onChange(object, previous)` for what exists and for each change, with no `object` after a deletion. */
   async function watch(type, onChange, signal) {
@@ -83,14 +92,9 @@ export function createClient({ url, ca, token }) {
       for (const object of typed(type, list)) update(object.metadata.uid, object)
       return list.metadata.resourceVersion
     }
-    const follow = async (version) => {
-      const response = await open('GET', `${path}?watch=true&resourceVersion=${version}`, { signal })
-      readLines(response, (line) => {
-        const { type, object } = response.statusCode === 200 ? JSON.parse(line) : { type: 'ERROR' }
-        if (type !== 'ERROR') update(object.metadata.uid, type === 'DELETED' ? undefined : object)
-      })
-      await new Promise((resolve) => response.on('error', resolve).on('close', resolve))
-    }
+    const onEvent = ({ type, object }) =>
+      type === 'ERROR' || update(object.metadata.uid, type === 'DELETED' ? undefined : object)
+    const follow = (version) => stream(`${path}?watch=true&resourceVersion=${version}`, onEvent, signal)
     const keepFollowing = async (first) => {
       for (let version = first; !signal.aborted; version = undefined) {
         // A real server ends watches when it restarts, and just after a CRD is created.
@@ -106,6 +110,7 @@ export function createClient({ url, ca, token }) {
   return {
     request,
     resourceOf,
+    stream,
     watch,
     get: (object) =>
       pathOf(object)
@@ -113,13 +118,17 @@ export function createClient({ url, ca, token }) {
         .catch(orUndefinedIfMissing),
     list: async (type) => typed(type, await request('GET', await collectionOf(type))),
     create: async (body) => request('POST', await collectionOf(body), { body }),
-    async apply(body, { dryRun, manager = 'tests' } = {}) {
+    async apply(body, { dryRun, manager = agent } = {}) {
       const path = `${await pathOf(body)}?fieldManager=${manager}&force=true${dryRun ? '&dryRun=All' : ''}`
       return request('PATCH', path, { body, contentType: 'application/apply-patch+yaml' })
     },
-    patch: async (object, patch) => merge(await pathOf(object), patch),
-    patchStatus: async (object, status) => merge(`${await pathOf(object)}/status`, { status }),
-    delete: async (object) => request('DELETE', await pathOf(object)).catch(orUndefinedIfMissing),
+    patch: async (object, patch, { manager } = {}) => merge(await pathOf(object), patch, manager),
+    patchStatus: async (object, status, { manager, metadata } = {}) =>
+      merge(`${await pathOf(object)}/status`, { metadata, status }, manager),
+    async delete(object, options) {
+      const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy: 'Background', ...options }
+      return request('DELETE', await pathOf(object), { body }).catch(orUndefinedIfMissing)
+    },
     close: server.close,
   }
 }

@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { afterAll, beforeAll, expect, test } from 'vitest'
+import { deployment, inNamespace } from '../stage/manifests.js'
 import { eventually } from '../waiting.js'
 import { createClient } from './client.js'
 import { startCluster } from './index.js'
@@ -39,6 +41,42 @@ export function testApiServer(options) {
     await client.patchStatus(layer, { observedGeneration: 1 })
     const changed = await client.patch(layer, { spec: { path: './apps' } })
     expect(changed).toMatchObject({ metadata: { generation: 2 }, status: { observedGeneration: 1 } })
+  })
+
+  test("a manager's time moves only when it changes the object, and an apply leaves what others wrote", async () => {
+    const web = (version, labels) => inNamespace('default', deployment('web', version, { metadata: { labels } }))
+    const apply = (manifest) => client.apply(manifest, { manager: 'flux' })
+    const timeIn = ({ metadata }) => metadata.managedFields.find(({ manager }) => manager === 'flux').time
+    const first = await apply(web('1', { old: 'yes' }))
+    expect(first.spec).toMatchObject({ replicas: 1, progressDeadlineSeconds: 600, strategy: { type: 'RollingUpdate' } })
+    await sleep(1100)
+    await client.patch(first, { spec: { replicas: 3 } }, { manager: 'autoscaler' })
+    await client.patchStatus(first, { replicas: 3 }, { manager: 'controller' })
+    const same = await apply(web('1', { old: 'yes' }))
+    expect([timeIn(same), same.metadata.generation, same.spec.replicas]).toEqual([timeIn(first), 2, 3])
+    expect(same.metadata.managedFields.map((each) => [each.manager, each.operation, each.subresource]).sort()).toEqual([
+      ['autoscaler', 'Update', undefined],
+      ['controller', 'Update', 'status'],
+      ['flux', 'Apply', undefined],
+    ])
+    const changed = await apply(web('2'))
+    expect(timeIn(changed) > timeIn(first)).toBe(true)
+    expect([changed.metadata.labels, changed.metadata.generation]).toEqual([undefined, 3])
+  })
+
+  test('a watch with a selector adds and deletes an object as it starts and stops matching', async () => {
+    const object = await client.apply(configMap('moving', { labels: { tier: 'c' } }))
+    for (const tier of ['a', 'b', 'c']) await client.patch(object, { metadata: { labels: { tier } } })
+    const labelSelector = 'tier in (a, b),!absent'
+    const query = new URLSearchParams({
+      labelSelector,
+      watch: true,
+      timeoutSeconds: 1,
+      resourceVersion: object.metadata.resourceVersion,
+    })
+    const types = []
+    await client.stream(`${CONFIG_MAPS}?${query}`, ({ type }) => types.push(type))
+    expect(types).toEqual(['ADDED', 'MODIFIED', 'DELETED'])
   })
 
   test('preconditions refuse a stale patch and the delete of another object', async () => {

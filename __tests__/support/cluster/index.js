@@ -56,7 +56,7 @@ export async function startCluster({ real = false, flux = '2.9' } = {}) {
   const users = new Map([[adminToken, 'admin'], ...spare])
   const definitions = flux ? (real ? await realFluxDefinitions() : fluxDefinitions(flux)) : []
   const server = await (real ? startRealServer : startSimulatedServer)({ tls, ca, users, adminToken })
-  const connect = () => createClient({ url: server.innerUrl, ca, token: adminToken })
+  const connect = (agent) => createClient({ url: server.innerUrl, ca, token: adminToken, agent })
   const client = connect()
   const folder = temporaryFolder()
   const shippedUsers = {}
@@ -120,7 +120,7 @@ export async function startCluster({ real = false, flux = '2.9' } = {}) {
     ca,
     authority,
     client,
-    /** A further client for the administrator, which its user closes. */
+    /** A further client for the administrator, which its user closes. It signs its writes as `agent`. */
     connect,
     apply,
     addNamespace,

@@ -1,17 +1,35 @@
-const builtIn = (group, scope, kinds) =>
-  Object.entries(kinds).map(([kind, plural]) => ({ group, versions: ['v1'], kind, plural, namespaced: scope }))
+import { FIRST_STATUS } from './defaults.js'
+
+const builtIn = (group, namespaced, kinds) =>
+  Object.entries(kinds).map(([kind, plural]) => ({
+    group,
+    versions: ['v1'],
+    kind,
+    plural,
+    namespaced,
+    defaultStatus: FIRST_STATUS[kind],
+  }))
 
 /** What the simulated API server serves before any CustomResourceDefinition is created. */
 export const BUILT_IN_KINDS = [
-  ...builtIn('', false, { Namespace: 'namespaces' }),
+  ...builtIn('', false, { Namespace: 'namespaces', Node: 'nodes' }),
   ...builtIn('', true, {
     ConfigMap: 'configmaps',
     Event: 'events',
+    PersistentVolumeClaim: 'persistentvolumeclaims',
+    Pod: 'pods',
     Secret: 'secrets',
     Service: 'services',
     ServiceAccount: 'serviceaccounts',
   }),
-  ...builtIn('apps', true, { Deployment: 'deployments' }),
+  ...builtIn('apps', true, {
+    ControllerRevision: 'controllerrevisions',
+    DaemonSet: 'daemonsets',
+    Deployment: 'deployments',
+    ReplicaSet: 'replicasets',
+    StatefulSet: 'statefulsets',
+  }),
+  ...builtIn('batch', true, { Job: 'jobs' }),
   ...builtIn('apiextensions.k8s.io', false, { CustomResourceDefinition: 'customresourcedefinitions' }),
   ...builtIn('rbac.authorization.k8s.io', true, { Role: 'roles', RoleBinding: 'rolebindings' }),
   ...builtIn('rbac.authorization.k8s.io', false, {
@@ -53,6 +71,11 @@ export const kindOfDefinition = ({ spec }) => ({
   defaultStatus: spec.versions[0].schema?.openAPIV3Schema.properties?.status?.default,
   custom: true,
 })
+
+/** Stand-ins for the Gateway API's CRDs. No controller acts on them. */
+export const GATEWAY_DEFINITIONS = ['Gateway', 'HTTPRoute', 'GRPCRoute'].map((kind) =>
+  definition({ group: 'gateway.networking.k8s.io', kind, plural: `${kind.toLowerCase()}s` }),
+)
 
 /** Stand-ins for the CRDs of a Flux release, with the API versions that it serves. */
 export function fluxDefinitions(release) {

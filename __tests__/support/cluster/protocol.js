@@ -38,6 +38,12 @@ export const resourceOf = (resource, subresource) => (subresource ? `${resource}
 /** Kubernetes timestamps have whole seconds. */
 export const timestamp = (time = Date.now()) => new Date(time).toISOString().replace(/\.\d+Z$/, 'Z')
 
+/** A duration as Go prints it, to the second. */
+export function goDuration(ms) {
+  const [minutes, seconds] = [Math.floor(ms / 60_000), Math.floor(ms / 1000) % 60]
+  return `${minutes ? `${minutes}m` : ''}${seconds}s`
+}
+
 /** What a request asks for, in RBAC's terms. A discovery request has the verb `discover`. */
 export function describeRequest({ method, url }) {
   const { pathname: path, searchParams } = new URL(url, 'https://127.0.0.1')
@@ -54,7 +60,7 @@ export function describeRequest({ method, url }) {
   return { verb, path, query, group, version, namespace, resource, name, subresource }
 }
 
-const isMap = (value) => value !== null && typeof value === 'object' && !Array.isArray(value)
+export const isMap = (value) => value !== null && typeof value === 'object' && !Array.isArray(value)
 
 /** RFC 7386. */
 export function mergePatch(target, patch) {

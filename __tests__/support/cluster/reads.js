@@ -1,39 +1,16 @@
 import { randomUUID } from 'node:crypto'
 import { apiVersionOf, EXPIRED, StatusError } from './protocol.js'
+import { filterOf } from './selectors.js'
 import { qualified } from './store.js'
 
 const BOOKMARK_EVERY_MS = 1000
 const METADATA = { apiVersion: 'meta.k8s.io/v1', kind: 'PartialObjectMetadata' }
-const EVENT_FIELDS = /^(involvedObject\.(kind|namespace|name|uid|apiVersion)|reason|type)$/
 
 export const notFound = (kind, name) =>
   new StatusError(404, `${qualified(kind)} "${name}" not found`, {
     reason: 'NotFound',
     details: { name, group: kind.group, kind: kind.plural },
   })
-
-function termsOf(selector = '') {
-  return selector
-    .split(',')
-    .filter(Boolean)
-    .map((term) => /^(.*?)(?:(!=|==|=)(.*))?$/.exec(term).slice(1))
-}
-
-function filterOf(kind, { namespace, query }) {
-  const fields = termsOf(query.fieldSelector)
-  for (const [field] of fields) {
-    const supported = /^metadata\.name(space)?$/.test(field) || (kind.kind === 'Event' && EVENT_FIELDS.test(field))
-    if (!supported) throw new StatusError(400, `field label not supported: ${field}`)
-  }
-  const labels = termsOf(query.labelSelector)
-  const holds = (actual, operator, value) =>
-    operator ? (actual === value) === (operator !== '!=') : actual !== undefined
-  const fieldOf = (object, field) => field.split('.').reduce((value, key) => value?.[key], object) ?? ''
-  return (object) =>
-    (!namespace || object.metadata.namespace === namespace) &&
-    fields.every(([field, ...test]) => holds(fieldOf(object, field), ...test)) &&
-    labels.every(([key, ...test]) => holds(object.metadata.labels?.[key], ...test))
-}
 
 /** An object as the request wants it: in its API version, or as metadata alone. */
 export function present(object, request) {
@@ -78,11 +55,12 @@ export function createReads(store) {
     response.writeHead(200, { 'content-type': 'application/json' }).flushHeaders()
     if (since && store.isCompacted(since)) return response.end(`${JSON.stringify(EXPIRED)}\n`)
     if (!since) for (const object of store.list(kind).filter(wanted)) send('ADDED', object)
-    const unfollow = store.follow(
-      kind,
-      since ?? store.version(),
-      ({ type, object }) => wanted(object) && send(type, object),
-    )
+    // An object that starts or stops matching the selectors is added or deleted, as far as this watch knows.
+    const unfollow = store.follow(kind, since ?? store.version(), ({ type, object, previous }) => {
+      const [was, is] = [previous && wanted(previous), type !== 'DELETED' && wanted(object)]
+      if (is) send(was ? 'MODIFIED' : 'ADDED', object)
+      else if (was) send('DELETED', object)
+    })
     const bookmark = () => send('BOOKMARK', { kind: kind.kind, metadata: { resourceVersion: String(store.version()) } })
     const bookmarks = allowWatchBookmarks === 'true' ? setInterval(bookmark, BOOKMARK_EVERY_MS) : undefined
     const deadline = setTimeout(end, (Number(timeoutSeconds) || 1800) * 1000)

@@ -51,8 +51,14 @@ export async function startSimulatedServer({ tls, ca, users }) {
 
   async function serve(incoming, response) {
     const text = String(await readBody(incoming))
-    const { accept = '', 'content-type': contentType = '' } = incoming.headers
-    const request = { ...describeRequest(incoming), accept, contentType, body: text ? JSON.parse(text) : undefined }
+    const { accept = '', 'content-type': contentType = '', 'user-agent': userAgent = 'unknown' } = incoming.headers
+    const request = {
+      ...describeRequest(incoming),
+      accept,
+      contentType,
+      userAgent,
+      body: text ? JSON.parse(text) : undefined,
+    }
     const user = authenticate(incoming)
     const kinds = [...BUILT_IN_KINDS, ...store.list(DEFINITIONS).map(kindOfDefinition)]
     if (request.verb === 'discover') {

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import { StatusError, timestamp } from './protocol.js'
 
@@ -7,8 +6,6 @@ const KEPT_CHANGES = 20_000
 export const qualified = ({ plural, group }) => (group ? `${plural}.${group}` : plural)
 
 const keyOf = ({ namespace, name }) => `${namespace ?? ''}/${name}`
-const writtenNow = () => ({ managedFields: [{ manager: 'any', operation: 'Update', time: timestamp() }] })
-const contentOf = ({ apiVersion, metadata, status, ...content }) => content
 
 /** The simulated API server's etcd: versioned objects that are never changed in place, and their recent changes. */
 export function createStore() {
@@ -22,9 +19,10 @@ export function createStore() {
 
   function commit(kind, type, draft) {
     const object = { ...draft, metadata: { ...draft.metadata, resourceVersion: String(++version) } }
+    const previous = table(kind).get(keyOf(object.metadata))
     if (type === 'DELETED') table(kind).delete(keyOf(object.metadata))
     else table(kind).set(keyOf(object.metadata), object)
-    const change = { table: qualified(kind), version, type, object }
+    const change = { table: qualified(kind), version, type, object, previous }
     changes.push(change)
     if (changes.length > 2 * KEPT_CHANGES) compact(version - KEPT_CHANGES)
     for (const listener of listeners) listener(change)
@@ -43,36 +41,31 @@ export function createStore() {
     get: (kind, name) => table(kind).get(keyOf(name)),
     list: (kind) => [...table(kind).keys()].sort().map((key) => table(kind).get(key)),
 
-    create(kind, { status, ...object }) {
+    create(kind, object) {
       if (table(kind).has(keyOf(object.metadata))) {
         const message = `${qualified(kind)} "${object.metadata.name}" already exists`
         throw new StatusError(409, message, { reason: 'AlreadyExists' })
       }
-      const generation = kind.custom || object.spec ? { generation: 1 } : {}
-      const metadata = {
-        ...object.metadata,
-        uid: randomUUID(),
-        creationTimestamp: timestamp(),
-        ...generation,
-        ...writtenNow(),
-      }
-      return commit(kind, 'ADDED', { ...object, metadata, ...(kind.defaultStatus && { status: kind.defaultStatus }) })
+      return commit(kind, 'ADDED', object)
     },
 
     update(kind, current, next) {
       if (isDeepStrictEqual(current, next)) return current
-      const edited = !isDeepStrictEqual(contentOf(current), contentOf(next))
-      const metadata = { ...next.metadata, ...(edited && writtenNow()) }
-      if (edited && metadata.generation) metadata.generation++
-      const released = metadata.deletionTimestamp && !metadata.finalizers?.length
-      return commit(kind, released ? 'DELETED' : 'MODIFIED', { ...next, metadata })
+      const { deletionTimestamp, deletionGracePeriodSeconds, finalizers } = next.metadata
+      const released = deletionTimestamp && !deletionGracePeriodSeconds && !finalizers?.length
+      return commit(kind, released ? 'DELETED' : 'MODIFIED', next)
     },
 
-    delete(kind, current) {
+    /** An object outlives its deletion while it has finalizers, or seconds of `grace` that nobody has cut short. */
+    delete(kind, current, grace = 0) {
       const { finalizers, deletionTimestamp, generation } = current.metadata
-      if (!finalizers?.length) return commit(kind, 'DELETED', current)
+      if (!finalizers?.length && !grace) return commit(kind, 'DELETED', current)
       if (deletionTimestamp) return current
-      const marks = { deletionTimestamp: timestamp(), ...(generation && { generation: generation + 1 }) }
+      const marks = {
+        deletionTimestamp: timestamp(Date.now() + grace * 1000),
+        deletionGracePeriodSeconds: grace,
+        ...(generation && { generation: generation + 1 }),
+      }
       return commit(kind, 'MODIFIED', { ...current, metadata: { ...current.metadata, ...marks } })
     },
 

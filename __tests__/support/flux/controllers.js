@@ -25,8 +25,11 @@ export function findControllers(folder = process.env.FLUX_CONTROLLERS) {
   }
 }
 
-/** Runs Flux's own controllers against a cluster, as plain processes that listen on loopback only. */
-export async function startControllers(cluster, { folder, generator }) {
+/**
+ * Runs Flux's own controllers against a cluster, as plain processes that listen on loopback only. `featureGates` are
+ * turned on in kustomize-controller and helm-controller.
+ */
+export async function startControllers(cluster, { folder, generator }, featureGates = []) {
   const home = temporaryFolder()
   const env = {
     HOME: home,
@@ -44,7 +47,7 @@ export async function startControllers(cluster, { folder, generator }) {
       mkdirSync(join(home, name))
       Object.assign(options, { 'storage-path': join(home, name), 'storage-addr': address, 'storage-adv-addr': address })
     } else {
-      options['feature-gates'] = 'ExternalArtifact=true'
+      options['feature-gates'] = ['ExternalArtifact', ...featureGates].map((gate) => `${gate}=true`).join(',')
     }
     return startProcess(join(folder, name), flags(options), { env })
   })

@@ -1,38 +1,25 @@
-import { parse, stringify } from 'yaml'
-import { mergePatch, StatusError, timestamp } from '../cluster/protocol.js'
+import { stringify } from 'yaml'
+import { goDuration, StatusError, timestamp } from '../cluster/protocol.js'
 import { digestOf } from '../remote/archives.js'
+import { deployChart, removeAll, render, timeoutOf } from './chart.js'
+import { entryOf } from './manifests.js'
 import { BACK_OFF } from './queue.js'
 import { milliseconds } from './types.js'
 
 export const valuesDigest = (values) =>
   digestOf(Object.keys(values).length ? stringify(values, { sortMapEntries: true, indentSeq: false }) : '')
 
-/** Templates may only insert `.Values.x`, `.Release.Name` and `.Chart.Version`. */
-function render({ metadata }, { chart, files, values }) {
-  const scope = {
-    Values: mergePatch(parse(files['values.yaml'] ?? '{}'), values),
-    Release: { Name: metadata.name },
-    Chart: { Version: chart.version },
-  }
-  return Object.entries(files)
-    .filter(([name]) => name.startsWith('templates/'))
-    .map(([, text]) => parse(text.replace(/{{ \.(\w+)\.(\w+) }}/g, (_all, root, key) => scope[root][key] ?? '')))
-    .map((object) => ({ ...object, metadata: { ...object.metadata, namespace: metadata.namespace } }))
-}
+const objectsOf = (flux, pass, snapshot) => (snapshot ? render(pass, flux.artifacts.get(snapshot.digest)) : [])
 
 /** Applies a chart and records the release. Returns Helm's error, if there is one. */
 async function release(flux, pass, wanted, action) {
   const { metadata, status } = pass
   const history = status.history ?? []
-  let failure
   await flux.pause(flux.workMs(pass.object))
-  for (const object of render(pass, wanted)) {
-    await flux.client.apply(object, { manager: 'helm-controller' }).catch((error) => {
-      if (!(error instanceof StatusError)) throw error
-      const subject = `${metadata.namespace}/${object.metadata.name} /${object.apiVersion}, Kind=${object.kind}`
-      failure ??= `server-side apply failed for object ${subject}: ${error.message}`
-    })
-  }
+  const startedAt = timestamp()
+  const objects = render(pass, wanted)
+  const failure = await deployChart(flux, pass, action, { objects, previous: objectsOf(flux, pass, history[0]) })
+  if (flux.since('2.8')) status.inventory = { entries: objects.map(entryOf) }
   const snapshot = {
     name: metadata.name,
     namespace: metadata.namespace,
@@ -41,11 +28,12 @@ async function release(flux, pass, wanted, action) {
     status: failure ? 'failed' : 'deployed',
     chartName: wanted.chart.name,
     chartVersion: wanted.chart.version,
+    appVersion: wanted.chart.appVersion,
     configDigest: valuesDigest(wanted.values),
     ociDigest: wanted.ociDigest,
     digest: digestOf(JSON.stringify([wanted, history.length])),
-    firstDeployed: history[0]?.firstDeployed ?? timestamp(),
-    lastDeployed: timestamp(),
+    firstDeployed: history[0]?.firstDeployed ?? startedAt,
+    lastDeployed: startedAt,
   }
   flux.artifacts.set(snapshot.digest, wanted)
   const supersede = (each) => (!failure && each.status === 'deployed' ? { ...each, status: 'superseded' } : each)
@@ -66,13 +54,27 @@ function summarize(pass) {
 
 function conclude(flux, pass, type, succeeded, reason, message) {
   pass.set(type, succeeded ? 'True' : 'False', reason, message)
-  flux.record(pass.object, { type: succeeded ? 'Normal' : 'Warning', reason, message, component: 'helm-controller' })
+  const { chartVersion, appVersion } = pass.status.history[0]
+  const annotations = {
+    'helm.toolkit.fluxcd.io/revision': chartVersion,
+    'helm.toolkit.fluxcd.io/app-version': appVersion,
+  }
+  flux.record(pass.object, {
+    type: succeeded ? 'Normal' : 'Warning',
+    reason,
+    message,
+    annotations,
+    component: 'helm-controller',
+  })
   summarize(pass)
 }
 
+const runningMessage = ({ spec }, action) =>
+  `Running '${action}' action with timeout of ${goDuration(timeoutOf(spec, action))}`
+
 async function attempt(flux, pass, wanted, action) {
   const { metadata, status } = pass
-  const running = `Running '${action}' action with timeout of 5m0s`
+  const running = runningMessage(pass, action)
   pass.progress(running)
   pass.set('Ready', 'Unknown', 'Progressing', running)
   await pass.write()
@@ -95,9 +97,11 @@ async function attempt(flux, pass, wanted, action) {
 
 async function remediate(flux, pass, target) {
   const { status } = pass
-  pass.progress(`Running '${target ? 'rollback' : 'uninstall'}' action with timeout of 5m0s`)
+  pass.progress(runningMessage(pass, target ? 'rollback' : 'uninstall'))
   await pass.write()
   if (!target) {
+    await removeAll(flux, objectsOf(flux, pass, status.history[0]))
+    delete status.inventory
     status.history[0].status = 'uninstalled'
     const message = `Helm uninstall remediation for ${describe(status.history[0])} succeeded`
     return conclude(flux, pass, 'Remediated', true, 'UninstallSucceeded', message)
@@ -112,7 +116,9 @@ export async function uninstall(flux, pass) {
   const [latest] = pass.status.history ?? []
   if (!latest || pass.spec.suspend) return undefined
   try {
-    for (const object of render(pass, flux.artifacts.get(latest.digest))) await flux.client.delete(object)
+    await removeAll(flux, objectsOf(flux, pass, latest))
+    const message = `Helm uninstall succeeded for ${describe(latest)}`
+    flux.record(pass.object, { type: 'Normal', reason: 'UninstallSucceeded', message, component: 'helm-controller' })
     return undefined
   } catch (error) {
     if (!(error instanceof StatusError)) throw error

@@ -79,14 +79,20 @@ async function checkHealth(flux, pass, applied) {
       if (!(error instanceof WriteConflict)) throw error
       throw new Failure('HealthCheckFailed', `unable to update the healthy status to progressing: ${error.message}`)
     })
+  const wasHealthy = pass.is('Healthy')
   pass.progress(message)
   pass.set('Healthy', 'Unknown', 'Progressing', message)
   await write()
-  await awaitHealth(flux, objects, timeoutOf(spec)).catch((error) => {
-    if (error instanceof Failure) pass.set('Healthy', 'False', error.reason, error.message)
-    throw error
-  })
-  pass.set('Healthy', 'True', 'Succeeded', `Health check passed in ${Date.now() - attempt.startedAt}ms`)
+  const startedAt = Date.now()
+  const unhealthy = await awaitHealth(flux, objects, timeoutOf(spec))
+  const took = `${Date.now() - startedAt}ms`
+  if (unhealthy) {
+    pass.set('Healthy', 'False', 'HealthCheckFailed', unhealthy)
+    throw new Failure('HealthCheckFailed', `health check failed after ${took}: ${unhealthy}`)
+  }
+  const isNews = !wasHealthy || (attempt.drifted && attempt.revision !== pass.status.lastAppliedRevision)
+  if (isNews) announce(flux, pass, 'Normal', `Health check passed in ${took}`)
+  pass.set('Healthy', 'True', 'Succeeded', `Health check passed in ${took}`)
   await write()
 }
 
@@ -110,7 +116,8 @@ async function deploy(flux, pass, artifact) {
   attempt.digest = digestOf(JSON.stringify(objects))
   await step('Detecting drift')
   await flux.pause(flux.workMs(object))
-  const changes = flux.appliesObjects ? await applyAll(flux.client, objects) : []
+  const changes = flux.appliesObjects ? await applyAll(flux.client, objects, spec) : []
+  attempt.drifted = changes.length > 0
   if (changes.length) announce(flux, pass, 'Normal', changes.join('\n'))
   const previous = status.inventory?.entries ?? []
   status.inventory = { entries: objects.map(entryOf) }
@@ -173,10 +180,12 @@ async function finish(flux, pass) {
 
 async function finalize(flux, pass) {
   const { object, spec, status } = pass
-  if (!spec.prune || spec.suspend) return undefined
-  const { survivors } = await deleteAll(flux.client, status.inventory?.entries ?? [], object)
-  if (!survivors.length) return undefined
-  announce(flux, pass, 'Warning', 'pruning for deleted resource failed', { revision: status.lastAppliedRevision })
+  const { deletionPolicy = 'MirrorPrune' } = spec
+  if (spec.suspend || deletionPolicy === 'Orphan' || (deletionPolicy === 'MirrorPrune' && !spec.prune)) return undefined
+  const { changes, survivors } = await deleteAll(flux.client, status.inventory?.entries ?? [], object)
+  const applied = { revision: status.lastAppliedRevision, originRevision: status.lastAppliedOriginRevision }
+  if (!survivors.length) return void (changes.length && announce(flux, pass, 'Normal', changes.join('\n'), applied))
+  announce(flux, pass, 'Warning', 'pruning for deleted resource failed', applied)
   return BACK_OFF
 }
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import { parseAllDocuments } from 'yaml'
 import { UnknownKindError } from '../cluster/client.js'
 import { apiVersionOf, groupOf, StatusError } from '../cluster/protocol.js'
@@ -50,22 +51,37 @@ function refusal(object, step, error) {
   return new Failure('ReconciliationFailed', `${nameOf(object)} ${what}: ${error.message}\n`)
 }
 
-const contentOf = ({ metadata, status, ...content }) => JSON.stringify([content, metadata.labels, metadata.annotations])
+const contentOf = ({ metadata, status, ...content }) => [content, metadata.labels, metadata.annotations]
 
 /** Applies in stages, each tried whole as a dry run first. Returns a line for each object that changed. */
-export async function applyAll(client, objects) {
+export async function applyAll(client, objects, { force } = {}) {
   const changes = []
   const apply = (object, step) =>
     client
       .apply(object, { dryRun: step === 'dry-run', manager: 'kustomize-controller' })
       .catch((error) => Promise.reject(refusal(object, step, error)))
+
+  async function actionOn(object) {
+    const live = await client.get(object)
+    const policy = object.metadata.annotations?.[`${OWNER}/ssa`]
+    if (policy === 'Ignore' || (policy === 'IfNotPresent' && live)) return undefined
+    try {
+      const wanted = await apply(object, 'dry-run')
+      if (!live) return 'created'
+      return isDeepStrictEqual(contentOf(live), contentOf(wanted)) ? undefined : 'configured'
+    } catch (error) {
+      const forced = force || object.metadata.annotations?.[`${OWNER}/force`]?.toLowerCase() === 'enabled'
+      if (!forced || !error.message.includes('field is immutable')) throw error
+      await client.delete(object)
+      return 'created'
+    }
+  }
+
   for (const first of [true, false]) {
     const drifted = []
     for (const object of objects.filter(({ kind }) => FIRST_STAGE.includes(kind) === first)) {
-      if (object.metadata.annotations?.['kustomize.toolkit.fluxcd.io/ssa'] === 'Ignore') continue
-      const live = await client.get(object)
-      const wanted = await apply(object, 'dry-run')
-      if (!live || contentOf(live) !== contentOf(wanted)) drifted.push([object, live ? 'configured' : 'created'])
+      const action = await actionOn(object)
+      if (action) drifted.push([object, action])
     }
     for (const [object, action] of drifted) {
       await apply(object, 'apply')

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 
+import { createRecorder } from '../cluster/events.js'
 import { StatusError } from '../cluster/protocol.js'
-import { createRecorder } from './events.js'
 import { generatorController } from './generator.js'
 import { kustomizationController } from './kustomization.js'
 import { BACK_OFF, startQueue } from './queue.js'

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { patchBetween, StatusError, timestamp } from '../cluster/protocol.js'
-import { conditionOf, REQUESTED_AT } from './types.js'
+import { asControllerOf, conditionOf, REQUESTED_AT } from './types.js'
 
 const MESSAGE_LIMIT = 32_768
 export const WRITE_TRIES = 5
@@ -50,7 +50,7 @@ export function createPass(flux, object) {
     for (let tries = 0; tries < WRITE_TRIES; tries++) {
       const next = stamped(conditions)
       try {
-        await flux.client.patchStatus(object, { conditions: next })
+        await flux.client.patchStatus(object, { conditions: next }, asControllerOf(object))
         return next
       } catch (error) {
         if (error.code !== 409) throw error
@@ -66,7 +66,7 @@ export function createPass(flux, object) {
     written = structuredClone(status)
     if (!Object.keys(rest).length) return
     if (conditions) await flux.pause(flux.writeGapMs)
-    await flux.client.patchStatus(object, rest)
+    await flux.client.patchStatus(object, rest, asControllerOf(object))
   }
 
   return {

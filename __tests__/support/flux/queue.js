@@ -1,5 +1,5 @@
 import { createPass } from './pass.js'
-import { REQUESTED_AT } from './types.js'
+import { asControllerOf, REQUESTED_AT } from './types.js'
 
 const FINALIZER = 'finalizers.fluxcd.io'
 const FIRST_BACKOFF_MS = 750
@@ -55,7 +55,8 @@ export function startQueue(flux, { kind, reconcile, finish, finalize, follows })
     const object = await flux.client.get(queued)
     if (object?.metadata.uid !== queued.metadata.uid) return undefined
     const { deletionTimestamp, finalizers = [] } = object.metadata
-    const setFinalizers = (list) => flux.client.patch(object, { metadata: { finalizers: list } })
+    const setFinalizers = (list) =>
+      flux.client.patch(object, { metadata: { finalizers: list } }, asControllerOf(object))
     const pass = createPass(flux, object)
     let next
     if (deletionTimestamp) {

@@ -16,6 +16,15 @@ export const API_VERSIONS = {
   ),
 }
 
+const STATUS_MANAGERS = {
+  Kustomization: 'gotk-kustomize-controller',
+  HelmRelease: 'helm-controller',
+  ArtifactGenerator: 'source-watcher',
+}
+
+/** The options with which a controller writes the status and finalizer of one of its own objects. */
+export const asControllerOf = ({ kind }) => ({ manager: STATUS_MANAGERS[kind] ?? 'source-controller' })
+
 export const conditionOf = (object, type) => object?.status?.conditions?.find((each) => each.type === type)
 
 export const holds = (object, type) => conditionOf(object, type)?.status === 'True'

@@ -1,18 +1,20 @@
 import { startCluster } from '../cluster/index.js'
 import { findControllers, startControllers } from '../flux/controllers.js'
 
+const gatesEverywhere = () => process.env.FLUX_FEATURE_GATES?.split(',').filter(Boolean) ?? []
+
 /**
- * Where scenarios run: simulated clusters or, with `real`, one shared real one. There, Flux is the model unless
+ * Where scenarios run: simulated clusters or, with `real`, real ones that they share. There, Flux is the model unless
  * `controllers` is what `findControllers` found.
  */
 export function createBackend({ real = false, controllers = real ? findControllers() : undefined } = {}) {
-  let shared
+  const shared = new Map()
   let count = 0
 
-  async function start(flux) {
+  async function start({ flux, featureGates }) {
     const cluster = await startCluster({ real, flux })
     try {
-      const running = flux && controllers ? await startControllers(cluster, controllers) : undefined
+      const running = flux && controllers ? await startControllers(cluster, controllers, featureGates) : undefined
       return { cluster, stop: () => Promise.resolve(running?.stop()).then(cluster.stop) }
     } catch (error) {
       await cluster.stop()
@@ -26,19 +28,22 @@ export function createBackend({ real = false, controllers = real ? findControlle
     /** Whether a scenario can be staged here at all. */
     suits({ flux, needs }) {
       if (needs === 'simulated-cluster') return !real
+      if (needs === 'real-cluster' && !real) return false
       if (!controllers) return needs !== 'controllers'
       if (needs === 'source-watcher' && !controllers.generator) return false
       return !flux || flux === controllers.release
     },
     /** A cluster and a namespace for one scenario. `stop` gives them back. */
-    async lease({ flux = '2.9', ownCluster }) {
-      if (!real || ownCluster) return { ...(await start(flux)), namespace: 'flux-system' }
-      shared ??= start(true)
+    async lease({ flux = '2.9', ownCluster, featureGates = [] }) {
+      const setup = { featureGates: controllers ? [...new Set([...gatesEverywhere(), ...featureGates])].sort() : [] }
+      if (!real || ownCluster) return { ...(await start({ flux, ...setup })), namespace: 'flux-system' }
+      const key = JSON.stringify(setup)
+      if (!shared.has(key)) shared.set(key, start({ flux: true, ...setup }))
       const namespace = `scenario-${++count}`
-      const { cluster } = await shared
+      const { cluster } = await shared.get(key)
       await cluster.addNamespace(namespace)
       return { cluster, namespace, shared: true, stop() {} }
     },
-    stop: async () => (await shared?.catch(() => undefined))?.stop(),
+    stop: () => Promise.all([...shared.values()].map(async (each) => (await each.catch(() => undefined))?.stop())),
   }
 }

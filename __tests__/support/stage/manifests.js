@@ -21,19 +21,36 @@ export const configMap = (name, message = 'hello', metadata = {}) => ({
   data: { message },
 })
 
-/** No controller acts on it. The scenario says how its rollout ends. */
-export const deployment = (name, version = '1') => ({
-  apiVersion: 'apps/v1',
-  kind: 'Deployment',
-  metadata: { name },
-  spec: {
-    selector: { matchLabels: { name } },
-    template: {
-      metadata: { labels: { name } },
-      spec: { containers: [{ name, image: `example.com/${name}:${version}` }] },
+/** One container, named as the workload, runs `example.com/<name>:<version>`. `container` and `pod` add to those specs. */
+const workload =
+  (apiVersion, kind, specOf) =>
+  (name, version = '1', { container, pod, metadata, ...spec } = {}) => ({
+    apiVersion,
+    kind,
+    metadata: { name, ...metadata },
+    spec: {
+      ...specOf(name),
+      template: {
+        metadata: { labels: { name } },
+        spec: {
+          ...(kind === 'Job' && { restartPolicy: 'Never' }),
+          containers: [{ name, image: `example.com/${name}:${version}`, ...container }],
+          ...pod,
+        },
+      },
+      ...spec,
     },
-  },
-})
+  })
+
+const selecting = (name) => ({ selector: { matchLabels: { name } } })
+
+export const deployment = workload('apps/v1', 'Deployment', selecting)
+export const statefulSet = workload('apps/v1', 'StatefulSet', (name) => ({ ...selecting(name), serviceName: name }))
+export const daemonSet = workload('apps/v1', 'DaemonSet', selecting)
+export const job = workload('batch/v1', 'Job', () => ({}))
+
+/** For a workload's `container`. */
+export const PROBED = { readinessProbe: { httpGet: { path: '/healthz', port: 8080 } } }
 
 /** A Kustomization that applies the folder of the same name. `on` is the kind of its source, or `Kind/name`. */
 export function layer(name, { on = 'GitRepository', dependsOn, ...spec } = {}) {
@@ -90,6 +107,20 @@ export const chart = (version, message = 'hello') => ({
   'Chart.yaml': stringify({ apiVersion: 'v2', name: 'app', version }),
   'values.yaml': stringify({ message }),
   'templates/settings.yaml': stringify(configMap('{{ .Release.Name }}', '{{ .Values.message }}')),
+})
+
+const CHART_DEPLOYMENT = deployment('{{ .Release.Name }}', '', { container: { image: '{{ .Values.image }}' } })
+
+/** The files of a chart of these manifests. Their image is the value `image`, which is the app's version unless set. */
+export const workloadChart = (version, { appVersion = version, manifests = [CHART_DEPLOYMENT] } = {}) => ({
+  'Chart.yaml': stringify({ apiVersion: 'v2', name: 'app', version, appVersion }),
+  'values.yaml': stringify({ image: `example.com/app:${appVersion}` }),
+  ...Object.fromEntries(
+    manifests.map((manifest, index) => [
+      `templates/${index}.yaml`,
+      stringify(manifest, { aliasDuplicateObjects: false }),
+    ]),
+  ),
 })
 
 export const role = (...rules) => ({

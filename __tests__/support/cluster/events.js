@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { timestamp } from '../cluster/protocol.js'
+import { timestamp } from './protocol.js'
 
 const BURST = 25
 const DISTINCT_MESSAGES = 10
@@ -18,7 +18,7 @@ export function createRecorder({ client, signal }) {
     sent.set(key, patched ?? (await client.create(event)))
   }
 
-  return function record({ apiVersion, kind, metadata }, { type, reason, message, annotations, component }) {
+  return function record({ apiVersion, kind, metadata }, { type, reason, message, annotations, component, fieldPath }) {
     const { namespace, name, uid, resourceVersion } = metadata
     const budget = `${uid} ${type}`
     const group = `${budget} ${reason}`
@@ -29,8 +29,12 @@ export function createRecorder({ client, signal }) {
     const event = {
       apiVersion: 'v1',
       kind: 'Event',
-      metadata: { namespace, name: `${name}.${randomUUID().slice(0, 8)}`, ...(!combined && { annotations }) },
-      involvedObject: { apiVersion, kind, namespace, name, uid, resourceVersion },
+      metadata: {
+        namespace: namespace ?? 'default',
+        name: `${name}.${randomUUID().slice(0, 8)}`,
+        ...(!combined && { annotations }),
+      },
+      involvedObject: { apiVersion, kind, namespace, name, uid, resourceVersion, fieldPath },
       type,
       reason,
       message: combined ? `(combined from similar events): ${message}` : message,
@@ -40,9 +44,9 @@ export function createRecorder({ client, signal }) {
       source: { component },
       reportingComponent: component,
     }
-    // An event that cannot be sent is lost, as in Flux.
+    // An event that cannot be sent is lost.
     sending = sending
-      .then(() => signal.aborted || send(combined ? group : `${group} ${message}`, event))
+      .then(() => signal.aborted || send(combined ? group : `${group} ${fieldPath} ${message}`, event))
       .catch(() => {})
   }
 }
