@@ -5,6 +5,8 @@ import { startProcess } from './process.js'
 const PACKAGES = {
   etcd: 'etcd',
   'kube-apiserver': 'kubernetes-server',
+  'kube-controller-manager': 'kubernetes-server',
+  'kube-scheduler': 'kubernetes-server',
   kubectl: 'kubernetes-client',
   flux: 'flux',
   act: 'act',
@@ -18,7 +20,7 @@ export function findProgram(name, path = process.env.PATH) {
     .map((folder) => join(folder, name))
     .find(existsSync)
   if (found) return found
-  const packages = Object.values(PACKAGES).join(' ')
+  const packages = [...new Set(Object.values(PACKAGES))].join(' ')
   throw new Error(
     `${name} is not on PATH. Install it (package ${PACKAGES[name]}) and the other cluster test programs with:\n` +
       `  micromamba create -y -p ~/.flux-deploy-gate -c conda-forge ${packages}\n` +

@@ -7,6 +7,7 @@ import { PROJECT, removeFolder, temporaryFolder, writeFiles } from '../files.js'
 import { findProgram, output } from '../programs.js'
 import { eventually } from '../waiting.js'
 import { createClient } from './client.js'
+import { startControlPlane } from './control-plane.js'
 import { fluxDefinitions, kindOfDefinition } from './kinds.js'
 import { apiVersionOf } from './protocol.js'
 import { startProxy } from './proxy.js'
@@ -47,8 +48,9 @@ async function createCredentials() {
 /**
  * Starts an API server on loopback: one in this process or, with `real`, etcd and kube-apiserver. `flux` is the
  * release whose API versions the simulated one serves; a real one gets Flux's own CRDs. `false` installs none.
+ * With `pods`, a real one also gets kube-controller-manager and kube-scheduler.
  */
-export async function startCluster({ real = false, flux = '2.9' } = {}) {
+export async function startCluster({ real = false, flux = '2.9', pods = false } = {}) {
   credentials ??= createCredentials()
   const { authority, ca, tls } = await credentials
   const adminToken = randomUUID()
@@ -113,6 +115,20 @@ export async function startCluster({ real = false, flux = '2.9' } = {}) {
 
   const addNamespace = (name) => apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })
   await Promise.all([...['default', 'flux-system'].map(addNamespace), ...definitions.map((crd) => apply(crd))])
+  let stopControlPlane
+
+  async function stop() {
+    client.close()
+    await stopControlPlane?.()
+    await Promise.all([...proxies, server].map((each) => each.stop()))
+    removeFolder(folder)
+  }
+
+  if (real && pods) {
+    stopControlPlane = await startControlPlane(client, await writeKubeconfig(server.url)).catch((error) =>
+      stop().then(() => Promise.reject(error)),
+    )
+  }
 
   return {
     real,
@@ -143,10 +159,6 @@ export async function startCluster({ real = false, flux = '2.9' } = {}) {
       proxies.push(proxy)
       return { ...proxy, kubeconfig: (roles) => writeKubeconfig(proxy.url, roles) }
     },
-    async stop() {
-      client.close()
-      await Promise.all([...proxies, server].map((each) => each.stop()))
-      removeFolder(folder)
-    },
+    stop,
   }
 }

@@ -121,6 +121,8 @@ export async function startRealServer({ tls, ca, users, adminToken }) {
     'client-ca-file': 'ca',
     'token-auth-file': 'tokens',
     'authorization-mode': 'RBAC',
+    // Only the node lifecycle controller would lift this taint, and it needs kubelets that send heartbeats.
+    'disable-admission-plugins': 'TaintNodesByCondition',
     'service-account-issuer': url,
     'service-account-key-file': 'publicKey',
     'service-account-signing-key-file': 'key',

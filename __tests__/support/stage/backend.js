@@ -11,8 +11,8 @@ export function createBackend({ real = false, controllers = real ? findControlle
   const shared = new Map()
   let count = 0
 
-  async function start({ flux, featureGates }) {
-    const cluster = await startCluster({ real, flux })
+  async function start({ flux, pods, featureGates }) {
+    const cluster = await startCluster({ real, flux, pods })
     try {
       const running = flux && controllers ? await startControllers(cluster, controllers, featureGates) : undefined
       return { cluster, stop: () => Promise.resolve(running?.stop()).then(cluster.stop) }
@@ -34,8 +34,11 @@ export function createBackend({ real = false, controllers = real ? findControlle
       return !flux || flux === controllers.release
     },
     /** A cluster and a namespace for one scenario. `stop` gives them back. */
-    async lease({ flux = '2.9', ownCluster, featureGates = [] }) {
-      const setup = { featureGates: controllers ? [...new Set([...gatesEverywhere(), ...featureGates])].sort() : [] }
+    async lease({ flux = '2.9', ownCluster, pods, featureGates = [] }) {
+      const setup = {
+        pods: Boolean(pods),
+        featureGates: controllers ? [...new Set([...gatesEverywhere(), ...featureGates])].sort() : [],
+      }
       if (!real || ownCluster) return { ...(await start({ flux, ...setup })), namespace: 'flux-system' }
       const key = JSON.stringify(setup)
       if (!shared.has(key)) shared.set(key, start({ flux: true, ...setup }))

@@ -1,10 +1,16 @@
 import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { timestamp } from '../cluster/protocol.js'
+import { BUILT_IN_KINDS, GATEWAY_DEFINITIONS, kindOfDefinition } from '../cluster/kinds.js'
+import { apiVersionOf, timestamp } from '../cluster/protocol.js'
 import { API_VERSIONS, conditionOf, holds, REQUESTED_AT } from '../flux/types.js'
 import { inNamespace, SOURCE, source } from './manifests.js'
 
-const TYPES = { ...API_VERSIONS, ConfigMap: 'v1', Event: 'v1', Deployment: 'apps/v1' }
+const OTHER_KINDS = [...BUILT_IN_KINDS, ...GATEWAY_DEFINITIONS.map(kindOfDefinition)]
+const TYPES = {
+  ...API_VERSIONS,
+  ...Object.fromEntries(OTHER_KINDS.map(({ kind, group }) => [kind, apiVersionOf({ group, version: 'v1' })])),
+}
+const WORKLOADS = ['Deployment', 'StatefulSet', 'DaemonSet', 'Job']
 const BUCKET_KEYS = {
   apiVersion: 'v1',
   kind: 'Secret',
@@ -121,6 +127,7 @@ export function clusterActions(stage) {
 
   return {
     get,
+    list,
     patch,
     apply,
     request,
@@ -176,7 +183,7 @@ export function clusterActions(stage) {
     },
     /** Leaves nothing for the controllers to work on while later scenarios run. */
     async clear() {
-      for (const kind of Object.keys(API_VERSIONS)) {
+      for (const kind of [...Object.keys(API_VERSIONS), ...WORKLOADS]) {
         for (const object of await list(kind).catch(() => [])) {
           await client.delete(object)
           await client.patch(object, { metadata: { finalizers: null } }).catch(() => {})

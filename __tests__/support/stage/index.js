@@ -2,12 +2,15 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { startAction } from '../action.js'
 import { shippedRoles } from '../cluster/index.js'
+import { GATEWAY_DEFINITIONS } from '../cluster/kinds.js'
 import { removeFolder, temporaryFolder } from '../files.js'
 import { startModel } from '../flux/model.js'
 import { startRemote } from '../remote/index.js'
 import { eventually } from '../waiting.js'
+import { startWorkloads } from '../workloads/index.js'
 import { clusterActions } from './cluster.js'
 import { SOURCE } from './manifests.js'
+import { gatewayActions, podActions } from './pods.js'
 import { repositoryActions } from './repository.js'
 
 const WAIT_LIMIT_MS = 60_000
@@ -20,6 +23,8 @@ export async function createStage(backend, scenario = {}) {
   const [lease, remote] = await Promise.all([backend.lease(scenario), startRemote()])
   const { cluster, namespace } = lease
   const owns = (name) => !lease.shared || `${name}-`.startsWith(`${namespace}-`)
+  if (scenario.gatewayApi) await cluster.apply(...GATEWAY_DEFINITIONS)
+  const workloads = scenario.pods && (await startWorkloads(cluster, { owns, ...scenario.pods }))
   const modelled = scenario.flux !== false && !backend.controllers
   const model =
     modelled && (await startModel(cluster, remote, { release: scenario.flux ?? '2.9', owns, ...scenario.model }))
@@ -80,7 +85,7 @@ export async function createStage(backend, scenario = {}) {
       stage.judge?.kill('SIGKILL')
       await Promise.all([...webhooks].map((remove) => remove()))
       try {
-        if (model) await model.stop()
+        await Promise.all([model, workloads].filter(Boolean).map((each) => each.stop()))
       } finally {
         if (lease.shared) await stage.clear()
         await Promise.all([stage.proxy.stop(), remote.stop(), lease.stop()])
@@ -88,7 +93,8 @@ export async function createStage(backend, scenario = {}) {
       }
     },
   }
-  return Object.assign(stage, repositoryActions(stage), clusterActions(stage))
+  const pods = workloads && podActions(stage, workloads, scenario)
+  return Object.assign(stage, repositoryActions(stage), clusterActions(stage), gatewayActions(stage), pods)
 }
 
 /** Starts the built action as a workflow step would. */

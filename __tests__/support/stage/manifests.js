@@ -52,6 +52,32 @@ export const job = workload('batch/v1', 'Job', () => ({}))
 /** For a workload's `container`. */
 export const PROBED = { readinessProbe: { httpGet: { path: '/healthz', port: 8080 } } }
 
+const gatewayObject = (kind, name, spec) => ({
+  apiVersion: 'gateway.networking.k8s.io/v1',
+  kind,
+  metadata: { name },
+  spec,
+})
+
+export const gateway = (name) =>
+  gatewayObject('Gateway', name, {
+    gatewayClassName: 'example',
+    listeners: [{ name: 'http', port: 80, protocol: 'HTTP' }],
+  })
+
+export const httpRoute = (name, { backend = name, parents = ['public'] } = {}) =>
+  gatewayObject('HTTPRoute', name, {
+    parentRefs: parents.map((parent) => ({ name: parent })),
+    rules: [{ backendRefs: [{ name: backend, port: 80 }] }],
+  })
+
+export const secret = (name, stringData = { password: 'hunter2' }) => ({
+  apiVersion: 'v1',
+  kind: 'Secret',
+  metadata: { name },
+  stringData,
+})
+
 /** A Kustomization that applies the folder of the same name. `on` is the kind of its source, or `Kind/name`. */
 export function layer(name, { on = 'GitRepository', dependsOn, ...spec } = {}) {
   const [kind, source = SOURCE] = on.split('/')

@@ -1,0 +1,128 @@
+import { randomBytes } from 'node:crypto'
+import { goDuration, timestamp } from '../../cluster/protocol.js'
+import { ensureImage } from './images.js'
+import { checkEnvironment } from './references.js'
+
+const RUN_MS = 150
+const PROBE_FAILURE = 'Readiness probe failed: HTTP probe failed with statuscode: 503'
+
+/** One container of a pod. `start` is the kubelet's try at running it, and `status` what the kubelet then reports. */
+export function createContainer(worker, spec, { init }) {
+  const { pod } = worker
+  const sidecar = init && spec.restartPolicy === 'Always'
+  const restartPolicy = sidecar ? 'Always' : pod.spec.restartPolicy
+  const isTask = (init && !sidecar) || restartPolicy !== 'Always'
+  const fieldPath = `spec.${init ? 'initContainers' : 'containers'}{${spec.name}}`
+  const event = (type, reason, message) => worker.event(type, reason, message, fieldPath)
+  const behaviour = () => worker.behaviourOf(spec.image)
+  const runs = []
+  const pulls = { failures: 0 }
+  let obstacle
+
+  const succeeded = () => runs.at(-1)?.terminated?.exitCode === 0
+  const failed = () => Boolean(runs.at(-1)?.terminated?.exitCode)
+  const isOver = () => (isTask && succeeded()) || (restartPolicy === 'Never' && failed())
+
+  function end(run, exitCode, reason = exitCode ? 'Error' : 'Completed') {
+    if (!run || run.terminated) return
+    const { containerID, startedAt } = run
+    const terminated = { exitCode, reason, startedAt: timestamp(startedAt), finishedAt: timestamp(), containerID }
+    Object.assign(run, { terminated, endedAt: Date.now(), ready: false })
+    worker.changed()
+  }
+
+  async function live(run) {
+    const number = worker.countRun(spec.name)
+    const exitCode = () => {
+      const { exit, oom, times = Infinity } = behaviour()
+      return (number <= times ? (oom ? 137 : exit) : undefined) ?? (isTask ? 0 : undefined)
+    }
+    if (spec.readinessProbe) worker.spawn(probe(run, exitCode))
+    await worker.until(() => (exitCode() === undefined ? Infinity : run.startedAt + (behaviour().runMs ?? RUN_MS)))
+    end(run, exitCode(), exitCode() && behaviour().oom ? 'OOMKilled' : undefined)
+  }
+
+  async function probe(run, exitCode) {
+    const passesAt = () => run.startedAt + (behaviour().readyMs ?? (exitCode() === undefined ? 0 : Infinity))
+    await worker.pause((spec.readinessProbe.initialDelaySeconds ?? 0) * 1000 + worker.backOff(1) / 10)
+    while (!run.terminated && Date.now() < passesAt()) {
+      event('Warning', 'Unhealthy', PROBE_FAILURE)
+      const next = Date.now() + worker.backOff(1)
+      await worker.until(() => Math.min(next, passesAt()))
+    }
+    run.ready = !run.terminated
+    worker.changed()
+  }
+
+  /** The first restart is at once. The message has the real kubelet's figure, however short the test's back-off. */
+  function crashLoop() {
+    const restarts = runs.length - 1
+    if (restarts < 1 || Date.now() >= runs.at(-1).endedAt + worker.backOff(restarts)) return undefined
+    const { name, namespace, uid } = pod.metadata
+    const where = `${name}_${namespace}(${uid})`
+    event('Warning', 'BackOff', `Back-off restarting failed container ${spec.name} in pod ${where}`)
+    const pause = goDuration(Math.min(10_000 * 2 ** (restarts - 1), 300_000))
+    return {
+      reason: 'CrashLoopBackOff',
+      message: `back-off ${pause} restarting failed container=${spec.name} pod=${where}`,
+    }
+  }
+
+  async function prepare() {
+    const unpulled = await ensureImage(worker, { spec, event, behaviour, pulls })
+    const why = unpulled ?? (await checkEnvironment(worker, spec))
+    if (why) event('Warning', 'Failed', `Error: ${unpulled ? why.reason : why.message}`)
+    return why
+  }
+
+  /** Returns whether something stood in the way. */
+  async function start() {
+    if (isOver() || (runs.length && !runs.at(-1).terminated)) return false
+    obstacle = crashLoop() ?? (await prepare())
+    if (obstacle) return true
+    event('Normal', 'Created', `Created container: ${spec.name}`)
+    event('Normal', 'Started', `Started container ${spec.name}`)
+    const containerID = `containerd://${randomBytes(32).toString('hex')}`
+    runs.push({ containerID, startedAt: Date.now(), ready: !spec.readinessProbe })
+    worker.spawn(live(runs.at(-1)))
+    worker.changed()
+    return false
+  }
+
+  function status() {
+    const [run, before] = runs.toReversed()
+    const unstarted = { reason: pod.spec.initContainers?.length ? 'PodInitializing' : 'ContainerCreating' }
+    const waiting = obstacle ?? (run ? undefined : unstarted)
+    const running = !waiting && !run.terminated && { startedAt: timestamp(run.startedAt) }
+    const last = (waiting ? run : before)?.terminated
+    return {
+      name: spec.name,
+      image: spec.image,
+      imageID: '',
+      containerID: run?.containerID,
+      state: waiting ? { waiting } : running ? { running } : { terminated: run.terminated },
+      lastState: last ? { terminated: last } : {},
+      ready: init && !sidecar ? succeeded() : Boolean(run?.ready),
+      started: Boolean(running),
+      restartCount: Math.max(0, runs.length - 1),
+    }
+  }
+
+  function kill(exitCode) {
+    if (runs.length && !runs.at(-1).terminated) event('Normal', 'Killing', `Stopping container ${spec.name}`)
+    end(runs.at(-1), exitCode)
+  }
+
+  return {
+    name: spec.name,
+    init,
+    start,
+    status,
+    kill,
+    isOver,
+    failed,
+    hasRun: () => runs.length > 0,
+    /** Whether the containers after this init container may start. */
+    isInitialized: () => (sidecar ? runs.length > 0 : succeeded()),
+  }
+}
