@@ -6,7 +6,7 @@ import { connect } from '../kube/connect.ts'
 import { clusterFailure } from './cluster-failure.ts'
 import { checkDeploy, type GiveUp } from './deploy.ts'
 import type { PlacedFinding } from './locate/place.ts'
-import { timeoutFinding } from './reconcile/findings/remarks.ts'
+import { timeoutFinding } from './reconcile/remarks.ts'
 import { checkRetired } from './retired/index.ts'
 import { readRetiredList } from './retired/list.ts'
 

@@ -1,14 +1,15 @@
-/** The reconcile and prune checks, which look at the same deploy. */
+/** Follows the deploy once, and has each chosen check read the outcome. */
 import type { RunContext } from '../context.ts'
-import { type CheckName, type Deploy, idOf } from '../findings.ts'
+import { followDeploy } from '../deploy/index.ts'
+import { type DeployOutcome, expectedText, isReady } from '../deploy/outcome.ts'
+import type { CheckName, Deploy } from '../findings.ts'
 import type { Cluster } from '../kube/cluster.ts'
-import { LayerWarnings } from './layer-warnings.ts'
+import { ALREADY_FAILING, exclusionOf } from './advice.ts'
+import type { DeployFinding } from './deploy-finding.ts'
 import { withPaths } from './locate/paths.ts'
 import type { PlacedFinding } from './locate/place.ts'
-import { checkPrune, type PruneFinding } from './prune/index.ts'
-import { ALREADY_FAILING, exclusionOf } from './reconcile/findings/failure.ts'
-import { problemFindings, reconcileFindings } from './reconcile/findings/index.ts'
-import { followDeploy, summarise } from './reconcile/index.ts'
+import { checkPrune } from './prune/index.ts'
+import { checkReconcile, problemFindings } from './reconcile/index.ts'
 
 /** Takes the error that kept some checks from being carried out. */
 export type GiveUp = (checks: CheckName[], error: unknown) => void
@@ -19,50 +20,57 @@ export async function checkDeploy(
   giveUp: GiveUp,
 ): Promise<{ findings: PlacedFinding[]; deploy: Deploy }> {
   const { checks, warnOnly } = context.settings
-  const warnings = new LayerWarnings(cluster)
-  const deploy = await followDeploy(context, cluster, warnings)
+  const deploy = await followDeploy(context, cluster)
   const { ending } = deploy
-  if ('error' in ending) giveUp(['reconcile', 'prune'], ending.error)
+  if (ending.by === 'error') giveUp(['reconcile', 'prune'], ending.error)
 
-  async function prune(): Promise<PruneFinding[]> {
-    if (!checks.includes('prune') || 'error' in ending || context.interrupt.aborted) return []
-    return checkPrune(context, cluster, deploy, warnings).catch((error) => {
+  async function prune(): Promise<DeployFinding[]> {
+    if (!checks.includes('prune') || ending.by === 'error' || context.interrupt.aborted) return []
+    return checkPrune(context, cluster, deploy).catch((error) => {
       giveUp(['prune'], error)
       return []
     })
   }
 
-  function conclude(findings: PlacedFinding[]) {
-    const live = new Map([...deploy.judge.world.objects].map(([id, { object }]) => [id, object]))
-    return { findings: withPaths(findings, live, deploy.rules.source), deploy: summarise(deploy) }
+  function conclude(all: DeployFinding[]) {
+    const live = new Map([...deploy.objects].map(([id, { object }]) => [id, object]))
+    const findings = all.map(({ refusedPruneOf: _layer, ...finding }) => finding)
+    return { findings: withPaths(findings, live, deploy.options.source), deploy: summarise(deploy) }
   }
 
   if (checks.includes('reconcile')) {
-    const [reconciled, pruned] = await Promise.all([reconcileFindings(context, cluster, deploy), prune()])
-    const own = warnOnly.includes('prune') ? reconciled : withoutTwins(reconciled, pruned)
-    return conclude([...own, ...pruned.map(({ finding }) => finding)])
+    const [reconciled, pruned] = [checkReconcile(context, deploy), await prune()]
+    return conclude(warnOnly.includes('prune') ? [...reconciled, ...pruned] : mergeRefusedPrunes(reconciled, pruned))
   }
-  if ('stopped' in ending) giveUp(['prune'], context.signal.reason)
-  const unclear = await problemFindings(cluster, deploy, 'problems' in ending ? ending.problems : [])
-  return conclude([
-    ...unclear.map((it) => ({ ...it, check: 'prune' as const })),
-    ...(await prune()).map((it) => it.finding),
-  ])
+  if (ending.by === 'stopped') giveUp(['prune'], context.signal.reason)
+  const unclear = ending.by === 'verdict' ? problemFindings(deploy) : []
+  return conclude([...unclear.map((it) => ({ ...it, check: 'prune' as const })), ...(await prune())])
 }
 
 /** One refused delete is one error: the prune check's, which names the object and inherits what the other knew. */
-function withoutTwins(reconciled: PlacedFinding[], pruned: PruneFinding[]): PlacedFinding[] {
-  return reconciled.filter(({ severity, evidence, object, blocked, alreadyFailing }) => {
-    if (severity !== 'error' || !object || !evidence?.[0]?.startsWith('PruneFailed:')) return true
-    const twin = pruned.find(
-      ({ layerId, finding }) => layerId === idOf(object) && finding.severity === 'error',
-    )?.finding
-    if (twin && blocked) twin.blocked = blocked
-    if (twin?.code === 'prune-blocked' && alreadyFailing) {
-      twin.alreadyFailing = true
-      twin.message += ` ${ALREADY_FAILING}`
-      twin.advice += ` ${exclusionOf(idOf(object))}`
-    }
-    return !twin
+function mergeRefusedPrunes(reconciled: DeployFinding[], pruned: DeployFinding[]): DeployFinding[] {
+  const merged = [...pruned]
+  const kept = reconciled.filter(({ refusedPruneOf: layer, blocked, alreadyFailing }) => {
+    const index = merged.findIndex((it) => it.severity === 'error' && it.refusedPruneOf === layer)
+    const twin = merged[index]
+    if (!layer || !twin) return true
+    const message = `${twin.message} ${ALREADY_FAILING}`
+    const advice = `${twin.advice} ${exclusionOf(layer)}`
+    const history = alreadyFailing && twin.code === 'prune-blocked' && { alreadyFailing, message, advice }
+    merged[index] = { ...twin, blocked, ...history }
+    return false
   })
+  return [...kept, ...merged]
+}
+
+function summarise(deploy: DeployOutcome): Deploy {
+  const { options, target, objects, departed, layers } = deploy
+  return {
+    source: options.source,
+    revision: target?.revision ?? '',
+    supersedes: target?.superseded ? expectedText(options) : undefined,
+    ready: isReady(deploy),
+    retries: [...objects.values(), ...departed].reduce((sum, { attempts }) => sum + attempts.retries, 0),
+    layers,
+  }
 }

@@ -120,6 +120,12 @@ export const refOf = ({ kind, metadata: { namespace, name } }: FluxObject): Obje
   name,
 })
 
+export const requestTokenOf = (object: FluxObject): string | undefined => object.metadata.annotations?.[REQUESTED_AT]
+
+/** Someone has asked for a pass that has not ended yet. */
+export const hasPendingToken = (object: FluxObject): boolean =>
+  ![undefined, object.status?.lastHandledReconcileAt].includes(requestTokenOf(object))
+
 export const objectId = (object: FluxObject): string => idOf(refOf(object))
 
 /** The id of what `reference` names; Flux defaults its namespace to the referrer's. */

@@ -9,7 +9,7 @@ const ARRIVAL = 1_000_000
 const refusal = (...names) =>
   `delete failed, errors: ${names.map((name) => `ConfigMap/ns/${name} delete failed: denied; really;`).join('')}`
 const seen = (revision, seconds, message) => ({ revisions: [revision], at: ARRIVAL + seconds * 1000, message })
-const deployOf = (target) => ({ rules: { expected: parseRevision(NEW) }, judge: { target } })
+const deployOf = (target) => ({ options: { expected: parseRevision(NEW) }, target })
 const DEPLOY = deployOf({ arrivedAt: ARRIVAL, includes: [NEW] })
 
 test.each([

@@ -1,12 +1,12 @@
-import { type Followed, isOfDeploy } from '../reconcile/followed.ts'
+import { type DeployOutcome, isOfDeploy } from '../../deploy/outcome.ts'
 import type { Sighting } from './evidence.ts'
 
 /**
  * An Event that repeats keeps its first revision, and one that was merged with others has none, so time counts too.
  * Flux's times are whole seconds, which puts the second of arrival inside the deploy.
  */
-export function dater(deploy: Followed, all: Sighting[]): (sighting: Sighting, byRevision: boolean) => boolean {
-  const { target } = deploy.judge
+export function dater(deploy: DeployOutcome, all: Sighting[]): (sighting: Sighting, byRevision: boolean) => boolean {
+  const { target } = deploy
   const hasRevision = ({ revisions }: Sighting) => revisions.some((revision) => isOfDeploy(deploy, revision))
   // A superseded commit arrived before the artifact that is served now.
   const earlier = target?.superseded

@@ -1,8 +1,9 @@
 /** Gathers what is known of refused deletes. No one place is enough: conditions pass, Events get lost, history has no text. */
+
+import type { ObjectState } from '../../deploy/state/object.ts'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { pruneFailures, unprunedObjects } from '../../flux/failure-message.ts'
 import { type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../flux/objects.ts'
-import type { Tracked } from '../reconcile/tracked.ts'
 
 /** One sighting of a failed prune. History gives no message. */
 export interface Sighting {
@@ -14,7 +15,8 @@ export interface Sighting {
 
 export interface Refusal {
   object: ObjectRef
-  error: string
+  /** The API server's. Absent if the Kustomization was deleted without an attempt. */
+  error?: string
   thisDeploy: boolean
   /** Flux kept it in the inventory and tried again. */
   retried: boolean
@@ -35,7 +37,7 @@ export const sightingOfEvent = (event: KubeEvent): Sighting => ({
   message: event.message ?? '',
 })
 
-export function sightingsInStatus({ object, refusedPrunes }: Tracked): Sighting[] {
+export function sightingsInStatus({ object, history: { refusedPrunes } }: ObjectState): Sighting[] {
   const conditions = [...refusedPrunes].map(([message, { revision, ...rest }]) => ({
     ...rest,
     revisions: [revision],
@@ -51,11 +53,7 @@ export function sightingsInStatus({ object, refusedPrunes }: Tracked): Sighting[
 }
 
 function objectsIn(message = ''): Pick<Refusal, 'object' | 'error'>[] {
-  const abandoned = unprunedObjects(message).map((object) => ({
-    object,
-    error: 'the Kustomization was deleted without pruning it',
-  }))
-  return [...pruneFailures(message), ...abandoned]
+  return [...pruneFailures(message), ...unprunedObjects(message).map((object) => ({ object }))]
 }
 
 export function weigh(sightings: Sighting[], isThisDeploy: (sighting: Sighting) => boolean): Evidence {

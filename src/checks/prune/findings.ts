@@ -1,28 +1,21 @@
 import { idOf } from '../../findings.ts'
-import { classify } from '../../flux/failure.ts'
 import { refOfId } from '../../flux/objects.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { count, someOf } from '../../words.ts'
+import { pruneAdvice } from '../advice.ts'
 import { flux, kubectl } from '../commands.ts'
 import type { PlacedFinding } from '../locate/place.ts'
-import { placesOf, pruneAdvice } from '../reconcile/findings/failure.ts'
-import type { Refusal, Sighting } from './evidence.ts'
-import type { Whereabouts } from './whereabouts.ts'
-
-/** `kept` is Flux 2.9's way: still in the inventory. `remote` is in another cluster, where the gate can't look. */
-export type Leftover = Refusal & { found: Exclude<Whereabouts, { state: 'cleared' }> | { state: 'kept' | 'remote' } }
+import { placesOf } from '../places.ts'
+import type { Sighting } from './evidence.ts'
+import type { Leftover } from './leftovers.ts'
 
 const MOST_NAMED = 10
 const MOST_COMMANDS = 3
+const NOT_ATTEMPTED = 'the Kustomization was deleted without pruning it'
 
 /** A layer that has forgotten the object stays PruneFailed until its next pass, which the gate never asks for. */
 const moveOn = (layerId: string, context: string | undefined) =>
   `Then deploy a new commit, or run ${flux('reconcile', refOfId(layerId), context)} and this job once with \`warn-only: prune\`.`
-
-export function causeOf({ error, object }: Refusal, retryAlso: string[]) {
-  const message = `delete failed, errors: ${idOf(object)} delete failed: ${error};`
-  return classify({ kind: 'Kustomization', reason: 'PruneFailed', message }, retryAlso)
-}
 
 function commands(verb: string, leftovers: Leftover[], context: string | undefined): string {
   const each = leftovers.map(({ object, found }) => kubectl(verb, { object, ...found }, context))
@@ -33,22 +26,21 @@ function commands(verb: string, leftovers: Leftover[], context: string | undefin
 export function leftoverFinding(
   layerId: string,
   leftovers: [Leftover, ...Leftover[]],
-  { retryAlso, context }: Settings,
+  { context }: Settings,
 ): PlacedFinding {
   const [first] = leftovers
-  const { found, thisDeploy } = first
-  const cause = causeOf(first, retryAlso)
+  const { found, thisDeploy, cause, error = NOT_ATTEMPTED } = first
   const ids = leftovers.map(({ object }) => idOf(object))
   const [subject, it] = ids.length === 1 ? [ids[0], 'it'] : [count(ids.length, 'object'), 'them']
-  const why = cause.cause === 'unknown' ? first.error.slice(0, 200) : cause.summary
+  const why = cause.cause === 'unknown' ? error.slice(0, 200) : cause.summary
   const refused = `${layerId} could not delete ${someOf(ids, MOST_NAMED)}: ${why}.`
-  const mend = pruneAdvice(first.error, cause)
+  const mend = pruneAdvice(error, cause)
   const common = {
     check: 'prune' as const,
-    evidence: leftovers.slice(0, MOST_NAMED).map(({ object, error }) => `${idOf(object)}: ${error}`),
+    evidence: leftovers.slice(0, MOST_NAMED).map((it) => `${idOf(it.object)}: ${it.error ?? NOT_ATTEMPTED}`),
     object: first.object,
     cause: cause.cause,
-    places: placesOf(first.error, first.object, layerId),
+    places: placesOf(error, first.object, layerId),
   }
 
   if (found.state === 'kept') {

@@ -1,40 +1,107 @@
+/** Turns the end of the wait into findings: one error a cause, with what it holds up listed under it. */
 import type { RunContext } from '../../context.ts'
-import type { Deploy } from '../../findings.ts'
-import type { Cluster } from '../../kube/cluster.ts'
-import type { LayerWarnings } from '../layer-warnings.ts'
-import { expectedText } from './findings/source.ts'
-import { follow } from './follow.ts'
-import type { Followed } from './followed.ts'
-import { Judge } from './judge.ts'
-import { Narrator } from './narrator.ts'
-import { resolveRules } from './rules.ts'
-import { selector } from './selection.ts'
+import type { DeployOutcome } from '../../deploy/outcome.ts'
+import { type FailureProblem, isFailureProblem, type Problem } from '../../deploy/rules/problem.ts'
+import { dependencyIds, refOfId } from '../../flux/objects.ts'
+import { append } from '../../lists.ts'
+import type { DeployFinding } from '../deploy-finding.ts'
+import { wasAlreadyFailing } from './already-failing.ts'
+import { failureFinding, recoveryFindings, sameCauseKey } from './failure.ts'
+import { type LayerProblem, layerFinding } from './layer.ts'
+import { remarksOn, timeoutFinding } from './remarks.ts'
+import { type SourceProblem, sourceFinding } from './source.ts'
 
-/** Waits for the verdict on the deploy. Without the `reconcile` check it only looks, since `prune` needs the layers. */
-export async function followDeploy(context: RunContext, cluster: Cluster, warnings: LayerWarnings): Promise<Followed> {
-  const snapshot = !context.settings.checks.includes('reconcile')
-  const passive = snapshot && { requestReconcile: false, retryWindowMs: 0, helmReleases: selector('none') }
-  const rules = { ...(await resolveRules(context, cluster)), ...passive }
-  context.progress.note(`Judging ${expectedText(rules)} on ${rules.source}`)
-  const judge = new Judge(rules)
-  const narrator = new Narrator(judge, context.progress)
-  const ending = await follow(context, cluster, judge, {
-    source: rules.source,
-    warnings,
-    narrator: snapshot ? undefined : narrator,
-    snapshot,
-  })
-  return { rules, judge, narrator, ending }
+const isOfSource = (problem: Problem): problem is SourceProblem =>
+  ['source-missing', 'wrong-revision', 'revision-unmatchable', 'queue-tracks-base'].includes(problem.code)
+
+export function checkReconcile(context: RunContext, deploy: DeployOutcome): DeployFinding[] {
+  const errors = problemFindings(deploy)
+  const explained = new Set([...deploy.problems.map(({ id }) => id), ...errors.flatMap(({ blocked }) => blocked ?? [])])
+  const unfinished = deploy.unfinished.filter(({ id }) => !explained.has(id))
+  const timedOut =
+    deploy.ending.by === 'stopped' && !context.interrupt.aborted && (errors.length === 0 || unfinished.length > 0)
+  return [
+    ...errors,
+    ...(timedOut ? [timeoutFinding(context, unfinished, deploy.outage)] : []),
+    ...recoveryFindings([...deploy.objects.values()]),
+    ...remarksOn(context, deploy),
+  ]
 }
 
-export function summarise({ rules, judge, narrator, ending }: Followed): Deploy {
-  const { target, world } = judge
+export function problemFindings(deploy: DeployOutcome): DeployFinding[] {
+  const { problems } = deploy
+  const groups = new Map<string, [Problem, ...Problem[]]>()
+  const failing = new Set(problems.filter(({ code }) => code !== 'dependency-stuck').map(({ id }) => id))
+  for (const problem of problems) {
+    if (problem.code === 'dependency-stuck' && failing.has(problem.id)) continue
+    const group = groups.get(keyOf(problem))
+    if (!group) groups.set(keyOf(problem), [problem])
+    else if (!group.some(({ id }) => id === problem.id)) group.push(problem)
+  }
+  const heldUpBy = heldUp(deploy)
+  return [...groups.values()].map((group) => {
+    const finding = findingOf(deploy, group)
+    const blocked = blockedBy(group, heldUpBy)
+    return blocked.length > 0 ? { ...finding, blocked } : finding
+  })
+}
+
+/** What a group of problems holds up, less the objects that its finding names anyway. */
+function blockedBy(group: [Problem, ...Problem[]], heldUpBy: (roots: string[]) => string[]): string[] {
+  const [first] = group
+  if (isOfSource(first)) return []
+  const roots = group.map(({ id }) => id)
+  const own = first.code === 'dependency-circular' ? first.cycle : [first.id]
+  const named = new Set(isFailureProblem(first) ? roots : own)
+  return heldUpBy(roots).filter((id) => !named.has(id))
+}
+
+function keyOf(problem: Problem): string {
+  if (isFailureProblem(problem)) return sameCauseKey(problem)
+  if (problem.code === 'dependency-circular') return problem.cycle.toSorted().join()
+  return `${problem.code} ${problem.code === 'dependency-missing' ? problem.dependency : problem.id}`
+}
+
+function findingOf(deploy: DeployOutcome, group: [Problem, ...Problem[]]): DeployFinding {
+  const { objects, options, standings, diagnoses } = deploy
+  const [problem] = group
+  const object = objects.get(problem.id)?.object
+  if (isOfSource(problem)) return sourceFinding(problem, object, options)
+  if (!isFailureProblem(problem)) return layerFinding(problem as LayerProblem, object, options)
+
+  const failures = group as [FailureProblem, ...FailureProblem[]]
+  const alreadyFailing = failures.every(({ id, failure }) => {
+    const failing = objects.get(id)
+    return failing && wasAlreadyFailing(deploy, failing, failure, diagnoses.get(id)?.events ?? [])
+  })
+  // A chart or a generator fails on behalf of the layers that need it.
+  const consumers = [...standings].filter(([, it]) => it.role === 'layer' && it.problem?.id === problem.id)
+  const layerId = consumers.some(([id]) => id === problem.id) ? problem.id : (consumers[0]?.[0] ?? problem.id)
+  const finding = failureFinding(failures, { object, layerId, alreadyFailing, context: options.context })
+  // A release's manifest may be one of several that can't be told apart.
+  const parent = layerId.startsWith('HelmRelease/') && deploy.layers.find(({ id }) => id === layerId)?.parent
+  const layers = (parent ? [layerId, parent] : [layerId]).map((id) => ({ object: refOfId(id) }))
   return {
-    source: rules.source,
-    revision: target?.revision ?? '',
-    supersedes: target?.superseded ? expectedText(rules) : undefined,
-    ready: 'problems' in ending && ending.problems.length === 0 && judge.board.unfinished.size === 0,
-    retries: [...world.objects.values(), ...world.departed].reduce((sum, { notes }) => sum + notes.retries, 0),
-    layers: narrator.layers(),
+    ...finding,
+    evidence: [...(finding.evidence ?? []), ...(diagnoses.get(problem.id)?.unhealthy ?? [])],
+    places: [...(finding.places ?? []), ...layers],
+    refusedPruneOf: problem.failure.reason === 'PruneFailed' ? problem.id : undefined,
+  }
+}
+
+/** The unfinished layers that wait, directly or not, for any of some objects. */
+function heldUp({ standings, objects }: DeployOutcome): (roots: string[]) => string[] {
+  const waiters = new Map<string, string[]>()
+  for (const [id, { waitsFor = [], problem, role, activity }] of standings) {
+    const object = objects.get(id)?.object
+    if (role !== 'layer' || activity === 'done') continue
+    for (const awaited of new Set([...waitsFor, ...(object ? dependencyIds(object) : []), problem?.id ?? id])) {
+      append(waiters, awaited, id)
+    }
+  }
+  return (roots) => {
+    const found = new Set(roots)
+    for (const id of found) for (const waiter of waiters.get(id) ?? []) found.add(waiter)
+    return [...found]
   }
 }

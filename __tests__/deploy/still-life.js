@@ -1,0 +1,70 @@
+import { fluxObject, NEW } from '../flux/objects.js'
+import { engineOf } from './virtual-gate.js'
+
+export const layer = (name, state, spec = {}, metadata = {}) =>
+  fluxObject('Kustomization', name, {
+    ...state,
+    metadata,
+    spec: { sourceRef: { kind: 'GitRepository', name: 'repo' }, ...spec },
+  })
+
+export const source = (revision = NEW, spec = {}) =>
+  fluxObject('GitRepository', 'repo', { spec, conditions: { Ready: ['True'] }, status: { artifact: { revision } } })
+
+/** An Engine in front of a cluster that changes only when a test says so. Lists and lookups are answered at once. */
+export function stillLife(initial, options, answers = {}) {
+  const engine = engineOf(options)
+  const objects = new Map()
+  const collectionOf = ({ kind, metadata: { namespace, name } }) =>
+    kind === 'GitRepository' && name === 'repo' ? { kind, namespace, name } : { kind }
+  let version = 0
+  let now = 0
+
+  function store(object) {
+    const stored = { ...object, metadata: { ...object.metadata, resourceVersion: String(++version) } }
+    objects.set(`${object.kind}/${object.metadata.name}`, stored)
+    return stored
+  }
+
+  function list(asked, since) {
+    const collection = asked.name ? asked : { kind: asked.kind }
+    engine.observe(
+      { type: 'list', collection, objects: [...objects.values()].filter(({ kind }) => kind === collection.kind) },
+      now,
+    )
+    for (const synced of [collection, asked]) engine.observe({ type: 'synced', collection: synced, since }, now)
+  }
+
+  /** Decides until nothing more is to be listed. */
+  function decide(requests = []) {
+    const decision = engine.decide(now)
+    requests.push(...decision.requests.map(({ id, purpose }) => `${purpose} ${id}`))
+    for (const collection of decision.lists) list(collection, decision.tick)
+    for (const lookup of decision.lookups)
+      engine.observe({ type: 'result', lookup, result: answers[lookup.about] }, now)
+    if (decision.lists.length + decision.lookups.length > 0) return decide(requests)
+    const problems = decision.verdict?.problems.map(({ code, id }) => `${code} ${id}`)
+    return { verdict: problems?.length === 0 ? 'green' : problems, requests, wakeAt: decision.wakeAt }
+  }
+
+  initial.forEach(store)
+  if (!objects.has('GitRepository/repo')) store(source())
+  list({ kind: 'GitRepository', namespace: 'ns', name: 'repo' }, 0)
+  list({ kind: 'Kustomization' }, 0)
+  return {
+    engine,
+    /** Lets time pass, and decides. */
+    after(ms) {
+      now += ms
+      return decide()
+    },
+    /** Changes objects without telling the Engine, as a watch that lags would. */
+    unseen: (...changed) => changed.forEach(store),
+    warn: (event) => engine.observe({ type: 'warning', event }, now),
+    see(...changed) {
+      for (const object of changed)
+        engine.observe({ type: 'upsert', collection: collectionOf(object), object: store(object) }, now)
+      return decide()
+    },
+  }
+}

@@ -1,0 +1,97 @@
+import { Engine } from '../../src/deploy/engine/index.ts'
+import { selector } from '../../src/deploy/selection.ts'
+import { parseRevision } from '../../src/flux/revision.ts'
+import { EPOCH, NEW, SOURCE, TOKEN } from './virtual-flux.js'
+
+const ALL = selector({ include: [], exclude: [] })
+
+export const engineOf = (options) =>
+  new Engine({
+    source: SOURCE,
+    expected: parseRevision(NEW),
+    kustomizations: ALL,
+    helmReleases: ALL,
+    retryWindowMs: 90_000,
+    retryIntervalMs: 1000,
+    retryAlso: [],
+    requestReconcile: true,
+    clusterStart: EPOCH,
+    ...options,
+  })
+
+/** Joins an Engine to a virtual Flux by watches that lag, each on its own, and that lose events until they relist. */
+export function virtualGate(clock, flux, { requestReconcile, lossRate }) {
+  const engine = engineOf({ requestReconcile, clusterStart: EPOCH + clock.now })
+  const gate = { engine, verdict: undefined, requests: [] }
+  const watches = new Map()
+  let listsToStart = 2
+  let turn = 0
+
+  function observe(observation) {
+    if (gate.verdict) return
+    engine.observe(observation, clock.now)
+    if (observation.type === 'synced') listsToStart--
+    if (listsToStart <= 0) decideIn(0)
+  }
+
+  function decideIn(ms) {
+    const mine = ++turn
+    if (Number.isFinite(ms)) clock.after(Math.max(ms, 0), () => mine === turn && !gate.verdict && decide())
+  }
+
+  function deliver(watch, observation) {
+    watch.busyUntil = Math.max(watch.busyUntil, clock.now + clock.jitter(watch.lagMs))
+    clock.after(watch.busyUntil - clock.now, () => observe(observation))
+  }
+
+  function list(asked, since) {
+    const collection = asked.namespace && !asked.name ? { kind: asked.kind } : asked
+    const watch = watches.get(collection.kind) ?? { collection, busyUntil: 0, lagMs: clock.jitter(4000), open: false }
+    watches.set(collection.kind, watch)
+    clock.after(clock.jitter(200), () => {
+      watch.open = true
+      deliver(watch, {
+        type: 'list',
+        collection,
+        objects: [...flux.objects.values()].filter(({ kind }) => kind === collection.kind),
+      })
+      if (since === undefined) return
+      for (const synced of new Set([collection, asked])) deliver(watch, { type: 'synced', collection: synced, since })
+    })
+  }
+
+  flux.onWrite((object) => {
+    const watch = watches.get(object.kind)
+    if (!watch?.open) return
+    watch.open = !clock.chance(lossRate)
+    if (watch.open) deliver(watch, { type: 'upsert', collection: watch.collection, object })
+    else clock.after(clock.jitter(6000), () => list(watch.collection))
+  })
+
+  flux.watchWarnings((event) => clock.after(clock.jitter(4000), () => observe({ type: 'warning', event })))
+
+  function send({ id, object, purpose, reset }) {
+    if (flux.objects.get(id).metadata.resourceVersion !== object.metadata.resourceVersion) {
+      clock.after(clock.jitter(200), () => observe({ type: 'refused', id }))
+      return
+    }
+    const token = `gate ${gate.requests.push({ id, purpose, object, duringHealthCheck: flux.checkingHealth.has(id) })}`
+    flux.annotate(id, { [TOKEN]: token, ...(reset && { 'reconcile.fluxcd.io/resetAt': token }) })
+  }
+
+  function decide() {
+    const { verdict, requests, lookups, lists, tick, wakeAt } = engine.decide(clock.now)
+    gate.verdict = verdict
+    for (const collection of lists) list(collection, tick)
+    for (const request of requests) clock.after(clock.jitter(200), () => send(request))
+    for (const lookup of lookups) {
+      const answer = lookup.about === 'ancestry' ? { answer: 'no' } : false
+      clock.after(clock.jitter(200), () => observe({ type: 'result', lookup, result: answer }))
+    }
+    decideIn(wakeAt - clock.now)
+  }
+
+  list({ kind: 'GitRepository', namespace: 'ns', name: 'repo' }, 0)
+  list({ kind: 'Kustomization' }, 0)
+  return gate
+}

@@ -1,0 +1,7 @@
+import type { PlacedFinding } from './locate/place.ts'
+
+/** A finding of a check that reads a deploy, with what it takes to see that two checks tell of one cause. */
+export type DeployFinding = PlacedFinding & {
+  /** The id of the layer whose refused prune it reports. */
+  refusedPruneOf?: string
+}

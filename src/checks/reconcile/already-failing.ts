@@ -1,0 +1,77 @@
+/** Whether an object was failing before this revision. It clears the change, so it takes evidence. */
+
+import { type DeployOutcome, isOfDeploy } from '../../deploy/outcome.ts'
+import type { ObjectState } from '../../deploy/state/object.ts'
+import { idOf } from '../../findings.ts'
+import type { Failure } from '../../flux/conditions.ts'
+import { unhealthyObjects } from '../../flux/failure-message.ts'
+import { errorText } from '../../flux/failure-text.ts'
+import { type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../flux/objects.ts'
+
+/** The outcome of some pass. History has no message, and only one end of a repeated entry or Event has a revision. */
+interface Mark {
+  at: number
+  reason?: string
+  message?: string
+  revisions?: (string | undefined)[]
+}
+
+const SUCCESS = 'ReconciliationSucceeded'
+const NO_OUTCOME = ['Progressing', 'DependencyNotReady', 'HealthCheckCanceled']
+
+export function wasAlreadyFailing(
+  deploy: DeployOutcome,
+  state: ObjectState,
+  failure: Failure,
+  events: KubeEvent[],
+): boolean {
+  const { target } = deploy
+  if (!target) return false
+  const { kind, metadata } = state.object
+  const isSame = ({ reason, message }: Mark) =>
+    reason === failure.reason && (message === undefined || saysTheSame(message, failure.message))
+  const isEarlier = ({ at, reason, revisions = [] }: Mark) => {
+    if (reason === SUCCESS) return at < target.arrivedAt
+    if (revisions.some((revision) => isOfDeploy(deploy, revision))) return false
+    // A superseded commit arrived at some unknown time before the artifact did.
+    return at < target.arrivedAt && (!target.superseded || revisions.some(Boolean))
+  }
+
+  const first = state.history.firstFailure
+  const seen =
+    first && first.generation === metadata.generation ? { ...first.failure, revisions: [first.revision] } : undefined
+  if (kind !== 'Kustomization') return seen !== undefined && isSame(seen) && isEarlier(seen)
+  // What was seen to come first did, whatever the clock says.
+  const isOtherRevision =
+    first?.revision && first.revision !== state.reading.revision && !isOfDeploy(deploy, first.revision)
+  if (seen && isOtherRevision) return isSame(seen)
+
+  const marks = [...marksOf(state, events), ...(seen ? [seen] : [])].filter(isEarlier)
+  const lastSuccess = Math.max(...marks.filter(({ reason }) => reason === SUCCESS).map(({ at }) => at))
+  const failures = marks.filter(({ at }) => at > lastSuccess).sort((a, b) => b.at - a.at)
+  const worded = failures.find(({ message }) => message !== undefined)
+  return failures[0] !== undefined && isSame(failures[0]) && (!worded || isSame(worded))
+}
+
+function marksOf({ object }: ObjectState, events: KubeEvent[]): Mark[] {
+  const history = (object.status?.history ?? []).flatMap(({ lastReconciledStatus: reason, metadata, ...times }) => [
+    { reason, at: timeOf(times.firstReconciled) },
+    { reason, at: timeOf(times.lastReconciled), revisions: [metadata?.revision, metadata?.originRevision] },
+  ])
+  const outcomes = events.filter(({ reason = '' }) => !NO_OUTCOME.includes(reason))
+  return [
+    ...history,
+    ...outcomes.flatMap((event) => [
+      { reason: event.reason, message: event.message, at: timeOf(event.firstTimestamp), revisions: revisionsOf(event) },
+      { reason: event.reason, message: event.message, at: lastSeenAt(event) },
+    ]),
+  ]
+}
+
+/** Durations, ports and temporary folders differ from pass to pass, as does the order of unhealthy objects. */
+function saysTheSame(earlier: string, present: string): boolean {
+  const [before = [], now = []] = [earlier, present].map((it) => unhealthyObjects(it).map(({ object }) => idOf(object)))
+  if (now.length > 0) return now.every((id) => before.includes(id))
+  const [a, b] = [earlier, present].map((it) => errorText(it).replace(/(?<![\w-])[\d.]+|(?<=kustomization-)\d+/g, '0'))
+  return a === b
+}

@@ -1,0 +1,29 @@
+import type { RunContext } from '../context.ts'
+import type { Cluster } from '../kube/cluster.ts'
+import { diagnose } from './diagnostics.ts'
+import { followFlux } from './follow.ts'
+import { resolveOptions } from './options.ts'
+import { type DeployOutcome, expectedText } from './outcome.ts'
+import { selector } from './selection.ts'
+import { LayerWarnings } from './warnings.ts'
+
+/** Waits for the deploy to end. Without the `reconcile` check it only looks, since `prune` needs the layers. */
+export async function followDeploy(context: RunContext, cluster: Cluster): Promise<DeployOutcome> {
+  const { checks } = context.settings
+  const warnings = new LayerWarnings(cluster)
+  const snapshot = !checks.includes('reconcile')
+  const passive = snapshot && { requestReconcile: false, retryWindowMs: 0, helmReleases: selector('none') }
+  const options = { ...(await resolveOptions(context, cluster)), ...passive }
+  context.progress.note(`Judging ${expectedText(options)} on ${options.source}`)
+  const flux = await followFlux(context, cluster, { options, warnings, snapshot })
+
+  const readsPrunes = checks.includes('prune') && flux.ending.by !== 'error' && !context.interrupt.aborted
+  const [diagnoses, failedPrunes] = await Promise.all([
+    diagnose(cluster, flux),
+    (readsPrunes ? warnings.failedPrunes(flux) : Promise.resolve([])).then(
+      (events) => ({ events }),
+      (error: unknown) => ({ error }),
+    ),
+  ])
+  return { ...flux, diagnoses, failedPrunes }
+}

@@ -1,0 +1,117 @@
+/** What follows from a failed pass that belongs to this revision. It is the same for every kind. */
+import { backoff } from '../../backoff.ts'
+import type { Failure } from '../../flux/conditions.ts'
+import { classify } from '../../flux/failure.ts'
+import { ownerIdOf } from '../../flux/objects.ts'
+import { isReleaseOutcome } from '../../flux/reading.ts'
+import { afterFailure, type ClassifiedFailure, type Streak } from '../state/attempts.ts'
+import { latest, type Moment } from '../state/moment.ts'
+import type { ObjectState } from '../state/object.ts'
+import type { Facts } from './facts.ts'
+import { ancestorsOf, appliedAt } from './membership.ts'
+import type { Problem } from './problem.ts'
+import { canRepeat, canRequest, expectPass, request } from './requests.ts'
+import { deferred, failed, type Standing, working } from './standing.ts'
+
+/** A failure this much older than the run may have been mended by hand since. */
+const STALE_MS = 60_000
+
+/** Only a cache: a message can be 32 kB, and its object is assessed many times. */
+const classifications = new WeakMap<Failure, ClassifiedFailure>()
+
+export function classified(facts: Facts, failure: Failure): ClassifiedFailure {
+  const known = classifications.get(failure) ?? { failure, cause: classify(failure, facts.options.retryAlso) }
+  classifications.set(failure, known)
+  return known
+}
+
+/** A pass that is running, or has been asked for. */
+export function inProgress({ attempts: { streak } }: ObjectState, detail: string): Standing {
+  return streak ? working(`${detail}; before that, ${streak.cause.summary}`, { state: 'retrying' }) : working(detail)
+}
+
+/** A request that was only meant to get a pass going need not be answered before that pass's real failure counts. */
+export function awaitsAnswer(facts: Facts, { requests: { pending }, reading }: ObjectState, failure: Failure): boolean {
+  if (!pending) return false
+  const wasOnlyWoken = pending.purpose === 'wake' || pending.purpose === 'unblock'
+  return !(wasOnlyWoken && reading.revision !== undefined && classified(facts, failure).cause.class === 'real')
+}
+
+interface Circumstances {
+  /** The object that the failure came from, if it is not the one that must pass again. */
+  root?: string
+  /** A real failure counts only from a pass that began after this. */
+  notBefore?: Moment
+}
+
+export function assessFailure(
+  facts: Facts,
+  state: ObjectState,
+  failure: Failure,
+  { root = state.id, notBefore }: Circumstances = {},
+): Standing {
+  const known = classified(facts, failure)
+  const problem = { id: root, code: 'reconcile-failed', ...known } as const
+  if (awaitsAnswer(facts, state, failure)) {
+    const standing = inProgress(state, 'a fresh pass was requested')
+    return known.cause.class === 'real' ? { ...standing, problem } : standing
+  }
+  if (known.cause.class === 'waiting') return expectPass(facts, state, known.cause.summary)
+  const { streak } = afterFailure(state.attempts, state.passes.count, known, facts.now)
+  const standing = streak ? retry(facts, state, streak, root) : confirm(facts, state, problem, notBefore)
+  return { ...standing, attempt: { id: state.id, failure: known } }
+}
+
+function retry(facts: Facts, state: ObjectState, streak: Streak, root: string): Standing {
+  const { retryWindowMs, retryIntervalMs } = facts.options
+  const { failure, cause, firstAt, lastAt, retries } = streak
+  const closesAt = firstAt + retryWindowMs
+  const standing = working(cause.summary, { state: 'retrying' })
+
+  // Unasked, a source's repeated failures leave no trace, and a stalled object makes no attempt at all.
+  const showsAttempts = ['Kustomization', 'HelmRelease'].includes(state.object.kind) && !failure.stalled
+  const isExhausted = canRequest(facts, state)
+    ? retries > 0 && lastAt >= closesAt
+    : (retries > 0 || !showsAttempts) && facts.isPast(closesAt)
+  if (isExhausted) {
+    const forMs = facts.now - firstAt
+    return failed({ id: root, code: 'retries-exhausted', failure, cause, retries, forMs }, cause.summary)
+  }
+  // The last attempt is made as the window closes, so that red never rests on an old result.
+  const wanted = request(facts, state, 'retry')
+  if (!wanted || !facts.isPast(Math.min(lastAt + backoff(retryIntervalMs, retries), closesAt))) return standing
+  const reset = state.object.kind === 'HelmRelease' && (failure.stalled || isReleaseOutcome(failure))
+  return { ...standing, request: { ...wanted, reset } }
+}
+
+/** A real failure counts unless its pass began before something that may have mended it. */
+function confirm(facts: Facts, state: ObjectState, problem: Problem & ClassifiedFailure, notBefore?: Moment): Standing {
+  const { failure, cause } = problem
+  if (failure.reason === 'PruneFailed') return failed(problem, cause.summary)
+  const late = mayArriveLate(state, problem) && state.id !== facts.options.source
+  const doubts = [notBefore, state.attempts.confirmAfter, ...(late ? [] : mendedAt(facts, state, failure))]
+  const open = doubts.filter((moment) => moment && state.passes.freshSince < moment.tick)
+  if (open.length > 0) {
+    const closesAt = latest([...open, state.history.failingSince]).now + facts.options.retryWindowMs
+    if (canRequest(facts, state) || (!failure.stalled && !facts.isPast(closesAt))) {
+      return working(`confirming that ${cause.summary}`, { problem, request: request(facts, state, 'confirm') })
+    }
+  }
+  return late ? { ...deferred(problem, cause.summary), wantsConfirming: true } : failed(problem, cause.summary)
+}
+
+/** When a failure may have been mended: by hand before the run, or by what a parent has applied since. */
+function mendedAt(facts: Facts, state: ObjectState, failure: Failure): Moment[] {
+  const { passes, history } = state
+  const isStale = failure.at < facts.options.clusterStart - STALE_MS && passes.freshSince < 0
+  const applied = appliedAt(facts, ancestorsOf(facts, [state.id]))
+  const isOvertaken = history.failingSince && history.failingSince.tick < applied.tick
+  return [...(isStale ? [passes.endedAt] : []), ...(isOvertaken && canRepeat(facts, state, failure) ? [applied] : [])]
+}
+
+/** Something that another layer of this very deploy may be about to create. */
+function mayArriveLate({ id, object }: ObjectState, { cause }: ClassifiedFailure): boolean {
+  if (cause.cause === 'missing-crd' || cause.cause === 'missing-namespace') return true
+  const hasNeighbours = object.kind !== 'Kustomization' || (ownerIdOf(object) ?? id) !== id
+  return hasNeighbours && (cause.cause === 'missing-source' || cause.cause === 'missing-reference')
+}

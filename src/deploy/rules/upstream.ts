@@ -1,0 +1,69 @@
+/** How a source or a generated artifact descends from the gate's source, and whether it has caught up. */
+import { conditionOf } from '../../flux/conditions.ts'
+import { builtFrom, generatedDigest, inputIdsOf } from '../../flux/generator.ts'
+import { refOfId, sourceIdOf, timeOf } from '../../flux/objects.ts'
+import { commitOf, sameRevision } from '../../flux/revision.ts'
+import type { ObjectState } from '../state/object.ts'
+import type { Target } from '../state/target.ts'
+import type { Facts } from './facts.ts'
+import { assessFailure, inProgress } from './failure.ts'
+import { suspendedOrTerminating } from './lifecycle.ts'
+import { askForPass } from './requests.ts'
+import { type Standing, waiting, working } from './standing.ts'
+
+/** The revision that its consumers must reach, or why that is not known yet. */
+export type Upstream =
+  { revision: string; pending?: undefined } | { revision?: undefined; pending: Standing; generator?: ObjectState }
+
+/** Undefined for a source that has nothing to do with this deploy. */
+export function upstreamOf(facts: Facts, id: string | undefined, visited: string[] = []): Upstream | undefined {
+  if (id === facts.options.source) {
+    const { target } = facts
+    return target ? { revision: target.revision } : { pending: waiting([id]) }
+  }
+  if (!id?.startsWith('ExternalArtifact/') || visited.includes(id)) return undefined
+  const output = facts.get(id)
+  const generators = { kind: 'ArtifactGenerator', namespace: refOfId(id).namespace } as const
+  const generatorId = (output && sourceIdOf(output.object)) ?? facts.holdersOf(id, generators)[0]
+  const generator = generatorId?.startsWith('ArtifactGenerator/') ? facts.get(generatorId) : undefined
+  if (!generator) return undefined
+  const inputs = inputIdsOf(generator.object).flatMap((input) => upstreamOf(facts, input, [...visited, id]) ?? [])
+  const { target } = facts
+  if (inputs.length === 0) return undefined
+  const behind = inputs.find((input) => input.pending)
+  if (behind || !target) return behind
+
+  const pending = awaitGenerator(facts, generator, output, target)
+  if (pending) return { pending, generator }
+  const artifact = output?.object.status?.artifact
+  const digest = generatedDigest(generator.object, refOfId(id).name)
+  // The two kinds have separate watches, so the artifact can be seen later than its generator's word on it.
+  if (!artifact || (digest && digest !== artifact.digest)) return { pending: working(`waiting for ${id}`) }
+  return { revision: artifact.revision }
+}
+
+function awaitGenerator(
+  facts: Facts,
+  generator: ObjectState,
+  output: ObjectState | undefined,
+  target: Target,
+): Standing | undefined {
+  const { id, object, reading } = generator
+  const unavailable = suspendedOrTerminating(facts, generator)
+  if (unavailable) return unavailable
+  if (reading.phase === 'running') return inProgress(generator, `${id} is building`)
+  const changedSinceArrival = timeOf(conditionOf(object, 'Ready')?.lastTransitionTime) > target.arrivedAt
+  const passedSince =
+    generator.passes.freshSince >= target.tick || (!facts.options.requestReconcile && changedSinceArrival)
+  if (reading.phase === 'failed' && passedSince) return assessFailure(facts, generator, reading.failure)
+
+  const artifacts = inputIdsOf(object).map((input) => facts.get(input)?.object.status?.artifact)
+  const [generated, served] = [output, facts.get(facts.options.source)].map((it) => it?.object.status?.artifact)
+  const namesCommit = generated && served && sameRevision(commitOf(generated), commitOf(served))
+  // The digest is the proof. Should its form ever change, a second pass rules out a stale cache in the first.
+  const settled = passedSince && (generator.requests.sent.wake ?? 2) >= 2 && !generator.requests.pending
+  if (reading.phase !== 'ready' || !(builtFrom(object, artifacts) || namesCommit || settled)) {
+    return askForPass(facts, generator, 'wake', `waiting for ${id}`)
+  }
+  return undefined
+}

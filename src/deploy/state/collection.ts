@@ -1,0 +1,11 @@
+import type { FluxKind } from '../../flux/objects.ts'
+
+/** What one list or watch covers. */
+export interface Collection {
+  kind: FluxKind
+  namespace?: string
+  name?: string
+}
+
+export const collectionKey = ({ kind, namespace, name }: Collection): string =>
+  [kind, namespace, name].filter(Boolean).join('/')

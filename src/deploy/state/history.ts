@@ -1,0 +1,90 @@
+/** What an object's earlier states proved. Its status says only how the latest pass is going. */
+import type { Failure } from '../../flux/conditions.ts'
+import type { FluxObject } from '../../flux/objects.ts'
+import { keepsUnpruned } from '../../flux/prune.ts'
+import type { Reading } from '../../flux/reading.ts'
+import type { Moment } from './moment.ts'
+
+interface RefusedPrune {
+  revision?: string
+  at: number
+  /** A later pass began with the objects still in the inventory, so Flux tried them again. */
+  retried: boolean
+}
+
+export type History = Readonly<{
+  firstSeen: FluxObject
+  /** The revision that this spec last applied, and when that was first seen. */
+  applied?: Moment & { revision: string }
+  /** The last Ready state of this spec, unless it has failed or begun on another revision since. */
+  lastReady?: { object: FluxObject; revision?: string }
+  /** When this spec was first seen to fail at its present revision, unless it has been Ready since. */
+  failingSince?: Moment & { revision?: string }
+  /** The first failure of any spec and revision, unless the object has been Ready since. */
+  firstFailure?: { failure: Failure; revision?: string; generation?: number }
+  /** Every refused prune that the status has shown, by its message. */
+  refusedPrunes: ReadonlyMap<string, RefusedPrune>
+  /** What a source has served, in order. */
+  artifacts: readonly { revision: string; since: number }[]
+  terminatingSince?: number
+}>
+
+interface State {
+  object: FluxObject
+  reading: Reading
+}
+
+export const historyOf = (firstSeen: FluxObject): History => ({ firstSeen, refusedPrunes: new Map(), artifacts: [] })
+
+/** `claimed` is the reading as the status gives it, even if that is of an older spec: a refused prune stands. */
+export function historyAfter(
+  history: History,
+  before: State,
+  state: State & { claimed: Reading },
+  moment: Moment,
+): History {
+  const { metadata, spec, status } = state.object
+  const isNewSpec = metadata.generation !== before.object.metadata.generation
+  const kept = isNewSpec ? { ...history, applied: undefined, lastReady: undefined, failingSince: undefined } : history
+  const revision = status?.artifact?.revision
+  const isNewArtifact = revision !== undefined && revision !== history.artifacts.at(-1)?.revision
+  return {
+    // A suspended object's status moves on without a pass.
+    ...(spec?.suspend ? kept : withOutcome(withRevision(kept, state.reading, moment), state, moment)),
+    refusedPrunes: refusedPrunesAfter(history, before.reading, { object: state.object, reading: state.claimed }),
+    artifacts: isNewArtifact ? [...history.artifacts, { revision, since: moment.now }] : history.artifacts,
+    terminatingSince: history.terminatingSince ?? (metadata.deletionTimestamp ? moment.now : undefined),
+  }
+}
+
+/** A pass at another revision undoes what the last one proved. */
+function withRevision(history: History, { revision, applied }: Reading, moment: Moment): History {
+  if (!revision || revision === history.applied?.revision) return history
+  return { ...history, applied: applied ? { ...moment, revision } : undefined, lastReady: undefined }
+}
+
+function withOutcome(history: History, { object, reading }: State, moment: Moment): History {
+  const { revision } = reading
+  if (reading.phase === 'ready') {
+    return { ...history, lastReady: { object, revision }, failingSince: undefined, firstFailure: undefined }
+  }
+  if (reading.phase !== 'failed' || reading.failure.reason === 'HealthCheckCanceled') return history
+  const { failingSince, firstFailure } = history
+  return {
+    ...history,
+    lastReady: undefined,
+    failingSince: failingSince && failingSince.revision === revision ? failingSince : { ...moment, revision },
+    firstFailure: firstFailure ?? { failure: reading.failure, revision, generation: object.metadata.generation },
+  }
+}
+
+function refusedPrunesAfter({ refusedPrunes }: History, before: Reading, { object, reading }: State) {
+  if (reading.phase === 'failed' && reading.failure.reason === 'PruneFailed') {
+    const { message, at } = reading.failure
+    return new Map(refusedPrunes).set(message, { revision: reading.revision, at, retried: false })
+  }
+  const message = reading.phase === 'running' && before.phase === 'failed' ? before.failure.message : ''
+  const refused = refusedPrunes.get(message)
+  if (!refused) return refusedPrunes
+  return new Map(refusedPrunes).set(message, { ...refused, retried: keepsUnpruned(object, message) })
+}

@@ -1,0 +1,61 @@
+import { unlessAbandoned } from '../../flux/abandoned.ts'
+import type { Failure } from '../../flux/conditions.ts'
+import { type FluxObject, objectId } from '../../flux/objects.ts'
+import { type Reading, read } from '../../flux/reading.ts'
+import { type Attempts, afterSuccess, NO_ATTEMPTS } from './attempts.ts'
+import { type History, historyAfter, historyOf } from './history.ts'
+import type { Moment } from './moment.ts'
+import { type Passes, passesAfter, passesAt, withGeneration } from './passes.ts'
+import { NO_REQUESTS, type Requests, settle } from './requests.ts'
+
+/** All that is known of one Flux object. It is never changed: each part's own module makes the next value. */
+export type ObjectState = Readonly<{
+  id: string
+  object: FluxObject
+  reading: Reading
+  history: History
+  passes: Passes
+  attempts: Attempts
+  requests: Requests
+}>
+
+export const unseen = (object: FluxObject, moment: Moment): ObjectState => ({
+  id: objectId(object),
+  object,
+  reading: { phase: 'unseen' },
+  history: historyOf(object),
+  passes: passesAt(moment),
+  attempts: NO_ATTEMPTS,
+  requests: NO_REQUESTS,
+})
+
+interface Surroundings {
+  /** The gate may ask for passes. */
+  asks: boolean
+  /** The last pass that an Event says Flux gave up. */
+  abandonment?: Failure
+}
+
+export function stateAfter(
+  before: ObjectState,
+  object: FluxObject,
+  moment: Moment,
+  { asks, abandonment }: Surroundings,
+): ObjectState {
+  const { requests, answered } = settle(before.requests, object)
+  const claimed = unlessAbandoned(object, read(object), abandonment)
+  const passes = withGeneration(before.passes, { object, before: before.reading, reading: claimed, answered })
+  const reading: Reading = claimed.phase === 'failed' && passes.endedOnOldSpec ? { phase: 'unseen' } : claimed
+  return {
+    id: before.id,
+    object,
+    reading,
+    history: historyAfter(before.history, before, { object, reading, claimed }, moment),
+    passes: passesAfter(passes, { reading, answered, awaitsAnswer: requests.pending !== undefined, asks }, moment),
+    attempts: reading.phase === 'ready' ? afterSuccess(before.attempts) : before.attempts,
+    requests,
+  }
+}
+
+export const isBusy = ({ reading }: ObjectState): boolean =>
+  reading.phase === 'running' || (reading.phase === 'failed' && reading.busy === true)

@@ -1,0 +1,131 @@
+import { idOf } from '../../findings.ts'
+import { abandonmentOf } from '../../flux/abandoned.ts'
+import type { Failure } from '../../flux/conditions.ts'
+import { type FluxObject, type KubeEvent, objectId, refOfId } from '../../flux/objects.ts'
+import type { DeployOptions } from '../options.ts'
+import { type Collection, collectionKey } from './collection.ts'
+import { Holders } from './holders.ts'
+import type { Moment } from './moment.ts'
+import { isBusy, type ObjectState, stateAfter, unseen } from './object.ts'
+import { lostAt, withRefusal } from './requests.ts'
+
+/** kustomize-controller's `--concurrent`. */
+const DEFAULT_WORKERS = 4
+
+/** The Flux objects as last seen. Each change returns the ids that it touched. */
+export class FluxObjects {
+  readonly states = new Map<string, ObjectState>()
+  readonly holders = new Holders(this.states)
+  /** Objects that went away during the run. */
+  readonly departed: ObjectState[] = []
+  /** By collection: its latest list began after this tick. */
+  readonly listed = new Map<string, { collection: Collection; since: number }>()
+  /** By id: when a request that has vanished from its object counts as lost. */
+  readonly lostRequests = new Map<string, number>()
+  /** When a Kustomization was last seen to apply something new. */
+  lastAppliedTick = 0
+  lastChangeAt = 0
+  /** Until this tick every worker of kustomize-controller may have been busy. Infinite while that lasts. */
+  saturatedUntil = -1
+
+  /** The Kustomizations that are in a pass. */
+  readonly #running = new Set<string>()
+  /** By UID, the last pass that Flux gave up. The Event may be seen before its object is. */
+  readonly #abandonments = new Map<string | undefined, Failure>()
+  readonly #options: DeployOptions
+
+  constructor(options: DeployOptions) {
+    this.#options = options
+  }
+
+  /** Whether the object's absence would be known. */
+  covers(id: string): boolean {
+    if (id === this.#options.source) return this.listed.has(id)
+    const { kind, namespace } = refOfId(id)
+    return this.listed.has(kind) || this.listed.has(`${kind}/${namespace}`)
+  }
+
+  /** The source has a watch of its own, and a second one could deliver its states out of order. */
+  belongs(collection: Collection, id: string): boolean {
+    const key = collectionKey(collection)
+    return id === this.#options.source ? id === key : id.startsWith(`${key}/`)
+  }
+
+  replace(collection: Collection, objects: FluxObject[], moment: Moment): string[] {
+    const present = new Map(objects.map((object) => [objectId(object), object]))
+    const gone = [...this.states.keys()].filter((id) => this.belongs(collection, id) && !present.has(id))
+    const kept = [...present].filter(([id]) => this.belongs(collection, id))
+    const key = collectionKey(collection)
+    if (!this.listed.has(key)) this.listed.set(key, { collection, since: -1 })
+    return [
+      ...gone.flatMap((id) => this.remove(id, moment)),
+      ...kept.flatMap(([, object]) => this.upsert(object, moment)),
+    ]
+  }
+
+  upsert(object: FluxObject, moment: Moment): string[] {
+    const id = objectId(object)
+    const { uid, resourceVersion } = object.metadata
+    const known = this.states.get(id)
+    if (known && known.object.metadata.uid !== uid) return [...this.remove(id, moment), ...this.upsert(object, moment)]
+    if (resourceVersion && known?.object.metadata.resourceVersion === resourceVersion) return []
+    return this.#see(known ?? unseen(object, moment), object, moment)
+  }
+
+  remove(id: string, moment: Moment): string[] {
+    const state = this.states.get(id)
+    if (state) this.departed.push(state)
+    this.states.delete(id)
+    return this.#reindex(id, moment)
+  }
+
+  noteWarning(event: KubeEvent, moment: Moment): string[] {
+    const { uid } = event.involvedObject
+    const failure = abandonmentOf(event)
+    if (!failure || !(failure.at > (this.#abandonments.get(uid)?.at ?? 0))) return []
+    this.#abandonments.set(uid, failure)
+    const state = this.states.get(idOf(event.involvedObject))
+    return state ? this.#see(state, state.object, moment) : []
+  }
+
+  noteRefusal(id: string, moment: Moment): string[] {
+    const state = this.states.get(id)
+    return state ? this.#see({ ...state, requests: withRefusal(state.requests) }, state.object, moment) : []
+  }
+
+  /** Stores what the gate itself has counted or asked. */
+  amend(id: string, change: (state: ObjectState) => Partial<Pick<ObjectState, 'attempts' | 'requests'>>): void {
+    const state = this.states.get(id)
+    if (state) this.states.set(id, { ...state, ...change(state) })
+  }
+
+  dropLostRequests(now: number): string[] {
+    const ids = [...this.lostRequests].filter(([, at]) => at <= now).map(([id]) => id)
+    for (const id of ids) {
+      this.lostRequests.delete(id)
+      this.amend(id, ({ requests: { sent } }) => ({ requests: { sent } }))
+    }
+    return ids
+  }
+
+  #see(before: ObjectState, object: FluxObject, moment: Moment): string[] {
+    const abandonment = this.#abandonments.get(object.metadata.uid)
+    const state = stateAfter(before, object, moment, { asks: this.#options.requestReconcile, abandonment })
+    this.states.set(state.id, state)
+    this.lastChangeAt = moment.now
+    const { applied } = state.history
+    if (applied && applied !== before.history.applied) this.lastAppliedTick = moment.tick
+    return this.#reindex(state.id, moment)
+  }
+
+  #reindex(id: string, { tick }: Moment): string[] {
+    const state = this.states.get(id)
+    const lost = state && lostAt(state.requests, state.object)
+    if (lost === undefined) this.lostRequests.delete(id)
+    else this.lostRequests.set(id, lost)
+    if (state?.object.kind === 'Kustomization' && isBusy(state)) this.#running.add(id)
+    else this.#running.delete(id)
+    this.saturatedUntil = this.#running.size >= DEFAULT_WORKERS ? Infinity : Math.min(this.saturatedUntil, tick)
+    return [id, ...this.holders.update(id)]
+  }
+}

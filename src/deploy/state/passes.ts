@@ -1,0 +1,87 @@
+/** When an object's passes began and ended, as far as watching it tells. */
+import type { FluxObject } from '../../flux/objects.ts'
+import { generationOfPass, type Reading } from '../../flux/reading.ts'
+import type { Moment } from './moment.ts'
+import type { PendingRequest } from './requests.ts'
+
+export type Passes = Readonly<{
+  /** How many were seen to end, and when the last did. */
+  count: number
+  endedAt: Moment
+  /** The last pass that ended began after this tick. -1 if it may have begun before the run. */
+  freshSince: number
+  /** When the object was first Ready from a pass that is as fresh as the gate can have it. */
+  freshReadyAt?: number
+  /** The generation that the last pass began with, if it was seen to. */
+  generation?: number
+  /** The last pass ended after its spec had changed, so its conditions claim a generation that it never tried. */
+  endedOnOldSpec: boolean
+  /** Of the pass under way: the ticks of its first sight, and of the request that it answers. */
+  began?: number
+  answers?: number
+  /** Tells one outcome from the next, where the pass in between went unseen. */
+  signature: string
+}>
+
+/** A pass that is running at first sight began nobody knows when. */
+export const passesAt = (firstSeen: Moment): Passes => ({
+  count: 0,
+  endedAt: firstSeen,
+  freshSince: -1,
+  endedOnOldSpec: false,
+  began: -1,
+  signature: '',
+})
+
+interface Transition {
+  object: FluxObject
+  before: Reading
+  reading: Reading
+  answered?: PendingRequest
+}
+
+/** Notes which spec a pass is trying. A release's status says that by itself. */
+export function withGeneration(passes: Passes, { object, before, reading, answered }: Transition): Passes {
+  const { generation } = object.metadata
+  if (object.kind === 'HelmRelease') return passes
+  if (reading.phase === 'running') {
+    return { ...passes, generation: generationOfPass(object) ?? generation, endedOnOldSpec: false }
+  }
+  if (answered && answered.generation === generation) return { ...passes, generation, endedOnOldSpec: false }
+  const hasEnded = passes.endedOnOldSpec || before.phase === 'running'
+  return { ...passes, endedOnOldSpec: hasEnded && passes.generation !== generation }
+}
+
+interface PassContext {
+  reading: Reading
+  answered?: PendingRequest
+  /** A request is out, so an outcome is not yet the one that was asked for. */
+  awaitsAnswer: boolean
+  /** Where the gate asks for passes, only an answered request proves one fresh. */
+  asks: boolean
+}
+
+export function passesAfter(
+  passes: Passes,
+  { reading, answered, awaitsAnswer, asks }: PassContext,
+  moment: Moment,
+): Passes {
+  const answers = answered?.tick ?? passes.answers
+  if (reading.phase === 'running') return { ...passes, answers, began: passes.began ?? moment.tick }
+  if (awaitsAnswer) return passes
+
+  const failure = reading.phase === 'failed' ? reading.failure : undefined
+  const signature = [reading.phase, failure?.reason, failure?.at, failure?.message].join('\n')
+  const isNew = answers !== undefined || passes.began !== undefined || signature !== passes.signature
+  const freshSince = Math.max(passes.freshSince, (asks ? answers : passes.began) ?? -1)
+  const isFreshReady = reading.phase === 'ready' && (freshSince >= 0 || !asks)
+  return {
+    ...passes,
+    ...(isNew && { count: passes.count + 1, endedAt: moment }),
+    freshSince,
+    freshReadyAt: passes.freshReadyAt ?? (isFreshReady ? moment.now : undefined),
+    began: undefined,
+    answers: undefined,
+    signature,
+  }
+}
