@@ -1,5 +1,6 @@
 import { basename } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { parse } from 'yaml'
 import { runAction } from '../support/action.js'
 import { removeFolder, temporaryFolder, writeFiles } from '../support/files.js'
 import { CONFIG_MAP, manifest, runChecks } from './cases.js'
@@ -79,6 +80,100 @@ describe('beside a kustomization file', () => {
     expect(await flagged({ ...tree, 'k8s/prod/kustomization.yaml': 'resources: [../shop/extra.yaml]' }, flags)).toEqual(
       [],
     )
+  })
+})
+
+describe('a folder beside those that a kustomization file lists', () => {
+  const PARENT = 'apps/kustomization.yaml'
+  const SEARCH = 'apps/search/kustomization.yaml'
+  const app = (folder) => ({
+    [`${folder}/kustomization.yaml`]: 'resources: [app.yaml]',
+    [`${folder}/app.yaml`]: CONFIG_MAP,
+  })
+  const tree = { [PARENT]: 'resources:\n- shop\n', ...app('apps/shop'), ...app('apps/search') }
+  const listing = (text) => ({ [PARENT]: tree[PARENT] + text })
+  const flux = (path) => manifest('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', { spec: { path } })
+
+  test('is one warning, with the entry to add', async () => {
+    const { findings } = await runChecks('unreferenced', tree)
+    expect(findings).toMatchObject([{ code: 'folder-unreferenced', severity: 'warning', location: { file: SEARCH } }])
+    expect(findings[0].message).toContain(`apps/search is not listed in ${PARENT}`)
+    expect(findings[0].advice).toContain('Add `search` to `resources`')
+  })
+
+  test.each([
+    ['a Flux Kustomization of the parent', { 'ks.yaml': flux('./apps') }],
+    ['a namesake that is listed', { 'infra/kustomization.yaml': 'resources: [search]', ...app('infra/search') }],
+    ['a Flux Kustomization of its own inside it', { 'apps/search/app.yaml': flux('./apps/search') }],
+    ['the word in a README', { 'README.md': 'We apply search and shop.' }],
+  ])('it still is with %s', async (_, files) => {
+    expect(await flagged({ ...tree, ...files })).toEqual([SEARCH])
+  })
+
+  test('also where each folder is listed by a file or a subfolder', async () => {
+    const layer = (name) => ({ [`apps/${name}/ks.yaml`]: flux(`./apps/${name}/app`), ...app(`apps/${name}/app`) })
+    const byFile = { [PARENT]: 'resources: [./shop/ks.yaml]', ...layer('shop'), ...layer('search') }
+    expect(await flagged(byFile)).toEqual(['apps/search/ks.yaml'])
+    const bySubfolder = {
+      [PARENT]: 'resources: [shop/prod]',
+      ...app('apps/shop/prod'),
+      ...app('apps/shop/test'),
+      ...app('apps/search/prod'),
+    }
+    expect(await flagged(bySubfolder)).toEqual(['apps/search/prod/kustomization.yaml'])
+    const byTeam = {
+      [PARENT]: 'resources: [web/shop, web/bank]',
+      ...app('apps/web/shop'),
+      ...app('apps/web/bank'),
+      ...app('apps/web/search'),
+    }
+    expect(await flagged(byTeam)).toEqual(['apps/web/search/kustomization.yaml'])
+  })
+
+  test.each([
+    ['it is listed', listing('- ./search/\n')],
+    ['it is commented out', listing('# - search\n')],
+    ['a file in it is listed', listing('- search/app.yaml\n')],
+    ['another kustomization lists it', { 'prod/kustomization.yaml': 'resources: [../apps/search]' }],
+    ['the parent lists no folder', { [PARENT]: 'resources: []' }],
+    [
+      'it is a component',
+      { [SEARCH]: 'apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [app.yaml]' },
+    ],
+    ['it is a component with no apiVersion', { [SEARCH]: 'kind: Component\nresources: [app.yaml]' }],
+    ['it is an overlay of the parent', { [SEARCH]: 'resources: [.., app.yaml]' }],
+    ['it is an overlay of a listed folder', { [SEARCH]: 'resources: [../shop, app.yaml]' }],
+    ['Flux applies it', { 'ks.yaml': flux('./apps/search') }],
+    ['Flux applies it from an artifact of the parent', { 'ks.yaml': flux('./search') }],
+    ['Flux applies it through a variable', { 'ks.yaml': flux('./apps/$' + '{APP}') }],
+    [
+      'a ResourceSet applies it',
+      {
+        'set.yaml': manifest('fluxcd.controlplane.io/v1', 'ResourceSet', {
+          spec: { resources: [parse(flux('./apps/<< inputs.app >>'))] },
+        }),
+      },
+    ],
+    [
+      'an ArtifactGenerator takes each folder',
+      {
+        'gen.yaml': manifest('source.extensions.fluxcd.io/v1beta1', 'ArtifactGenerator', {
+          spec: { pathPattern: '@repo/apps/{app}' },
+        }),
+      },
+    ],
+    [
+      'Argo CD applies it',
+      { 'argo.yaml': manifest('argoproj.io/v1alpha1', 'Application', { spec: { source: { path: 'apps/search' } } }) },
+    ],
+    ['a script applies it', { 'boot.sh': 'kubectl apply -k apps/search' }],
+  ])('passes if %s', async (_, files) => {
+    expect(await flagged({ ...tree, ...files })).toEqual([])
+  })
+
+  test('passes if what lists it is outside `path`', async () => {
+    const files = { ...tree, 'prod/kustomization.yaml': 'resources: [../apps/search]' }
+    expect(await flagged(files, ['--path', 'apps'])).toEqual([])
   })
 })
 

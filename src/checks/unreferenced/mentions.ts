@@ -16,7 +16,7 @@ const USE = /\b(?:kubectl|appl(?:y|ied)|by hand|manually)\b|(?<!\S)-f /i
 const BINARY = /\.(png|jpe?g|gif|webp|ico|pdf|zip|t?gz|woff2?|ttf|mp4)$/i
 
 /** `a/b/c`, `b/c`, `c`. */
-const endingsOf = (path: string) => path.split('/').map((_, index, parts) => parts.slice(index).join('/'))
+export const endingsOf = (path: string) => path.split('/').map((_, index, parts) => parts.slice(index).join('/'))
 
 interface Search {
   workspace: string

@@ -2,9 +2,8 @@
 import { posix } from 'node:path'
 import { lineage } from '../../repo/kustomize.ts'
 import { isKustomizationFile, type Tree } from '../../repo/tree.ts'
-import { type ArgoSource, isGlob, ownSources } from './argo.ts'
-
-const LONGEST_GLOB = 1024
+import { type Appliers, finder } from './appliers.ts'
+import { ownSources } from './argo.ts'
 
 export interface PassedOver {
   application: string
@@ -12,23 +11,6 @@ export interface PassedOver {
   folder: string
   /** The file and its folders below the source's. Whatever refers to one of them may apply it. */
   paths: string[]
-}
-
-export interface Appliers {
-  argoSources: ArgoSource[]
-  /** The folders of Flux Kustomizations, but for a repository's root. */
-  fluxPaths: string[]
-  repository?: string
-}
-
-/** Looks a path up among sources that name a folder or a glob. */
-async function finder<Source extends { path: string }>(sources: Source[]) {
-  const byPath = new Map(sources.map((source) => [source.path, source]))
-  const { default: picomatch } = await import('picomatch')
-  const globs = [...byPath.values()]
-    .filter(({ path }) => isGlob(path) && path.length < LONGEST_GLOB)
-    .map((source) => ({ source, matches: picomatch(source.path, { dot: true, noextglob: true }) }))
-  return (path: string) => byPath.get(path) ?? globs.find(({ matches }) => matches(path))?.source
 }
 
 export async function passedOverTest(tree: Tree, { argoSources, fluxPaths, repository }: Appliers) {
@@ -41,7 +23,7 @@ export async function passedOverTest(tree: Tree, { argoSources, fluxPaths, repos
   const flatSourceAt = await finder(flat)
   // Even a source that seems to be of another repository may be of a mirror, unless it only names a root.
   const whole = [...own, ...argoSources.filter(({ isRoot }) => !isRoot)].filter(({ isFlat }) => !isFlat)
-  const wholeSourceAt = await finder([...whole, ...fluxPaths.map((path) => ({ path }))])
+  const wholeSourceAt = await finder([...whole, ...fluxPaths])
 
   return (file: string): PassedOver | undefined => {
     const above = lineage(file)
