@@ -2,7 +2,7 @@
 # Make "deploy" a required check, and set the queue's build concurrency to 1.
 name: Deploy from the queue
 
-# A required check must report on both events, so neither has a path filter.
+# A required check must report on both events, so neither has a path filter. Never use pull_request_target.
 on:
   pull_request:
   merge_group:
@@ -16,20 +16,35 @@ permissions:
   contents: read
   pull-requests: write # for the comment
 
+env:
+  # Pull requests of forks and Dependabot get no secrets, so they are rehearsed only once they are queued.
+  HAS_SECRETS: >-
+    ${{ github.event_name == 'merge_group' ||
+    (github.event.pull_request.head.repo.full_name == github.repository && github.actor != 'dependabot[bot]') }}
+
 jobs:
   deploy:
     runs-on: ubuntu-latest
-    timeout-minutes: 30 # above the gate's timeout, below the queue's
+    timeout-minutes: 35 # above the gate's timeouts, below the queue's
     steps:
       - uses: actions/checkout@v5
+      - uses: fluxcd/flux2/action@v2.9.0
 
-      - name: Check the manifests
+      - name: Write the rehearsal's kubeconfig
+        env:
+          CONTENT: ${{ secrets.REHEARSE_KUBECONFIG }} # of the account in rbac/rehearse.yaml
+        run: |
+          umask 077
+          printenv CONTENT > "$RUNNER_TEMP/rehearse-kubeconfig"
+
+      - name: Check the manifests, and rehearse
         uses: OWNER/flux-deploy-gate@v1
         with:
-          checks: files
-
-      - uses: fluxcd/flux2/action@v2.9.0
-        if: github.event_name == 'merge_group'
+          checks: ${{ env.HAS_SECRETS == 'true' && 'files, rehearse' || 'files' }}
+          kubeconfig: ${{ runner.temp }}/rehearse-kubeconfig
+          timeout: 10m
+          comment: true
+          comment-key: rehearsal
 
       - name: Write the kubeconfig
         if: github.event_name == 'merge_group'

@@ -1,6 +1,7 @@
-# Checks the manifests of a pull request. It needs no cluster and no secret.
-name: Manifests
+# Checks a pull request's manifests, and rehearses it against the live cluster.
+name: Rehearse
 
+# Never pull_request_target: it would hand the kubeconfig to a job that builds a stranger's files.
 on:
   pull_request:
   merge_group:
@@ -9,13 +10,30 @@ permissions:
   contents: read
   pull-requests: write # for the comment
 
+env:
+  # Pull requests of forks and Dependabot get no secrets, so they get the file checks alone.
+  HAS_SECRETS: >-
+    ${{ github.event_name == 'merge_group' ||
+    (github.event.pull_request.head.repo.full_name == github.repository && github.actor != 'dependabot[bot]') }}
+
 jobs:
   manifests:
     runs-on: ubuntu-latest
-    timeout-minutes: 5
+    timeout-minutes: 15
     steps:
       - uses: actions/checkout@v5
+      - uses: fluxcd/flux2/action@v2.9.0 # rehearse builds with the flux program
+
+      - name: Write the kubeconfig
+        env:
+          CONTENT: ${{ secrets.REHEARSE_KUBECONFIG }} # of the account in rbac/rehearse.yaml
+        run: |
+          umask 077
+          printenv CONTENT > "$RUNNER_TEMP/rehearse-kubeconfig"
+
       - uses: OWNER/flux-deploy-gate@v1
         with:
-          checks: files
+          checks: ${{ env.HAS_SECRETS == 'true' && 'files, rehearse' || 'files' }}
+          kubeconfig: ${{ runner.temp }}/rehearse-kubeconfig
+          timeout: 10m
           comment: true
