@@ -1,0 +1,52 @@
+import { symptom } from './causes.ts'
+import { conditionIn, type Deployment, isObserved, isOwnedBy } from './objects.ts'
+import { isAutoscaled, replicasState } from './pods/replicas.ts'
+import { ailing, pending, ready, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
+import { currentRevision, REVISION } from './templates.ts'
+
+export function deploymentState(deployment: Deployment, around: Surroundings): WorkloadState {
+  const { metadata, spec, status } = deployment
+  const wanted = spec?.replicas ?? 1
+  if (wanted === 0) return ready('no replicas')
+  if (!isObserved(deployment)) return UNOBSERVED
+  const replicaSets = around.revisions.filter((it) => isOwnedBy(it, deployment))
+  const current = currentRevision(deployment, replicaSets)
+  const progress = conditionIn(status, 'Progressing')
+  // After a revert, the condition goes on speaking of the ReplicaSet that was given up.
+  const named = /^ReplicaSet "([^"]+)"/.exec(progress?.message ?? '')?.[1]
+  const reason = named && named !== current?.metadata.name ? undefined : progress?.reason
+  const isOverdue = reason === 'ProgressDeadlineExceeded' && !spec?.paused
+  const overdue = symptom('progress-deadline', 'its progress deadline has passed', { evidence: progress?.message })
+
+  // The Deployment controller numbers every revision. Whatever else wrote this status keeps no ReplicaSets.
+  if (replicaSets.length === 0 && !metadata.annotations?.[REVISION] && !spec?.paused) {
+    const isComplete = [status?.replicas, status?.updatedReplicas, status?.availableReplicas].every(
+      (it) => it === wanted,
+    )
+    return isComplete ? ready('available') : isOverdue ? ailing(overdue) : pending('it has no ReplicaSet yet')
+  }
+
+  const state = replicasState(
+    {
+      pods: around.pods.filter((pod) => replicaSets.some((it) => isOwnedBy(pod, it))),
+      isUpdated: (pod) => isOwnedBy(pod, current),
+      wanted,
+      held: spec?.paused ? { by: 'paused', rolling: current?.spec?.replicas ?? 0 } : undefined,
+      autoscaled: isAutoscaled(deployment),
+      minReadySeconds: spec?.minReadySeconds,
+      creator: { kind: 'ReplicaSet', name: current?.metadata.name ?? metadata.name },
+      // The Deployment's own copy of this condition may be that of an old ReplicaSet.
+      refusal: conditionIn(current?.status, 'ReplicaFailure')?.message,
+    },
+    around,
+  )
+  if (state.ready || !isOverdue) return state
+  const cause = state.symptom ?? overdue
+  // The deadline is no fault of the change when the infrastructure made it pass.
+  if (cause.outlook === 'passing') return state
+  const summary = cause === overdue ? cause.summary : `${cause.summary}, and ${overdue.summary}`
+  return {
+    ...state,
+    ...ailing({ ...cause, summary, outlook: 'lasting', cause: cause.outlook === 'slow' ? overdue.cause : cause.cause }),
+  }
+}

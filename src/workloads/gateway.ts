@@ -1,0 +1,28 @@
+import type { Condition } from '../flux/objects.ts'
+import type { KubeObject } from '../kube/cluster.ts'
+import { conditionSymptom, isCurrent } from './conditions.ts'
+import { ailing, gravest, ready, UNOBSERVED, type WorkloadState } from './state.ts'
+
+export type Gateway = KubeObject & {
+  status?: { conditions?: Condition[]; listeners?: { name: string; conditions?: Condition[] }[] }
+}
+
+const WANTED = ['Accepted', 'Programmed', 'ResolvedRefs']
+
+export function gatewayState(gateway: Gateway): WorkloadState {
+  const symptomsOf = (conditions: Condition[] = []) =>
+    conditions
+      .filter((it) => WANTED.includes(it.type) && it.status !== 'True' && isCurrent(it, gateway))
+      .map((it) => conditionSymptom(it.type === 'ResolvedRefs' ? 'reference-unresolved' : 'object-not-ready', it))
+  const { conditions = [], listeners = [] } = gateway.status ?? {}
+  const ofListeners = listeners.flatMap((listener) =>
+    symptomsOf(listener.conditions).map((it) => ({
+      ...it,
+      summary: `${it.summary} for the listener ${listener.name}`,
+      value: listener.name,
+    })),
+  )
+  const found = gravest([...ofListeners, ...symptomsOf(conditions)])
+  if (found) return ailing(found)
+  return conditions.some((it) => it.type === 'Programmed' && isCurrent(it, gateway)) ? ready('programmed') : UNOBSERVED
+}

@@ -1,0 +1,56 @@
+import { type KubeEvent, lastSeenAt, timeOf } from '../flux/objects.ts'
+import { symptom } from './causes.ts'
+import { conditionIn, isOwnedBy, type Job } from './objects.ts'
+import { podSymptom } from './pod.ts'
+import { lastRefusal, refusalSymptom } from './pods/refusal.ts'
+import { isLive } from './pods/steady.ts'
+import { ailing, gravest, pending, ready, type Surroundings, type WorkloadState } from './state.ts'
+
+const FAILURES = [
+  'BackoffLimitExceeded',
+  'DeadlineExceeded',
+  'PodFailurePolicy',
+  'FailedIndexes',
+  'MaxFailedIndexesExceeded',
+]
+
+export function jobState(job: Job, around: Surroundings): WorkloadState {
+  const holding = (...types: string[]) =>
+    types.map((it) => conditionIn(job.status, it)).find((it) => it?.status === 'True')
+  if (holding('Complete', 'SuccessCriteriaMet')) return ready('complete')
+  const pods = around.pods
+    .filter((pod) => isOwnedBy(pod, job))
+    .sort((a, b) => timeOf(b.metadata.creationTimestamp) - timeOf(a.metadata.creationTimestamp))
+  const active = pods.filter(isLive)
+  // While a later try runs, an earlier one's failure is no news.
+  const telling = active.length > 0 ? active : pods.filter(({ status }) => status?.phase === 'Failed')
+  const ofPods = gravest(telling.map((pod) => podSymptom(pod, around)))
+
+  const failure = holding('Failed', 'FailureTarget')
+  if (failure) {
+    const failed = symptom('job-failed', `the Job failed (${failure.reason})`, { evidence: failure.message })
+    if (!ofPods || ofPods.outlook === 'slow') return ailing(failed)
+    const cause = ofPods.outlook === 'passing' ? ofPods : failed
+    return ailing({ ...ofPods, ...cause, summary: `${ofPods.summary}, and ${failed.summary}` })
+  }
+  if (job.spec?.suspend || job.spec?.parallelism === 0) return ready('suspended')
+
+  const { name } = job.metadata
+  const refusal = active.length === 0 && lastRefusal(around.events.get(name), pods, around.appliedAt)
+  const found = refusal ? refusalSymptom(refusal) : ofPods
+  const suspect = active.length > 0 && found?.pod ? { kind: 'Pod', name: found.pod } : { kind: 'Job', name }
+  return { ...(found ? ailing(found) : pending('the Job has not completed')), suspects: [suspect] }
+}
+
+/** A Job may be cleaned up as soon as it ends, either way. Only its Events can still say which. */
+export function vanishedJobState(name: string, { events, appliedAt }: Surroundings): WorkloadState {
+  const suspects = [{ kind: 'Job', name }]
+  const isEnd = (event: KubeEvent) =>
+    ['Completed', ...FAILURES].includes(event.reason ?? '') && lastSeenAt(event) >= appliedAt
+  const ends = events.get(name)?.filter(isEnd)
+  if (!ends) return { ...pending('the Job has been cleaned up'), suspects }
+  const [last] = ends.sort((a, b) => lastSeenAt(b) - lastSeenAt(a))
+  if (!last || last.reason === 'Completed') return { ...ready('cleaned up'), suspects }
+  const summary = `the Job failed (${last.reason}), and has been cleaned up`
+  return { ...ailing(symptom('job-failed', summary, { evidence: last.message })), suspects }
+}

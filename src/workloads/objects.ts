@@ -1,0 +1,45 @@
+import type * as api from '@kubernetes/client-node'
+import type { KubeObject } from '../kube/cluster.ts'
+
+/** An object as the API server sends it. client-node's types describe it after their own parser has made dates. */
+type Sent<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Sent<T[Key]> } : T
+type Served<T> = KubeObject & Omit<Sent<T>, 'metadata'> & { metadata: Pick<Sent<api.V1ObjectMeta>, 'ownerReferences'> }
+
+export type Pod = Served<api.V1Pod>
+export type Deployment = Served<api.V1Deployment>
+export type ReplicaSet = Served<api.V1ReplicaSet>
+export type StatefulSet = Served<api.V1StatefulSet>
+export type DaemonSet = Served<api.V1DaemonSet>
+export type Job = Served<api.V1Job>
+export type ClusterNode = Served<api.V1Node>
+export type PodTemplate = Sent<api.V1PodTemplateSpec>
+export type Container = Sent<api.V1Container>
+export type ContainerStatus = Sent<api.V1ContainerStatus>
+export type LabelSelector = Sent<api.V1LabelSelector>
+
+/** A ReplicaSet or a ControllerRevision: one version of a workload's pod template. */
+export type TemplateRevision = ReplicaSet & { revision?: number; data?: { spec?: { template?: PodTemplate } } }
+
+export const conditionIn = <Condition extends { type: string }>(
+  holder: { conditions?: Condition[] } | undefined,
+  type: string,
+): Condition | undefined => holder?.conditions?.find((condition) => condition.type === type)
+
+export const isOwnedBy = ({ metadata }: Pod | TemplateRevision, owner: KubeObject | undefined): boolean =>
+  metadata.ownerReferences?.some(({ uid }) => uid === owner?.metadata.uid) ?? false
+
+export const isObserved = ({ metadata, status }: KubeObject & { status?: { observedGeneration?: number } }): boolean =>
+  (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0)
+
+export const containersOf = ({ spec }: PodTemplate = {}): Container[] => [
+  ...(spec?.initContainers ?? []),
+  ...(spec?.containers ?? []),
+]
+
+/** A selector as the `labelSelector` of a request. */
+export function selectorText({ matchLabels = {}, matchExpressions = [] }: LabelSelector = {}): string {
+  const expressions = matchExpressions.map(({ key, operator, values }) =>
+    values?.length ? `${key} ${operator.toLowerCase()} (${values})` : `${operator === 'Exists' ? '' : '!'}${key}`,
+  )
+  return [...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`), ...expressions].join()
+}

@@ -1,0 +1,98 @@
+import { type KubeEvent, lastSeenAt } from '../flux/objects.ts'
+import { symptom } from './causes.ts'
+import { type Container, type ContainerStatus, conditionIn, containersOf, type Pod } from './objects.ts'
+import { crashSymptom, execErrorIn, failedProbe } from './pods/crash.ts'
+import { pullSymptom } from './pods/pull.ts'
+import { statusesOf } from './pods/record.ts'
+import { isReadyPod, steadyAt } from './pods/steady.ts'
+import { ailing, gravest, pending, ready, type Surroundings, type Symptom, type WorkloadState } from './state.ts'
+
+const MISSING = /\b(secret|configmap)s? "([^"]{1,253})" not found/i
+const MISSING_KEY = /(?:couldn't find key|references non-existent (?:config|secret) key:) (\S{1,253})/
+
+/** A Pod that Flux applied itself. */
+export function podState(pod: Pod, around: Surroundings): WorkloadState {
+  if (pod.status?.phase === 'Succeeded') return ready('completed')
+  const recheckAt = steadyAt(pod, around.records.get(pod.metadata.uid))
+  if (recheckAt <= around.now) return ready('Ready')
+  const found = podSymptom(pod, around)
+  if (!found) return { ...pending('Ready, and must stay so for a moment'), recheckAt }
+  const outlook = pod.status?.phase === 'Failed' ? 'lasting' : found.outlook
+  return { ...ailing({ ...found, outlook }), suspects: [{ kind: 'Pod', name: pod.metadata.name }] }
+}
+
+/** Why a pod is not Ready. Its status comes first, since Events may be lost or missing. */
+export function podSymptom(pod: Pod, around: Surroundings): Symptom | undefined {
+  if (isReadyPod(pod)) return undefined
+  const events = around.events.get(pod.metadata.name) ?? []
+  const statuses = statusesOf(pod)
+  const ofContainers = containersOf(pod).map((container) => {
+    const status = statuses.find(({ name }) => name === container.name)
+    const { name, image = '' } = container
+    const found =
+      status &&
+      (pullSymptom(pod, status, image, around) ??
+        creationSymptom(status) ??
+        crashSymptom(container, status, events) ??
+        startSymptom(container, status, events))
+    return (
+      found && { ...found, container: { name, image, restarted: status.restartCount > 0 && !status.state?.terminated } }
+    )
+  })
+  const hasBegun = statuses.some(
+    ({ state }) => !/^(?:ContainerCreating|PodInitializing)$/.test(state?.waiting?.reason ?? ''),
+  )
+  const found = gravest([...ofContainers, hasBegun ? undefined : setUpSymptom(pod, events)])
+  return { ...(found ?? symptom('pod-starting', 'a pod is starting')), pod: pod.metadata.name }
+}
+
+function missingConfig(evidence = ''): Symptom | undefined {
+  const [, kind, name] = MISSING.exec(evidence) ?? []
+  const key = MISSING_KEY.exec(evidence)?.[1]
+  if (key) return symptom('config-missing', `the key ${key} does not exist`, { evidence, value: key })
+  const summary = `the ${kind?.toLowerCase() === 'secret' ? 'Secret' : 'ConfigMap'} ${name} does not exist`
+  return name ? symptom('config-missing', summary, { evidence, value: name }) : undefined
+}
+
+function creationSymptom({ name, state }: ContainerStatus): Symptom | undefined {
+  const { reason = '', message } = state?.waiting ?? {}
+  if (!/^(?:CreateContainer(?:Config)?|RunContainer|P\w+Hook)Error$/.test(reason)) return undefined
+  const evidence = reason === 'CreateContainerConfigError' ? message : execErrorIn(message)
+  return (
+    missingConfig(evidence) ??
+    symptom('container-not-created', `the container ${name} could not start (${reason})`, { evidence })
+  )
+}
+
+function startSymptom(container: Container, status: ContainerStatus, events: KubeEvent[]): Symptom | undefined {
+  if (!status.state?.running || status.ready) return undefined
+  const subject = `the container ${container.name}`
+  const probe = failedProbe(container, events, ['Readiness', 'Startup'])
+  if (probe) return symptom('probe-failing', `${subject} fails its ${probe.text}`, { field: probe.field })
+  const kind = container.startupProbe && !status.started ? 'startup' : container.readinessProbe && 'readiness'
+  return kind
+    ? symptom('probe-failing', `${subject} has not passed its ${kind} probe`, { field: `${kind}Probe` })
+    : symptom('pod-starting', `${subject} is still running`)
+}
+
+/** Until a container is tried, only the scheduler's condition and the kubelet's latest Event say what goes on. */
+function setUpSymptom(pod: Pod, events: KubeEvent[]): Symptom | undefined {
+  const scheduled = conditionIn(pod.status, 'PodScheduled')
+  if (scheduled?.status === 'False') {
+    return symptom('pod-unschedulable', `a pod is waiting for a node (${scheduled.reason})`, {
+      evidence: scheduled.message,
+    })
+  }
+  // Volumes are mounted before anything is pulled, which settles a tie between whole seconds.
+  const rank = (event: KubeEvent) => lastSeenAt(event) + Number(event.type === 'Normal')
+  const [latest] = events.filter(({ reason }) => !reason?.includes('Schedul')).sort((a, b) => rank(b) - rank(a))
+  const image = /^Pulling image "(.{1,999})"/.exec(latest?.message ?? '')?.[1]
+  if (image) return symptom('pod-starting', `a pod is pulling the image ${image}`)
+  if (latest?.type !== 'Warning') return undefined
+  const isMounted = conditionIn(pod.status, 'PodReadyToStartContainers')?.status === 'True'
+  const mounts = events.filter(({ reason }) => reason === 'FailedMount' && !isMounted)
+  return gravest([
+    ...mounts.sort((a, b) => rank(b) - rank(a)).map(({ message }) => missingConfig(message)),
+    symptom('pod-starting', `a pod is being set up (${latest.reason})`, { evidence: latest.message }),
+  ])
+}

@@ -1,0 +1,49 @@
+/** Why a container ended. Its termination message can be its log, and a probe's Event its output, so neither is quoted. */
+import { type KubeEvent, lastSeenAt } from '../../flux/objects.ts'
+import { symptom } from '../causes.ts'
+import type { Container, ContainerStatus } from '../objects.ts'
+import type { Symptom } from '../state.ts'
+
+/** After so many restarts, a container that is running but not Ready is taken to be on its way to the next. */
+const LOOPING_RESTARTS = 2
+
+const PROBE_FAILURE = /^(Readiness|Liveness|Startup) probe (?:failed|errored)/
+const PROBE_ANSWER = /statuscode: \d{3}|connection refused|context deadline exceeded|i\/o timeout|timed out/
+
+export function crashSymptom(container: Container, status: ContainerStatus, events: KubeEvent[]): Symptom | undefined {
+  const { state, lastState, restartCount, ready } = status
+  const isLooping = state?.waiting?.reason === 'CrashLoopBackOff' || (!ready && restartCount >= LOOPING_RESTARTS)
+  // An init container, or a Job's, has every right to end with 0.
+  if (state?.terminated ? state.terminated.exitCode === 0 : !isLooping) return undefined
+  const { reason, exitCode, message } = state?.terminated ?? lastState?.terminated ?? {}
+  const subject = `the container ${container.name}`
+  const code = exitCode === undefined ? '' : ` with exit code ${exitCode}`
+  if (reason === 'OOMKilled') {
+    const limit = container.resources?.limits?.memory
+    const summary = `${subject} was OOMKilled${code}${limit ? `, at its memory limit of ${limit}` : ''}`
+    return symptom('out-of-memory', summary, { field: 'resources.limits.memory' })
+  }
+  if (reason === 'StartError' || reason === 'ContainerCannotRun') {
+    const more = { field: 'command', evidence: execErrorIn(message) }
+    return symptom('container-not-created', `${subject} could not start, and ended${code}`, more)
+  }
+  const probe = failedProbe(container, events, ['Liveness', 'Startup'])
+  return probe
+    ? symptom('container-crashed', `${subject} failed its ${probe.text}, and ended${code}`, { field: probe.field })
+    : symptom('container-crashed', `${subject} crashed${code}`, { field: 'image' })
+}
+
+/** The rest of a runtime's error can quote the environment. */
+export const execErrorIn = (message = ''): string | undefined => /exec: "[^"]{1,253}": [^"\n]{1,200}/.exec(message)?.[0]
+
+/** The last failure of one of a container's probes. */
+export function failedProbe(container: Container, events: KubeEvent[], kinds: string[]) {
+  for (const { message = '', involvedObject } of events.toSorted((a, b) => lastSeenAt(b) - lastSeenAt(a))) {
+    const kind = PROBE_FAILURE.exec(message)?.[1] ?? ''
+    const { fieldPath } = involvedObject as { fieldPath?: string }
+    if (!kinds.includes(kind) || fieldPath?.endsWith(`{${container.name}}`) === false) continue
+    const answer = PROBE_ANSWER.exec(message)?.[0]
+    return { field: `${kind.toLowerCase()}Probe`, text: `${kind.toLowerCase()} probe${answer ? ` (${answer})` : ''}` }
+  }
+  return undefined
+}

@@ -1,0 +1,20 @@
+/** Why a controller can't create its pods: admission, a quota or a webhook. */
+import { classify } from '../../flux/failure.ts'
+import { type KubeEvent, lastSeenAt, timeOf } from '../../flux/objects.ts'
+import type { Pod } from '../objects.ts'
+import type { Symptom } from '../state.ts'
+
+const DENIALS = ['admission-denied', 'admission-policy-denied', 'pod-security', 'invalid-field']
+
+export function refusalSymptom(message: string): Symptom {
+  const { cause, summary, advice, class: kind } = classify({ kind: 'ReplicaSet', reason: 'FailedCreate', message })
+  const outlook = kind === 'transient' ? 'passing' : DENIALS.includes(cause) ? 'lasting' : 'mendable'
+  return { outlook, cause, summary: `its pods can't be created, as ${summary}`, advice, evidence: message }
+}
+
+/** The controller's last refusal, unless it was of an earlier spec, or a pod has been created since. */
+export function lastRefusal(events: KubeEvent[] = [], pods: Pod[], appliedAt: number): string | undefined {
+  const [last] = events.filter(({ reason }) => reason === 'FailedCreate').sort((a, b) => lastSeenAt(b) - lastSeenAt(a))
+  if (!last || lastSeenAt(last) < appliedAt) return undefined
+  return pods.some(({ metadata }) => timeOf(metadata.creationTimestamp) >= lastSeenAt(last)) ? undefined : last.message
+}

@@ -1,0 +1,80 @@
+/** What goes into the rule of a kind, and what comes out. */
+import type { ObjectRef } from '../findings.ts'
+import type { KubeEvent } from '../flux/objects.ts'
+import type { ClusterNode, Pod, TemplateRevision } from './objects.ts'
+import type { PodRecord } from './pods/record.ts'
+
+/** Times are epoch milliseconds by the cluster's clock. */
+export interface Surroundings {
+  /** Those that the workload's selector matches, which need not all be its own. */
+  pods: Pod[]
+  revisions: TemplateRevision[]
+  /** By the name of their object. There is no entry for an object whose Events have not been read. */
+  events: Map<string, KubeEvent[]>
+  nodes: ClusterNode[]
+  /** By the pod's uid. */
+  records: Map<string | undefined, PodRecord>
+  /** When Flux last wrote to the object. */
+  appliedAt: number
+  /** How many pods it asked for when it was first seen after that write. */
+  firstWanted?: number
+  /** Its kind has a `status` subresource. */
+  hasStatus?: boolean
+  now: number
+}
+
+/** Why an object does not run. */
+export interface Symptom {
+  /** `lasting` can't heal, `mendable` may, `passing` is the infrastructure's, and `slow` is no fault yet. */
+  outlook: 'lasting' | 'mendable' | 'passing' | 'slow'
+  cause: string
+  /** A lower-case clause for a headline. */
+  summary: string
+  advice: string
+  /** The cluster's own words. Never a container's output. */
+  evidence?: string
+  pod?: string
+  container?: { name: string; image?: string; restarted: boolean }
+  /** The field at fault: the container's if there is one, else that of the object's spec. */
+  field?: string
+  /** A name in the manifest that is at fault, such as that of a missing Secret. */
+  value?: string
+}
+
+export interface PodCounts {
+  /** As the spec says. */
+  wanted: number
+  updated: number
+  /** Of the updated pods. */
+  ready: number
+  oldReady: number
+}
+
+export interface WorkloadState {
+  ready: boolean
+  /** What it waits for, or what it has reached. */
+  detail: string
+  /** The gravest one. That of a ready workload was there before the deploy. */
+  symptom?: Symptom
+  /** Why the remaining pods will not be updated. */
+  heldBy?: 'paused' | 'OnDelete' | 'partition'
+  pods?: PodCounts
+  /** Objects that would tell more: the Events of each, or a Node itself. */
+  suspects?: ObjectRef[]
+  /** The state may change at this time with no news. */
+  recheckAt?: number
+}
+
+export const ready = (detail: string): WorkloadState => ({ ready: true, detail })
+
+export const pending = (detail: string): WorkloadState => ({ ready: false, detail })
+
+export const ailing = (symptom: Symptom): WorkloadState => ({ ready: false, detail: symptom.summary, symptom })
+
+export const UNOBSERVED = pending('its controller has not seen the change yet')
+
+const GRAVITY: Symptom['outlook'][] = ['lasting', 'mendable', 'passing', 'slow']
+
+/** Of equals, the first. */
+export const gravest = (symptoms: (Symptom | undefined)[]): Symptom | undefined =>
+  symptoms.filter((it) => it !== undefined).sort((a, b) => GRAVITY.indexOf(a.outlook) - GRAVITY.indexOf(b.outlook))[0]
