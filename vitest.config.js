@@ -4,6 +4,7 @@ const limits = { testTimeout: 60_000, hookTimeout: 120_000 }
 
 export default defineConfig({
   test: {
+    globalSetup: 'scripts/build-before-tests.js',
     // The tests mostly wait for child processes, so even two cores keep three files going.
     maxWorkers: 3,
     projects: [

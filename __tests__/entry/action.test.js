@@ -18,6 +18,7 @@ test('a failure is one annotation on its line, with every output and a summary',
     'revision-ready': 'false',
     retries: '0',
     'gate-active': 'true',
+    superseded: 'false',
     report: expect.stringMatching(/report\.json$/),
   })
   expect(result.summary).toMatch(/^### ❌ Not caused by this change: a rollout gate has been on for 20 days\./)

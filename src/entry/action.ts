@@ -1,6 +1,7 @@
 import { appendFileSync } from 'node:fs'
 import { getInput, info, warning } from '@actions/core'
 import { annotate } from '../report/annotations.ts'
+import { changeLines } from '../report/changes.ts'
 import { liveLog } from '../report/live-log.ts'
 import { saveReport, setOutputs } from '../report/outputs.ts'
 import { renderSummary } from '../report/summary/index.ts'
@@ -19,6 +20,7 @@ export async function action(): Promise<number> {
 
   const inQueue = workflow.mergeGroup !== undefined
   const summary = renderSummary(report, inQueue)
+  for (const line of changeLines(report)) info(line)
   annotate(report.findings, summary.held)
   write('outputs', () => setOutputs(report))
   write('JSON report', () => saveReport(report))

@@ -1,4 +1,5 @@
-import { text } from 'node:stream/consumers'
+import { buffer } from 'node:stream/consumers'
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import { classify } from '../flux/failure.ts'
 import { painterFor } from '../report/terminal.ts'
 import { logLine, safeJson } from '../report/text.ts'
@@ -18,7 +19,11 @@ export async function explain(args: string[]): Promise<number> {
     return 0
   }
   if (error) return refuse(error.message)
-  const message = stdin.isTTY ? '' : (await text(stdin)).replaceAll('\r\n', '\n').trim()
+  const message = stdin.isTTY
+    ? ''
+    : legacyHookDecode(await buffer(stdin))
+        .replaceAll('\r\n', '\n')
+        .trim()
   const reason = flags.reason?.trim() ?? ''
   if (!message && !reason) return refuse('There is nothing to explain. Pipe the failure message to standard input.')
 

@@ -30,14 +30,14 @@ export function parseObject(text: string): Mapping | undefined {
 /** A webhook may deny with any status, 404 and 500 included. */
 export const isDenial = ({ message }: Answer): boolean => ADMISSION_DENIAL.test(message)
 
-interface Reading {
+interface AnswerOptions {
   now: number
   redact(text: string): string
   dryRun?: boolean
 }
 
 /** Throws a Fault for a response that says nothing lasting. */
-export function answerOf(response: HttpResponse, { now, redact, dryRun }: Reading): Answer {
+export function answerOf(response: HttpResponse, { now, redact, dryRun }: AnswerOptions): Answer {
   const { status, text, stream, warnings, retryAfter = '' } = response
   const body = parseObject(text)
   if (status < 300) {

@@ -21,7 +21,7 @@ export interface Call extends HttpRequest {
   signal?: AbortSignal
 }
 
-interface Options {
+interface ClientOptions {
   address: string
   transport: Transport
   credentials: Credentials
@@ -41,7 +41,7 @@ const THROTTLED_TRIES = 5
 
 /** Repeats a call through passing faults. */
 export class Client {
-  readonly #options: Options
+  readonly #options: ClientOptions
   /** The last fault of each call that is being repeated. */
   readonly #failing = new Map<Call, string>()
   /** Since when no connection has given an answer. Later calls don't each wait a window of their own. */
@@ -51,7 +51,7 @@ export class Client {
   /** Since when the server has been refusing a call that it granted before. */
   #refusingSince?: number
 
-  constructor(options: Options) {
+  constructor(options: ClientOptions) {
     this.#options = options
   }
 

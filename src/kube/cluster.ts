@@ -1,20 +1,13 @@
-import type { V1ManagedFieldsEntry } from '@kubernetes/client-node'
+import type { V1ManagedFieldsEntry, V1ObjectMeta } from '@kubernetes/client-node'
 import type { ApplyOptions, DryRun } from './dry-run.ts'
 
-export type ManagedFieldsEntry = Omit<V1ManagedFieldsEntry, 'time'> & { time?: string }
+/** One of client-node's types as it arrives in JSON, where a time is a string. */
+export type AsJson<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: AsJson<T[Key]> } : T
 
-export interface Metadata {
+export type ManagedFieldsEntry = AsJson<V1ManagedFieldsEntry>
+
+export interface Metadata extends AsJson<V1ObjectMeta> {
   name: string
-  namespace?: string
-  uid?: string
-  resourceVersion?: string
-  generation?: number
-  creationTimestamp?: string
-  deletionTimestamp?: string
-  finalizers?: string[]
-  labels?: Record<string, string>
-  annotations?: Record<string, string>
-  managedFields?: ManagedFieldsEntry[]
 }
 
 export interface KubeObject {
@@ -29,6 +22,8 @@ export interface Resource {
   kind: string
   plural: string
   namespaced: boolean
+  /** Set if it has a `status` subresource, so that some controller is meant to report on it. */
+  hasStatus?: true
 }
 
 export interface ObjectName {

@@ -5,11 +5,11 @@ import type { Cluster, KubeObject, ObjectName, Resource } from './cluster.ts'
 import { Credentials } from './credentials.ts'
 import { Discovery } from './discovery.ts'
 import { dryRunApply, dryRunDelete } from './dry-run.ts'
-import { readTarget } from './kubeconfig.ts'
+import { readContext } from './kubeconfig.ts'
 import { limitsOf } from './limits.ts'
 import { WatchedList } from './mirror.ts'
 import { callFor, getObject, listObjects } from './objects.ts'
-import { createAgent, isLoopback } from './proxy.ts'
+import { createAgent } from './proxy.ts'
 import { Transport } from './transport.ts'
 
 interface ConnectOptions {
@@ -29,7 +29,8 @@ const ECHO_MS = 2000
 /** Reads the kubeconfig. The first request is made by the first call. */
 export async function connect(options: ConnectOptions): Promise<Cluster> {
   const { timeoutMs, note } = options
-  const { context, server, user } = readTarget(options.kubeconfig, options.context)
+  const context = readContext(options.kubeconfig, options.context)
+  const { server } = context
   const closed = new AbortController()
   const { signal } = closed
   setMaxListeners(0, signal)
@@ -37,13 +38,7 @@ export async function connect(options: ConnectOptions): Promise<Cluster> {
   const clock = new ServerClock()
   const agent = await createAgent(server, signal)
   const transport = new Transport(server, agent, clock)
-  // kubectl sends no credential over plain HTTP. On loopback, nobody can listen in.
-  const isPrivate = server.url.protocol === 'https:' || isLoopback(server.url)
-  const credentials = new Credentials(isPrivate ? user : { impersonation: {} }, {
-    clock,
-    signal,
-    pluginLimitMs: limits.pluginMs,
-  })
+  const credentials = new Credentials(context, { clock, limits, signal })
   const client = new Client({ address: server.url.origin, transport, credentials, clock, limits, signal, note })
   const discovery = new Discovery(client)
   const mirrors = new Set<WatchedList<KubeObject>>()
@@ -80,7 +75,7 @@ export async function connect(options: ConnectOptions): Promise<Cluster> {
 
   if (options.signal.aborted) close(options.signal.reason)
   options.signal.addEventListener('abort', () => close(options.signal.reason), { signal })
-  note(`Using the context ${context}, at ${server.url.origin}`)
+  note(`Using the context ${context.name}, at ${server.url.origin}`)
 
   return {
     resource: (group, kind, version) => discovery.resource(group, kind, version),

@@ -1,41 +1,45 @@
-import { createSecureContext } from 'node:tls'
+import type { RequestOptions } from 'node:https'
+import { resolve } from 'node:path'
+import type { User } from '@kubernetes/client-node'
+import { textOfFile } from '../repo/text.ts'
+import { textOf } from '../repo/values.ts'
 import type { ServerClock } from './clock.ts'
 import { Fault } from './fault.ts'
-import { type ExecPlugin, readNamedFile, type User } from './kubeconfig.ts'
+import { type KubeContext, requestOptionsOf, unreadableFile } from './kubeconfig.ts'
 import { invalidKubeconfig } from './kubeconfig-files.ts'
+import type { Limits } from './limits.ts'
+import { oidcIssuer } from './oidc.ts'
 
 const EXPIRY_MARGIN_MS = 10_000
 
-export interface Credential {
-  headers: Record<string, string | string[]>
-  cert?: string
-  key?: string
-}
+/** Gives a fresh token or certificate, and when it expires in epoch milliseconds: NaN if never. */
+export type Issuer = () => Promise<Pick<User, 'token' | 'certData' | 'keyData'> & { expiresAt: number }>
 
-interface Options {
+export interface IssuerOptions {
   clock: ServerClock
-  pluginLimitMs: number
+  limits: Limits
   signal: AbortSignal
 }
 
-/** Gives each request the user's present credential. */
+/** Gives each request the user's present credential. KubeConfig alone would renew once a request, and not on a 401. */
 export class Credentials {
-  readonly #user: User
-  readonly #options: Options
+  readonly #context: KubeContext
+  readonly #clock: ServerClock
+  readonly #issuer: Issuer | undefined
   readonly #secrets = new Set<string>()
-  #current?: Credential
+  #current?: RequestOptions
   #renewAt = 0
-  #renewal?: Promise<Credential>
+  #renewal?: Promise<RequestOptions>
 
-  constructor(user: User, options: Options) {
-    this.#user = user
-    this.#options = options
+  constructor(context: KubeContext, options: IssuerOptions) {
+    this.#context = context
+    this.#clock = options.clock
+    this.#issuer = issuerOf(context, options)
   }
 
-  async current(): Promise<Credential> {
-    // A runner whose clock is ahead would otherwise run the plugin for every request.
-    const now = Math.min(Date.now(), this.#options.clock.now())
-    if (this.#current && now < this.#renewAt) return this.#current
+  async current(): Promise<RequestOptions> {
+    // A runner whose clock is ahead would otherwise renew for every request.
+    if (this.#current && Math.min(Date.now(), this.#clock.now()) < this.#renewAt) return this.#current
     this.#renewal ??= this.#renew().finally(() => {
       this.#renewal = undefined
     })
@@ -43,9 +47,9 @@ export class Credentials {
   }
 
   /** Call on a 401. Says whether another credential could be had. */
-  rejected(credential: Credential): boolean {
-    if (credential === this.#current) this.#renewAt = 0
-    return Boolean(this.#user.tokenFile || this.#plugin)
+  rejected(credential: RequestOptions): boolean {
+    if (this.#issuer && credential === this.#current) this.#renewAt = 0
+    return this.#issuer !== undefined
   }
 
   /** For text from a server or proxy, which may echo what it was sent. */
@@ -53,62 +57,52 @@ export class Credentials {
     return [...this.#secrets].reduce((result, secret) => result.replaceAll(secret, '***'), text)
   }
 
-  /** As in kubectl, a credential in the kubeconfig itself switches the plugin off. */
-  get #plugin(): ExecPlugin | undefined {
-    const { token, tokenFile, basic, cert, exec } = this.#user
-    return token || tokenFile || basic || cert ? undefined : exec
-  }
-
-  async #renew(): Promise<Credential> {
-    try {
-      const { renewAt, ...issued } = await this.#issue()
-      this.#current = this.#credentialOf(issued)
-      this.#renewAt = renewAt
-      return this.#current
-    } catch (error) {
-      // What has worked once is not a mistake in the set-up.
-      throw this.#current && error instanceof Error ? new Fault(error.message.replace(/\.$/, '')) : error
-    }
-  }
-
-  async #issue(): Promise<Pick<User, 'token' | 'cert' | 'key'> & { renewAt: number }> {
-    const { token, tokenFile, cert, key } = this.#user
-    const plugin = this.#plugin
-    if (plugin) {
-      const { runPlugin } = await import('./exec-plugin.ts')
-      const { expiresAt, ...issued } = await runPlugin(plugin, this.#options.pluginLimitMs, this.#options.signal)
-      const margin = Math.min(EXPIRY_MARGIN_MS, Math.max(0, expiresAt - Date.now()) / 10)
-      return { ...issued, renewAt: Number.isNaN(expiresAt) ? Infinity : expiresAt - margin }
-    }
-    if (!tokenFile) return { token, cert, key, renewAt: Infinity }
-    try {
-      const stored = readNamedFile(tokenFile, 'tokenFile').trim()
-      if (!stored) throw invalidKubeconfig('The file that the kubeconfig names as tokenFile is empty')
-      return { token: stored, cert, key, renewAt: 0 }
-    } catch (error) {
-      if (!token) throw error
-      return { token, cert, key, renewAt: 0 }
-    }
-  }
-
-  #credentialOf({ token, cert, key }: Pick<User, 'token' | 'cert' | 'key'>): Credential {
-    const { basic, impersonation } = this.#user
-    const secret = token?.trim() || (basic && Buffer.from(basic).toString('base64'))
-    const headers = { ...impersonation, ...(secret && { authorization: `${token ? 'Bearer' : 'Basic'} ${secret}` }) }
-    if (Object.values(headers).some((value) => /[^\x20-\x7e]/.test(String(value)))) {
+  async #renew(): Promise<RequestOptions> {
+    const { cluster, user } = this.#context
+    const { expiresAt, ...issued } = (await this.#issuer?.().catch((error) => {
+      // What has worked once is not a mistake in the set-up. An OIDC issuer's refusal, though, is final.
+      const isOutage = this.#current && error instanceof Error && !user.authProvider
+      throw isOutage ? new Fault(error.message.replace(/\.$/, '')) : error
+    })) ?? { expiresAt: Number.NaN }
+    const present = { ...user, ...issued }
+    const options = await requestOptionsOf(cluster, present)
+    if (Object.values(options.headers ?? {}).some((value) => /[^\x20-\x7e]/.test(String(value)))) {
       throw invalidKubeconfig(
         "The kubeconfig's token or impersonated name holds a line break or a character outside ASCII",
       )
     }
-    // Masking a word as short as `x` would garble messages and protect nothing.
-    if (secret && secret.length >= 8) this.#secrets.add(secret)
-    try {
-      if (cert && cert !== this.#current?.cert) createSecureContext({ cert, key })
-    } catch (error) {
-      throw invalidKubeconfig(
-        `The client certificate and key cannot be used together (${(error as NodeJS.ErrnoException).code})`,
-      )
+    for (const secret of [
+      textOf(present.token)?.trim(),
+      options.auth && Buffer.from(options.auth).toString('base64'),
+    ]) {
+      // Masking a word as short as `x` would garble messages and protect nothing.
+      if (secret && secret.length >= 8) this.#secrets.add(secret)
     }
-    return { headers, cert, key }
+    const margin = Math.min(EXPIRY_MARGIN_MS, Math.max(0, expiresAt - Date.now()) / 10)
+    this.#renewAt = Number.isNaN(expiresAt) ? Infinity : expiresAt - margin
+    this.#current = options
+    return options
   }
+}
+
+/** As in kubectl, a credential in the kubeconfig itself switches the plugin off. */
+function issuerOf(context: KubeContext, options: IssuerOptions): Issuer | undefined {
+  const { token, username, certData, certFile, exec, authProvider, written, folder } = context.user
+  const tokenFile = textOf(written.tokenFile)
+  if (tokenFile) return async () => ({ token: readToken(resolve(folder, tokenFile), token), expiresAt: 0 })
+  if (token) return undefined
+  if (authProvider) return oidcIssuer(context.user, options)
+  if (!exec || username || certData || certFile) return undefined
+  return async () => (await import('./exec-plugin.ts')).runPlugin(context, options)
+}
+
+function readToken(path: string, spare: string | undefined): string {
+  let token = spare
+  try {
+    token = textOfFile(path).trim() || spare
+  } catch (error) {
+    if (!spare) throw unreadableFile('tokenFile', (error as NodeJS.ErrnoException).code)
+  }
+  if (!token) throw invalidKubeconfig('The file that the kubeconfig names as tokenFile is empty')
+  return token
 }

@@ -1,26 +1,27 @@
+import type { V1APIGroup, V1APIResource } from '@kubernetes/client-node'
 import { UsageError } from '../usage-error.ts'
 import type { Answer } from './answer.ts'
 import type { Client } from './client.ts'
 import { ApiError, type Resource, UnreachableError } from './cluster.ts'
 
-interface Version {
+interface ServedVersion {
   name: string
   /** Known already, if discovery is aggregated. */
   resources?: Resource[]
 }
 
-interface ApiGroup {
-  name: string
-  versions?: { version: string }[]
-  preferredVersion?: { version: string }
-}
-
+/** client-node has no type for aggregated discovery. */
 interface AggregatedGroup {
   metadata: { name: string }
   versions?: {
     version: string
     freshness?: string
-    resources?: { resource: string; scope: string; responseKind?: { kind: string } }[]
+    resources?: {
+      resource: string
+      scope: string
+      responseKind?: { kind: string }
+      subresources?: { subresource: string }[]
+    }[]
   }[]
 }
 
@@ -43,7 +44,7 @@ const BRIEF_PATIENCE_MS = 2000
 export class Discovery {
   readonly #client: Client
   readonly #answers = new Map<string, Promise<Answer>>()
-  readonly #indexes = new WeakMap<Answer, Map<string, Version[]>>()
+  readonly #indexes = new WeakMap<Answer, Map<string, ServedVersion[]>>()
 
   constructor(client: Client) {
     this.#client = client
@@ -76,7 +77,12 @@ export class Discovery {
     if (!(await this.#groups())) await this.#resourcesOf('', 'v1')
   }
 
-  async #find(group: string, versions: Version[], kind: string, patienceMs?: number): Promise<Resource | undefined> {
+  async #find(
+    group: string,
+    versions: ServedVersion[],
+    kind: string,
+    patienceMs?: number,
+  ): Promise<Resource | undefined> {
     for (const version of versions) {
       const resources = version.resources ?? (await this.#resourcesOf(group, version.name, patienceMs))
       const found = resources.find((resource) => resource.kind === kind)
@@ -86,16 +92,16 @@ export class Discovery {
   }
 
   /** `wanted` first, then in the server's order of preference. */
-  async #versionsOf(group: string, wanted: string | undefined): Promise<Version[]> {
+  async #versionsOf(group: string, wanted: string | undefined): Promise<ServedVersion[]> {
     if (group === '') return [{ name: 'v1' }]
     const groups = await this.#groups()
     const versions = groups ? (groups.get(group) ?? []) : await this.#versionsWithoutIndex(group, wanted)
     return versions.toSorted((a, b) => Number(b.name === wanted) - Number(a.name === wanted))
   }
 
-  async #groups(): Promise<Map<string, Version[]> | undefined> {
+  async #groups(): Promise<Map<string, ServedVersion[]> | undefined> {
     const answer = await this.#get('/apis', { accept: AGGREGATED })
-    const { items, groups } = (answer.body ?? {}) as { items?: AggregatedGroup[]; groups?: ApiGroup[] }
+    const { items, groups } = (answer.body ?? {}) as { items?: AggregatedGroup[]; groups?: V1APIGroup[] }
     if (!this.#indexes.has(answer)) {
       if (Array.isArray(groups)) this.#indexes.set(answer, new Map(groups.map((it) => [it.name, listedVersions(it)])))
       else if (Array.isArray(items))
@@ -105,9 +111,9 @@ export class Discovery {
   }
 
   /** Some gateways pass only the paths of single groups. */
-  async #versionsWithoutIndex(group: string, wanted = 'v1'): Promise<Version[]> {
+  async #versionsWithoutIndex(group: string, wanted = 'v1'): Promise<ServedVersion[]> {
     const { body } = await this.#get(`/apis/${group}`)
-    if (Array.isArray(body?.versions)) return listedVersions(body as unknown as ApiGroup)
+    if (Array.isArray(body?.versions)) return listedVersions(body as unknown as V1APIGroup)
     // Any web server can say 404. Only a Status says that a kind is not served.
     if (body?.kind !== 'Status') throw notKubernetes()
     return [{ name: wanted }]
@@ -115,14 +121,22 @@ export class Discovery {
 
   async #resourcesOf(group: string, version: string, patienceMs?: number): Promise<Resource[]> {
     const { body, status } = await this.#get(group ? `/apis/${group}/${version}` : `/api/${version}`, { patienceMs })
-    const listed = body?.resources as { name: string; kind: string; namespaced: boolean }[] | undefined
+    const listed = body?.resources as V1APIResource[] | undefined
     if (!Array.isArray(listed)) {
       if (group && (status === 404 || body?.kind === 'APIResourceList')) return []
       throw notKubernetes()
     }
+    const names = new Set(listed.map(({ name }) => name))
     return listed
       .filter(({ name }) => !name.includes('/'))
-      .map(({ name, kind, namespaced }) => ({ group, version, kind, plural: name, namespaced }))
+      .map(({ name, kind, namespaced }) => ({
+        group,
+        version,
+        kind,
+        plural: name,
+        namespaced,
+        hasStatus: names.has(`${name}/status`) || undefined,
+      }))
   }
 
   #get(path: string, options: { accept?: string; patienceMs?: number } = {}): Promise<Answer> {
@@ -137,23 +151,24 @@ export class Discovery {
   }
 }
 
-function listedVersions({ versions, preferredVersion }: ApiGroup): Version[] {
+function listedVersions({ versions, preferredVersion }: V1APIGroup): ServedVersion[] {
   const names = [preferredVersion ?? [], versions ?? []].flat().map(({ version }) => version)
   return [...new Set(names)].map((name) => ({ name }))
 }
 
-function aggregatedVersions({ metadata: { name: group }, versions }: AggregatedGroup): Version[] {
+function aggregatedVersions({ metadata: { name: group }, versions }: AggregatedGroup): ServedVersion[] {
   return (versions ?? []).map(({ version, freshness, resources }) => {
     // The server behind this version is down, and may serve anything.
     if (freshness === 'Stale' && !resources?.length) return { name: version }
     return {
       name: version,
-      resources: (resources ?? []).map(({ resource, scope, responseKind }) => ({
+      resources: (resources ?? []).map(({ resource, scope, responseKind, subresources }) => ({
         group,
         version,
         kind: responseKind?.kind ?? '',
         plural: resource,
         namespaced: scope === 'Namespaced',
+        hasStatus: subresources?.some(({ subresource }) => subresource === 'status') || undefined,
       })),
     }
   })

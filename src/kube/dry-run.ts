@@ -1,5 +1,5 @@
 /** Writes that go through authorisation, validation and admission, and are then thrown away. */
-import type { V1Status, V1StatusCause } from '@kubernetes/client-node'
+import type { V1DeleteOptions, V1Status, V1StatusCause } from '@kubernetes/client-node'
 import { refusalOf } from './answer.ts'
 import type { Call, Client } from './client.ts'
 import type { ApiError, KubeObject, ObjectName, Resource } from './cluster.ts'
@@ -47,7 +47,12 @@ export async function dryRunApply<T extends KubeObject>(
 export async function dryRunDelete(client: Client, resource: Resource, name: ObjectName): Promise<DryRun> {
   const call = callFor('delete', resource, { ...name, metadataOnly: true }, { dryRun: 'All' })
   // The API server ignores the query of a delete that has a body, so the body must say it too.
-  const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy: 'Background', dryRun: ['All'] }
+  const body: V1DeleteOptions = {
+    apiVersion: 'v1',
+    kind: 'DeleteOptions',
+    propagationPolicy: 'Background',
+    dryRun: ['All'],
+  }
   return (await attempt(client, { ...call, method: 'DELETE', body })).result
 }
 

@@ -1,4 +1,4 @@
-interface Details {
+interface FaultDetails {
   /** `broken`: the connection failed. `silent`: nothing came in time. `throttled`: a 429. */
   kind?: 'broken' | 'silent' | 'throttled'
   retryAfterMs?: number
@@ -6,10 +6,10 @@ interface Details {
 
 /** A failed attempt that may succeed when repeated. It never leaves the client. */
 export class Fault extends Error {
-  readonly kind: Details['kind']
+  readonly kind: FaultDetails['kind']
   readonly retryAfterMs: number
 
-  constructor(message: string, { kind, retryAfterMs }: Details = {}) {
+  constructor(message: string, { kind, retryAfterMs }: FaultDetails = {}) {
     super(message)
     this.kind = kind
     this.retryAfterMs = retryAfterMs || 0

@@ -1,22 +1,14 @@
-import { readFileSync } from 'node:fs'
+/** Finds and merges kubeconfigs. client-node would fall back to another cluster, and let the last file win. */
 import { homedir } from 'node:os'
 import { delimiter, dirname, join, resolve } from 'node:path'
-import { at, isMapping, listOf, type Mapping, textOf } from '../repo/values.ts'
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js'
+import { textOfFile } from '../repo/text.ts'
+import { at, isMapping, isTrue, listOf, type Mapping, textOf } from '../repo/values.ts'
 import { parseDocuments } from '../repo/yaml.ts'
 import { UsageError } from '../usage-error.ts'
 
-const SECTIONS = ['cluster', 'context', 'user'] as const
-type Section = (typeof SECTIONS)[number]
-
-export interface Entry {
-  fields: Mapping
-  /** Relative paths in the entry start here. */
-  folder: string
-}
-
-interface MergedKubeconfig extends Record<Section, Map<string, Entry>> {
-  currentContext?: string
-}
+/** KubeConfig drops some fields that kubectl honours, so each cluster and user also keeps its entry as written. */
+export type AsWritten<T> = T & { written: Mapping; folder: string }
 
 const HOW_TO_PROVIDE = 'Write a kubeconfig in an earlier step, and give its path in `kubeconfig` or in KUBECONFIG.'
 
@@ -28,20 +20,22 @@ export const invalidKubeconfig = (problem: string): UsageError =>
     'Correct the kubeconfig. `kubectl cluster-info` should work with it.',
   )
 
-/** Merges as kubectl does: the first file to define a name or a current context wins. */
-export function loadKubeconfig(input: string | undefined): MergedKubeconfig {
+/** As in kubectl, the first file to define a name or a current context wins. */
+export function loadKubeconfig(input: string | undefined): KubeConfig {
   const paths = pathsOf(input)
-  const merged: MergedKubeconfig = { cluster: new Map(), context: new Map(), user: new Map() }
-  const missing: string[] = []
-  for (const path of paths) {
-    const text = read(path)
-    if (text === undefined) missing.push(path)
-    else mergeInto(merged, path, parse(path, text))
-  }
+  const files = paths.map(load)
+  const missing = paths.filter((_, index) => !files[index])
   if (missing.length === paths.length || (input && missing.length > 0)) {
     const message = `There is no kubeconfig at ${missing.join(' or ') || 'any path in KUBECONFIG'}.`
     throw new UsageError('kubeconfig-missing', message, `${HOW_TO_PROVIDE} \`checks: files\` needs no cluster.`)
   }
+  const merged = new KubeConfig()
+  merged.loadFromOptions({
+    clusters: files.flatMap((file) => file?.clusters ?? []),
+    users: files.flatMap((file) => file?.users ?? []),
+    contexts: files.flatMap((file) => file?.contexts ?? []),
+    currentContext: files.find((file) => file?.currentContext)?.currentContext ?? '',
+  })
   return merged
 }
 
@@ -57,37 +51,45 @@ function pathsOf(input: string | undefined): string[] {
   return [...new Set(paths.filter(Boolean))]
 }
 
-function read(path: string): string | undefined {
+function load(path: string): KubeConfig | undefined {
+  const document = parse(path)
+  if (!document) return undefined
+  const folder = dirname(resolve(path))
+  const config = new KubeConfig()
   try {
-    const bytes = readFileSync(path)
-    return new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8').decode(bytes)
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException
-    if (code === 'ENOENT') return undefined
-    throw invalidKubeconfig(`The kubeconfig ${path} cannot be read (${code})`)
+    config.loadFromString(JSON.stringify(document), { onInvalidEntry: 'filter' })
+    config.makePathsAbsolute(folder)
+  } catch {
+    throw invalidKubeconfig(`The kubeconfig ${path} has a list or a mapping where a path belongs`)
   }
+  for (const section of ['cluster', 'user', 'context'] as const) {
+    const written = new Map<unknown, unknown>()
+    for (const item of listOf(document[`${section}s`])) {
+      const name = textOf(at(item, 'name')) ?? ''
+      if (written.has(name)) throw invalidKubeconfig(`The kubeconfig ${path} defines the ${section} "${name}" twice`)
+      written.set(name, at(item, section))
+    }
+    for (const entry of config[`${section}s`]) Object.assign(entry, { written: written.get(entry.name) ?? {}, folder })
+  }
+  return config
 }
 
-function parse(path: string, text: string): Mapping {
+/** Parsed here, because KubeConfig's errors quote the lines around a mistake, and it takes a name like 123 for a number. */
+function parse(path: string): Mapping | undefined {
+  let text: string
+  try {
+    text = textOfFile(path)
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException
+    if (code === 'ENOENT') return undefined
+    throw invalidKubeconfig(code ? `The kubeconfig ${path} cannot be read (${code})` : message.replace(/\.$/, ''))
+  }
   const [document] = parseDocuments(path, text)
   if (!document) return {}
   if ('reason' in document) throw invalidKubeconfig(`The kubeconfig ${path} is not valid YAML at line ${document.line}`)
   if (!isMapping(document.value))
     throw invalidKubeconfig(`The kubeconfig ${path} is not a YAML mapping, so it may still be in base64`)
-  return document.value
-}
-
-function mergeInto(merged: MergedKubeconfig, path: string, config: Mapping): void {
-  merged.currentContext ||= textOf(config['current-context'])
-  for (const section of SECTIONS) {
-    const seen = new Set<string>()
-    for (const item of listOf(config[`${section}s`])) {
-      const name = textOf(at(item, 'name')) ?? ''
-      if (seen.has(name)) throw invalidKubeconfig(`The kubeconfig ${path} defines the ${section} "${name}" twice`)
-      seen.add(name)
-      const fields = at(item, section)
-      if (merged[section].has(name)) continue
-      merged[section].set(name, { fields: isMapping(fields) ? fields : {}, folder: dirname(resolve(path)) })
-    }
-  }
+  const typed = (key: string, value: unknown) =>
+    key === 'insecure-skip-tls-verify' ? isTrue(value) : (textOf(value) ?? value)
+  return JSON.parse(JSON.stringify(document.value, typed))
 }

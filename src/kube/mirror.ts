@@ -6,7 +6,7 @@ import type { Limits } from './limits.ts'
 import { callFor, listObjects, tidy } from './objects.ts'
 import { readWatch, type WatchEnd, type WatchEvent } from './watch.ts'
 
-interface Options<T> {
+interface MirrorOptions<T> {
   client: Client
   resource: Resource
   query: Query
@@ -31,7 +31,7 @@ const FAILURES_BEFORE_LIST = 4
 export class WatchedList<T extends KubeObject> implements Mirror {
   /** The `performance.now()` of the last list or event. */
   heardAt = 0
-  readonly #options: Options<T>
+  readonly #options: MirrorOptions<T>
   readonly #stopped = new AbortController()
   /** Ends the present watch, or the pause before the next. */
   #turn = new AbortController()
@@ -41,7 +41,7 @@ export class WatchedList<T extends KubeObject> implements Mirror {
   #stale = true
   #quietMs: number
 
-  constructor(options: Options<T>) {
+  constructor(options: MirrorOptions<T>) {
     this.#options = options
     this.#quietMs = options.limits.firstQuietMs
   }

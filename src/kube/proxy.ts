@@ -2,7 +2,7 @@ import http from 'node:http'
 import https from 'node:https'
 import { BlockList, isIP } from 'node:net'
 import { UsageError } from '../usage-error.ts'
-import type { Server } from './kubeconfig.ts'
+import type { Server } from './transport.ts'
 
 // TCP keep-alive finds a connection that a NAT has forgotten, at no cost in requests.
 const AGENT_OPTIONS = { keepAlive: true, keepAliveMsecs: 5000 }

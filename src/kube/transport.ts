@@ -1,20 +1,26 @@
 import http from 'node:http'
 import https from 'node:https'
-import { isIP } from 'node:net'
-import { checkServerIdentity } from 'node:tls'
 import { gunzipSync } from 'node:zlib'
 import { UsageError } from '../usage-error.ts'
 import type { ServerClock } from './clock.ts'
-import type { Credential } from './credentials.ts'
 import { Fault } from './fault.ts'
-import type { Server } from './kubeconfig.ts'
 import { hostOf, isLoopback } from './proxy.ts'
+import { tlsOptionsOf } from './tls.ts'
+
+export interface Server {
+  url: URL
+  proxyUrl?: string
+  compression?: boolean
+  /** What messages call it, if it is not the API server. */
+  title?: string
+}
 
 export interface HttpRequest {
-  method?: 'PATCH' | 'DELETE'
+  method?: 'POST' | 'PATCH' | 'DELETE'
   path: string
   accept?: string
-  body?: object
+  /** An object is sent as JSON. */
+  body?: object | string
   contentType?: string
   /** A successful response is handed over unread. */
   stream?: boolean
@@ -29,8 +35,9 @@ export interface HttpResponse {
   stream?: http.IncomingMessage
 }
 
-interface Attempt {
-  credential: Credential
+interface SendOptions {
+  /** Headers and TLS options, as KubeConfig gives them. */
+  credential: https.RequestOptions
   /** How long the server may send nothing. */
   silenceMs: number
   signal: AbortSignal
@@ -51,11 +58,12 @@ export class Transport {
     this.#clock = clock
   }
 
-  send(request: HttpRequest, { credential, silenceMs, signal }: Attempt): Promise<HttpResponse> {
+  send(request: HttpRequest, { credential, silenceMs, signal }: SendOptions): Promise<HttpResponse> {
     signal.throwIfAborted()
     const sentAt = performance.now()
+    const payload = typeof request.body === 'object' ? JSON.stringify(request.body) : request.body
     const outgoing = (this.#server.url.protocol === 'https:' ? https : http).request(
-      this.#optionsOf(request, credential),
+      this.#optionsOf(request, payload, credential),
     )
 
     return new Promise((resolve, reject) => {
@@ -101,7 +109,7 @@ export class Transport {
           }
         })
       })
-      outgoing.end(request.body && JSON.stringify(request.body))
+      outgoing.end(payload)
     })
   }
 
@@ -110,9 +118,10 @@ export class Transport {
     for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy()
   }
 
-  #optionsOf({ method, path, accept, body, contentType, stream }: HttpRequest, { headers, cert, key }: Credential) {
-    const { url, ca, insecure, serverName, compression } = this.#server
-    const options: https.RequestOptions & { allowPartialTrustChain: boolean } = {
+  #optionsOf(request: HttpRequest, payload: string | undefined, credential: https.RequestOptions) {
+    const { method, path, accept, contentType, stream } = request
+    const { url, compression } = this.#server
+    return {
       agent: this.#agent,
       // Without it a proxy agent guesses from the call stack, and never reuses a tunnel.
       protocol: url.protocol,
@@ -120,27 +129,19 @@ export class Transport {
       port: url.port,
       method,
       path: url.pathname.replace(/\/$/, '') + path,
+      auth: credential.auth,
       headers: {
-        ...headers,
+        ...(credential.headers as http.OutgoingHttpHeaders),
         accept: accept ?? 'application/json',
         'user-agent': 'flux-deploy-gate',
         ...(compression && !stream && !isLoopback(url) && { 'accept-encoding': 'gzip' }),
-        ...(body && {
+        ...(payload && {
           'content-type': contentType ?? (method === 'PATCH' ? 'application/merge-patch+json' : 'application/json'),
-          'content-length': Buffer.byteLength(JSON.stringify(body)),
+          'content-length': Buffer.byteLength(payload),
         }),
       },
-      ca,
-      cert,
-      key,
-      rejectUnauthorized: !insecure,
-      // Go trusts whatever the kubeconfig lists, be it a root, an intermediate or the server's own certificate.
-      allowPartialTrustChain: true,
+      ...(url.protocol === 'https:' && tlsOptionsOf(credential, hostOf(url))),
     }
-    if (!serverName) return options
-    return isIP(serverName)
-      ? { ...options, checkServerIdentity: checkAgainst(serverName) }
-      : { ...options, servername: serverName }
   }
 
   #explain({ code = '', message }: NodeJS.ErrnoException): Error {
@@ -150,7 +151,7 @@ export class Transport {
     if (refusal && !this.#hasAnswered) {
       return new UsageError(
         'tls-failed',
-        `The TLS handshake with the API server at ${this.#server.url.origin} failed over a certificate or the protocol (${refusal}).`,
+        `The TLS handshake with the ${this.#server.title ?? 'API server'} at ${this.#server.url.origin} failed over a certificate or the protocol (${refusal}).`,
         "Check the kubeconfig's server, certificate authority, tls-server-name and client certificate.",
       )
     }
@@ -158,11 +159,6 @@ export class Transport {
     return new Fault(reason.includes(code) ? reason : `${reason} (${code})`, { kind: 'broken' })
   }
 }
-
-const checkAgainst =
-  (name: string): typeof checkServerIdentity =>
-  (_host, certificate) =>
-    checkServerIdentity(name, certificate)
 
 function proxyRefusal(status: number): Error {
   if (status !== 403 && status !== 407) return new Fault(`the proxy answered HTTP ${status}`, { kind: 'broken' })

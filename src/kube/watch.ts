@@ -14,7 +14,7 @@ export interface WatchEnd {
   retryAfterMs?: number
 }
 
-interface Options<T> {
+interface WatchOptions<T> {
   quietMs: number
   /** Ends the watch as `closed`. No event is delivered afterwards. */
   signal: AbortSignal
@@ -22,7 +22,7 @@ interface Options<T> {
 }
 
 /** Delivers the events of one watch response until it ends. Rejects only with what `onEvent` throws. */
-export function readWatch<T extends KubeObject>(stream: IncomingMessage, options: Options<T>): Promise<WatchEnd> {
+export function readWatch<T extends KubeObject>(stream: IncomingMessage, options: WatchOptions<T>): Promise<WatchEnd> {
   const { quietMs, signal, onEvent } = options
   return new Promise((resolve, reject) => {
     let partial = ''

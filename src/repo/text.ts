@@ -1,5 +1,6 @@
 import { readFileSync, realpathSync, statSync } from 'node:fs'
 import { isAbsolute, relative, resolve, sep } from 'node:path'
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import { UsageError } from '../usage-error.ts'
 
 /** GitHub accepts no larger file. */
@@ -39,7 +40,6 @@ export function readText(workspace: string, path: string): string {
 
 /** As `readText`, for a path whose symlinks are already resolved. `file` is its name in messages. */
 export function readResolved(path: string, file: string, maxMib = MAX_FILE_MIB): string {
-  let text: string
   try {
     const stats = statSync(path)
     if (!stats.isFile()) throw new UsageError('path-unreadable', `${file} is not a file.`, 'Name a regular file.')
@@ -51,19 +51,25 @@ export function readResolved(path: string, file: string, maxMib = MAX_FILE_MIB):
         { file, line: 1 },
       )
     }
-    const bytes = readFileSync(path)
-    text = new TextDecoder(encodingOf(bytes)).decode(bytes)
+    return textOfFile(path, file)
   } catch (error) {
     throw error instanceof UsageError ? error : unreadable(file, error)
   }
-  return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text
 }
 
-/** By YAML's own rule: a byte order mark, or the zero byte of a first ASCII character. */
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be'
-  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le'
-  return 'utf-8'
+/** The one reader of files: UTF-8, or what a byte order mark says, with `\n` line ends. */
+export function textOfFile(path: string, file = path): string {
+  const text = legacyHookDecode(readFileSync(path))
+  // No check would find anything in such text, and that must not pass for a clean file.
+  if (text.includes('\0') && /(\w\0{1,3}){4}/.test(text)) {
+    throw new UsageError(
+      'file-encoding',
+      `${file} has zero bytes between its letters, as UTF-16 with no byte order mark has. Flux and kubectl can't read that either.`,
+      'Save the file as UTF-8.',
+      { file, line: 1 },
+    )
+  }
+  return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text
 }
 
 export function unreadable(path: string, error: unknown): UsageError {

@@ -1,6 +1,7 @@
 import { type Dirent, readdirSync, realpathSync, type Stats, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { append } from '../lists.ts'
+import type { Settings } from '../settings/settings.ts'
 import { UsageError } from '../usage-error.ts'
 import type { Pace } from './pace.ts'
 import { isInside, readResolved, realPath, relativePath, unreadable } from './text.ts'
@@ -9,11 +10,6 @@ const NEVER_READ = new Set(['.git', 'node_modules'])
 
 export const isKustomizationFile = (file: string): boolean => /(^|\/)kustomization(\.ya?ml)?$/i.test(file)
 export const isYamlFile = (file: string): boolean => /\.ya?ml$/i.test(file) || isKustomizationFile(file)
-
-interface Scope {
-  paths: string[]
-  excludePaths: string[]
-}
 
 /** All names are relative to the workspace, with forward slashes. */
 export interface Tree {
@@ -28,7 +24,11 @@ export interface Tree {
   read(file: string, maxMib?: number): string
 }
 
-export async function listTree(workspace: string, { paths, excludePaths }: Scope, pace: Pace): Promise<Tree> {
+export async function listTree(
+  workspace: string,
+  { paths, excludePaths }: Pick<Settings, 'paths' | 'excludePaths'>,
+  pace: Pace,
+): Promise<Tree> {
   const base = realPath(workspace, '.')
   const roots = paths.map((path) => realPath(workspace, path))
   const isExcluded = await excluder(workspace, excludePaths)

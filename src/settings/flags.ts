@@ -2,7 +2,11 @@ import { parseArgs } from 'node:util'
 import { UsageError } from '../usage-error.ts'
 import { boolean, booleanOrAuto, toggle, type Value } from './values.ts'
 
-const SHORT_FLAGS: Record<string, string> = { '-h': '--help', '-v': '--version', '-V': '--version' }
+const SHORT_FLAGS = new Map([
+  ['-h', '--help'],
+  ['-v', '--version'],
+  ['-V', '--version'],
+])
 
 export const isSwitch = (value: Value<unknown>) => value === boolean || value === booleanOrAuto || value === toggle
 
@@ -16,7 +20,7 @@ export function readFlags<Name extends string>(
   args: string[],
   known: Record<Name, { value: Value<unknown> }>,
 ): { flags: Partial<Record<Name, string>>; error?: UsageError } {
-  const spelledOut = args.map((arg) => SHORT_FLAGS[arg] ?? arg)
+  const spelledOut = args.map((arg) => SHORT_FLAGS.get(arg) ?? arg)
   // With no options declared, each value is a token of its own, and a flag can never swallow the next flag.
   const { tokens } = parseArgs({ args: spelledOut, strict: false, tokens: true })
   const flags: Partial<Record<Name, string>> = {}

@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs'
 import { resolve } from 'node:path'
 import * as v from 'valibot'
+import { textOfFile } from '../repo/text.ts'
 import type { Workflow } from './settings.ts'
 
 /** A field that is missing or malformed is unknown, and does not spoil the others. */
@@ -50,7 +50,7 @@ export function readWorkflow(workspace: string, env = process.env): Workflow {
 function readPayload(path: string | undefined): Partial<v.InferOutput<typeof Payload>> {
   if (!path) return {}
   try {
-    return v.parse(Payload, JSON.parse(readFileSync(path, 'utf8')))
+    return v.parse(Payload, JSON.parse(textOfFile(path)))
   } catch {
     return {}
   }
