@@ -18,6 +18,10 @@ const repeat = (head, unit) => `${head}${unit.repeat(SIZE / unit.length)}!`
 test.each([
   ...hostile([''], [' ', '\n', 'a', 'A/', ' "', " '", ' "\\', ': A', '\nRole/', '%!', 'failed to query ', '1 error ']),
   ...hostile(['delete failed, errors: A/b delete failed: '], [';', ';Role/', ';A/b']),
+  ...hostile(
+    ['', 'accumulating components: loader.New "'],
+    ['\\', 'accumulating components: loader.New "', 'resource a '],
+  ),
   ...hostile(['timeout waiting for: ['], [', ', ', Role/']),
   ...hostile(['admission webhook "kyverno" denied the request: '], [' ', ';Policy a', '"']),
 ])('the message %j, then %j over and over', (head, unit) => {

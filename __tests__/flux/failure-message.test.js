@@ -8,7 +8,7 @@ import {
   unhealthyObjects,
   unprunedObjects,
 } from '../../src/flux/failure-message.ts'
-import { call, denial, helm } from './failure-messages.js'
+import { call, denial, helm } from './failure-forms.js'
 
 const SEEDED = { seed: 20260726, numRuns: 500 }
 const till = { kind: 'Service', namespace: 'shop', name: 'till' }

@@ -1,40 +1,27 @@
-/** Failures in the controllers' wordings, by the cause that each should get. */
+/** Made-up failures that try the precedence of the causes and the reading of a message, by the cause each should get. */
 
-const of = (kind, reason) => (message) => ({ kind, reason, message })
+import {
+  API,
+  apply,
+  artifact,
+  bucket,
+  build,
+  call,
+  chart,
+  denial,
+  git,
+  health,
+  helm,
+  layer,
+  MANIFEST,
+  oci,
+  of,
+  prune,
+  release,
+  SOPS,
+  webhook,
+} from './failure-forms.js'
 
-export const layer = of('Kustomization', 'ReconciliationFailed')
-const build = of('Kustomization', 'BuildFailed')
-const health = of('Kustomization', 'HealthCheckFailed')
-export const git = (error) =>
-  of(
-    'GitRepository',
-    'GitOperationFailed',
-  )(`failed to checkout and determine revision: unable to clone 'https://git.acme.test/fleet': ${error}`)
-export const apply = (error, reason) =>
-  layer(`Deployment/shop/till dry-run failed${reason ? ` (${reason})` : ''}: ${error}`)
-export const helm = (error) =>
-  of('HelmRelease', 'UpgradeFailed')(`Helm upgrade failed for release shop/till with chart till@2.1.0: ${error}`)
-export const prune = (...errors) =>
-  of(
-    'Kustomization',
-    'PruneFailed',
-  )(
-    `delete failed, errors: ${errors.map((error, index) => `Service/shop/till-${index} delete failed: ${error};`).join('')}`,
-  )
-export const call = (error) =>
-  `Internal error occurred: failed calling webhook "guard.acme.test": failed to call webhook: Post "https://guard.policy.svc:443/check?timeout=5s": ${error}`
-export const denial = (text) => `admission webhook "guard.acme.test" denied the request: ${text}`
-
-const webhook = (error) => apply(call(error), 'InternalError')
-const artifact = of('Kustomization', 'ArtifactFailed')
-const oci = (error) => of('OCIRepository', 'OCIArtifactPullFailed')(`failed to determine artifact digest: ${error}`)
-const bucket = (error) =>
-  of('Bucket', 'BucketOperationFailed')(`indexation of objects from bucket 'fleet' failed: ${error}`)
-const release = (reason, message) => of('HelmRelease', reason)(message)
-const chart = (error) => release('SourceNotReady', `HelmChart 'shop/shop-till' is not ready: ${error}`)
-const MANIFEST = 'GET https://registry.acme.test/v2/fleet/manifests/v7'
-const API = 'Get "https://10.4.0.1:443/apis/apps/v1/namespaces/shop/deployments/till"'
-const SOPS = "decryption failed for 'shop/keys': cannot get sops data key: Group 0: FAILED\n  key-1: FAILED\n    - | "
 const REMOTE_BASE =
   "kustomize build failed: accumulating resources: accumulation err='accumulating resources from 'https://acme.test/crds.yaml': Get \"https://acme.test/crds.yaml\": "
 
@@ -50,8 +37,10 @@ export const MESSAGES = {
     ),
     helm(`cannot patch "till" with kind Deployment: ${denial('etcdserver: leader changed')}`),
     prune(denial('too many requests; try again later')),
+    apply(denial('Policy `a` denied request: failed to configure binding: paramKind kind `b` not yet synced')),
   ],
   'admission-policy-denied': [
+    apply(`ValidatingAdmissionPolicy 'cap' with binding 'cap-all' denied request: the cache is not yet synced`),
     apply(
       `deployments.apps "till" is forbidden: ValidatingAdmissionPolicy 'cap' with binding 'cap-all' denied request: connection refused`,
       'Invalid',
@@ -82,6 +71,9 @@ export const MESSAGES = {
   ],
   'helm-wait-timeout': [
     helm('context deadline exceeded'),
+    helm(
+      'resource Deployment/shop/till not ready. status: Failed, message: Progress deadline exceeded\ncontext canceled',
+    ),
     helm("timeout waiting for: [Deployment/shop/till status: 'InProgress']"),
     helm(
       'resource Deployment/shop/till not ready. status: InProgress, message: Available: 0/2\ncontext deadline exceeded',
@@ -309,7 +301,14 @@ export const MESSAGES = {
     health(`health check failed after 3s: ${API}: dial tcp 10.4.0.1:443: connect: connection refused`),
     helm(`pre-upgrade hooks failed: ${API}: unexpected EOF`),
   ],
-  interrupted: [helm('context canceled')],
+  interrupted: [
+    helm('context canceled'),
+    helm('client rate limiter Wait returned an error: context canceled'),
+    helm(
+      `${'resource Deployment/shop/till not ready. status: InProgress, message: Available: 0/2\n'.repeat(2)}context canceled`,
+    ),
+    { ...release('HealthCheckCanceled', ''), stalled: true },
+  ],
   'status-not-written': [
     of('Kustomization', 'Progressing')('failed to update status: timed out waiting for the condition'),
     health('unable to update the healthy status to progressing: timed out waiting for the condition'),
@@ -348,6 +347,5 @@ export const MESSAGES = {
     webhook('the moon is in the wrong phase'),
     apply('port 503 is reserved for timeout handling'),
     apply('the value "connection refused" means nothing here'),
-    git('unexpected requesting "https://git.acme.test/fleet/git-upload-pack" status code: 400'),
   ],
 }

@@ -1,11 +1,12 @@
-import { readFileSync } from 'node:fs'
-import { join } from 'node:path'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { CAUSES } from '../../src/flux/causes/index.ts'
 import { classify } from '../../src/flux/failure.ts'
-import { PROJECT } from '../support/files.js'
-import { apply, call, denial, git, helm, layer, MESSAGES, prune } from './failure-messages.js'
+import { capitalised } from '../../src/words.ts'
+import { tableUnder } from '../report/documents.js'
+import { apply, build, call, denial, health, helm, layer, prune } from './failure-forms.js'
+import { MESSAGES } from './failure-messages.js'
+import { SAMPLES } from './failure-samples/index.js'
 
 const SEEDED = { seed: 20260726, numRuns: 300 }
 const TIMEOUT = call('context deadline exceeded')
@@ -18,17 +19,13 @@ describe('the table of causes', () => {
     expect(classify(failure).cause).toBe(cause)
   })
 
-  test('has a message above for each row', () => {
-    expect(Object.keys(MESSAGES)).toEqual(CAUSES.map(({ cause }) => cause))
-  })
-
-  test('is the one in the docs, in order and with the same classes', () => {
-    const page = readFileSync(join(PROJECT, 'docs/failure-causes.md'), 'utf8')
-    const documented = [...page.matchAll(/^\| `([\w-]+)` \| (transient|real|waiting) \| (.*?) \| (.*) \|$/gm)]
-    const plain = (summary) => summary.replace('{webhook}', 'a webhook').replace('{refuser}', 'a policy or webhook')
-    expect(documented.map((match) => match.slice(1))).toEqual(
-      CAUSES.map((row) => [row.cause, row.class, plain(row.summary), row.advice]),
+  test('is the one in the docs, with the same classes', () => {
+    const documented = ['transient', 'real', 'waiting'].flatMap((causeClass) =>
+      tableUnder('docs/failure-causes.md', capitalised(causeClass)).flatMap(([, names]) =>
+        names.split(', ').map((name) => `${name} ${causeClass}`),
+      ),
     )
+    expect(documented.sort()).toEqual(CAUSES.map((row) => `${row.cause} ${row.class}`).sort())
   })
 
   test.each([
@@ -43,6 +40,49 @@ describe('the table of causes', () => {
     [layer('?'), 'real', 'the error is of no known kind'],
   ])('sums up %j', (failure, kind, summary) => {
     expect(classify(failure)).toMatchObject({ class: kind, summary })
+  })
+})
+
+describe('a wait that failed', () => {
+  const waited = (statuses) =>
+    `timeout waiting for: [${statuses.map((status, n) => `Deployment/shop/till-${n} status: '${status}'`).join(', ')}]`
+
+  describe.each([
+    ['health-check-failed', health],
+    ['helm-wait-timeout', helm],
+  ])('as %s', (cause, wrap) => {
+    test.each([
+      [['NotFound'], true],
+      [['NotFound', 'Terminating'], true],
+      [['NotFound', 'InProgress'], false],
+    ])('on %j blames a deletion, and not the timeout: %s', (statuses, isDeletion) => {
+      const { summary, advice, ...verdict } = classify(wrap(waited(statuses)))
+      expect(verdict).toEqual({ class: 'real', cause })
+      expect([summary.includes('deleted'), advice.includes('spec.timeout')]).toEqual([isDeletion, !isDeletion])
+    })
+  })
+})
+
+describe('a remote base is judged the same however deep among components it is', () => {
+  const fetched = (output) => `failed to run '/usr/bin/git fetch --depth=1 origin main': ${output}\n: exit status 128`
+  const inComponent = (error) => `accumulating components: accumulateDirectory: ${JSON.stringify(error)}`
+  const places = [
+    (error) => `accumulating resources: accumulation err='accumulating resources from 'a/b': is a directory': ${error}`,
+    (error) => `accumulating components: loader.New ${JSON.stringify(error)}`,
+  ]
+
+  test.each([
+    [fetched("fatal: unable to access 'https://git.acme.test/': Could not resolve host: git.acme.test"), 'transient'],
+    ['Get "https://acme.test/crds.yaml": dial tcp 10.9.0.1:443: i/o timeout', 'transient'],
+    [fetched("fatal: couldn't find remote ref main"), 'real'],
+    [fetched("fatal: unable to access 'https://git.acme.test/': The requested URL returned error: 403"), 'real'],
+    ['no matches for Id "connection refused"', 'real'],
+  ])('%j is %s', (error, expected) => {
+    const nested = places
+      .map((place) => place(error))
+      .flatMap((it) => [it, inComponent(it), inComponent(inComponent(it))])
+    const classes = nested.map((it) => classify(build(`kustomize build failed: ${it}`)).class)
+    expect(classes).toEqual(nested.map(() => expected))
   })
 })
 
@@ -93,7 +133,8 @@ describe('retry-also', () => {
 })
 
 describe('whatever the text', () => {
-  const transient = CAUSES.filter((row) => row.class === 'transient').flatMap(({ cause }) => MESSAGES[cause])
+  const failures = [...Object.values(MESSAGES).flat(), ...SAMPLES.map(({ failure }) => failure)]
+  const transient = failures.filter((failure) => classify(failure).class === 'transient')
   const fragment = fc.oneof(
     fc.constantFrom(...transient.map(({ message }) => message)),
     fc.constantFrom('\n', ' && ', ';', '"', "'", '\n\t* ', 'Last Helm logs:', 'delete failed, errors: '),
@@ -112,9 +153,8 @@ describe('whatever the text', () => {
   })
 
   test('the names of objects decide nothing', () => {
-    const failures = Object.values(MESSAGES).flat()
     fc.assert(
-      fc.property(fc.constantFrom(...failures), name, name, (failure, first, second) => {
+      fc.property(fc.constantFrom(...Object.values(MESSAGES).flat()), name, name, (failure, first, second) => {
         const message = failure.message.replaceAll('till', first).replaceAll('fleet', second)
         expect(classify({ ...failure, message }).cause).toBe(classify(failure).cause)
       }),
@@ -123,19 +163,16 @@ describe('whatever the text', () => {
   })
 
   test('an event gets the cause of its condition', () => {
-    for (const failure of Object.values(MESSAGES).flat()) {
+    for (const failure of failures) {
       const message = `(combined from similar events): ${failure.message.replaceAll('\n', '\r\n')}`
       expect(classify({ ...failure, message }).cause).toBe(classify(failure).cause)
     }
   })
 
-  test('there is a cause, with advice', () => {
-    fc.assert(
-      fc.property(fc.constantFrom(layer, helm, git, prune), text, (wrap, message) => {
-        const { cause, advice } = classify(wrap(message))
-        expect(CAUSES).toContainEqual(expect.objectContaining({ cause, advice }))
-      }),
-      SEEDED,
-    )
+  test('a transient wording that is only quoted does not make an error transient', () => {
+    for (const { message } of transient) {
+      const quoting = apply(`the moon is in the phase ${JSON.stringify(message)}`)
+      expect(classify(quoting), message).toMatchObject({ class: 'real' })
+    }
   })
 })

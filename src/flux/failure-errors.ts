@@ -1,18 +1,20 @@
 /** Takes a failure apart into its single errors, ready to be matched against the table of causes. */
+import { type Stage, stageOf } from './causes/stages.ts'
 import { pruneFailures } from './failure-message.ts'
 import { blankQuotes, errorText, OBJECT, ownWords } from './failure-text.ts'
 
-export interface Failure {
+/** What a condition or an Event says of a failure. */
+export interface ReportedFailure {
   kind: string
   reason: string
   message: string
+  /** The controller has given up, and won't try again by itself. */
+  stalled?: boolean
 }
-
-/** What was under way. The same words, such as a refused connection, have another cause in each. */
-export type Stage = 'webhook' | 'source' | 'download' | 'decrypt' | 'build' | 'health' | 'helm' | 'apply'
 
 export interface SingleError {
   reason: string
+  stalled: boolean
   stage: Stage
   /** As the controller wrote it. */
   text: string
@@ -22,31 +24,12 @@ export interface SingleError {
   mayContinue: boolean
 }
 
-const SOURCE_KIND = /^(?:(?:Git|OCI|Helm)Repository|Bucket|HelmChart|ArtifactGenerator|ExternalArtifact)$/i
-const WEBHOOK_CALL =
-  /failed (?:calling (?:admission )?|to call )webhook|conversion webhook for|admission plugin _ failed/
-const DOWNLOAD = /faile?d to (?:download (?:artifact|archive|chart from)|verify (?:archive|artifact))|not load chart/
-
-function stageOf({ kind, reason }: Failure, words: string): Stage {
-  if (WEBHOOK_CALL.test(words)) return 'webhook'
-  if (DOWNLOAD.test(words)) return 'download'
-  if (SOURCE_KIND.test(kind) || /^\w+ _ is not ready: /.test(words)) return 'source'
-  if (reason === 'ArtifactFailed' && /\bGET _ giving up|\bGet _: /.test(words) && !/get [Ss]ource/.test(words)) {
-    return 'download'
-  }
-  if (/decryption failed|error decrypting|sops data key/.test(words)) return 'decrypt'
-  // Variables are read from the API server, whose faults are no fault of the build.
-  if (/(?:kustomize|post) build failed/.test(words) && !/substitute from _ error/.test(words)) return 'build'
-  if (/^HelmRelease$/i.test(kind) || words.startsWith('Helm ')) return 'helm'
-  return reason === 'HealthCheckFailed' || /^[Hh]ealth check failed/.test(words) ? 'health' : 'apply'
-}
-
 /** These report one error, whose later lines are a server's page or a tool's output. */
-const SINGLE_ERROR_STAGES: Stage[] = ['source', 'download', 'decrypt', 'build']
+const SINGLE_ERROR_STAGES: Stage[] = ['source', 'download', 'decrypt', 'remote-base', 'build']
 
 const OBJECT_ERROR = `${OBJECT} (?:dry-run|apply|delete|query|patch|creation) fail`
-/** A line that ends in a colon is not over. */
-const SEPARATOR = String.raw` && |\n(?<!:[ \t]{0,9}\n)[ \t]*(?:\* )?|[,;] ?(?=${OBJECT_ERROR})`
+/** A line that ends in a colon is not over, nor is one that says where Helm was executing a template. */
+const SEPARATOR = String.raw` && |\n(?<!:[ \t]{0,9}\n)(?! {0,9}executing ")[ \t]*(?:\* )?|[,;] ?(?=${OBJECT_ERROR})`
 const SEPARATORS = new RegExp(SEPARATOR, 'g')
 /** Helm's clean-ups join errors with semicolons, which some single errors hold too. */
 const CLEAN_UP = /completed with \d+ error\(s\)|unable to cleanup resources/
@@ -68,17 +51,37 @@ function splitErrors(text: string): string[] {
   return [...pieces, text.slice(start)].filter((piece) => piece.trim() !== '')
 }
 
+/** SOPS wraps its errors into a column behind bars. */
+const withoutBars = (text: string) => text.replace(/\n[ \t]*\| /g, ' ')
+
+/** Helm lists what was not ready yet before it says that the wait was cancelled. That is no failure of theirs. */
+const withoutUnfinished = (text: string) =>
+  text.endsWith('\ncontext canceled')
+    ? text.replace(/resource \S{1,600} not ready\. status: (?!Failed).*\n/g, '')
+    : text
+
+/** Under `components` kustomize quotes the error itself, once more at each level. */
+const COMPONENT_ERROR = /(?<=accumulating components: )(?:loader\.New|accumulateDirectory:) "((?:[^"\\]|\\.)*)"?/
+/** Each level doubles the backslashes, so a message has no room for more. */
+const MAX_LEVELS = 16
+
+function withComponentsUnquoted(text: string, levels = MAX_LEVELS): string {
+  const unquoted = text.replace(COMPONENT_ERROR, (_, quoted: string) =>
+    quoted.replace(/\\(.)/g, (_, character: string) => ('nrt'.includes(character) ? '\n' : character)),
+  )
+  return unquoted === text || levels === 1 ? unquoted : withComponentsUnquoted(unquoted, levels - 1)
+}
+
 /** At least one error, in the message's order. */
-export function singleErrors(failure: Failure): SingleError[] {
+export function singleErrors({ kind, reason, message, stalled = false }: ReportedFailure): SingleError[] {
   const read = (text: string, mayContinue = false): SingleError => {
-    const words = ownWords(text)
-    return { reason: failure.reason, stage: stageOf(failure, words), text, words, mayContinue }
+    const words = ownWords(withComponentsUnquoted(text))
+    return { reason, stalled, stage: stageOf(kind, reason, words), text, words, mayContinue }
   }
-  const pruned = pruneFailures(failure.message)
+  const pruned = pruneFailures(message)
   if (pruned.length > 0) return pruned.map(({ error }) => read(error))
 
-  // SOPS wraps its errors into a column behind bars.
-  const text = errorText(failure.message).replace(/\n[ \t]*\| /g, ' ')
+  const text = withoutUnfinished(withoutBars(errorText(message)))
   const pieces = splitErrors(text.replace(LIST_HEAD, ''))
   if (pieces.length < 2 || SINGLE_ERROR_STAGES.includes(read(pieces[0] ?? '').stage)) return [read(text)]
   return pieces.map((piece) => read(piece, !ERROR_START.test(piece)))

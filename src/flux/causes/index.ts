@@ -1,11 +1,67 @@
-/** The causes of a failure. docs/failure-causes.md lists the same rows. */
-import { FREE_TEXT } from './free-text.ts'
-import { LASTING } from './lasting.ts'
-import { OVERLOAD } from './overload.ts'
-import { PASSING } from './passing.ts'
-import type { Cause } from './row.ts'
+/**
+ * The precedence of the causes, and the class of each: the first row that matches an error wins.
+ * To add a cause, write its row in the file of its topic, name it here, give it samples in
+ * __tests__/flux/failure-samples/, and list it in docs/failure-causes.md.
+ */
+import { ADMISSION } from './admission.ts'
+import { API_SERVER } from './api-server.ts'
+import { BUILD } from './build.ts'
+import { HELM } from './helm.ts'
+import { OBJECTS } from './objects.ts'
+import { PROGRESS } from './progress.ts'
+import type { CauseClass, Row } from './row.ts'
 import { SOURCES } from './sources.ts'
-import { STEPS } from './steps.ts'
+
+export const ROWS = { ...ADMISSION, ...API_SERVER, ...BUILD, ...HELM, ...OBJECTS, ...PROGRESS, ...SOURCES }
+
+export type Cause = Row & { cause: keyof typeof ROWS | 'unknown'; class: CauseClass }
+
+const rowsOf =
+  (causeClass: CauseClass) =>
+  (...names: (keyof typeof ROWS)[]): Cause[] =>
+    names.map((cause) => ({ ...ROWS[cause], cause, class: causeClass }))
+const [real, transient, waiting] = [rowsOf('real'), rowsOf('transient'), rowsOf('waiting')]
+
+/** These decide a verdict. A real one is here to overrule a transient wording that its error may hold as well. */
+const DECIDING = [
+  // A denial holds someone's free text, so nothing that it says may decide. One is the API server's own, and passes.
+  transient('policy-params-not-synced'),
+  real('webhook-no-dry-run', 'admission-denied', 'admission-policy-denied'),
+
+  // Nothing has failed yet, whatever the message passes on.
+  waiting('dependency-not-ready', 'health-check-canceled', 'progressing', 'source-not-ready'),
+
+  // These quote a chart, a workload or a file. Where the step calls out, that call's fault is picked out first.
+  real('helm-render-error', 'helm-wait-timeout', 'health-check-failed'),
+  transient('key-service-unreachable'),
+  real('decryption'),
+  transient('remote-base-unreachable'),
+  real('missing-path', 'build-error'),
+
+  // Lasting refusals that can come with a server error or a broken connection, or quote a field's value.
+  real('webhook-certificate', 'webhook-service-missing', 'webhook-misconfigured'),
+  real('object-too-large', 'pod-security', 'immutable-field', 'invalid-field'),
+  real('rbac', 'access-denied', 'cluster-auth', 'missing-source'),
+
+  // A registry that sheds load words that like a refusal, so these precede the lasting faults of a source.
+  transient('etcd-unavailable', 'rate-limited'),
+  real('source-untrusted', 'source-auth', 'source-not-found', 'source-invalid'),
+
+  // Faults that pass by themselves, the most particular first.
+  transient('webhook-5xx', 'webhook-timeout', 'webhook-unreachable', 'artifact-download', 'source-network'),
+  transient('write-conflict', 'apiserver-timeout', 'apiserver-unavailable'),
+  transient('interrupted', 'status-not-written', 'helm-release-locked'),
+]
+
+/** These only name an error and add advice. It is real without them, so a new one can't change a class. */
+const ADVISING = [
+  real('quota-exceeded', 'missing-namespace', 'namespace-not-specified', 'namespace-terminating'),
+  real('missing-crd', 'missing-reference', 'storage-full', 'storage-read-only'),
+  real('conversion-failed', 'source-bad-request', 'helm-release-missing'),
+  // These say which step failed, where the rest of the message did not say why.
+  real('helm-test-failed', 'helm-hook-failed', 'ownership-conflict'),
+  real('helm-retries-exhausted', 'helm-remediated', 'invalid-expression'),
+]
 
 export const UNKNOWN: Cause = {
   cause: 'unknown',
@@ -13,16 +69,7 @@ export const UNKNOWN: Cause = {
   summary: 'the error is of no known kind',
   advice:
     'Read the quoted error and fix what it names. If it is known to pass by itself, add part of it to retry-also.',
-  matches: () => true,
+  signs: [],
 }
 
-/** The first row that matches an error wins, so the order is part of the meaning. */
-export const CAUSES: readonly Cause[] = [
-  ...FREE_TEXT,
-  ...LASTING,
-  ...OVERLOAD,
-  ...SOURCES,
-  ...PASSING,
-  ...STEPS,
-  UNKNOWN,
-]
+export const CAUSES: readonly Cause[] = [...DECIDING.flat(), ...ADVISING.flat(), UNKNOWN]

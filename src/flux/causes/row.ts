@@ -1,43 +1,49 @@
-/** A row of the table of causes, and the tests that rows are written with. */
-import type { SingleError, Stage } from '../failure-errors.ts'
+/** What a row of the table of causes is, and when an error matches it. */
+import type { SingleError } from '../failure-errors.ts'
+import type { Stage } from './stages.ts'
 
-type Test = (error: SingleError) => boolean
+export type CauseClass = 'transient' | 'real' | 'waiting'
 
-export interface Cause {
-  cause: string
-  class: 'transient' | 'real' | 'waiting'
-  /** `{webhook}` and `{refuser}` stand for whatever the error names. */
-  summary: string
-  advice: string
-  matches: Test
+/**
+ * One way to know a cause. Each field that is given must hold, and a list holds if any of its entries does.
+ * Every alternative of a pattern needs a cited sample in __tests__/flux/failure-samples/.
+ */
+export interface Sign {
+  during?: Stage[]
+  reason?: string[]
+  stalled?: boolean
+  /** Tried on the error's own words, in which each name, path and quoted value is `_`. */
+  says?: RegExp[]
+  unless?: RegExp[]
+  /** Tried on the text as it was written. */
+  quotes?: RegExp[]
 }
 
-export const says =
-  (...wordings: RegExp[]): Test =>
-  ({ words }) =>
-    wordings.some((wording) => wording.test(words))
-export const during =
-  (...stages: Stage[]): Test =>
-  ({ stage }) =>
-    stages.includes(stage)
-export const reason =
-  (...reasons: string[]): Test =>
-  (error) =>
-    reasons.includes(error.reason)
-export const all =
-  (...tests: Test[]): Test =>
-  (error) =>
-    tests.every((test) => test(error))
-export const any =
-  (...tests: Test[]): Test =>
-  (error) =>
-    tests.some((test) => test(error))
-export const not =
-  (test: Test): Test =>
-  (error) =>
-    !test(error)
+export interface Explanation {
+  /** A lower-case clause for a headline. `{webhook}` and `{refuser}` stand for whatever the error names. */
+  summary: string
+  /** For a transient cause, what to do once it has lasted. */
+  advice: string
+}
 
-export const inWebhook = (...wordings: RegExp[]) => all(during('webhook'), says(...wordings))
-export const inSource = (...wordings: RegExp[]) => all(during('source'), says(...wordings))
-export const inHelm = (...wordings: RegExp[]) => all(during('helm'), says(...wordings))
-export const inCluster = (...wordings: RegExp[]) => all(during('apply', 'helm', 'health'), says(...wordings))
+export interface Row extends Explanation {
+  /** Any one is enough. */
+  signs: Sign[]
+  /** Said instead when every object that the error waited for is gone, or going. */
+  ifDeleted?: Explanation
+}
+
+/** The stages at which the API server itself answers. */
+export const IN_CLUSTER: Stage[] = ['apply', 'helm', 'health']
+
+export function shows(error: SingleError, { during, reason, stalled, says, unless, quotes }: Sign): boolean {
+  const isSaid = (wording: RegExp) => wording.test(error.words)
+  return (
+    (during?.includes(error.stage) ?? true) &&
+    (reason?.includes(error.reason) ?? true) &&
+    (stalled === undefined || stalled === error.stalled) &&
+    (says?.some(isSaid) ?? true) &&
+    (quotes?.some((wording) => wording.test(error.text)) ?? true) &&
+    !unless?.some(isSaid)
+  )
+}
