@@ -1,4 +1,5 @@
 import { FIRST_STATUS } from './defaults.js'
+import { mergePatch } from './protocol.js'
 
 const builtIn = (group, namespaced, kinds) =>
   Object.entries(kinds).map(([kind, plural]) => ({
@@ -74,7 +75,9 @@ export const kindOfDefinition = ({ spec }) => ({
 
 /** Stand-ins for the Gateway API's CRDs. No controller acts on them. */
 export const GATEWAY_DEFINITIONS = ['Gateway', 'HTTPRoute', 'GRPCRoute'].map((kind) =>
-  definition({ group: 'gateway.networking.k8s.io', kind, plural: `${kind.toLowerCase()}s` }),
+  mergePatch(definition({ group: 'gateway.networking.k8s.io', kind, plural: `${kind.toLowerCase()}s` }), {
+    metadata: { annotations: { 'api-approved.kubernetes.io': 'unapproved, a stand-in for tests' } },
+  }),
 )
 
 /** Stand-ins for the CRDs of a Flux release, with the API versions that it serves. */
