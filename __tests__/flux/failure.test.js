@@ -124,6 +124,12 @@ describe('retry-also', () => {
     ['a substring', layer('the moon is in the wrong phase'), ['wrong phase'], 'transient'],
     ['another cause', apply(INVALID), ['rbac'], 'real'],
     ['a cause that is also a word of the message', layer('rbac.acme.test is unwell'), ['rbac'], 'real'],
+    [
+      "a pod's cause that is also a name in the message",
+      layer('Job/shop/job-failed is unwell'),
+      ['job-failed'],
+      'real',
+    ],
     ['a blank entry', apply(INVALID), [' '], 'real'],
     ['only one of two real errors', prune(INVALID, denial('no')), ['Required value'], 'real'],
     ['a waiting cause', MESSAGES.progressing[0], ['progressing'], 'waiting'],

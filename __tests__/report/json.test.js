@@ -4,7 +4,7 @@ import { SCENARIOS } from '../scenarios/index.js'
 import { runAction } from '../support/action.js'
 import { createBackend } from '../support/stage/backend.js'
 import { play } from '../support/stage/index.js'
-import { tableUnder } from './documents.js'
+import { readProjectFile } from './documents.js'
 import SCHEMA from './schema-1.json'
 import { troubledDeploy } from './troubled-deploy.js'
 
@@ -40,6 +40,9 @@ test('real reports have the stored shape, and between them every field of it', a
   for (const { report } of runs) expect(report.schemaVersion).toBe(1)
 })
 
-test.each(Object.keys(SCHEMA))('docs/report.md describes %s as stored', (type) => {
-  expect(Object.fromEntries(tableUnder('docs/report.md', type))).toEqual(SCHEMA[type])
+test('docs/report.md describes the shape as stored', () => {
+  const types = [...readProjectFile('docs/report.md').matchAll(/^(\w+)\n((?: {2}\S+: .*\n)+)/gm)]
+  const fieldsOf = (lines) => [...lines.matchAll(/^ {2}(\S+): (\S+)/gm)].map(([, name, type]) => [name, type])
+  const documented = types.map(([, type, lines]) => [type, Object.fromEntries(fieldsOf(lines))])
+  expect(Object.fromEntries(documented)).toEqual(SCHEMA)
 })

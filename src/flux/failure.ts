@@ -1,5 +1,6 @@
 /** Says whether a failure of a Flux object will pass by itself, what caused it and what to do. */
 import { someOf } from '../words.ts'
+import { WORKLOAD_CAUSES } from '../workloads/causes.ts'
 import { CAUSES, type Cause, UNKNOWN } from './causes/index.ts'
 import { type CauseClass, type Explanation, shows } from './causes/row.ts'
 import { type ReportedFailure, type SingleError, singleErrors } from './failure-errors.ts'
@@ -29,9 +30,10 @@ function match(errors: SingleError[]): MatchedError[] {
   return matched
 }
 
+const NAMES = new Set([...CAUSES.map(({ cause }) => cause), ...WORKLOAD_CAUSES])
+
 /** A cause's name is never read as a substring: `rbac` would match every error about a Role. */
-const substringsOf = (retryAlso: string[]) =>
-  retryAlso.filter((entry) => entry.trim() !== '' && !CAUSES.some(({ cause }) => cause === entry))
+const substringsOf = (retryAlso: string[]) => retryAlso.filter((entry) => entry.trim() !== '' && !NAMES.has(entry))
 
 /** Whether `retry-also` names this cause, or a part of its text. */
 export const isRetried = (retryAlso: string[], cause: string, text: string): boolean =>
