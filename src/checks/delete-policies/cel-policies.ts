@@ -1,6 +1,5 @@
 /** Kubernetes' and Kyverno's CEL policies list their operations, so only `*` brings them a DELETE unasked. */
-import type { Path } from '../../repo/values.ts'
-import { at, isFalse, listOf, textsOf } from '../../repo/values.ts'
+import { at, isFalse, listOf, type Path, textsOf } from '../../repo/values.ts'
 import { celHazard } from './shapes.ts'
 
 const operationsOf = (rule: unknown) => textsOf(at(rule, 'operations'))
@@ -8,14 +7,7 @@ const coversDelete = (rule: unknown) => operationsOf(rule).some((name) => name =
 
 /** Where a policy that can't judge a DELETE asks for every operation. */
 export function wildcardOperations(spec: unknown): Path | undefined {
-  if (
-    celHazard(
-      { variables: at(spec, 'variables'), expressions: at(spec, 'validations') },
-      at(spec, 'matchConditions'),
-    ) !== 'cel'
-  ) {
-    return undefined
-  }
+  if (celHazard(at(spec, 'validations'), at(spec, 'variables'), at(spec, 'matchConditions')) !== 'cel') return undefined
   const constraints = at(spec, 'matchConstraints')
   const index = listOf(at(constraints, 'resourceRules')).findIndex(
     (rule) =>

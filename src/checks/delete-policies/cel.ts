@@ -10,7 +10,7 @@ export type CelResult = boolean | (typeof OPEN)[number]
 
 /** Past what the API server compiles. */
 const LIMITS = { length: 100_000, depth: 100 }
-const STRING_OR_COMMENT = /\/\/.*|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"/g
+const STRING_OR_COMMENT = /\/\/.*|'(?:\\.|[^'\\\n])*'?|"(?:\\.|[^"\\\n])*"?/g
 const NULL_TEST = /(?<![\w.])object[!=]=null|\bnull[!=]=object\b(?!\.)/
 const OBJECT = /(?<![\w.'])object(?:[.[]|$)/
 const OLD_OBJECT = /(?<![\w.'])oldObject(?:[.[]|$)/

@@ -22,13 +22,15 @@ export function hazardOf(spec: unknown, rule: unknown): Hazard | undefined {
 
   const policy = at(spec, 'webhookConfiguration', 'failurePolicy') ?? at(spec, 'failurePolicy')
   const onError = (hazard: Hazard) => (policy === 'Ignore' ? undefined : hazard)
-  const fails = (value: unknown) => substitutionsIn(value).some(readsFailing(context))
+  const namesFailing = readsFailing(context)
+  const fails = (value: unknown) => substitutionsIn(value).some(namesFailing)
   const failsIn = (conditions: unknown) =>
     !namesDelete(conditions) && fails(operandsOf(conditionsReached(conditions, readsThrough(OPERATION, context))))
   if (failsIn(preconditions)) return onError('variable')
   if (!runsOnDelete(preconditions, context)) return undefined
 
-  if (at(validate, 'cel')) return celHazard(at(validate, 'cel'), at(rule, 'celPreconditions'))
+  const cel = at(validate, 'cel')
+  if (cel) return celHazard(at(cel, 'expressions'), at(cel, 'variables'), at(rule, 'celPreconditions'))
   if (at(validate, 'assert')) return assertHazard(at(validate, 'assert'))
   if (at(validate, 'deny')) {
     return failsIn(at(validate, 'deny', 'conditions')) ? onError('variable') : denyHazard(rule, context)
@@ -37,27 +39,26 @@ export function hazardOf(spec: unknown, rule: unknown): Hazard | undefined {
   const loops = listOf(at(validate, 'foreach'))
   if (loopsRefuse(loops, context, false)) return 'content'
   const lists = loops.map((loop) => textOf(at(loop, 'list')) ?? '')
-  const isError = (list: string) => jmesPathOnDelete(list) === 'error' || readsFailing(context)(list)
+  const isError = (list: string) => jmesPathOnDelete(list) === 'error' || namesFailing(list)
   return lists.some(isError) ? onError('list') : undefined
 }
 
 /** Whether a DELETE may pass these CEL conditions without their author having asked for that. */
-export function isMatchedByDefault(conditions: string[]): boolean {
+function isMatchedByDefault(conditions: string[]): boolean {
   const result = allOf(conditions.map(celOnDelete()))
   return result !== false && result !== 'guarded' && !conditions.some(mindsDelete)
 }
 
-/** `cel` has `expressions` and `variables`. */
-export function celHazard(cel: unknown, matchConditions: unknown): Hazard | undefined {
+export function celHazard(validations: unknown, variables: unknown, matchConditions: unknown): Hazard | undefined {
   const conditions = expressionsOf(matchConditions)
   if (!isMatchedByDefault(conditions)) return undefined
-  const evaluate = celOnDelete(at(cel, 'variables'))
-  const tests = expressionsOf(at(cel, 'expressions'))
+  const evaluate = celOnDelete(variables)
+  const tests = expressionsOf(validations)
   const results = tests.map(evaluate)
   const isRefusedAsNull = (test: string, index: number) =>
     results[index] === false && readsObject(test) && !test.includes("'DELETE'")
   if ([...conditions.map(evaluate), ...results].includes('error') || tests.some(isRefusedAsNull)) return 'cel'
-  const isMeant = [...tests, ...expressionsOf(at(cel, 'variables'))].some(mindsDelete)
+  const isMeant = [...tests, ...expressionsOf(variables)].some(mindsDelete)
   return results.includes('content') && !isMeant ? 'content' : undefined
 }
 

@@ -4,12 +4,12 @@ import { resolveIn } from '../../repo/kustomize.ts'
 import { typeOf } from '../../repo/manifest.ts'
 import { at, listOf, textsOf } from '../../repo/values.ts'
 import { type ArgoSource, isGlob } from './argo.ts'
+import { mayBePath } from './mentions.ts'
 
-const LONGEST_GLOB = 1024
 const PLACEHOLDER = /\$?\{[^{}]*\}|<<[^<>]*>>/g
 
 /** A path, and the file that names it. */
-export interface Reference {
+export interface NamedPath {
   file: string
   path: string
 }
@@ -17,7 +17,7 @@ export interface Reference {
 export interface Appliers {
   argoSources: ArgoSource[]
   /** Folders or globs, but never a repository's root. */
-  fluxPaths: Reference[]
+  fluxPaths: NamedPath[]
   repository?: string
 }
 
@@ -37,7 +37,7 @@ export async function finder<Source extends { path: string }>(sources: Source[])
   const byPath = new Map(sources.map((source) => [source.path, source]))
   const { default: picomatch } = await import('picomatch')
   const globs = [...byPath.values()]
-    .filter(({ path }) => isGlob(path) && path.length < LONGEST_GLOB)
+    .filter(({ path }) => isGlob(path) && mayBePath(path))
     .map((source) => ({ source, matches: picomatch(source.path, { dot: true, noextglob: true }) }))
   return (path: string) => byPath.get(path) ?? globs.find(({ matches }) => matches(path))?.source
 }

@@ -8,16 +8,15 @@ import type { Pace } from '../../repo/pace.ts'
 import { rootFinder } from '../../repo/root.ts'
 import { isKustomizationFile, type Tree } from '../../repo/tree.ts'
 import { at, isTrue, stringsIn } from '../../repo/values.ts'
-import { type Appliers, fluxPathsOf, type Reference } from './appliers.ts'
+import { type Appliers, fluxPathsOf, type NamedPath } from './appliers.ts'
 import { sourcesOf } from './argo.ts'
 import { leftOut, notRecursed, unlisted } from './findings.ts'
-import { unmentioned } from './mentions.ts'
+import { mayBePath, unmentioned } from './mentions.ts'
 import { leftOutFolders, unapplied } from './siblings.ts'
 import { type PassedOver, passedOverTest } from './subfolders.ts'
 
 /** A name that says the file is not meant to be applied as it is. */
 const NOT_FOR_APPLYING = /(^|\/)\.[^/]*$|[-._](example|sample|tmpl|disabled)\.ya?ml$|\.(template|dist)\.ya?ml$/i
-const PATH_LIKE = /^[^\n]{1,1024}$/
 
 /** Notes what each document is and what it refers to, and in the end reports the manifests that nothing reaches. */
 export function unreferencedCheck({ workflow, settings }: RunContext, tree: Tree, pace: Pace) {
@@ -25,7 +24,7 @@ export function unreferencedCheck({ workflow, settings }: RunContext, tree: Tree
   /** By folder. One that did not parse is absent, since what it lists is unknown. */
   const kustomizations = new Map<string, string>()
   const overlays = new Map<string, Overlay>()
-  const listings: Reference[] = []
+  const listings: NamedPath[] = []
   const appliers: Appliers = { argoSources: [], fluxPaths: [], repository: workflow.repository }
 
   const rootOf = rootFinder(workflow.workspace, settings.paths)
@@ -34,8 +33,9 @@ export function unreferencedCheck({ workflow, settings }: RunContext, tree: Tree
     const { file } = manifest
     for (const name of tree.namesOf(file).filter(isKustomizationFile)) {
       const folder = posix.dirname(name)
-      for (const text of stringsIn(manifest.value))
-        if (PATH_LIKE.test(text)) listings.push({ file: name, path: resolveIn(folder, text) })
+      for (const text of stringsIn(manifest.value).filter(mayBePath)) {
+        listings.push({ file: name, path: resolveIn(folder, text) })
+      }
       const overlay = manifest.type && overlayOf({ ...manifest, file: name, type: manifest.type })
       if (!overlay) continue
       kustomizations.set(folder, name)
@@ -45,7 +45,7 @@ export function unreferencedCheck({ workflow, settings }: RunContext, tree: Tree
       const isLocal = isTrue(at(value, 'metadata', 'annotations', 'config.kubernetes.io/local-config'))
       const isObject = type.group !== KUSTOMIZE_GROUP && !isToolFile(type) && nameOf(value) !== undefined
       if (isObject && !isLocal) manifestFiles.add(file)
-      for (const path of fluxPathsOf(value).filter((it) => PATH_LIKE.test(it))) {
+      for (const path of fluxPathsOf(value).filter(mayBePath)) {
         appliers.fluxPaths.push({ file, path: resolveIn(rootOf(file), path) })
       }
       if (type.group === 'argoproj.io') {

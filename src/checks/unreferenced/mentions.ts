@@ -15,6 +15,8 @@ const DOCUMENT = /\.(mdx?|rst|adoc)$/i
 const USE = /\b(?:kubectl|appl(?:y|ied)|by hand|manually)\b|(?<!\S)-f /i
 const BINARY = /\.(png|jpe?g|gif|webp|ico|pdf|zip|t?gz|woff2?|ttf|mp4)$/i
 
+export const mayBePath = (text: string): boolean => text.length <= LONGEST_PATH && !text.includes('\n')
+
 /** `a/b/c`, `b/c`, `c`. */
 export const endingsOf = (path: string) => path.split('/').map((_, index, parts) => parts.slice(index).join('/'))
 
@@ -59,7 +61,7 @@ export async function unmentioned({ workspace, roots }: Search, paths: Set<strin
     const text = readIfSmall(tree, file)
     if (!mayName(text)) continue
     for (const [match] of withoutProse(file, text, folders).matchAll(WORD)) {
-      const word = match.length > LONGEST_PATH ? '' : match.replaceAll('\\', '/').replace(/^-|[./]+$/g, '')
+      const word = mayBePath(match) ? match.replaceAll('\\', '/').replace(/^-|[./]+$/g, '') : ''
       // Outside a kustomization file, a bare word is more likely prose than the name of a folder.
       const isPath = word.includes('/') || isYamlFile(word) || isKustomizationFile(file)
       if (isPath && names.has(posix.basename(word))) follow(word, file)

@@ -2,8 +2,8 @@
 import { posix } from 'node:path'
 import { append } from '../../lists.ts'
 import { lineage, type Overlay } from '../../repo/kustomize.ts'
-import { type Appliers, finder, type Reference } from './appliers.ts'
-import { endingsOf } from './mentions.ts'
+import { type Appliers, finder, type NamedPath } from './appliers.ts'
+import { endingsOf, mayBePath } from './mentions.ts'
 
 export interface LeftOut {
   folder: string
@@ -24,7 +24,7 @@ export function leftOutFolders(overlays: Map<string, Overlay>, manifestFiles: Se
   const foldersOf = (path: string) => lineage(path).filter((it) => !manifestFiles.has(it))
   const listers = new Map<string, Overlay[]>()
   for (const overlay of overlays.values()) {
-    for (const path of overlay.resources) {
+    for (const path of overlay.resources.filter(mayBePath)) {
       const folders = foldersOf(path).filter((folder) => isBelow(folder, overlay.folder))
       for (const folder of folders) append(listers, shapeOf(path, folder), overlay)
     }
@@ -53,11 +53,11 @@ export function leftOutFolders(overlays: Map<string, Overlay>, manifestFiles: Se
  * Those that nothing outside them lists or applies, whole or in part. `listings` has each path that a kustomization
  * file names.
  */
-export async function unapplied(folders: LeftOut[], listings: Reference[], appliers: Appliers) {
+export async function unapplied(folders: LeftOut[], listings: NamedPath[], appliers: Appliers) {
   if (folders.length === 0) return []
   const [listedBy, appliedBy] = [referrers(listings), referrers(appliers.fluxPaths)]
   const templates = [...appliedBy.keys()].filter((path) => path.includes('*'))
-  const argoPaths = appliers.argoSources.flatMap(({ path }) => lineage(path))
+  const argoPaths = appliers.argoSources.flatMap(({ path }) => (mayBePath(path) ? lineage(path) : []))
   const sourceAt = await finder([...templates, ...argoPaths].flatMap((path) => (/\w/.test(path) ? { path } : [])))
   const left = folders.filter(({ folder }) => {
     // A Flux source may be an artifact of a subfolder.
@@ -69,7 +69,7 @@ export async function unapplied(folders: LeftOut[], listings: Reference[], appli
 }
 
 /** For each path, and each folder above one, the files that refer to it. */
-function referrers(references: Reference[]): Map<string, string[]> {
+function referrers(references: NamedPath[]): Map<string, string[]> {
   const files = new Map<string, string[]>()
   for (const { file, path } of references) for (const above of lineage(path)) append(files, above, file)
   return files
