@@ -60,6 +60,11 @@ describe('finding the cluster', () => {
   test.each([
     ['CRLF and a byte order mark', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
     ['UTF-16, as PowerShell redirects', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
+    ['UTF-16 with the high byte first', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
+    ['names that look like numbers', (text) => text.replaceAll('test', '007')],
+    ['names that every object has', (text) => text.replaceAll('test', '__proto__')],
+    ['a last ---', (text) => `${text}---\n`],
+    ['an unfinished entry that is not used', (text) => text.replace('clusters:\n', 'clusters:\n  - name: other\n')],
     ['no scheme', (text) => text.replace('http://', '')],
   ])('it is read with %s', async (_, respell) => {
     const server = await serve()
@@ -125,6 +130,13 @@ describe('credentials', () => {
   const unused = { server: 'https://127.0.0.1:0' }
   test.each([
     ['broken YAML', { config: `users:\n- user:\n    token: ${TOKEN}\n   oops: [` }, 'line 4'],
+    [
+      'UTF-16 with no mark',
+      { config: Buffer.from(kubeconfig(unused, { token: TOKEN }), 'utf16le') },
+      'byte order mark',
+    ],
+    ['a key as client-key', { config: kubeconfig(unused, { 'client-key': TOKEN }) }, 'client-key cannot be read'],
+    ['a list as a path', { config: kubeconfig(unused, { 'client-key': [TOKEN] }) }, 'where a path belongs'],
     ['an unknown alias', { config: `token: *${TOKEN}` }, 'line 1'],
     ['a file that is only a token', { config: TOKEN }, 'not a YAML mapping'],
     ['contents in KUBECONFIG', { env: { KUBECONFIG: kubeconfig(unused, { token: TOKEN }) } }, 'must be a path'],
@@ -176,6 +188,26 @@ describe("the server's certificate", () => {
     const server = await serve(undefined, await authority.issue({ hosts: ['kubernetes.invalid', '127.0.0.2'] }))
     const run = await lookUp({ config: kubeconfig({ server: server.url, ...trust, ...fields }) })
     expect(run.outputs['failure-class']).toBe(failureClass)
+  })
+
+  test.each([
+    ['SSL_CERT_FILE', { SSL_CERT_FILE: 'certs/ca.pem' }, false, 'none'],
+    ['SSL_CERT_DIR', { SSL_CERT_DIR: 'absent:certs' }, false, 'none'],
+    ['NODE_EXTRA_CA_CERTS', { NODE_EXTRA_CA_CERTS: 'certs/ca.pem' }, false, 'none'],
+    ['no store', {}, false, 'usage'],
+    ["the system's store, but not in the kubeconfig's", { SSL_CERT_FILE: 'certs/ca.pem' }, true, 'usage'],
+  ])('from an authority in %s', async (_, env, namesAnother, failureClass) => {
+    const server = await serve(undefined, tls)
+    const named = namesAnother && { 'certificate-authority-data': btoa((await createAuthority('other')).cert) }
+    const files = { 'certs/ca.pem': authority.cert, 'certs/README': 'No certificate.' }
+    const run = await lookUp({ config: kubeconfig({ server: server.url, ...named }), files, env })
+    expect(run.outputs['failure-class']).toBe(failureClass)
+  })
+
+  test('it is checked against the authority even if the context has no user', async () => {
+    const server = await serve(undefined, tls)
+    const config = kubeconfig({ server: server.url, ...trust }).replace('user: test', 'user: absent')
+    expect(outcome(await lookUp({ config }))).toEqual(['none'])
   })
 
   test('it can itself be the authority', async () => {

@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib'
-import { beforeAll, expect, test } from 'vitest'
+import { beforeAll, describe, expect, test } from 'vitest'
 import { proxyFromEnvironment } from '../../src/kube/proxy.ts'
 import { createAuthority } from '../support/certificates.js'
 import {
@@ -16,10 +16,11 @@ import {
 
 // Only the test's proxy knows where this name leads.
 const HOST = 'api.cluster.invalid'
+let authority
 let tls
 let remote
 beforeAll(async () => {
-  const authority = await createAuthority()
+  authority = await createAuthority()
   tls = await authority.issue({ hosts: [HOST] })
   remote = { server: `https://${HOST}:6443`, 'certificate-authority-data': btoa(authority.cert) }
 })
@@ -51,6 +52,28 @@ test('a SOCKS proxy resolves the name itself', async () => {
     outcome(await lookUp({ config: kubeconfig({ ...remote, 'proxy-url': `socks5://${proxy.address}` }) })),
   ).toEqual(['none'])
   expect(proxy.asked).toEqual([HOST])
+})
+
+describe.each([
+  ['http', serveTunnel],
+  ['socks5', serveSocks],
+])('through a proxy for %s, a server given by address', (scheme, serveProxy) => {
+  test.each([
+    ['127.0.0.2', '127.0.0.2', ['none']],
+    ['[::1]', '::1', ['none']],
+    ['127.0.0.2', 'localhost', ['usage', 'tls-failed']],
+    ['127.0.0.2', '127.0.0.1', ['usage', 'tls-failed']],
+    ['[::1]', 'localhost', ['usage', 'tls-failed']],
+  ])('%s with a certificate for %s gives %j', async (host, certified, expected) => {
+    const server = await serve(undefined, await authority.issue({ commonName: certified, hosts: [certified] }))
+    const proxy = await serveProxy(server.port)
+    const cluster = { ...remote, server: `https://${host}:${server.port}`, 'proxy-url': `${scheme}://${proxy.address}` }
+    const entries = Array.from({ length: 30 }, (_, index) => ({ ...OLD_MAP, name: `old-${index}` }))
+    expect(outcome(await lookUp({ config: kubeconfig(cluster), entries }))).toEqual(expected)
+    expect(proxy.asked.length).toBeGreaterThan(0)
+    if (expected[0] === 'none') expect(proxy.asked.length).toBeLessThan(entries.length / 2)
+    else expect(server.requests).toEqual([])
+  })
 })
 
 test('no credential goes to a remote server over plain HTTP', async () => {

@@ -43,7 +43,7 @@ export async function serveTunnel(port, refusal) {
   return { asked, address: `127.0.0.1:${(await listenForTest(server)).port}` }
 }
 
-/** The same in SOCKS5, for targets given by name. */
+/** The same in SOCKS5. `asked` is readable only for targets given by name. */
 export async function serveSocks(port) {
   const asked = []
   const server = createTcpServer((socket) => {

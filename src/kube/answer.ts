@@ -59,7 +59,7 @@ export function answerOf(response: HttpResponse, { now, redact, dryRun }: Answer
 export function refusalOf(answer: Answer, request: ApiError['request']): ApiError {
   const { status, message } = answer
   // Reads never pass through admission.
-  const mayBeAdmission = request.verb === 'patch' || request.verb === 'delete'
+  const mayBeAdmission = ['create', 'patch', 'delete'].includes(request.verb)
   const byAdmission = mayBeAdmission && !RBAC_REFUSAL.test(message) && /admission|denied|may not/i.test(message)
   return new ApiError(message, {
     status,

@@ -103,6 +103,7 @@ export interface Cluster {
   delete(resource: Resource, name: ObjectName, uid: string): Promise<'done' | 'conflict' | 'gone'>
   /** A server-side apply that goes through admission and stores nothing. A refusal is its result, not an error. */
   dryRunApply<T extends KubeObject>(resource: Resource, object: T, options: ApplyOptions): Promise<DryRun<T>>
+  dryRunCreate<T extends KubeObject>(resource: Resource, object: T, options: ApplyOptions): Promise<DryRun<T>>
   dryRunDelete(resource: Resource, name: ObjectName): Promise<DryRun>
   /** The time in epoch milliseconds by the API server's clock, to about a second. */
   now(): number

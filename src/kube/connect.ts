@@ -4,7 +4,7 @@ import { ServerClock } from './clock.ts'
 import type { Cluster, KubeObject, ObjectName, Resource } from './cluster.ts'
 import { Credentials } from './credentials.ts'
 import { Discovery } from './discovery.ts'
-import { dryRunApply, dryRunDelete } from './dry-run.ts'
+import { dryRunDelete, dryRunWrite } from './dry-run.ts'
 import { readContext } from './kubeconfig.ts'
 import { limitsOf } from './limits.ts'
 import { WatchedList } from './mirror.ts'
@@ -104,7 +104,8 @@ export async function connect(options: ConnectOptions): Promise<Cluster> {
         propagationPolicy: 'Background',
         preconditions: { uid },
       }),
-    dryRunApply: (resource, object, applyOptions) => dryRunApply(client, resource, object, applyOptions),
+    dryRunApply: (resource, object, how) => dryRunWrite(client, 'patch', resource, object, how),
+    dryRunCreate: (resource, object, how) => dryRunWrite(client, 'create', resource, object, how),
     dryRunDelete: (resource, name) => dryRunDelete(client, resource, name),
     now: () => clock.now(),
     outage: () => (signal.aborted ? outageAtClose : client.outage()),

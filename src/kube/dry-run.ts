@@ -28,18 +28,23 @@ export interface DryRun<T = KubeObject> {
   request: ApiError['request']
 }
 
-export async function dryRunApply<T extends KubeObject>(
+/** `patch` is a server-side apply. `create` says AlreadyExists only once validation and admission have passed. */
+export async function dryRunWrite<T extends KubeObject>(
   client: Client,
+  verb: 'patch' | 'create',
   resource: Resource,
   object: T,
   { fieldManager, force, fieldValidation }: ApplyOptions,
 ): Promise<DryRun<T>> {
   const { namespace, name } = object.metadata
+  const isApply = verb === 'patch'
   const metadataOnly = resource.group === '' && resource.kind === 'Secret'
-  const parameters = { dryRun: 'All', fieldManager, force: force ? 'true' : undefined, fieldValidation }
-  const call = callFor('patch', resource, { namespace, name, metadataOnly }, parameters)
-  const contentType = 'application/apply-patch+yaml'
-  const { result, body } = await attempt(client, { ...call, method: 'PATCH', contentType, body: object })
+  const parameters = { dryRun: 'All', fieldManager, force: isApply && force ? 'true' : undefined, fieldValidation }
+  const { result, body } = await attempt(client, {
+    ...callFor(verb, resource, { namespace, name: isApply ? name : undefined, metadataOnly }, parameters),
+    ...(isApply ? { method: 'PATCH', contentType: 'application/apply-patch+yaml' } : { method: 'POST' }),
+    body: object,
+  })
   if (result.status >= 300 || !body?.metadata) return result
   return { ...result, object: tidy(body as unknown as T, resource, { metadataOnly, managedFields: 'fields' }) }
 }
