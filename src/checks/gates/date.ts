@@ -1,6 +1,6 @@
 /**
- * A day is its UTC date, as YYYY-MM-DD. The calendar functions of date-fns work in the runner's time zone, so days are
- * counted in hours. Its `parse` would add a tenth to the start-up, so each spelling is put in order for `parseISO`.
+ * A day is YYYY-MM-DD, which date-fns takes for midnight in UTC. Its calendar functions use the runner's time zone, so
+ * days are counted in hours. Its `parse` is slow to load, so each spelling is put in order for `parseISO`.
  */
 import { addHours } from 'date-fns/addHours'
 import { differenceInHours } from 'date-fns/differenceInHours'
@@ -27,11 +27,9 @@ type DateReading = { day: string } | { problem: 'missing' | 'unreadable' | 'impo
 
 export const dayOf = (instant: Date): string => instant.toISOString().replace(/T.*/, '')
 
-const midnight = (day: string) => parseISO(`${day}T00:00Z`)
+export const daysBetween = (from: string, to: string): number => differenceInHours(to, from) / 24
 
-export const daysBetween = (from: string, to: string): number => differenceInHours(midnight(to), midnight(from)) / 24
-
-export const daysAfter = (day: string, days: number): string => dayOf(addHours(midnight(day), days * 24))
+export const daysAfter = (day: string, days: number): string => dayOf(addHours(day, days * 24))
 
 /** Reads the date that a text starts with. */
 export function readDate(text: string): DateReading {
@@ -41,7 +39,7 @@ export function readDate(text: string): DateReading {
     .replace(/(?<=\d)[‐-―−](?=\d)/g, '-')
     .replace(/[‐-―−]/g, ' ')
   if (plain === '') return { problem: 'missing' }
-  const parts = FORMS.map((form) => form.exec(plain)?.groups).find(Boolean)
+  const parts = FORMS.find((form) => form.test(plain))?.exec(plain)?.groups
   if (!parts) return { problem: 'unreadable' }
 
   let [month, day] = [monthNumber(parts.month ?? ''), Number(parts.day)]

@@ -18,6 +18,7 @@ const pathOf = (entry: string) => posix.join(entry.replace(/^-\s+|["']/g, ''), '
 
 /** For each line, the entry that it comments out, if that is beyond doubt. */
 export function disabledEntries(lines: Line[], isKustomized: IsKustomized): (string | undefined)[] {
+  if (!lines.some(bulletOf)) return []
   const codeLines = lines.filter(({ code }) => code)
   const live = new Set(codeLines.filter(isItem).map(({ code }) => pathOf(code)))
   let passed = 0
