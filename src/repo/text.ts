@@ -5,6 +5,8 @@ import { UsageError } from '../usage-error.ts'
 
 /** GitHub accepts no larger file. */
 const MAX_FILE_MIB = 100
+/** The time that a check takes follows the lines, not the bytes. */
+const MAX_LINES = 1_000_000
 
 export const relativePath = (workspace: string, path: string): string =>
   relative(workspace, resolve(workspace, path)).split(sep).join('/') || '.'
@@ -44,12 +46,7 @@ export function readResolved(path: string, file: string, maxMib = MAX_FILE_MIB):
     const stats = statSync(path)
     if (!stats.isFile()) throw new UsageError('path-unreadable', `${file} is not a file.`, 'Name a regular file.')
     if (stats.size > maxMib * 2 ** 20) {
-      throw new UsageError(
-        'file-too-large',
-        `${file} is too large: ${Math.ceil(stats.size / 2 ** 20)} MiB, and the limit is ${maxMib} MiB.`,
-        'Split the file, or skip it with `exclude-paths`.',
-        { file, line: 1 },
-      )
+      throw tooLarge(file, `${Math.ceil(stats.size / 2 ** 20)} MiB, and the limit is ${maxMib} MiB`)
     }
     return textOfFile(path, file)
   } catch (error) {
@@ -60,6 +57,7 @@ export function readResolved(path: string, file: string, maxMib = MAX_FILE_MIB):
 /** The one reader of files: UTF-8, or what a byte order mark says, with `\n` line ends. */
 export function textOfFile(path: string, file = path): string {
   const text = legacyHookDecode(readFileSync(path))
+  if (hasTooManyLines(text)) throw tooLarge(file, `it has over ${MAX_LINES} lines`)
   // No check would find anything in such text, and that must not pass for a clean file.
   if (text.includes('\0') && /(\w\0{1,3}){4}/.test(text)) {
     throw new UsageError(
@@ -71,6 +69,22 @@ export function textOfFile(path: string, file = path): string {
   }
   return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text
 }
+
+function hasTooManyLines(text: string): boolean {
+  if (text.length <= MAX_LINES) return false
+  const lineEnd = /\r\n?|\n/g
+  let lines = 0
+  while (lines <= MAX_LINES && lineEnd.test(text)) lines++
+  return lines > MAX_LINES
+}
+
+export const tooLarge = (file: string, excess: string): UsageError =>
+  new UsageError(
+    'file-too-large',
+    `${file} is too large: ${excess}.`,
+    'Split the file, or skip it with `exclude-paths`.',
+    { file, line: 1 },
+  )
 
 export function unreadable(path: string, error: unknown): UsageError {
   const { code } = error as NodeJS.ErrnoException

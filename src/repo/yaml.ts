@@ -1,10 +1,9 @@
 import { FAILSAFE_SCHEMA, type LoadOptions, load, Type, YAMLException } from 'js-yaml'
-import { UsageError } from '../usage-error.ts'
-import { isMapping, type Path, Unquoted } from './values.ts'
+import { tooLarge } from './text.ts'
+import { type Path, Unquoted } from './values.ts'
+import { aliasedValues, MAX_ALIASED_VALUES, MAX_DEPTH, MAX_DOCUMENTS, MAX_NODES, tooComplex } from './yaml-limits.ts'
 import { indexLines } from './yaml-lines.ts'
 
-const MAX_ALIASED_VALUES = 1_000_000
-const MAX_DEPTH = 500
 const LARGE_CRD = 10_000
 const LITERAL_BLOCK = /\s\|[-+\d]{0,2}(?:\s+#|\s*$)/
 
@@ -65,12 +64,16 @@ export function* parseDocuments(
   wanted: (source: string) => boolean = () => true,
 ): Generator<Document | Unparsed> {
   let aliased = 0
-  for (const { source: whole, firstLine } of split(text)) {
+  let nodes = 0
+  const listener = (event: string) => {
+    if (event === 'open' && ++nodes > MAX_NODES) throw tooLarge(file, `it has over ${MAX_NODES} keys and values`)
+  }
+  for (const { source: whole, firstLine } of split(file, text)) {
     const source = withoutSchemas(whole)
     if (!wanted(source)) continue
     let value: unknown
     try {
-      value = load(source, options)
+      value = load(source, { ...options, listener })
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error
       if (/maxDepth|maxTotalMergeKeys/.test(error.reason)) throw tooComplex(file, firstLine)
@@ -95,18 +98,20 @@ export function* parseDocuments(
   }
 }
 
-function* split(stream: string): Generator<{ source: string; firstLine: number }> {
+function split(file: string, stream: string): { source: string; firstLine: number }[] {
   // A directive stands before the marker of its document, and would be left at the end of the one before.
   const text = stream.includes('%YAML ') ? stream.replace(/^%YAML .*/gm, '') : stream
+  const documents = []
   let start = 0
   let firstLine = 1
   for (const { index } of text.matchAll(/\n---(?=\s|$)/g)) {
     const source = text.slice(start, index + 1)
-    yield { source, firstLine }
+    if (documents.push({ source, firstLine }) >= MAX_DOCUMENTS)
+      throw tooLarge(file, `it has over ${MAX_DOCUMENTS} documents`)
     firstLine += lineBreaksIn(source)
     start = index + 1
   }
-  yield { source: text.slice(start), firstLine }
+  return [...documents, { source: text.slice(start), firstLine }]
 }
 
 function lineBreaksIn(text: string): number {
@@ -124,41 +129,4 @@ function withoutSchemas(source: string): string {
   nextKey.lastIndex = start + 1
   const end = nextKey.exec(source)?.index
   return source.slice(0, start) + '\n'.repeat(lineBreaksIn(source.slice(start, end))) + source.slice(end)
-}
-
-/** How many values the aliases of a document add, counted without expanding them. */
-function aliasedValues(root: unknown): number {
-  const measured = new Map<object, { size: number; height: number }>()
-  let added = 0
-  function measure(value: unknown, depth: number): { size: number; height: number } {
-    if (!isMapping(value) && !Array.isArray(value)) return { size: 1, height: 0 }
-    const known = measured.get(value)
-    if (known) {
-      added += depth + known.height > MAX_DEPTH ? Infinity : known.size
-      return known
-    }
-    // An alias met before its anchor's value has ended is a cycle.
-    measured.set(value, { size: Infinity, height: 0 })
-    const total = { size: 1, height: 0 }
-    for (const child of Object.values(value)) {
-      if (depth > MAX_DEPTH) added = Infinity
-      if (added > MAX_ALIASED_VALUES) break
-      const { size, height } = measure(child, depth + 1)
-      total.size += size
-      total.height = Math.max(total.height, height + 1)
-    }
-    measured.set(value, total)
-    return total
-  }
-  measure(root, 0)
-  return added
-}
-
-function tooComplex(file: string, line: number): UsageError {
-  return new UsageError(
-    'file-too-complex',
-    `${file} expands too far. The limits are ${MAX_ALIASED_VALUES} values added by YAML aliases, and ${MAX_DEPTH} levels of nesting.`,
-    'Write the values out, or skip the file with `exclude-paths`.',
-    { file, line },
-  )
 }
