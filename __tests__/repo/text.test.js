@@ -33,6 +33,7 @@ test('a file that git-crypt has encrypted is skipped', async () => {
 test.each(
   [
     ['1000000 lines', '\r\n'.repeat(1_000_001)],
+    ['32 MiB of YAML', `a: ${'b'.repeat(2 ** 25)}`],
     ['50000 documents', `---\n${BAD}`.repeat(50_001)],
     ['2000000 keys and values', `a: [${'b,'.repeat(2_000_000)}]`],
   ].map(([limit, text]) => ({ limit, text })),

@@ -11,11 +11,14 @@ test.each([
   ['--timeout 1m --timeout 2m', { timeout: '2m' }],
   ['--sweep-retired --request-reconcile false', { 'sweep-retired': 'true', 'request-reconcile': 'false' }],
   ['--retry-also=-x', { 'retry-also': '-x' }],
+  ['--path constructor --path __proto__ --context toString', { path: 'constructor\n__proto__', context: 'toString' }],
   ['-h', { help: 'true' }],
 ])('%s', (line, flags) => expect(read(line)).toEqual({ flags }))
 
 test.each([
   ['--chekcs gates --json', 'There is no flag --chekcs.'],
+  ['--constructor x --json', 'There is no flag --constructor.'],
+  ['__proto__ --json', 'The argument "__proto__" belongs to no flag.'],
   ['--checks --json', 'The flag --checks needs a value.'],
   ['--checks gates labels --json', 'The argument "labels" belongs to no flag.'],
   ['--json explain', 'The flag --json takes no value'],

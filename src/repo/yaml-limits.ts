@@ -2,6 +2,8 @@
 import { UsageError } from '../usage-error.ts'
 import { isMapping } from './values.ts'
 
+/** Not counting the schemas of CRDs, which are skipped. */
+export const MAX_PARSED_MIB = 32
 export const MAX_DOCUMENTS = 50_000
 /** Keys and values, as the parser meets them. */
 export const MAX_NODES = 2_000_000

@@ -1,7 +1,15 @@
 import { FAILSAFE_SCHEMA, type LoadOptions, load, Type, YAMLException } from 'js-yaml'
 import { tooLarge } from './text.ts'
 import { type Path, Unquoted } from './values.ts'
-import { aliasedValues, MAX_ALIASED_VALUES, MAX_DEPTH, MAX_DOCUMENTS, MAX_NODES, tooComplex } from './yaml-limits.ts'
+import {
+  aliasedValues,
+  MAX_ALIASED_VALUES,
+  MAX_DEPTH,
+  MAX_DOCUMENTS,
+  MAX_NODES,
+  MAX_PARSED_MIB,
+  tooComplex,
+} from './yaml-limits.ts'
 import { indexLines } from './yaml-lines.ts'
 
 const LARGE_CRD = 10_000
@@ -64,6 +72,7 @@ export function* parseDocuments(
   wanted: (source: string) => boolean = () => true,
 ): Generator<Document | Unparsed> {
   let aliased = 0
+  let parsed = 0
   let nodes = 0
   const listener = (event: string) => {
     if (event === 'open' && ++nodes > MAX_NODES) throw tooLarge(file, `it has over ${MAX_NODES} keys and values`)
@@ -71,6 +80,8 @@ export function* parseDocuments(
   for (const { source: whole, firstLine } of split(file, text)) {
     const source = withoutSchemas(whole)
     if (!wanted(source)) continue
+    parsed += source.length
+    if (parsed > MAX_PARSED_MIB * 2 ** 20) throw tooLarge(file, `it has over ${MAX_PARSED_MIB} MiB of YAML to parse`)
     let value: unknown
     try {
       value = load(source, { ...options, listener })

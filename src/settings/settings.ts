@@ -50,6 +50,10 @@ export interface Workflow {
   /** `owner/name`. */
   repository?: string
   defaultBranch?: string
+  /** The branch that the job was pushed to or dispatched on. */
+  branch?: string
+  /** The commit before the change: that of the push, the merge group or the pull request. */
+  baseSha?: string
   pullRequest?: number
   mergeGroup?: { headSha?: string; baseBranch?: string }
 }
