@@ -1,4 +1,3 @@
-import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { chain, oneLayer } from '../scenarios/common.js'
 import { createClient } from '../support/cluster/client.js'
@@ -7,42 +6,28 @@ import { startModel } from '../support/flux/model.js'
 import { milliseconds } from '../support/flux/types.js'
 import { configMap } from '../support/stage/manifests.js'
 import { denies } from '../support/stage/webhooks.js'
-import { inTurns, median, row, spread, time, times } from './figures.js'
-import { ending, onStage, prepareGate } from './gate.js'
-import { preparePeers, Red } from './peers.js'
+import { inTurns, median, row, spread, times } from './figures.js'
+import { onStage, timeGate } from './gate.js'
+import { timePeer } from './peers.js'
 
 const LAYERS = ['crds', 'infrastructure', 'platform', 'apps']
 const LAYER_WORK_MS = 200
-const AMPLE_MS = 180_000
-/** `flux reconcile` looks every two seconds, so its lag depends on where in that period the work ends. */
-const FLUX_POLL_MS = 2000
+/** Long enough for each tool to be waiting when the pass ends. */
+const LOGGED_WORK_MS = 1000
 
 let changes = 0
 const change = (s, folders, name) =>
   s.push(Object.fromEntries(folders.map((folder) => [folder, [configMap(name ?? folder, `change ${++changes}`)]])))
 
-async function timeGate(s, failureClass) {
-  const start = await prepareGate(s)
-  const { endedAt, durationMs } = await ending(start(), failureClass)
-  return { endedAt, durationMs }
-}
-
-async function timePeer(s, limitMs, script) {
-  const peers = await preparePeers(s, { limitMs })
-  const startedAt = performance.now()
-  await script(peers).finally(peers.close)
-  return { endedAt: performance.now(), durationMs: performance.now() - startedAt }
-}
-
 /** One layer under a model whose requests are logged. `lagOf` gives the time from its last status write to an exit. */
-const withLoggedModel = (rounds, measure) =>
+const withLoggedModel = (measure) =>
   onStage({ flux: false }, async (s) => {
     let workMs = 0
     const { token } = await s.cluster.user('admin')
     const connect = () => createClient({ url: s.proxy.url, ca: s.cluster.ca, token })
     const model = await startModel({ ...s.cluster, connect }, s.remote, { workMs: () => workMs })
-    const lagOf = (contestant) => async (round) => {
-      workMs = 1000 + (FLUX_POLL_MS * (round + 0.5)) / rounds
+    const lagOf = (contestant) => async () => {
+      workMs = LOGGED_WORK_MS
       await change(s, ['apps'], 'web')
       const { endedAt } = await contestant()
       const writes = s.proxy.matching({ verb: 'patch', resource: 'kustomizations' })
@@ -63,11 +48,10 @@ const withLoggedModel = (rounds, measure) =>
 const endsPass = (status) => status?.history !== undefined
 
 export const exitLatency = ({ rounds }) =>
-  withLoggedModel(rounds, async (s, lagOf) => {
-    const { gate, kubectl, flux } = await inTurns(rounds, {
+  withLoggedModel(async (s, lagOf) => {
+    const { gate, kubectl } = await inTurns(rounds, {
       gate: lagOf(() => timeGate(s)),
-      kubectl: lagOf(() => timePeer(s, AMPLE_MS, (peers) => peers.kubectl())),
-      flux: lagOf(() => timePeer(s, AMPLE_MS, (peers) => peers.flux())),
+      kubectl: lagOf(() => timePeer(s, (peers) => peers.kubectl())),
     })
     return [
       row('Last status write to exit: gate', spread(gate), {
@@ -75,25 +59,14 @@ export const exitLatency = ({ rounds }) =>
         '50 ms': median(gate) <= 50,
       }),
       row('`kubectl wait` for the revision, then Ready', spread(kubectl)),
-      row('`flux reconcile`', spread(flux)),
     ]
   })
 
-export const failureLatency = ({ rounds, peerLimitMs }) =>
-  withLoggedModel(rounds, async (s, lagOf) => {
+export const failureLatency = ({ rounds }) =>
+  withLoggedModel(async (s, lagOf) => {
     await s.webhook(denies('web'))
-    const { gate } = await inTurns(rounds, { gate: lagOf(() => timeGate(s, 'real')) })
-    const rows = [row('Failing status write to red: gate', spread(gate), { 'under 1 s': median(gate) < 1000 })]
-    for (const [name, label] of Object.entries({ kubectl: '`kubectl wait`', flux: '`flux reconcile`' })) {
-      let red
-      const script = async (peers) => {
-        red = await peers[name]().catch((error) => error)
-      }
-      const lag = await lagOf(() => timePeer(s, peerLimitMs, script))(0)
-      assert.ok(red instanceof Red, red ?? `${name} passed a denied change`)
-      rows.push(row(label, red.timedOut ? `only at its timeout of ${time(peerLimitMs)}` : time(lag)))
-    }
-    return rows
+    const { gate } = await inTurns(rounds, { gate: lagOf(() => timeGate(s, { failureClass: 'real' })) })
+    return [row('Failing status write to red: gate', spread(gate), { 'under 1 s': median(gate) < 1000 })]
   })
 
 /** The work is a slow admission webhook, which the model and the real controller meet alike. */
@@ -124,8 +97,8 @@ export const layers = ({ rounds }) =>
     }
     const { gate, kubectl, flux } = await inTurns(rounds, {
       gate: deploy(gateAndWork),
-      kubectl: deploy(() => timePeer(s, AMPLE_MS, (peers) => peers.kubectl())),
-      flux: deploy(() => timePeer(s, AMPLE_MS, (peers) => peers.flux())),
+      kubectl: deploy(() => timePeer(s, (peers) => peers.kubectl())),
+      flux: deploy(() => timePeer(s, (peers) => peers.flux())),
     })
     const overhead = median(gate) / median(work)
     return [
@@ -137,10 +110,4 @@ export const layers = ({ rounds }) =>
       row('`kubectl annotate` and `wait`, layer by layer', spread(kubectl)),
       row('`flux reconcile`, layer by layer', spread(flux)),
     ]
-  })
-
-export const fluxAlone = () =>
-  withLayers(async (s, deploy) => {
-    const tookMs = await deploy(() => timePeer(s, AMPLE_MS, (peers) => peers.kubectl({ nudge: false })))()
-    return [row('The same four layers under `kubectl wait` alone', time(tookMs))]
   })

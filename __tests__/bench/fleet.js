@@ -57,25 +57,26 @@ const measureFleet = (size, rounds) =>
     return { deploy, atRest, gate, kubectl, events, asked, cpuPerEventMs: (deploy.cpuMs - atRest.cpuMs) / events }
   })
 
-export async function fleet({ rounds }) {
+export async function fleet({ rounds, scale }) {
+  const sizes = SIZES.map((size) => Math.max(11, Math.ceil(size * scale)))
   const results = []
-  for (const size of SIZES) results.push(await measureFleet(size, rounds))
+  for (const size of sizes) results.push(await measureFleet(size, rounds))
   const [small, { deploy, atRest, gate, kubectl, asked, cpuPerEventMs }] = results
   const perEvent = ({ cpuPerEventMs, events }, index) =>
-    row(`Deploy of ${SIZES[index]}: CPU time a watch event`, `${cpuPerEventMs.toFixed(2)} ms, over ${events} events`)
+    row(`Deploy of ${sizes[index]}: CPU time a watch event`, `${cpuPerEventMs.toFixed(2)} ms, over ${events} events`)
   return [
-    row('1000 Ready: API requests', atRest.requests.length, { 25: atRest.requests.length <= 25 }),
-    row('1000 Ready: peak memory', megabytes(atRest.peakBytes), { '200 MB': atRest.peakBytes <= 200e6 }),
-    row('1000 Ready: whole run', spread(gate), { 'less than kubectl for ten': median(gate) < median(kubectl) }),
+    row(`${sizes[1]} Ready: API requests`, atRest.requests.length, { 25: atRest.requests.length <= 25 }),
+    row(`${sizes[1]} Ready: peak memory`, megabytes(atRest.peakBytes), { '200 MB': atRest.peakBytes <= 200e6 }),
+    row(`${sizes[1]} Ready: whole run`, spread(gate), { 'less than kubectl for ten': median(gate) < median(kubectl) }),
     row('`kubectl wait` for ten of them, Ready alone', spread(kubectl)),
     ...results.map(perEvent),
     row('The second over the first', times(cpuPerEventMs / small.cpuPerEventMs), {
       'no growth': cpuPerEventMs <= small.cpuPerEventMs,
     }),
     row(
-      'Deploy of 1000: reconcile requests',
+      `Deploy of ${sizes[1]}: reconcile requests`,
       `${asked.length} in ${time(deploy.durationMs)}, at most ${busiestSecond(asked)} in a second`,
     ),
-    row('Deploy of 1000: peak memory', megabytes(deploy.peakBytes)),
+    row(`Deploy of ${sizes[1]}: peak memory`, megabytes(deploy.peakBytes)),
   ]
 }

@@ -35,10 +35,15 @@ export async function onStage({ controllers = false, ...scenario }, measure) {
 }
 
 /** Checks the head out, and gives a function that starts the action with its default checks and the shipped role. */
-export async function prepareGate(stage, { proxy, nodeArgs } = {}) {
+export async function prepareGate(stage, { proxy, nodeArgs, roles = 'read-write', inputs: others } = {}) {
   removeFolder(stage.workspace)
   await stage.prepareJob()
-  const kubeconfig = await (proxy ?? stage.cluster).kubeconfig('read-write')
-  const inputs = { kubeconfig, source: `GitRepository/${stage.namespace}/${SOURCE}` }
+  const kubeconfig = await (proxy ?? stage.cluster).kubeconfig(roles)
+  const inputs = { kubeconfig, source: `GitRepository/${stage.namespace}/${SOURCE}`, ...others }
   return () => startAction({ workspace: stage.workspace, inputs, nodeArgs })
+}
+
+export async function timeGate(stage, { failureClass, ...options } = {}) {
+  const start = await prepareGate(stage, options)
+  return ending(start(), failureClass)
 }

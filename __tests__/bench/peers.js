@@ -14,7 +14,9 @@ const FLUX_NOUNS = {
   Kustomization: ['kustomization'],
   HelmRelease: ['helmrelease'],
 }
-const OWNER = 'kustomize.toolkit.fluxcd.io'
+const OWNER_LABELS = { Kustomization: 'kustomize.toolkit.fluxcd.io', HelmRelease: 'helm.toolkit.fluxcd.io' }
+const WORKLOADS = { Deployment: 'apps/v1', StatefulSet: 'apps/v1', DaemonSet: 'apps/v1', Job: 'batch/v1' }
+const AMPLE_MS = 180_000
 
 /** A peer's red. `timedOut` says that it came only because the time was up. */
 export class Red extends Error {
@@ -28,6 +30,14 @@ const keyOf = ({ kind, metadata }) => `${kind}/${metadata.namespace}/${metadata.
 const targetOf = ({ kind, metadata }) => [`${kind.toLowerCase()}/${metadata.name}`, '-n', metadata.namespace]
 const dependenciesOf = ({ kind, metadata, spec }) =>
   (spec.dependsOn ?? []).map((other) => keyOf({ kind, metadata: { namespace: metadata.namespace, ...other } }))
+
+const ownerOf = ({ metadata: { labels = {} } }, kind = 'Kustomization') =>
+  `${kind}/${labels[`${OWNER_LABELS[kind]}/namespace`]}/${labels[`${OWNER_LABELS[kind]}/name`]}`
+
+async function sideBySide(items, step) {
+  const failed = (await Promise.allSettled(items.map(step))).find(({ reason }) => reason)
+  if (failed) throw failed.reason
+}
 
 /**
  * The deploy scripts that a careful user would write around `flux` and `kubectl`. They run as admin, and what they
@@ -44,11 +54,13 @@ export async function preparePeers(stage, { limitMs, via = stage.cluster }) {
   const list = (kind) => reader.list({ apiVersion: API_VERSIONS[kind], kind })
   const timeout = `--timeout=${limitMs}ms`
   const passedAfterMs = []
+  let lastExitAt
 
   async function run(name, args) {
-    const { exitCode, stderr, durationMs } = await startProcess(findProgram(name), args, { env }).result
+    const { exitCode, stderr, durationMs, endedAt } = await startProcess(findProgram(name), args, { env }).result
     if (exitCode !== 0) throw new Red(stderr, durationMs >= limitMs)
     passedAfterMs.push(durationMs)
+    lastExitAt = endedAt
   }
 
   /** One command a condition: through 1.34 at least, kubectl heeds only the last `--for`. */
@@ -100,26 +112,44 @@ export async function preparePeers(stage, { limitMs, via = stage.cluster }) {
       const waitsFor = (layer) => [...dependenciesOf(layer), ownerOf(layer)].filter((key) => key !== keyOf(layer))
       const free = left.filter((layer) => !left.some((other) => waitsFor(layer).includes(keyOf(other))))
       const wave = free.length ? free : left
-      const failed = (await Promise.allSettled(wave.map(step))).find(({ reason }) => reason)
-      if (failed) throw failed.reason
+      await sideBySide(wave, step)
       for (const layer of wave) done.add(keyOf(layer))
     }
     if (!done.size) throw new Red('no layer is on the source')
+    return done
+  }
+
+  /** The script's author knows which workloads will not roll by themselves, and leaves those out. */
+  async function awaitWorkloads(layers) {
+    const lists = Object.entries(WORKLOADS).map(([kind, apiVersion]) => reader.list({ apiVersion, kind }))
+    const workloads = (await Promise.all(lists))
+      .flat()
+      .filter((each) => Object.keys(OWNER_LABELS).some((kind) => layers.has(ownerOf(each, kind))))
+      .filter(
+        ({ metadata, spec }) =>
+          !metadata.deletionTimestamp && !spec.paused && !spec.suspend && spec.updateStrategy?.type !== 'OnDelete',
+      )
+    await sideBySide(workloads, (each) =>
+      each.kind === 'Job'
+        ? wait(targetOf(each), 'condition=Complete')
+        : run('kubectl', ['rollout', 'status', ...targetOf(each), timeout]),
+    )
   }
 
   async function flux() {
     await listLayers()
     await reconcile(source)
     await requireRevision()
-    await eachLayer((layer) => {
+    const layers = await eachLayer((layer) => {
       if (layer.kind !== 'HelmRelease') return reconcile(layer)
       // A new release has no chart yet, and `--with-source` would fail on that.
       return reconcile(layer, '--reset', `--with-source=${Boolean(layer.spec.chartRef || layer.status.helmChart)}`)
     })
+    await awaitWorkloads(layers)
   }
 
-  /** With `nudge`, each layer is asked for a pass first, which spares it Flux's sleep on its dependencies. */
-  async function kubectl({ nudge = true } = {}) {
+  /** A layer that may be stuck is asked for a pass first, which spares it Flux's sleep on its dependencies. */
+  async function kubectl() {
     await listLayers()
     await wait(targetOf(source), await request(source), 'condition=Ready')
     await requireRevision()
@@ -127,17 +157,23 @@ export async function preparePeers(stage, { limitMs, via = stage.cluster }) {
       if (generator.metadata.namespace === namespace)
         await wait(targetOf(generator), await request(generator), 'condition=Ready')
     }
-    await eachLayer(async (layer) => {
+    const layers = await eachLayer(async (layer) => {
       if (layer.kind === 'HelmRelease') return wait(targetOf(layer), await request(layer), 'condition=Ready')
       const revision = (await read(sourceOf(layer)))?.status?.artifact?.revision
       const isStuck = layer.spec.dependsOn || layer.status.conditions?.some(({ status }) => status === 'False')
-      if (nudge && isStuck) await request(layer)
+      if (isStuck) await request(layer)
       await wait(targetOf(layer), `jsonpath={.status.lastAppliedRevision}=${revision}`, 'condition=Ready')
     })
+    await awaitWorkloads(layers)
   }
 
-  return { flux, kubectl, wait, passedAfterMs, close: reader.close }
+  return { flux, kubectl, wait, passedAfterMs, lastExitAt: () => lastExitAt, close: reader.close }
 }
 
-const ownerOf = ({ metadata: { labels = {} } }) =>
-  `Kustomization/${labels[`${OWNER}/namespace`]}/${labels[`${OWNER}/name`]}`
+export async function timePeer(stage, script, limitMs = AMPLE_MS) {
+  const peers = await preparePeers(stage, { limitMs })
+  const startedAt = performance.now()
+  await script(peers).finally(peers.close)
+  const endedAt = peers.lastExitAt()
+  return { endedAt, durationMs: endedAt - startedAt }
+}

@@ -10,8 +10,11 @@ const FLAT_BYTES = 5e6
 
 const residentBytes = async (pid) => 1024 * Number(await output('ps', ['-o', 'rss=', '-p', pid], { env: process.env }))
 
-/** One layer works without a word for the whole wait, under the default `timeout`. */
-export function quietWait({ quietMs }) {
+/**
+ * One layer works without a word for the whole wait, under the default `timeout`. It counts requests and memory, which
+ * no load changes, so it lets the other measures `goOn` once it is only waiting.
+ */
+export function quietWait({ quietMs, goOn }) {
   let workMs = 0
   return onStage({ model: { workMs: () => workMs } }, async (s) => {
     await healthyChange(s)
@@ -19,6 +22,7 @@ export function quietWait({ quietMs }) {
     const action = (await prepareGate(s, { proxy: s.proxy }))()
     await s.proxy.requested({ verb: 'patch' })
     await sleep(SETTLING_MS)
+    goOn()
     const before = s.proxy.requests.length
     const memory = [await residentBytes(action.pid)]
     for (let sample = 0; sample < SAMPLES; sample++) {

@@ -1,4 +1,5 @@
 import { stringify } from 'yaml'
+import { several } from './figures.js'
 
 const NAME = 'APP_NAME'
 const labels = {
@@ -12,7 +13,6 @@ const manifest = (apiVersion, kind, fields) => ({
   metadata: { name: NAME, namespace: 'shop', labels },
   ...fields,
 })
-const several = (count, make) => Array.from({ length: count }, (_, index) => make(index))
 const probe = (path) => ({
   httpGet: { path, port: 'http' },
   initialDelaySeconds: 5,

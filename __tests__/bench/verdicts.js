@@ -1,15 +1,17 @@
 import { SCENARIOS } from '../scenarios/index.js'
+import { digestOf } from '../support/remote/archives.js'
 import { createBackend } from '../support/stage/backend.js'
 import { play } from '../support/stage/index.js'
 import { inParallel, median, time } from './figures.js'
 import { preparePeers, Red } from './peers.js'
 
-const LABELS = { gate: 'gate', flux: '`flux reconcile`', kubectl: '`kubectl wait`' }
+const PEERS = { flux: '`flux reconcile`', kubectl: '`kubectl wait`' }
+const SEED = '1'
 const TRIES = 3
 /** The gate's own `timeout` in the scenarios, and twice Flux's sleep on a dependency. */
 const HEALTHY_LIMIT_MS = 60_000
 // The peers spend most of their time waiting out their limit.
-const AT_ONCE = { gate: 4, peers: 10 }
+const AT_ONCE = { gate: 5, peer: 8 }
 
 async function askGate(backend, scenario) {
   const { run } = await play(backend, scenario)
@@ -43,7 +45,7 @@ async function askPeer(backend, scenario, tool, shortLimitMs) {
 }
 
 function score(tool, scenarios, answers) {
-  const judged = answers.map((answer, index) => ({ ...answer, ...scenarios[index] }))
+  const judged = answers.flatMap((answer, index) => (answer ? { ...answer, ...scenarios[index] } : []))
   const wrong = judged.filter(({ verdict, trueVerdict }) => verdict !== trueVerdict)
   const saying = (wanted, list) => list.filter(({ verdict }) => verdict === wanted)
   const rightReds = saying('fail', judged).filter(({ trueVerdict }) => trueVerdict === 'fail')
@@ -51,31 +53,50 @@ function score(tool, scenarios, answers) {
     console.error(`${tool}: false ${verdict === 'pass' ? 'green' : 'red'}: ${title}`)
   return {
     Tool: tool,
-    [`Right, of ${judged.length}`]: judged.length - wrong.length,
+    Scenarios: judged.length,
+    Right: judged.length - wrong.length,
     'False greens': saying('pass', wrong).length,
     'False reds': saying('fail', wrong).length,
     'Reds only from its timeout': `${judged.filter(({ timedOut }) => timedOut).length} of ${saying('fail', judged).length}`,
     'Median time to a right red': rightReds.length ? time(median(rightReds.map(({ tookMs }) => tookMs))) : '',
     'Slowest command that passed':
-      judged[0].slowestMs === undefined ? '' : time(Math.max(...judged.map(({ slowestMs }) => slowestMs))),
+      judged[0]?.slowestMs === undefined ? '' : time(Math.max(...judged.map(({ slowestMs }) => slowestMs))),
   }
 }
 
-/** Each tool gets a fresh API server, and each scenario is staged anew for it. */
-async function scoreTool(tool, { scenarios: pattern, peerLimitMs }) {
+/** The same titles are drawn on every run, whichever others join the table. */
+const sampleOf = (scenarios, size) =>
+  scenarios.toSorted((a, b) => digestOf(SEED + a.title).localeCompare(digestOf(SEED + b.title))).slice(0, size)
+
+/** The gate plays every scenario, and the peers a sample. All share the servers, and each gets a scenario staged anew. */
+export async function verdicts({ scenarios: pattern, sample: size, peerLimitMs }) {
   const backend = createBackend({ real: true })
   const scenarios = SCENARIOS.filter((each) => each.trueVerdict && backend.suits(each) && pattern.test(each.title))
+  // A false red can take three long limits, so healthy changes go first.
+  const sample = sampleOf(scenarios, size).sort((a, b) => b.trueVerdict.localeCompare(a.trueVerdict))
   // A verdict never throws, so what is repeated here is a staging that broke.
-  const askAll = (width, ask) =>
-    inParallel(width, scenarios, (each) => ask(each).catch(() => ask(each))).finally(backend.stop)
-  if (tool === 'gate') return [score(tool, scenarios, await askAll(AT_ONCE.gate, (each) => askGate(backend, each)))]
-  const tries = await askAll(AT_ONCE.peers, (each) => askPeer(backend, each, tool, peerLimitMs))
-  const [first, last] = [0, -1].map((index) => tries.map((answers) => answers.at(index)))
-  return [score(LABELS[tool], scenarios, first), score(`${LABELS[tool]}, up to ${TRIES} tries`, scenarios, last)]
-}
+  const askAll = (width, some, ask) =>
+    inParallel(width, some, (each) =>
+      ask(each)
+        .catch(() => ask(each))
+        .catch(
+          (error) => void console.error(`not staged, and left out: ${each.title}: ${error.message.slice(0, 300)}`),
+        ),
+    )
+  const [gate, ...peers] = await Promise.all([
+    askAll(AT_ONCE.gate, scenarios, (each) => askGate(backend, each)),
+    ...Object.keys(PEERS).map((tool) =>
+      askAll(AT_ONCE.peer, sample, (each) => askPeer(backend, each, tool, peerLimitMs)),
+    ),
+  ]).finally(backend.stop)
 
-export async function verdicts(options) {
-  const rows = []
-  for (const tool of Object.keys(LABELS)) if (options.tools.test(tool)) rows.push(...(await scoreTool(tool, options)))
-  return rows
+  const sampled = sample.map((each) => gate[scenarios.indexOf(each)])
+  return [
+    score('Gate', scenarios, gate),
+    ...(sample.length < scenarios.length ? [score("Gate, on the peers' sample", sample, sampled)] : []),
+    ...Object.values(PEERS).flatMap((label, index) => {
+      const [first, last] = [0, -1].map((which) => peers[index].map((answers) => answers?.at(which)))
+      return [score(label, sample, first), score(`${label}, up to ${TRIES} tries`, sample, last)]
+    }),
+  ].filter(({ Scenarios }) => Scenarios)
 }

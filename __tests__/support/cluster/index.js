@@ -142,6 +142,7 @@ export async function startCluster({ real = false, flux = '2.9', pods = false } 
     addNamespace,
     user,
     restart: server.restart,
+    seed: server.seed,
     /** The path of a kubeconfig for the roles that `user` takes. */
     kubeconfig: (roles) => writeKubeconfig(server.url, roles),
     /**

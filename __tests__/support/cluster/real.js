@@ -10,6 +10,7 @@ import { createClient } from './client.js'
 import { resourceOf, scopeOf } from './protocol.js'
 
 const PROBE = 'webhook-probe'
+const PUTS_AT_ONCE = 128
 
 export const flags = (values) => Object.entries(values).map(([name, value]) => `--${name}=${value}`)
 
@@ -77,6 +78,21 @@ async function rolesTakeEffect(client, user, roles) {
     const spec = { user, resourceAttributes: { ...target, verb: rule.verbs[0], group: rule.apiGroups[0] } }
     const review = { apiVersion: 'authorization.k8s.io/v1', kind: 'SubjectAccessReview', spec }
     await eventually(`the role ${metadata.name}`, async () => (await client.create(review)).status.allowed)
+  }
+}
+
+/** Puts objects of core kinds straight into etcd, far faster than the API server would take them. */
+async function seed(etcdUrl, objects) {
+  const put = (object) => {
+    const { kind, metadata } = object
+    const key = `/registry/${kind.toLowerCase()}s/${metadata.namespace}/${metadata.name}`
+    return { requestPut: { key: btoa(key), value: btoa(JSON.stringify(object)) } }
+  }
+  for (let from = 0; from < objects.length; from += PUTS_AT_ONCE) {
+    const body = JSON.stringify({ success: objects.slice(from, from + PUTS_AT_ONCE).map(put) })
+    const response = await fetch(`${etcdUrl}/v3/kv/txn`, { method: 'POST', body })
+    const answer = await response.text()
+    if (!response.ok) throw new Error(`etcd refused the objects: ${answer}`)
   }
 }
 
@@ -150,6 +166,7 @@ export async function startRealServer({ tls, ca, users, adminToken }) {
     url,
     innerUrl: url,
     stop,
+    seed: (objects) => seed(etcdUrl, objects),
     restart: () => stopProcess(server).then(start),
     addWebhook: (webhook) => addWebhook({ client, tls, ca }, webhook),
     rolesTakeEffect: (user, roles) => rolesTakeEffect(client, user, roles),

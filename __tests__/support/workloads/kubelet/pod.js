@@ -46,9 +46,9 @@ export function startPodWorker(kubelet, pod) {
     const write = async () => {
       const status = podStatus(published, containers, progress)
       if (isDeepStrictEqual(status, published)) return
+      kubelet.onStatus?.(pod, status)
       await kubelet.insist(() => client.patchStatus(pod, status, { metadata: { uid } }))
       published = status
-      kubelet.onStatus?.(pod, status)
     }
     publishing = publishing.then(write)
     return publishing
