@@ -10,6 +10,7 @@ import {
   type Results,
   SEVERITIES,
 } from './findings.ts'
+import { withBriefEvidence } from './report/evidence.ts'
 import { UsageError } from './usage-error.ts'
 
 /** Runs the chosen checks side by side. Never rejects. */
@@ -23,7 +24,8 @@ export async function run(input: Omit<RunContext, 'signal'>): Promise<Report> {
   const context = { ...input, signal: stop.signal }
   const chose = (group: readonly CheckName[]) => group.some((check) => checks.includes(check))
   const groups: Promise<Results>[] = []
-  if (chose(CLUSTER_CHECKS)) groups.push(import('./checks/cluster.ts').then((it) => it.runClusterChecks(context)))
+  if (chose(['rehearse'])) groups.push(import('./checks/rehearse/index.ts').then((it) => it.runRehearsal(context)))
+  else if (chose(CLUSTER_CHECKS)) groups.push(import('./checks/cluster.ts').then((it) => it.runClusterChecks(context)))
   if (chose(FILE_CHECKS)) groups.push(runFileChecks(context))
 
   const results = await Promise.all(
@@ -44,7 +46,7 @@ function reportOf(results: Results, checks: CheckName[], durationMs: number): Re
     finding.severity === 'error'
       ? FAILURE_CLASSES.indexOf(finding.class)
       : FAILURE_CLASSES.length + SEVERITIES.indexOf(finding.severity)
-  const findings = results.findings.toSorted((a, b) => rank(a) - rank(b))
+  const findings = results.findings.map(withBriefEvidence).toSorted((a, b) => rank(a) - rank(b))
   const failureClass = findings[0]?.severity === 'error' ? findings[0].class : 'none'
   const { deploy } = results
   return {

@@ -1,0 +1,186 @@
+import assert from 'node:assert/strict'
+import { finding, green, red } from '../support/rehearsal/expectations.js'
+import { chart, configMap, deployment, layer, release, role, secret, source } from '../support/stage/manifests.js'
+import { eventually } from '../support/waiting.js'
+import { claim, definition, dryRunsOf, edit, family, namespace, variable, widget } from './common.js'
+
+const ADMISSION = 'admissionregistration.k8s.io/v1'
+const ciphertext = (data) => `ENC[AES256_GCM,data:${data},iv:AAAA,tag:AAAA,type:str]`
+const encrypted = (manifest) => ({ ...manifest, sops: { mac: ciphertext('mac'), version: '3.9.0' } })
+const FROM_SECRET = { postBuild: { substituteFrom: [{ kind: 'Secret', name: 'vars' }] } }
+
+/** Refuses a ConfigMap with this message. */
+function policy({ namespace: name }, refused) {
+  const metadata = { name, namespace: undefined }
+  const resourceRules = [
+    { apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE', 'UPDATE'], resources: ['configmaps'] },
+  ]
+  const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': name } }
+  const validations = [{ expression: `object.data.message != '${refused}'` }]
+  return [
+    {
+      apiVersion: ADMISSION,
+      kind: 'ValidatingAdmissionPolicy',
+      metadata,
+      spec: { matchConstraints: { resourceRules, namespaceSelector }, validations },
+    },
+    {
+      apiVersion: ADMISSION,
+      kind: 'ValidatingAdmissionPolicyBinding',
+      metadata,
+      spec: { policyName: name, validationActions: ['Deny'] },
+    },
+  ]
+}
+
+const underPolicy = (infra) => async (s) => {
+  await family(s, { infra: policy(s, 'changed'), spec: { dependsOn: ['infra'] } })
+  const probe = configMap('probe', 'changed', { namespace: s.namespace })
+  await eventually('the policy to take effect', () =>
+    s.cluster.client.apply(probe, { dryRun: true }).then(() => false, Boolean),
+  )
+  await s.push({ infra: infra(s), apps: [configMap('web', 'changed')] })
+}
+
+export default [
+  {
+    name: 'an object whose namespace comes in the same change',
+    arrange: edit([], (s) => [
+      namespace(`${s.namespace}-new`),
+      configMap('web', 'hello', { namespace: `${s.namespace}-new` }),
+    ]),
+    expect: green(['created Namespace/$-new', 'created ConfigMap/web: namespace comes']),
+  },
+  {
+    name: 'an object whose CRD comes in the same change',
+    arrange: edit([], (s) => [definition(s), widget(s)]),
+    expect: green(['created CustomResourceDefinition/widgets.$.example.com', 'created Widget/gear: CRD comes']),
+  },
+  {
+    name: 'an object whose CRD may come with a release in an earlier layer',
+    async arrange(s) {
+      s.remote.charts.publish({ ...chart('1.0.0'), 'crds/widgets.yaml': JSON.stringify(definition(s)) })
+      await family(s, { spec: { dependsOn: ['infra'] } })
+      const cluster = [layer('apps', { dependsOn: ['infra'] }), layer('infra')]
+      const infra = [
+        configMap('base'),
+        source(s.remote.host, 'HelmRepository', { name: 'charts' }),
+        release('operator'),
+      ]
+      await s.push({ cluster, infra, apps: [configMap('web'), widget(s)] })
+    },
+    // Whether Flux comes to the object before or after the chart is a race.
+    pushed: false,
+    expect: green([
+      'created HelmRepository/charts',
+      'created HelmRelease/operator',
+      'created Widget/gear: may come with a chart',
+    ]),
+  },
+  {
+    name: 'an object whose policy is changed too',
+    arrange: underPolicy((s) => policy(s, 'other')),
+    // The API server takes a moment to load a policy, and Flux may not wait that long.
+    pushed: false,
+    expect: green([
+      'changed ValidatingAdmissionPolicy/$: may not try',
+      'changed ConfigMap/web: policy that refuses it',
+    ]),
+  },
+  {
+    name: 'a policy that the change leaves alone is no excuse',
+    arrange: underPolicy((s) => [...policy(s, 'changed'), configMap('base')]),
+    expect: red(finding('apply-refused', 'admission-policy-denied')),
+  },
+  {
+    name: 'Secrets',
+    arrange: edit(
+      [secret('old'), secret('db'), secret('same')],
+      [secret('new'), secret('db', { password: 'other' }), secret('same')],
+    ),
+    expect: green(['deleted Secret/old: Secret', 'changed Secret/db: Secret', 'created Secret/new: Secret']),
+    verify: (_s, { stdout, summary }) => assert.doesNotMatch(stdout + summary, /hunter2/),
+  },
+  {
+    name: 'with no base, whether a Secret changes is unknown',
+    history: 'none',
+    arrange: edit([secret('db')], [secret('db', { password: 'other' })]),
+    expect: green([], { gap: 'Secret/' }),
+  },
+  {
+    name: 'with no base, the digest of an untouched layer vouches for its Secrets',
+    history: 'none',
+    needs: 'controllers',
+    async arrange(s) {
+      await family(s, { infra: [secret('db'), deployment('api'), configMap('labelled', 'x', { labels: { a: 'b' } })] })
+      await s.push({ apps: [configMap('web', 'changed')] })
+    },
+    expect: green(['changed ConfigMap/web']),
+  },
+  {
+    name: 'an object with a variable from a Secret',
+    async arrange(s) {
+      await s.apply(secret('vars', { COUNT: '2' }))
+      await edit([], [deployment('web', '1', { replicas: variable('COUNT') }), configMap('plain')], FROM_SECRET)(s)
+    },
+    expect: green(['created Deployment/web: variable', 'created ConfigMap/plain']),
+  },
+  {
+    name: 'a claim that is named by a variable from a Secret is not taken for removed',
+    needs: 'controllers',
+    history: ['shallow', 'none'],
+    async arrange(s) {
+      await s.apply(secret('vars', { TEAM: 'shop' }))
+      const named = claim(`data-${variable('TEAM')}`)
+      await edit([named], [named, configMap('plain')], FROM_SECRET)(s)
+    },
+    expect: green(['created ConfigMap/plain']),
+  },
+  {
+    name: 'a layer for another cluster',
+    async arrange(s) {
+      await family(s)
+      const remote = layer('remote', { kubeConfig: { secretRef: { name: 'elsewhere' } } })
+      await s.push({
+        cluster: [layer('apps'), layer('infra'), remote],
+        remote: [deployment('web', '1', { replicas: -1 })],
+      })
+    },
+    pushed: 'fail',
+    expect: green(['created Kustomization/remote', 'created Deployment/web: another cluster']),
+  },
+  {
+    name: 'kinds that the account may not try',
+    async arrange(s) {
+      await s.apply(definition(s))
+      await edit([], [widget(s), { ...role(), metadata: { name: s.namespace } }])(s)
+    },
+    expect: green(['created Widget/gear: may not try', 'created ClusterRole/$: may not try'], {
+      notices: [finding('kind-not-permitted', 'resources: [widgets]')],
+    }),
+  },
+  {
+    name: 'a suspended layer',
+    async arrange(s) {
+      await family(s)
+      await s.patch('apps', { spec: { suspend: true } })
+      await s.push({ apps: [deployment('web', '1', { replicas: -1 })] })
+    },
+    expect: green(['created Deployment/web: suspended', 'deleted ConfigMap/web: suspended']),
+    verify: (s) => assert.deepEqual(dryRunsOf(s), []),
+  },
+  {
+    name: 'ciphertext in a layer that does not decrypt is a warning',
+    arrange: edit([], [encrypted(secret('db', { password: ciphertext('AAAA') }))]),
+    pushed: 'fail',
+    expect: green(['created Secret/db: Secret'], {
+      warnings: [finding('not-decrypted').on('apps/secret-db.yaml', 'name: db')],
+    }),
+  },
+  {
+    name: 'ciphertext in a layer that decrypts is not tried',
+    arrange: edit([], [encrypted(configMap('web', ciphertext('AAAA')))], { decryption: { provider: 'sops' } }),
+    pushed: 'fail',
+    expect: green(['created ConfigMap/web: encrypted']),
+  },
+]

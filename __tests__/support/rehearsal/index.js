@@ -1,0 +1,67 @@
+/** Plays a row of __tests__/rehearsals/. See docs/testing.md. */
+import assert from 'node:assert/strict'
+import { createHash } from 'node:crypto'
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { startAction } from '../action.js'
+import { writeFiles } from '../files.js'
+import { output } from '../programs.js'
+import { createStage } from '../stage/index.js'
+import { SOURCE } from '../stage/manifests.js'
+import { rehearsalKubeconfig } from './account.js'
+import { checkAgreement } from './agreement.js'
+import { checkRehearsal } from './expectations.js'
+
+/** Nothing can listen on port 0, so a remote base fails without reaching anyone. */
+const NO_NETWORK = { HTTPS_PROXY: 'http://127.0.0.1:0', NO_PROXY: '127.0.0.1' }
+
+/** Every file, those of .git included. */
+function fingerprintOf(folder) {
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile())
+  const paths = files.map(({ parentPath, name }) => join(parentPath, name)).sort()
+  return paths.map((path) => `${path} ${createHash('sha1').update(readFileSync(path)).digest('hex')}`)
+}
+
+/** `history` is `full`, `shallow` as actions/checkout leaves it, or `none`: shallow, with nowhere to fetch from. */
+async function checkOut(stage, history) {
+  const { remote, workspace, head } = stage
+  await remote.git.checkOut(workspace, head, { shallow: history !== 'full' })
+  if (history !== 'shallow') return
+  const options = { cwd: workspace, env: { PATH: process.env.PATH } }
+  await output('git', ['remote', 'add', 'origin', `http://${remote.host}/platform.git`], options)
+}
+
+export async function playRehearsal(backend, row) {
+  const stage = await createStage(backend, row)
+  try {
+    await row.arrange(stage)
+    await checkOut(stage, row.history)
+    writeFiles(stage.workspace, stage.uncommitted ?? {})
+    const before = fingerprintOf(stage.workspace)
+    const source = `${stage.sourceKind}/${stage.namespace}/${SOURCE}`
+    const kubeconfig = join(stage.workspace, '../kubeconfig')
+    writeFileSync(kubeconfig, await rehearsalKubeconfig(stage.cluster, stage.proxy.url))
+    const inputs = { checks: 'rehearse', source, kubeconfig, ...stage.inputs }
+    const job = {
+      workspace: stage.workspace,
+      event: { name: 'pull_request' },
+      env: { ...NO_NETWORK, ...stage.env },
+      inputs,
+    }
+    stage.judge = startAction(job)
+    await row.during?.(stage)
+    const run = await stage.judge.result
+    stage.judge = undefined
+    try {
+      checkRehearsal(row, run, stage)
+      assert.deepEqual(fingerprintOf(stage.workspace), before, 'the checkout is as it was')
+      if (backend.controllers && row.pushed !== false) await checkAgreement(row, run.report, stage, source)
+    } catch (error) {
+      throw new Error(`${error.message}\n\n${run.stdout.replace(/^::add-mask::.*\n/gm, '')}${run.stderr}`, {
+        cause: error,
+      })
+    }
+  } finally {
+    await stage.stop()
+  }
+}

@@ -1,0 +1,61 @@
+import { idOf, type ObjectRef } from '../../findings.ts'
+import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
+import { type FluxObject, objectId, referenceId, refOf } from '../../flux/objects.ts'
+import { isBuilt } from '../build/builder.ts'
+import type { Edit } from '../compare/edits.ts'
+import type { Graph } from '../compare/references.ts'
+import type { Removal } from '../compare/removals.ts'
+import { isFlux } from '../live.ts'
+import type { Touched } from './excuses.ts'
+
+/** Everything that the change may touch, which can make a refusal of something else untrue by the time of the deploy. */
+export function touchedBy(
+  edits: Edit[],
+  removals: Removal[],
+  rebuilt: ObjectRef[],
+  { planned, next, present }: Graph,
+): Touched[] {
+  const { future } = planned
+  const onBase = (layer: string, ref: ObjectRef) => {
+    const base = future.plans.get(layer)?.base
+    return (isBuilt(base) && base.objects.get(inventoryId(ref))) || undefined
+  }
+  const touched = edits.map(
+    ({ plan, ref, object, live, action, evidence }): Touched => ({
+      ref,
+      layer: plan.id,
+      action: action === 'created' ? action : 'changed',
+      versions: [onBase(plan.id, ref) ?? live ?? [], object].flat(),
+      unsure: evidence === 'none',
+      opaque:
+        isFlux(ref, 'Kustomization') &&
+        !isBuilt(future.plans.get(idOf(ref))?.next) &&
+        (action === 'created' || isForeign(next.get(idOf(ref)))),
+    }),
+  )
+  for (const { ref, holder } of removals.filter(({ action }) => action === 'deleted')) {
+    touched.push({
+      ref,
+      layer: objectId(holder),
+      action: 'deleted',
+      versions: [onBase(objectId(holder), ref) ?? []].flat(),
+    })
+  }
+
+  function isForeign(layer?: FluxObject): boolean {
+    return layer?.spec?.sourceRef !== undefined && !planned.artifacts.has(referenceId(layer, layer.spec.sourceRef))
+  }
+
+  // A release changes with its spec or its chart, and a layer of another source with that source.
+  const ids = new Set([...touched.map(({ ref }) => ref), ...rebuilt].map(idOf))
+  for (const [id, object] of new Map([...present, ...next])) {
+    const feed = object.kind === 'HelmRelease' ? object.spec?.chartRef : isForeign(object) && object.spec?.sourceRef
+    if (!(object.kind === 'HelmRelease' && ids.has(id)) && !(feed && ids.has(referenceId(object, feed)))) continue
+    const ref = refOf(object)
+    const common = { layer: future.layerOf(ref) ?? id, versions: [] }
+    if (next.has(id)) touched.push({ ...common, ref, action: present.has(id) ? 'changed' : 'created', opaque: true })
+    for (const entry of inventoryOf(present.get(id) ?? {}))
+      touched.push({ ...common, ref: parseInventoryId(entry), action: 'changed' })
+  }
+  return touched
+}

@@ -1,0 +1,106 @@
+/** Runs `flux build`. It writes into the folder that it builds, so each layer gets a copy of its files. */
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs'
+import { devNull } from 'node:os'
+import { dirname, join } from 'node:path'
+import { FLUX_GROUPS } from '../../flux/objects.ts'
+import { runProgram } from '../../repo/program.ts'
+import { UsageError } from '../../usage-error.ts'
+import { KUSTOMIZATION_FILES } from './inputs.ts'
+import { type Printed, parseOutput } from './output.ts'
+import type { Recipe } from './recipe.ts'
+import { substitutions } from './variables.ts'
+
+const SOURCE = { kind: 'GitRepository', namespace: 'flux-deploy-gate', name: 'copies' }
+/** A dry run asks no cluster. Should one ever try, it finds no credentials, and a port where nothing can listen. */
+const NO_CLUSTER = ['--dry-run', `--kubeconfig=${devNull}`, '--server=https://127.0.0.1:0']
+
+export interface FluxOptions {
+  scratch: string
+  signal: AbortSignal
+  /** An unset variable is an error. */
+  strict: boolean
+}
+
+async function flux(args: string[], signal: AbortSignal, cwd?: string) {
+  // Remote bases are cloned into the temporary folder, and must go with ours.
+  const env = { KUBECONFIG: devNull, GIT_TERMINAL_PROMPT: '0', ...(cwd && { TMPDIR: cwd }) }
+  const result = await runProgram('flux', args, { cwd, env, signal })
+  signal.throwIfAborted()
+  if (result.end === 'exited') return result
+  if (result.end !== 'missing') throw new Error(`the flux program did not finish. ${result.stderr}`)
+  throw new UsageError(
+    'flux-missing',
+    'The check rehearse builds with the flux program, which is not on PATH.',
+    'Add the step `uses: fluxcd/flux2/action@main` before this one, or install it from https://fluxcd.io/flux/installation/.',
+  )
+}
+
+export async function requireFlux(signal: AbortSignal): Promise<void> {
+  const { code, stderr } = await flux(['--version'], signal)
+  if (code !== 0)
+    throw new UsageError('flux-missing', `The flux on PATH does not run. ${stderr.trim()}`, 'Install it again.')
+}
+
+const kustomization = (metadata: object, spec: object) => ({
+  apiVersion: `${FLUX_GROUPS.Kustomization}/v1`,
+  kind: 'Kustomization',
+  metadata,
+  spec: { ...spec, sourceRef: SOURCE },
+})
+
+/** Copies a layer's files into `root`, and gives the Kustomization that builds them there. */
+function stage(recipe: Recipe, scratch: string, root: string) {
+  const { layer, spec, inputs, variables } = recipe
+  const place = (path: string) => join(scratch, root, path)
+  const folders = [inputs.folder, ...inputs.folders, ...[...inputs.files.keys()].map(dirname)]
+  for (const folder of new Set(folders)) mkdirSync(place(folder), { recursive: true })
+  for (const [path, { disk }] of inputs.files) copyFileSync(disk, place(path))
+  for (const name of KUSTOMIZATION_FILES) spellOutRemotes(place(join(inputs.folder, name)))
+  const { namespace, name } = layer.metadata
+  const postBuild = spec.postBuild && { substitute: substitutions(variables, spec, inputs.files) }
+  // Common metadata is no part of the digest, and is added afterwards.
+  return kustomization(
+    { namespace, name },
+    { ...spec, commonMetadata: undefined, postBuild, path: join(root, inputs.folder) },
+  )
+}
+
+/** Unlike the controller, the program takes a remote base with no scheme for a file that is missing. */
+function spellOutRemotes(file: string): void {
+  const text = existsSync(file) ? readFileSync(file, 'utf8') : ''
+  const spelt = text
+    .replace(/^( *- +["']?)(?=github\.com\/)/gm, '$1https://')
+    .replace(/^( *- +["']?)(git@[\w.-]+):/gm, '$1ssh://$2/')
+  if (spelt !== text) writeFileSync(file, spelt)
+}
+
+/** Builds one layer, or several as the children of a made-up parent. Gives their objects, or flux's error. */
+export async function runBuild(
+  recipes: Recipe[],
+  { scratch, signal, strict }: FluxOptions,
+): Promise<Printed[] | string> {
+  const folder = mkdtempSync(join(scratch, 'build-'))
+  const layers = recipes.map((recipe, index) => stage(recipe, folder, `artifact-${index}`))
+  const [only] = layers.length === 1 ? layers : []
+  const top = only ?? kustomization({ namespace: SOURCE.namespace, name: SOURCE.name }, { path: 'parent' })
+  const { namespace, name } = top.metadata as typeof SOURCE
+  writeFileSync(join(folder, 'layer.json'), JSON.stringify(top))
+  mkdirSync(join(folder, 'parent'))
+  writeFileSync(join(folder, 'parent/layers.yaml'), layers.map((layer) => JSON.stringify(layer)).join('\n---\n'))
+
+  const args = [
+    ...['build', 'kustomization', ...NO_CLUSTER, `--namespace=${namespace}`, '--kustomization-file=layer.json'],
+    `--path=${(top.spec as { path?: string }).path}`,
+    `--strict-substitute=${strict}`,
+    ...(only ? [] : ['--recursive', `--local-sources=${SOURCE.kind}/${SOURCE.namespace}/${SOURCE.name}=${folder}`]),
+    ...['--', name],
+  ]
+  const { code, stdout, stderr } = await flux(args, signal, folder)
+  if (code === 0) return parseOutput(stdout).slice(only ? 0 : layers.length)
+  // Warnings come before the error.
+  return stderr
+    .slice(stderr.indexOf('✗') + 1)
+    .replaceAll(`${folder}/artifact-0/`, '')
+    .replaceAll(`${folder}/artifact-0`, '.')
+    .trim()
+}

@@ -1,0 +1,56 @@
+/** Reads what `flux build` prints. */
+import { createHash } from 'node:crypto'
+import { FAILSAFE_SCHEMA, load, Type } from 'js-yaml'
+import type { ObjectRef } from '../../findings.ts'
+import type { KubeObject } from '../../kube/cluster.ts'
+
+/** An object as Flux would send it. */
+export interface BuiltObject extends KubeObject {
+  apiVersion: string
+  kind: string
+  [field: string]: unknown
+}
+
+export interface Printed {
+  object: BuiltObject
+  text: string
+}
+
+const scalar = (tag: string, resolve: (text: string) => boolean) =>
+  new Type(`tag:yaml.org,2002:${tag}`, { kind: 'scalar', resolve, construct: (text) => JSON.parse(text) })
+
+/** Go writes these as JSON does, and quotes any string that looks like one. To it, `12e4567` does not. */
+const schema = FAILSAFE_SCHEMA.extend({
+  implicit: [
+    scalar('bool', (text) => /^(true|false|null)$/.test(text)),
+    scalar('float', (text) => /^-?(0|[1-9]\d*)(\.\d+)?(e[-+]\d+)?$/.test(text) && Number.isFinite(Number(text))),
+  ],
+})
+
+export const parseOutput = (output: string): Printed[] =>
+  output
+    .split(/^---\n/m)
+    .filter((text) => text.trim() !== '')
+    .map((text) => ({ text, object: load(text, { schema }) as BuiltObject }))
+
+export function typeOfBuilt({ apiVersion, kind }: BuiltObject): { group: string; version: string; kind: string } {
+  const [version = '', group = ''] = apiVersion.split('/').reverse()
+  return { group, version, kind }
+}
+
+export function refOfBuilt(object: BuiltObject): ObjectRef {
+  const { namespace, name } = object.metadata
+  return { group: typeOfBuilt(object).group, kind: object.kind, namespace: namespace || undefined, name }
+}
+
+const OWNER_LABEL = /^ {4}kustomize\.toolkit\.fluxcd\.io\/name(?:space)?: .*\n/gm
+
+/** What kustomize-controller would put in `status.history`: a hash of its output, before it adds its labels. */
+export function digestOf(printed: Printed[]): string {
+  const texts = printed.map(({ text }) =>
+    text.replace(/^metadata:\n(?: .*\n)*/m, (metadata) =>
+      metadata.replace(OWNER_LABEL, '').replace(/^ {2}labels:\n(?! {3})/m, ''),
+    ),
+  )
+  return `sha256:${createHash('sha256').update(texts.join('---\n')).digest('hex')}`
+}

@@ -1,0 +1,53 @@
+import type { ReportedFailure } from '../../flux/failure-errors.ts'
+import { type FluxObject, objectId } from '../../flux/objects.ts'
+import { at, type Mapping } from '../../repo/values.ts'
+import type { Served } from '../source/artifacts.ts'
+import { type Inputs, inputsOf } from './inputs.ts'
+import { hasStandIn } from './unknown.ts'
+import { type ConfigMapReader, type Variables, variablesOf } from './variables.ts'
+
+const BUILD_FIELDS = [
+  ...['targetNamespace', 'namePrefix', 'nameSuffix', 'patches', 'images', 'components', 'ignoreMissingComponents'],
+  ...['buildMetadata', 'commonMetadata', 'postBuild', 'decryption', 'kubeConfig'],
+]
+
+/** All that decides what a layer builds. */
+export interface Recipe {
+  layer: FluxObject
+  /** The fields of its spec that matter. */
+  spec: Mapping
+  inputs: Inputs
+  variables: Variables
+  served: Served
+  /** Equal for recipes that must give the same result. */
+  key: string
+}
+
+/** A build that failed, in Flux's words, or one that we can't make, with the reason. */
+export type NoBuild = { failure: ReportedFailure } | { skipped: string }
+
+const sortedKeys = (_key: string, value: unknown) =>
+  value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value
+
+export async function recipeOf(layer: FluxObject, served: Served, read: ConfigMapReader): Promise<Recipe> {
+  const spec = Object.fromEntries(BUILD_FIELDS.map((field) => [field, at(layer.spec, field)]))
+  const inputs = inputsOf(layer, served.contents)
+  const variables = await variablesOf(spec, read)
+  const files = [...inputs.files].map(([path, { disk }]) => `${path}\0${disk}`).sort()
+  const facts = [objectId(layer), spec, variables, { ...inputs, files }, served.failure?.message]
+  return { layer, spec, inputs, variables, served, key: JSON.stringify(facts, sortedKeys) }
+}
+
+/** What is known without running flux. */
+export function obstacleTo({ inputs, variables, served }: Recipe): NoBuild | undefined {
+  const failed = (reason: string, message: string, kind = 'Kustomization') => ({ failure: { kind, reason, message } })
+  if (served.failure) return failed('BuildFailed', served.failure.message, 'ArtifactGenerator')
+  if (hasStandIn(inputs.folder)) return { skipped: 'its path has a variable from a Secret' }
+  if (inputs.incomplete) return { skipped: 'it reads files that come from another source' }
+  if (!inputs.exists) {
+    return failed('ArtifactFailed', `kustomization path not found: stat ${inputs.folder}: no such file or directory`)
+  }
+  const { missing } = variables
+  if (!missing) return undefined
+  return failed('BuildFailed', `substitute from 'ConfigMap/${missing}' error: configmaps "${missing}" not found`)
+}

@@ -1,0 +1,31 @@
+import { readFileSync } from 'node:fs'
+import { readResolved } from '../../repo/text.ts'
+
+export interface SourceFile {
+  /** Relative to the workspace. */
+  name: string
+  /** Where its bytes are: in the checkout, or in our temporary folder. */
+  disk: string
+}
+
+/** By path. A file that the change leaves alone is the same value on the base and in the checkout. */
+export type Files = Map<string, SourceFile>
+
+export const readFile = ({ disk, name }: SourceFile): string => readResolved(disk, name)
+
+export const sameContent = (a?: SourceFile, b?: SourceFile): boolean =>
+  a === b || (a !== undefined && b !== undefined && readFileSync(a.disk).equals(readFileSync(b.disk)))
+
+export const isWithin = (folder: string, path: string): boolean =>
+  folder === '.' || path === folder || path.startsWith(`${folder}/`)
+
+/** The files below a folder, by their paths from there. */
+export function below(files: Files, folder: string): Files {
+  if (folder === '.') return files
+  const inside = [...files].filter(([path]) => path.startsWith(`${folder}/`))
+  return new Map(inside.map(([path, file]) => [path.slice(folder.length + 1), file]))
+}
+
+/** The paths that were added, edited or removed. */
+export const pathsThatDiffer = (a: Files, b: Files): string[] =>
+  [...new Set([...a.keys(), ...b.keys()])].filter((path) => a.get(path) !== b.get(path))

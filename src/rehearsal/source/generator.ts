@@ -1,0 +1,130 @@
+/** The artifacts that an ArtifactGenerator would copy together, by source-watcher's rules. */
+import { createHash } from 'node:crypto'
+import { writeFileSync } from 'node:fs'
+import { join, posix } from 'node:path'
+import { dump, load } from 'js-yaml'
+import picomatch from 'picomatch/posix.js'
+import { type FluxObject, referenceId } from '../../flux/objects.ts'
+import { at, isMapping, listOf, textOf } from '../../repo/values.ts'
+import { Contents, pathInArtifact } from './contents.ts'
+import { readFile, type SourceFile } from './files.ts'
+
+interface Copy {
+  from: string
+  to: string
+  exclude?: string[]
+  strategy?: string
+}
+
+interface Output {
+  name: string
+  copy?: Copy[]
+}
+
+/** One that fails makes no artifact at all. */
+export interface Generated {
+  /** By the id of the ExternalArtifact. */
+  outputs: Map<string, Contents>
+  failure?: { message: string; from: string }
+}
+
+const GLOB_CHARACTER = /[*?[\]]/
+const matcher = (glob: string): ((path: string) => boolean) => {
+  const matches = picomatch(glob, { dot: true })
+  return (path) => matches(path)
+}
+const splitAlias = (path = '') => /^@([^/]*)\/?(.*)$/.exec(path)?.slice(1) ?? []
+
+export function generate(generator: FluxObject, sourceId: string, source: Contents, scratch: string): Generated {
+  const aliases = (generator.spec?.sources ?? []).filter((it) => referenceId(generator, it) === sourceId)
+  const isOurs = (path?: string) => aliases.some(({ alias }) => alias === splitAlias(path)[0])
+  const generated: Generated = { outputs: new Map() }
+  for (const { name, copy = [] } of outputsOf(generator, source)) {
+    const output = new Contents()
+    generated.outputs.set(referenceId(generator, { kind: 'ExternalArtifact', name }), output)
+    for (const step of copy) {
+      if (!isOurs(step.from) || step.strategy === 'Extract') output.gaps.push(pathInArtifact(splitAlias(step.to)[1]))
+      else if (!source.isGap(pathInArtifact(splitAlias(step.from)[1])) && copyInto(output, source, step, scratch))
+        continue
+      else if (source.gaps.length > 0) output.gaps.push(pathInArtifact(splitAlias(step.to)[1]))
+      else generated.failure ??= { message: `no files match pattern '${step.from}'`, from: step.from }
+    }
+  }
+  return generated
+}
+
+/** A `pathPattern` repeats the outputs for each folder that it matches. */
+function outputsOf({ spec }: FluxObject, source: Contents): Output[] {
+  const outputs = listOf(at(spec, 'artifacts')) as Output[]
+  const steps = splitAlias(textOf(at(spec, 'pathPattern')))[1]?.replace(/\/$/, '')
+  if (!steps) return outputs
+  const names = [...steps.matchAll(/\{(\w+)\}/g)].map(([placeholder]) => placeholder)
+  const literal = (text: string) => text.replace(/[^\w/]/g, '\\$&')
+  const pattern = new RegExp(
+    `^${steps
+      .split(/\{\w+\}/)
+      .map(literal)
+      .join('([^/]+)')}$`,
+  )
+  return [...source.folders.keys()].flatMap((folder) => {
+    const values = pattern.exec(folder)?.slice(1)
+    if (!values) return []
+    const fill = (text: string) => text.replace(/\{\w+\}/g, (name) => values[names.indexOf(name)] ?? name)
+    return outputs.map(({ name, copy }) => ({
+      name: fill(name).toLowerCase(),
+      copy: copy?.map((step) => ({ ...step, from: fill(step.from), to: fill(step.to) })),
+    }))
+  })
+}
+
+/** Copies as `cp -r` does, and says whether there was anything to copy. */
+function copyInto(output: Contents, source: Contents, { from, to, exclude = [], strategy }: Copy, scratch: string) {
+  const pattern = pathInArtifact(splitAlias(from)[1])
+  const target = pathInArtifact(splitAlias(to)[1])
+  const steps = pattern.split('/')
+  const firstGlob = steps.findIndex((step) => GLOB_CHARACTER.test(step))
+  const root = (firstGlob < 0 ? pattern : steps.slice(0, firstGlob).join('/')) || '.'
+  const exclusions = exclude.filter(Boolean).map((glob) => matcher(glob.includes('/') ? glob : `**/${glob}`))
+  const isExcluded = (path: string) =>
+    exclusions.some((matches) => matches(path) || matches(posix.relative(root, path)))
+
+  function place(path: string, destination: string, merges: boolean): void {
+    if (isExcluded(path)) return
+    const [file, earlier] = [source.files.get(path), output.files.get(destination)]
+    if (file) output.addFile(destination, merges && earlier ? merged(earlier, file, scratch) : file)
+    else output.addFolder(destination)
+    for (const entry of source.folders.get(path) ?? [])
+      place(entry, posix.join(destination, posix.basename(entry)), false)
+  }
+
+  if (firstGlob < 0) {
+    const intoFolder = to.endsWith('/') || output.folders.has(target) || source.folders.has(pattern)
+    if (source.has(pattern))
+      place(pattern, intoFolder ? posix.join(target, posix.basename(pattern)) : target, strategy === 'Merge')
+    return source.has(pattern)
+  }
+  // To Go's glob, `**` is one level. Folders are then copied whole.
+  const matches = [...source.files.keys(), ...source.folders.keys()].filter(matcher(pattern.replace(/\*+/g, '*')))
+  const prefix = pattern.endsWith('/**') ? pattern.slice(0, -2) : ''
+  for (const path of matches) {
+    place(path, posix.join(target, path.startsWith(prefix) ? path.slice(prefix.length) : path), strategy === 'Merge')
+  }
+  return matches.some((path) => !isExcluded(path))
+}
+
+/** As Helm merges values. The name on disk follows from the content, so that equal results are one file. */
+function merged(earlier: SourceFile, later: SourceFile, scratch: string): SourceFile {
+  const overlay = (a: unknown, b: unknown): unknown =>
+    isMapping(a) && isMapping(b)
+      ? { ...a, ...Object.fromEntries(Object.entries(b).map(([key, value]) => [key, overlay(a[key], value)])) }
+      : b
+  try {
+    const text = dump(overlay(load(readFile(earlier)), load(readFile(later)) ?? {}))
+    const disk = join(scratch, createHash('sha256').update(text).digest('hex'))
+    writeFileSync(disk, text)
+    return { name: later.name, disk }
+  } catch {
+    // Whatever reads the malformed file will report it.
+    return later
+  }
+}
