@@ -40,6 +40,7 @@ Measures (default: all): ${Object.keys(MEASURES).join(', ')}
   --peer-limit TIME  --timeout of each flux and kubectl command in a broken scenario (default 15s)
   --scenarios REGEX  Scores only the scenarios with such a title
   --sample N         How many of those the peers play (default 48)
+  --stop-after TIME  Starts no scenario once the run has taken this long (default 17m)
 
 FLUX_CONTROLLERS puts Flux's own controllers in place of the model, as docs/benchmarks.md says.`
 
@@ -53,6 +54,7 @@ function readArguments() {
       'quiet-for': text('10m'),
       'peer-limit': text('15s'),
       scenarios: text(''),
+      'stop-after': text('17m'),
       sample: text('48'),
       help: { type: 'boolean' },
     },
@@ -60,6 +62,7 @@ function readArguments() {
   const numbers = {
     rounds: Number(values.rounds),
     sample: Number(values.sample),
+    stopAfterMs: milliseconds(values['stop-after']),
     quietMs: milliseconds(values['quiet-for']),
     peerLimitMs: milliseconds(values['peer-limit']),
   }

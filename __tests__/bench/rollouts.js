@@ -69,11 +69,12 @@ export function rollout({ rounds }) {
   })
 }
 
-/** Timers decide this one, so it has one round. */
-export const missingImage = () =>
+/** Timers decide this one, so it has one round, and the other measures `goOn` while the script sleeps. */
+export const missingImage = ({ goOn }) =>
   withDeployment(REAL_BACK_OFF, async (s, release) => {
     await release({ pull: 'not-found' })
     const gate = await timeGate(s, { failureClass: 'real' })
+    goOn()
     await release({ pull: 'not-found' })
     const red = await timePeer(s, (peers) => peers.flux(), MISSING_IMAGE_LIMIT_MS).catch((error) => error)
     assert.ok(red instanceof Red && red.timedOut, `the script did not wait out its timeout: ${red.message}`)

@@ -64,25 +64,27 @@ function score(tool, scenarios, answers) {
   }
 }
 
-/** The same titles are drawn on every run, whichever others join the table. */
-const sampleOf = (scenarios, size) =>
-  scenarios.toSorted((a, b) => digestOf(SEED + a.title).localeCompare(digestOf(SEED + b.title))).slice(0, size)
+/** The same titles come first on every run, whichever others join the table. */
+const shuffled = (scenarios) =>
+  scenarios.toSorted((a, b) => digestOf(SEED + a.title).localeCompare(digestOf(SEED + b.title)))
 
 /** The gate plays every scenario, and the peers a sample. All share the servers, and each gets a scenario staged anew. */
-export async function verdicts({ scenarios: pattern, sample: size, peerLimitMs }) {
+export async function verdicts({ scenarios: pattern, sample: size, peerLimitMs, stopAfterMs }) {
   const backend = createBackend({ real: true })
-  const scenarios = SCENARIOS.filter((each) => each.trueVerdict && backend.suits(each) && pattern.test(each.title))
+  const scenarios = shuffled(
+    SCENARIOS.filter((each) => each.trueVerdict && backend.suits(each) && pattern.test(each.title)),
+  )
   // A false red can take three long limits, so healthy changes go first.
-  const sample = sampleOf(scenarios, size).sort((a, b) => b.trueVerdict.localeCompare(a.trueVerdict))
-  // A verdict never throws, so what is repeated here is a staging that broke.
+  const sample = scenarios.slice(0, size).sort((a, b) => b.trueVerdict.localeCompare(a.trueVerdict))
   const askAll = (width, some, ask) =>
-    inParallel(width, some, (each) =>
-      ask(each)
+    inParallel(width, some, (each) => {
+      const leaveOut = (why) => void console.log(`Left out: ${each.title}: ${why}`)
+      if (performance.now() > stopAfterMs) return leaveOut('the time is up')
+      // A verdict never throws, so what is repeated here is a staging that broke.
+      return ask(each)
         .catch(() => ask(each))
-        .catch(
-          (error) => void console.error(`not staged, and left out: ${each.title}: ${error.message.slice(0, 300)}`),
-        ),
-    )
+        .catch((error) => leaveOut(error.message.slice(0, 300)))
+    })
   const [gate, ...peers] = await Promise.all([
     askAll(AT_ONCE.gate, scenarios, (each) => askGate(backend, each)),
     ...Object.keys(PEERS).map((tool) =>

@@ -11,6 +11,8 @@ import { resourceOf, scopeOf } from './protocol.js'
 
 const PROBE = 'webhook-probe'
 const PUTS_AT_ONCE = 128
+/** The servers share their cores with all that is tested, so they spend memory to collect garbage less often. */
+const GO = { GOGC: '400' }
 
 export const flags = (values) => Object.entries(values).map(([name, value]) => `--${name}=${value}`)
 
@@ -124,6 +126,7 @@ export async function startRealServer({ tls, ca, users, adminToken }) {
       'initial-cluster': `default=${peerUrl}`,
       'unsafe-no-fsync': true,
     }),
+    { env: GO },
   )
   const serverFlags = flags({
     'etcd-servers': etcdUrl,
@@ -146,7 +149,7 @@ export async function startRealServer({ tls, ca, users, adminToken }) {
   let server
 
   async function start() {
-    server = startProcess(programs.server, serverFlags, { cwd: folder })
+    server = startProcess(programs.server, serverFlags, { cwd: folder, env: GO })
     const ready = () => {
       assertRunning('etcd', etcd)
       assertRunning('kube-apiserver', server)
