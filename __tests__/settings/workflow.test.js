@@ -16,6 +16,11 @@ test.each([
     '',
     { pullRequest: 42, mergeGroup: { headSha: 'f00', baseBranch: 'release/1.x' } },
   ],
+  ['push', { ref: 'refs/heads/env/prod', before: 'b0' }, '', { branch: 'env/prod', baseSha: 'b0' }],
+  ['push', { ref: 'refs/tags/v1', before: '0000' }, '', { branch: undefined, baseSha: undefined }],
+  ['schedule', {}, 'refs/heads/main', { branch: 'main' }],
+  ['pull_request', { before: 'b0', pull_request: { number: 7, base: { sha: 'ba5e' } } }, '', { baseSha: 'ba5e' }],
+  ['merge_group', { merge_group: { base_sha: 'ba5e' } }, '', { baseSha: 'ba5e' }],
   ['merge_group', '{ not JSON', QUEUE, { pullRequest: 42, mergeGroup: { baseBranch: 'release/1.x' } }],
   ['pull_request', { pull_request: { number: 'x' } }, 'refs/pull/9/merge', { pullRequest: 9 }],
 ])('%s with %j', (name, payload, ref, expected) => {

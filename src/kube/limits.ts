@@ -1,7 +1,7 @@
 export interface Limits {
   /** How long a request may get no byte. It doubles each time that it is hit. */
   answerMs: number
-  /** How long a quiet watch is trusted at first, and at most. */
+  /** How long a quiet watch is trusted at first, and at most. The limit doubles while it stays quiet. */
   firstQuietMs: number
   longestQuietMs: number
   pluginMs: number
