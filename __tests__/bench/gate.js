@@ -35,11 +35,11 @@ export async function onStage({ controllers = false, ...scenario }, measure) {
 }
 
 /** Checks the head out, and gives a function that starts the action with its default checks and the shipped role. */
-export async function prepareGate(stage, { proxy, nodeArgs, roles = 'read-write', inputs: others } = {}) {
+export async function prepareGate(stage, { proxy, nodeArgs } = {}) {
   removeFolder(stage.workspace)
   await stage.prepareJob()
-  const kubeconfig = await (proxy ?? stage.cluster).kubeconfig(roles)
-  const inputs = { kubeconfig, source: `GitRepository/${stage.namespace}/${SOURCE}`, ...others }
+  const kubeconfig = await (proxy ?? stage.cluster).kubeconfig('read-write')
+  const inputs = { kubeconfig, source: `GitRepository/${stage.namespace}/${SOURCE}` }
   return () => startAction({ workspace: stage.workspace, inputs, nodeArgs })
 }
 

@@ -1,12 +1,15 @@
 import assert from 'node:assert/strict'
-import { dirname } from 'node:path'
+import { writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { startAction } from '../support/action.js'
 import { API_VERSIONS, holds } from '../support/flux/types.js'
 import { startProcess } from '../support/process.js'
-import { findProgram } from '../support/programs.js'
+import { findProgram, output } from '../support/programs.js'
+import { rehearsalKubeconfig } from '../support/rehearsal/account.js'
 import { configMap, deployment, layer, SOURCE } from '../support/stage/manifests.js'
 import { eventually } from '../support/waiting.js'
 import { inTurns, median, row, several, spread, times } from './figures.js'
-import { ending, onStage, prepareGate } from './gate.js'
+import { ending, onStage } from './gate.js'
 
 const SIZES = [80, 800]
 const KUSTOMIZATIONS = { apiVersion: API_VERSIONS.Kustomization, kind: 'Kustomization' }
@@ -32,6 +35,17 @@ async function deployTree(s, size) {
   await eventually('the tree', () => ready.size === size, { limitMs: 600_000 }).finally(() => watching.abort())
 }
 
+/** The checkout is shallow, as actions/checkout leaves it, so the gate's time includes fetching the base. */
+async function preparePullRequest({ cluster, remote, namespace, workspace, head }) {
+  await remote.git.checkOut(workspace, head, { shallow: true })
+  const origin = `http://${remote.host}/platform.git`
+  await output('git', ['remote', 'add', 'origin', origin], { cwd: workspace, env: { PATH: process.env.PATH } })
+  const kubeconfig = join(workspace, '../kubeconfig')
+  writeFileSync(kubeconfig, await rehearsalKubeconfig(cluster))
+  const inputs = { checks: 'rehearse', source: `GitRepository/${namespace}/${SOURCE}`, kubeconfig }
+  return () => startAction({ workspace, inputs, event: { name: 'pull_request' } })
+}
+
 async function prepareDiff({ cluster, namespace, workspace }) {
   const kubeconfig = await cluster.kubeconfig('admin')
   const options = { cwd: workspace, env: { KUBECONFIG: kubeconfig, HOME: dirname(kubeconfig) } }
@@ -50,7 +64,7 @@ const rehearseAmong = (size, rounds) =>
   onStage({ model: { concurrent: 8 } }, async (s) => {
     await deployTree(s, size)
     await s.push({ 'app-0': app('app-0', '2') }, { branch: 'proposal' })
-    const startGate = await prepareGate(s, { roles: 'rehearse', inputs: { checks: 'rehearse' } })
+    const startGate = await preparePullRequest(s)
     const diff = await prepareDiff(s)
     const { gate, flux } = await inTurns(rounds, {
       async gate() {
