@@ -11,7 +11,13 @@ patches: [{target: {kind: Deployment}, patch: "[{op: add, path: /metadata/labels
   'map.yaml': `apiVersion: v1
 kind: ConfigMap
 data: {a: {{ template }}}
-metadata: {name: map, labels: {app: a/b}}`,
+metadata:
+  name: map
+  labels:
+    {{ key }}: x
+    {one: x}: x
+    [{two: x}]: x
+    app: a/b`,
   'policy.yaml': `apiVersion: kyverno.io/v1
 kind: ClusterPolicy
 metadata: {name: policy}

@@ -38,7 +38,9 @@ test.each([
   ['pack', async () => join(root, (await npm('pack', repository)).trim())],
   ['git', async () => `git+${pathToFileURL(repository)}`],
 ])('installed from %s, it runs every check', async (name, specifier) => {
-  await npm('install', '--global', '--prefix', join(root, name), await specifier())
+  const install = async () => npm('install', '--global', '--prefix', join(root, name), await specifier())
+  // The second time is an upgrade.
+  await install().then(install)
   const { run } = await play(backend, troubledDeploy, async (stage) => {
     const inputs = {
       ...troubledDeploy.inputs,
@@ -55,7 +57,7 @@ test.each([
 
 test('the bundle carries the licences of what it holds, and stays under 2 MB', () => {
   const licenses = readProjectFile('dist/licenses.txt')
-  for (const name of ['@actions/core', '@octokit/core', 'undici', 'picomatch']) {
+  for (const name of ['@actions/core', '@octokit/core', 'undici', 'picomatch', '@exodus/bytes']) {
     expect(licenses).toMatch(new RegExp(`^${name} [\\d.]+ \\(MIT\\)\n\n[^]{0,400}Permission is hereby granted`, 'm'))
   }
   const paths = readdirSync(join(PROJECT, 'dist'), { recursive: true })

@@ -1,25 +1,38 @@
-/**
- * What client-node's KubeConfig imports for jobs that the gate never gives it: a generated client, proxy agents, and
- * the renewal of cloud and OIDC tokens. Together they would double the bundle, and load on every cluster run.
- */
-const UNUSED = new Map([
-  ['./gen/index.js', ['createConfiguration', 'ServerConfiguration']],
-  ['node-fetch', ['Headers']],
-  ['hpagent', ['HttpProxyAgent', 'HttpsProxyAgent']],
-  ['socks-proxy-agent', ['SocksProxyAgent']],
-  ['jsonpath-plus', ['JSONPath']],
-  ['openid-client', ['discovery', 'refreshTokenGrant']],
-])
+const unused = (...names) =>
+  names.map((name) => `export function ${name}() { throw new Error('${name} was left out of the bundle') }`).join('\n')
+
+/** What a package imports, and every run would load, for a job that the gate never gives it. */
+const STAND_INS = [
+  // A generated client, proxy agents, and the renewal of cloud and OIDC tokens.
+  ['@kubernetes/client-node', './gen/index.js', unused('createConfiguration', 'ServerConfiguration')],
+  ['@kubernetes/client-node', 'node-fetch', unused('Headers')],
+  ['@kubernetes/client-node', 'hpagent', unused('HttpProxyAgent', 'HttpsProxyAgent')],
+  ['@kubernetes/client-node', 'socks-proxy-agent', unused('SocksProxyAgent')],
+  ['@kubernetes/client-node', 'jsonpath-plus', unused('JSONPath')],
+  ['@kubernetes/client-node', 'openid-client', unused('discovery', 'refreshTokenGrant')],
+  // Encodings that no byte order mark names.
+  [
+    '@exodus/bytes',
+    '@exodus/bytes/single-byte.js',
+    unused('createSinglebyteDecoder', 'latin1toString', 'latin1fromString'),
+  ],
+  // 36 of Node's modules, for the delimiter of an output. It need not be secret: a value that holds it is refused.
+  [
+    '@actions/core/lib/file-command.js',
+    'crypto',
+    'export const randomUUID = () => Math.random().toString(36).slice(2)',
+  ],
+]
 const PREFIX = '\0left-out:'
 
-/** A rolldown plugin that puts a function that throws in the place of each. */
+/** A rolldown plugin that puts the stand-ins in. */
 export const leftOut = () => ({
   name: 'left-out',
-  resolveId: (source, importer) =>
-    UNUSED.has(source) && /@kubernetes[\\/]client-node/.test(importer) ? PREFIX + source : null,
-  load(id) {
-    if (!id.startsWith(PREFIX)) return null
-    const stub = (name) => `export function ${name}() { throw new Error('${name} was left out of the bundle') }`
-    return UNUSED.get(id.slice(PREFIX.length)).map(stub).join('\n')
+  resolveId(source, importer = '') {
+    const index = STAND_INS.findIndex(
+      ([from, name]) => name === source && importer.replaceAll('\\', '/').includes(from),
+    )
+    return index < 0 ? null : PREFIX + index
   },
+  load: (id) => (id.startsWith(PREFIX) ? STAND_INS[id.slice(PREFIX.length)][2] : null),
 })

@@ -63,6 +63,7 @@ describe('finding the cluster', () => {
     ['UTF-16 with the high byte first', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
     ['names that look like numbers', (text) => text.replaceAll('test', '007')],
     ['names that every object has', (text) => text.replaceAll('test', '__proto__')],
+    ['an empty proxy-url', (text) => text.replace('server:', 'proxy-url: ""\n      server:')],
     ['a last ---', (text) => `${text}---\n`],
     ['an unfinished entry that is not used', (text) => text.replace('clusters:\n', 'clusters:\n  - name: other\n')],
     ['no scheme', (text) => text.replace('http://', '')],

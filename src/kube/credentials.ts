@@ -90,7 +90,7 @@ function issuerOf(context: KubeContext, options: IssuerOptions): Issuer | undefi
   const { token, username, certData, certFile, exec, authProvider, written, folder } = context.user
   const tokenFile = textOf(written.tokenFile)
   if (tokenFile) return async () => ({ token: readToken(resolve(folder, tokenFile), token), expiresAt: 0 })
-  if (token) return undefined
+  if (textOf(token)) return undefined
   if (authProvider) return oidcIssuer(context.user, options)
   if (!exec || username || certData || certFile) return undefined
   return async () => (await import('./exec-plugin.ts')).runPlugin(context, options)

@@ -1,7 +1,7 @@
 import type { RequestOptions } from 'node:https'
 import type { Cluster as ClusterEntry, User } from '@kubernetes/client-node'
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js'
-import { isMapping, isTrue, textsOf } from '../repo/values.ts'
+import { isMapping, isTrue, textOf, textsOf } from '../repo/values.ts'
 import { UsageError } from '../usage-error.ts'
 import { type AsWritten, invalidKubeconfig, loadKubeconfig } from './kubeconfig-files.ts'
 import { isLoopback } from './proxy.ts'
@@ -44,7 +44,11 @@ function serverOf({ name, server, caData, caFile, skipTLSVerify, proxyUrl, writt
   const scheme = server.includes('://') ? '' : caData || caFile || skipTLSVerify ? 'https://' : 'http://'
   const address = scheme + server.trim()
   if (!/^https?:/i.test(address) || !URL.canParse(address)) throw invalid('no http or https URL as its server')
-  return { url: new URL(address), proxyUrl: textsOf(proxyUrl)[0], compression: !isTrue(written['disable-compression']) }
+  return {
+    url: new URL(address),
+    proxyUrl: textOf(proxyUrl) || undefined,
+    compression: !isTrue(written['disable-compression']),
+  }
 }
 
 /** The TLS options and headers that KubeConfig gives for a user whose token or certificate is at hand. */
@@ -54,14 +58,21 @@ export async function requestOptionsOf(cluster: ClusterEntry, user: KubeContext[
   const config = new KubeConfig()
   // Data outranks a file. The agent that it makes is not used, and it would refuse to make one for plain HTTP.
   config.loadFromClusterAndUser(
-    { ...cluster, caFile: caData ? undefined : caFile, server: 'https:', proxyUrl: undefined },
+    {
+      ...cluster,
+      tlsServerName: textOf(cluster.tlsServerName),
+      caFile: caData ? undefined : caFile,
+      server: 'https:',
+      proxyUrl: undefined,
+    },
     {
       ...user,
       certFile: certData ? undefined : certFile,
       keyFile: keyData ? undefined : keyFile,
-      token: textsOf(user.token)[0]?.trim(),
-      password: user.password ?? '',
-      impersonateUser: user.impersonateUser || undefined,
+      token: textOf(user.token)?.trim(),
+      username: textOf(user.username),
+      password: textOf(user.password) ?? '',
+      impersonateUser: textOf(user.impersonateUser) || undefined,
       exec: undefined,
       authProvider: undefined,
     },

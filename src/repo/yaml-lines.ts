@@ -1,5 +1,5 @@
 import { type LoadOptions, load } from 'js-yaml'
-import type { Path } from './values.ts'
+import { isMapping, type Path } from './values.ts'
 
 interface Span {
   line: number
@@ -9,6 +9,10 @@ interface Span {
 }
 
 const EMPTY_ITEM = /^\s*-\s*(#.*)?$/
+
+/** A key as the parser spells it. In `{{ toString }}: x` it is a mapping whose own `toString` is no function. */
+const keyOf = (value: unknown): string =>
+  isMapping(value) ? String({}) : Array.isArray(value) ? value.map(keyOf).join() : String(value)
 
 /**
  * Gives the line, from 0, of a path in a document. It parses again, noting where each key and item starts: few
@@ -38,8 +42,7 @@ export function indexLines(source: string, options: LoadOptions): (path: Path) =
 
   function linesIn(node: unknown, start: number): Map<string, number> {
     const children = spans.get(node) ?? []
-    const keyLines = () =>
-      children.filter(({ isKey }) => isKey).map(({ value, line }) => [String(value), line] as const)
+    const keyLines = () => children.filter(({ isKey }) => isKey).map(({ value, line }) => [keyOf(value), line] as const)
     const found = known.get(node) ?? new Map(Array.isArray(node) ? itemLines(node, children, start) : keyLines())
     known.set(node, found)
     return found
