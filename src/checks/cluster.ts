@@ -1,6 +1,6 @@
 /** Runs the cluster checks over one connection: the deploy first, so that Flux has pruned before `retired` looks. */
 import type { RunContext } from '../context.ts'
-import type { CheckName, Deploy, Finding, Results } from '../findings.ts'
+import { type CheckName, DEPLOY_CHECKS, type Finding, type Results } from '../findings.ts'
 import type { Cluster } from '../kube/cluster.ts'
 import { connect } from '../kube/connect.ts'
 import { clusterFailure } from './cluster-failure.ts'
@@ -19,15 +19,14 @@ const FATAL = ['cluster-unreachable', 'credentials-rejected']
 export async function runClusterChecks(context: RunContext): Promise<Results> {
   const { settings, progress } = context
   const chose = (check: CheckName) => settings.checks.includes(check)
+  const isOfDeploy = (check: CheckName) => DEPLOY_CHECKS.some((it) => it === check)
   const retired = chose('retired') ? await readRetiredList(context) : { entries: [], findings: [] }
-  const due = settings.checks.filter(
-    (it) => it === 'reconcile' || it === 'prune' || (it === 'retired' && retired.entries.length > 0),
-  )
+  const due = settings.checks.filter((it) => isOfDeploy(it) || (it === 'retired' && retired.entries.length > 0))
   if (due.length === 0) return { findings: retired.findings }
 
   const findings: PlacedFinding[] = [...retired.findings]
   let cluster: Cluster | undefined
-  let deploy: Deploy | undefined
+  let results: Partial<Results> = {}
   let outOfReach = false
 
   const giveUp: GiveUp = (stopped, error) => {
@@ -53,13 +52,13 @@ export async function runClusterChecks(context: RunContext): Promise<Results> {
       signal,
       note: progress.note,
     })
-    if (chose('reconcile') || chose('prune')) {
-      const result = await checkDeploy(context, cluster, giveUp).catch((error) => giveUp(['reconcile', 'prune'], error))
+    if (due.some(isOfDeploy)) {
+      const result = await checkDeploy(context, cluster, giveUp).catch((error) => giveUp(DEPLOY_CHECKS, error))
       findings.push(...(result?.findings ?? []))
-      deploy = result?.deploy
+      results = { ...result }
     }
     if (!outOfReach && !context.interrupt.aborted) {
-      const reconcileFailed = chose('reconcile') && !deploy?.ready
+      const reconcileFailed = chose('reconcile') && !results.deploy?.ready
       const absent = checkRetired(context, cluster, retired.entries, { reconcileFailed })
       findings.push(...((await absent.catch((error) => giveUp(['retired'], error))) ?? []))
     }
@@ -68,7 +67,7 @@ export async function runClusterChecks(context: RunContext): Promise<Results> {
   } finally {
     cluster?.close()
   }
-  return { findings: await place(context, withOneTimeout(findings, settings.warnOnly)), deploy }
+  return { ...results, findings: await place(context, withOneTimeout(findings, settings.warnOnly)) }
 }
 
 function withGrace({ signal, interrupt }: RunContext): AbortSignal {
@@ -82,7 +81,9 @@ function withOneTimeout(findings: PlacedFinding[], warnOnly: string[]): PlacedFi
   const told = findings.find(
     ({ code, check }) => code === 'timeout' && check === 'reconcile' && !warnOnly.includes(check),
   )
-  return told ? findings.filter((finding) => finding.code !== 'timeout' || finding === told) : findings
+  return told
+    ? findings.filter((finding) => finding.code !== 'timeout' || finding === told || finding.object)
+    : findings
 }
 
 async function place(context: RunContext, findings: PlacedFinding[]): Promise<Finding[]> {

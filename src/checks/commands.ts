@@ -21,3 +21,15 @@ export function kubectl(
 
 export const flux = (verb: string, object: ObjectRef, context: string | undefined, ...flags: string[]): string =>
   command(['flux', verb, object.kind.toLowerCase(), object.name], object, context, flags)
+
+/** A container that has restarted has its crash in the log of the run before. */
+export const kubectlLogs = (
+  pod: ObjectRef,
+  container: { name: string; restarted: boolean },
+  context: string | undefined,
+): string =>
+  command(['kubectl', 'logs', pod.name], pod, context, [
+    '-c',
+    container.name,
+    ...(container.restarted ? ['--previous'] : []),
+  ])

@@ -2,49 +2,83 @@
 import type { RunContext } from '../context.ts'
 import { followDeploy } from '../deploy/index.ts'
 import { type DeployOutcome, expectedText, isReady } from '../deploy/outcome.ts'
-import type { CheckName, Deploy } from '../findings.ts'
+import { type CheckName, DEPLOY_CHECKS, type Deploy, idOf, type Results } from '../findings.ts'
+import { refOfId } from '../flux/objects.ts'
 import type { Cluster } from '../kube/cluster.ts'
 import { ALREADY_FAILING, exclusionOf } from './advice.ts'
 import type { DeployFinding } from './deploy-finding.ts'
+import { fileNamedIn } from './locate/build-error.ts'
 import { withPaths } from './locate/paths.ts'
 import type { PlacedFinding } from './locate/place.ts'
 import { checkPrune } from './prune/index.ts'
 import { checkReconcile, problemFindings } from './reconcile/index.ts'
+import { listChanges } from './rollout/changes.ts'
+import { checkRollout } from './rollout/index.ts'
+import { runningOfLayer } from './rollout/running.ts'
 
 /** Takes the error that kept some checks from being carried out. */
-export type GiveUp = (checks: CheckName[], error: unknown) => void
+export type GiveUp = (checks: readonly CheckName[], error: unknown) => void
 
-export async function checkDeploy(
-  context: RunContext,
-  cluster: Cluster,
-  giveUp: GiveUp,
-): Promise<{ findings: PlacedFinding[]; deploy: Deploy }> {
-  const { checks, warnOnly } = context.settings
+type DeployResults = Omit<Results, 'findings'> & { findings: PlacedFinding[] }
+
+export async function checkDeploy(context: RunContext, cluster: Cluster, giveUp: GiveUp): Promise<DeployResults> {
+  const { settings, interrupt } = context
+  const { checks, warnOnly } = settings
   const deploy = await followDeploy(context, cluster)
-  const { ending } = deploy
-  if (ending.by === 'error') giveUp(['reconcile', 'prune'], ending.error)
+  const { ending, rollouts } = deploy
+  if (ending.by === 'error') giveUp(DEPLOY_CHECKS, ending.error)
+  else if (rollouts?.cutShort?.by === 'error') giveUp(['rollout'], rollouts.cutShort.error)
 
   async function prune(): Promise<DeployFinding[]> {
-    if (!checks.includes('prune') || ending.by === 'error' || context.interrupt.aborted) return []
+    if (!checks.includes('prune') || ending.by === 'error' || interrupt.aborted) return []
     return checkPrune(context, cluster, deploy).catch((error) => {
       giveUp(['prune'], error)
       return []
     })
   }
 
-  function conclude(all: DeployFinding[]) {
-    const live = new Map([...deploy.objects].map(([id, { object }]) => [id, object]))
-    const findings = all.map(({ refusedPruneOf: _layer, ...finding }) => finding)
-    return { findings: withPaths(findings, live, deploy.options.source), deploy: summarise(deploy) }
+  const rolledOut = rollouts && checkRollout(settings, deploy, rollouts, interrupt.aborted)
+  function reconcile(): DeployFinding[] {
+    const findings = checkReconcile(context, without(deploy, rolledOut?.explained))
+    const told = findings.map((finding) => withDetails(finding, deploy))
+    if (checks.includes('reconcile')) return told
+    // What Flux did not apply has not rolled out.
+    if (checks.includes('rollout'))
+      return told.map((finding) => (finding.check === 'reconcile' ? { ...finding, check: 'rollout' } : finding))
+    if (ending.by === 'stopped') giveUp(['prune'], context.signal.reason)
+    return ending.by === 'verdict' ? problemFindings(deploy).map((it) => ({ ...it, check: 'prune' })) : []
   }
 
-  if (checks.includes('reconcile')) {
-    const [reconciled, pruned] = [checkReconcile(context, deploy), await prune()]
-    return conclude(warnOnly.includes('prune') ? [...reconciled, ...pruned] : mergeRefusedPrunes(reconciled, pruned))
+  const [reconciled, pruned] = [reconcile(), await prune()]
+  const ofFlux = warnOnly.includes('prune') ? [...reconciled, ...pruned] : mergeRefusedPrunes(reconciled, pruned)
+  const findings = [...(rolledOut?.findings ?? []), ...ofFlux].map(({ refusedPruneOf: _layer, ...finding }) => finding)
+  const live = new Map([...deploy.objects].map(([id, { object }]) => [id, object]))
+  return {
+    findings: withPaths(findings, live, deploy.options.source),
+    deploy: summarise(deploy),
+    ...(rollouts && listChanges(rollouts)),
   }
-  if (ending.by === 'stopped') giveUp(['prune'], context.signal.reason)
-  const unclear = ending.by === 'verdict' ? problemFindings(deploy) : []
-  return conclude([...unclear.map((it) => ({ ...it, check: 'prune' as const })), ...(await prune())])
+}
+
+/** The deploy, less the layers that a rollout's error speaks for. */
+function without(deploy: DeployOutcome, explained = new Set<string>()): DeployOutcome {
+  const unfinished = deploy.unfinished.filter(({ id }) => !explained.has(id))
+  const isAllExplained = deploy.ending.by === 'stopped' && explained.size > 0 && unfinished.length === 0
+  const problems = deploy.problems.filter(({ id }) => !explained.has(id))
+  return { ...deploy, problems, unfinished, ending: isAllExplained ? { by: 'abandoned' } : deploy.ending }
+}
+
+/** Adds to the error of a layer what it runs now, and the file that it could not build. */
+function withDetails(finding: DeployFinding, { objects, rollouts }: DeployOutcome): DeployFinding {
+  const layer = finding.object && objects.get(idOf(finding.object))
+  if (finding.severity !== 'error' || layer?.reading.phase !== 'failed') return finding
+  const { reason, message } = layer.reading.failure
+  const unbuilt = reason === 'BuildFailed' && fileNamedIn(message)
+  return {
+    ...finding,
+    ...(rollouts && !finding.alreadyFailing && { running: runningOfLayer(layer, rollouts) }),
+    ...(unbuilt && { places: [{ object: refOfId(layer.id), unbuilt }, ...(finding.places ?? [])] }),
+  }
 }
 
 /** One refused delete is one error: the prune check's, which names the object and inherits what the other knew. */
@@ -70,7 +104,10 @@ function summarise(deploy: DeployOutcome): Deploy {
     revision: target?.revision ?? '',
     supersedes: target?.superseded ? expectedText(options) : undefined,
     ready: isReady(deploy),
-    retries: [...objects.values(), ...departed].reduce((sum, { attempts }) => sum + attempts.retries, 0),
+    retries: [...objects.values(), ...departed].reduce(
+      (sum, { attempts }) => sum + attempts.retries,
+      deploy.rollouts?.earlierRetries ?? 0,
+    ),
     layers,
   }
 }

@@ -4,18 +4,22 @@ import { diagnose } from './diagnostics.ts'
 import { followFlux } from './follow.ts'
 import { resolveOptions } from './options.ts'
 import { type DeployOutcome, expectedText } from './outcome.ts'
+import { followRollouts } from './rollouts/follow.ts'
 import { selector } from './selection.ts'
 import { LayerWarnings } from './warnings.ts'
 
-/** Waits for the deploy to end. Without the `reconcile` check it only looks, since `prune` needs the layers. */
+/** Waits for the deploy to end. For `prune` alone it only looks, since that needs no more than the layers. */
 export async function followDeploy(context: RunContext, cluster: Cluster): Promise<DeployOutcome> {
   const { checks } = context.settings
   const warnings = new LayerWarnings(cluster)
-  const snapshot = !checks.includes('reconcile')
+  const snapshot = !checks.includes('reconcile') && !checks.includes('rollout')
   const passive = snapshot && { requestReconcile: false, retryWindowMs: 0, helmReleases: selector('none') }
   const options = { ...(await resolveOptions(context, cluster)), ...passive }
   context.progress.note(`Judging ${expectedText(options)} on ${options.source}`)
-  const flux = await followFlux(context, cluster, { options, warnings, snapshot })
+  const following = { options, warnings, snapshot }
+  const { flux, rollouts } = checks.includes('rollout')
+    ? await followRollouts(context, cluster, following)
+    : { flux: await followFlux(context, cluster, following), rollouts: undefined }
 
   const readsPrunes = checks.includes('prune') && flux.ending.by !== 'error' && !context.interrupt.aborted
   const [diagnoses, failedPrunes] = await Promise.all([
@@ -25,5 +29,5 @@ export async function followDeploy(context: RunContext, cluster: Cluster): Promi
       (error: unknown) => ({ error }),
     ),
   ])
-  return { ...flux, diagnoses, failedPrunes }
+  return { ...flux, diagnoses, failedPrunes, rollouts }
 }

@@ -3,6 +3,7 @@ import type { Layer } from '../findings.ts'
 import { type FluxObject, type KubeEvent, sourceIdOf } from '../flux/objects.ts'
 import { formatRevision, parseRevision, sameRevision } from '../flux/revision.ts'
 import type { DeployOptions } from './options.ts'
+import type { RolloutsOutcome } from './rollouts/outcome.ts'
 import type { Problem } from './rules/problem.ts'
 import type { Assessment } from './rules/standing.ts'
 import type { ObjectState } from './state/object.ts'
@@ -40,6 +41,8 @@ export interface DeployOutcome extends FluxOutcome {
   diagnoses: ReadonlyMap<string, Diagnosis>
   /** The Events of failed prunes, if the `prune` check is chosen, or the error that kept them from being read. */
   failedPrunes: { events: KubeEvent[] } | { error: unknown }
+  /** If the `rollout` check is chosen, and the source came to serve the change. */
+  rollouts?: RolloutsOutcome
 }
 
 /** Whether every layer was Ready at the revision. */

@@ -49,6 +49,6 @@ export function conditionsState(object: Conditioned, around: Surroundings): Work
   }
   if (main) return main.status === 'True' ? ready(main.type) : ailing(conditionSymptom('object-not-ready', main))
   const recheckAt = around.appliedAt + FIRST_STATUS_MS
-  const mayReport = around.hasStatus !== false && conditions.length === 0 && around.now < recheckAt
+  const mayReport = around.hasStatus && conditions.length === 0 && around.now < recheckAt
   return mayReport ? { ...pending('it has no conditions yet'), recheckAt } : ready('it has no standard conditions')
 }

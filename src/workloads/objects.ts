@@ -1,9 +1,7 @@
 import type * as api from '@kubernetes/client-node'
-import type { KubeObject } from '../kube/cluster.ts'
+import type { AsJson, KubeObject } from '../kube/cluster.ts'
 
-/** An object as the API server sends it. client-node's types describe it after their own parser has made dates. */
-type Sent<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Sent<T[Key]> } : T
-type Served<T> = KubeObject & Omit<Sent<T>, 'metadata'> & { metadata: Pick<Sent<api.V1ObjectMeta>, 'ownerReferences'> }
+type Served<T> = KubeObject & Omit<AsJson<T>, 'metadata'>
 
 export type Pod = Served<api.V1Pod>
 export type Deployment = Served<api.V1Deployment>
@@ -12,10 +10,10 @@ export type StatefulSet = Served<api.V1StatefulSet>
 export type DaemonSet = Served<api.V1DaemonSet>
 export type Job = Served<api.V1Job>
 export type ClusterNode = Served<api.V1Node>
-export type PodTemplate = Sent<api.V1PodTemplateSpec>
-export type Container = Sent<api.V1Container>
-export type ContainerStatus = Sent<api.V1ContainerStatus>
-export type LabelSelector = Sent<api.V1LabelSelector>
+export type PodTemplate = AsJson<api.V1PodTemplateSpec>
+export type Container = AsJson<api.V1Container>
+export type ContainerStatus = AsJson<api.V1ContainerStatus>
+export type LabelSelector = AsJson<api.V1LabelSelector>
 
 /** A ReplicaSet or a ControllerRevision: one version of a workload's pod template. */
 export type TemplateRevision = ReplicaSet & { revision?: number; data?: { spec?: { template?: PodTemplate } } }

@@ -14,6 +14,8 @@ export interface Surroundings {
   nodes: ClusterNode[]
   /** By the pod's uid. */
   records: Map<string | undefined, PodRecord>
+  /** When the deploy began. */
+  since: number
   /** When Flux last wrote to the object. */
   appliedAt: number
   /** How many pods it asked for when it was first seen after that write. */

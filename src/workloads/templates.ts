@@ -28,19 +28,19 @@ export const currentRevision = (workload: Templated, revisions: TemplateRevision
     isDeepStrictEqual(essence(templateOf(it)), essence(workload.spec?.template)),
   )
 
-/** Whether the write at `appliedAt` changed the pod template. A revert takes an old revision up again, and renumbers it. */
-export function hasNewTemplate(workload: Templated, revisions: TemplateRevision[], appliedAt: number): boolean {
+/** Whether the pod template has changed since a time. A revert takes an old revision up again, and renumbers it. */
+export function hasNewTemplate(workload: Templated, revisions: TemplateRevision[], since: number): boolean {
   const current = currentRevision(workload, revisions)
   if (!current) return true
   const born = timeOf(current.metadata.creationTimestamp)
   const wasRevived = revisionsOf(workload, revisions).some(({ metadata }) => timeOf(metadata.creationTimestamp) > born)
   const writes = (current.metadata.managedFields ?? []).filter(({ subresource }) => !subresource)
-  return born >= appliedAt || (wasRevived && !writes.every(({ time }) => timeOf(time) < appliedAt))
+  return born >= since || (wasRevived && !writes.every(({ time }) => timeOf(time) < since))
 }
 
 /** The images that differ from those of the template before. */
-export function imageChanges(workload: Templated, revisions: TemplateRevision[], appliedAt: number): VersionChange[] {
-  if (!hasNewTemplate(workload, revisions, appliedAt)) return []
+export function imageChanges(workload: Templated, revisions: TemplateRevision[], since: number): VersionChange[] {
+  if (!hasNewTemplate(workload, revisions, since)) return []
   const current = currentRevision(workload, revisions)
   const previous = revisionsOf(workload, revisions).find((it) => it !== current)
   const before = containersOf(previous && templateOf(previous))

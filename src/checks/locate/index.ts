@@ -1,11 +1,13 @@
 import type { RunContext } from '../../context.ts'
 import type { Location } from '../../findings.ts'
-import { type Overlay, overlayOf } from '../../repo/kustomize.ts'
+import { overlayOf } from '../../repo/kustomize.ts'
 import { type KubernetesObject, manifestOf, nameOf, objectsOf } from '../../repo/manifest.ts'
 import { type Pace, pacer } from '../../repo/pace.ts'
 import { isKustomizationFile, isYamlFile, listTree, type Tree } from '../../repo/tree.ts'
 import { parseDocuments } from '../../repo/yaml.ts'
+import { locateFile } from './build-error.ts'
 import { chooser } from './choice.ts'
+import { lineAtFault } from './line.ts'
 import { type Place, targetOf } from './place.ts'
 
 /** For each list of places, the line of the first that has exactly one manifest in the repository. */
@@ -20,17 +22,23 @@ export async function locate(context: RunContext, wanted: Place[][]): Promise<(L
     for await (const manifest of manifestsIn(tree, tree.files.filter(isYamlFile), pace, namesOneOf(names))) {
       byName.get(nameOf(manifest.value) ?? '')?.push(manifest)
     }
-    if ([...byName.values()].every((found) => found.length === 0)) return wanted.map(() => undefined)
-    const overlays: Overlay[] = []
+    const unbuilt = wanted.map((places) =>
+      places.map(({ unbuilt, path = '' }) => unbuilt && locateFile(unbuilt, path, tree.files)).find(Boolean),
+    )
+    if ([...byName.values()].every((found) => found.length === 0)) return unbuilt
+    const kustomizations: KubernetesObject[] = []
     for await (const manifest of manifestsIn(tree, tree.files.filter(isKustomizationFile), pace, () => true)) {
-      const overlay = overlayOf(manifest)
-      if (overlay) overlays.push(overlay)
+      kustomizations.push(manifest)
     }
-    const choose = chooser(tree, overlays)
-    return wanted.map((places) => {
-      const manifest = places.map((place) => choose(place, byName.get(targetOf(place).name) ?? [])).find(Boolean)
-      return manifest && { file: manifest.file, line: manifest.lineOf(['metadata', 'name']) }
-    })
+    const choose = chooser(
+      tree,
+      kustomizations.flatMap((manifest) => overlayOf(manifest) ?? []),
+    )
+    const lineOf = (place: Place) => {
+      const manifest = choose(place, byName.get(targetOf(place).name) ?? [])
+      return manifest && lineAtFault(manifest, place.hint, kustomizations)
+    }
+    return wanted.map((places, index) => unbuilt[index] ?? places.map(lineOf).find(Boolean))
   } catch {
     // A location is a courtesy: without one the finding still stands.
     return wanted.map(() => undefined)

@@ -1,4 +1,5 @@
 import type { Finding, ObjectRef } from '../../findings.ts'
+import type { NamedFile } from './build-error.ts'
 
 /** A folder that a live Kustomization builds, relative to its artifact. */
 export interface Build {
@@ -7,12 +8,24 @@ export interface Build {
   fromGit: boolean
 }
 
+/** What is at fault within a manifest. */
+export interface Hint {
+  container?: string
+  image?: string
+  /** The end of its path, with dots. */
+  field?: string
+  value?: string
+}
+
 /** Something that may have a manifest in the repository: an object, or an admission policy known by name alone. */
 export type Place = ({ object: ObjectRef } | { policy: string }) & {
   /** Its own `spec.path`, if it is a live Kustomization. */
   path?: string
   /** What the layers that apply it build, likeliest first. */
   builds?: Build[]
+  hint?: Hint
+  /** The file that a layer could not build, which goes before the layer's own manifest. */
+  unbuilt?: NamedFile
 }
 
 /** A finding from the cluster, with the places where it could be annotated, best first. */

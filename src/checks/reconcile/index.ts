@@ -90,7 +90,7 @@ function findingOf(deploy: DeployOutcome, group: [Problem, ...Problem[]]): Deplo
 }
 
 /** The unfinished layers that wait, directly or not, for any of some objects. */
-function heldUp({ standings, objects }: DeployOutcome): (roots: string[]) => string[] {
+export function heldUp({ standings, objects }: DeployOutcome): (roots: string[]) => string[] {
   const waiters = new Map<string, string[]>()
   for (const [id, { waitsFor = [], problem, role, activity }] of standings) {
     const object = objects.get(id)?.object

@@ -36,7 +36,7 @@ export function replicasState(replicas: Replicas, around: Surroundings): Workloa
   const pods = { wanted, updated: updated.length, ready: steady, oldReady: old.filter(isReadyPod).length }
 
   // A change that replaces no pod is not to blame for a sick one among the healthy.
-  const isInherited = (pod: Pod) => steady > 0 && timeOf(pod.metadata.creationTimestamp) < around.appliedAt - 1000
+  const isInherited = (pod: Pod) => steady > 0 && timeOf(pod.metadata.creationTimestamp) < around.since
   const unready = updated.filter((pod) => !isReadyPod(pod))
   const inherited = unready.filter(isInherited)
   const rolling = held?.rolling ?? wanted

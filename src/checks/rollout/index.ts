@@ -1,0 +1,93 @@
+/** Turns the rollouts into findings. One cause stays one error: where a pod says why a layer failed, the pod's stands. */
+import type { DeployOutcome } from '../../deploy/outcome.ts'
+import { knowsWhy, rolloutsBehind } from '../../deploy/rollouts/ending.ts'
+import type { RolloutsOutcome } from '../../deploy/rollouts/outcome.ts'
+import type { Rollout } from '../../deploy/rollouts/rollout.ts'
+import { idOf } from '../../findings.ts'
+import { append } from '../../lists.ts'
+import type { Settings } from '../../settings/settings.ts'
+import type { DeployFinding } from '../deploy-finding.ts'
+import { heldUp } from '../reconcile/index.ts'
+import { changeWarnings } from './changes.ts'
+import { type Occasion, sameCauseKey, type Trouble, troubleFinding } from './failure.ts'
+import { remarksOnReady, uncheckedFindings } from './remarks.ts'
+import { remediationOf } from './running.ts'
+
+interface RolloutFindings {
+  findings: DeployFinding[]
+  /** The layers whose failure, or whose lateness, these errors explain. */
+  explained: Set<string>
+}
+
+const ORDER: Occasion[] = ['failed', 'layer-failed', 'timeout', 'unfinished']
+
+export function checkRollout(
+  settings: Settings,
+  deploy: DeployOutcome,
+  seen: RolloutsOutcome,
+  isInterrupted: boolean,
+): RolloutFindings {
+  const troubles = troublesOf(settings, deploy, seen, isInterrupted)
+  const groups = new Map<string, [Trouble, ...Trouble[]]>()
+  for (const trouble of troubles.sort((a, b) => ORDER.indexOf(a.occasion) - ORDER.indexOf(b.occasion))) {
+    append(groups, sameCauseKey(trouble), trouble)
+  }
+  const parentOf = (layer: string) => deploy.layers.find(({ id }) => id === layer)?.parent
+  const errors = [...groups.values()].map((group) => {
+    const finding = troubleFinding(group, settings, parentOf)
+    const layer = deploy.objects.get(group[0].rollout.layer)?.object
+    const remedied = finding.severity === 'error' && layer && remediationOf(layer)
+    return remedied && group[0].occasion === 'layer-failed' ? { ...finding, running: remedied } : finding
+  })
+  const remarks = seen.rollouts.filter(({ phase }) => phase === 'ready').flatMap(remarksOnReady)
+  return {
+    findings: [...errors, ...remarks, ...uncheckedFindings(seen, settings), ...changeWarnings(seen)],
+    explained: new Set(settings.warnOnly.includes('rollout') ? [] : troubles.flatMap(({ blocked }) => blocked)),
+  }
+}
+
+function troublesOf(
+  { warnOnly }: Settings,
+  deploy: DeployOutcome,
+  seen: RolloutsOutcome,
+  isInterrupted: boolean,
+): Trouble[] {
+  const heldUpBy = heldUp(deploy)
+  const gaveUp = new Map<Rollout, string[]>()
+  for (const problem of deploy.problems) {
+    for (const rollout of rolloutsBehind(problem, seen.rollouts)) append(gaveUp, rollout, problem.id)
+  }
+  const hasTimedOut = seen.cutShort?.by === 'stopped' && !isInterrupted
+  const mayStandIn = !warnOnly.includes('reconcile') && !warnOnly.includes('rollout')
+
+  return seen.rollouts.flatMap((rollout): Trouble[] => {
+    const { phase, layer, state, fault } = rollout
+    const trouble = (occasion: Occasion, layers: string[]) => [{ rollout, occasion, blocked: heldUpBy(layers) }]
+    const failedLayers = gaveUp.get(rollout)
+    if (failedLayers) {
+      const object = deploy.objects.get(layer)
+      const isUndone =
+        object && (remediationOf(object.object) || (object.reading.phase === 'failed' && object.reading.busy))
+      const isCause =
+        phase === 'ready' ? fault !== undefined && (isUndone || fault.outlook === 'passing') : phase !== 'unread'
+      if (!isCause || !knowsWhy(rollout))
+        return phase === 'failed' && warnOnly.includes('reconcile') ? trouble('failed', []) : []
+      if (mayStandIn) return trouble('layer-failed', failedLayers)
+    }
+    const waiting = awaits(deploy, rollout) ? [layer] : []
+    if (phase === 'failed') return trouble('failed', waiting)
+    if (phase === 'ready' || phase === 'unread') return []
+    // Flux's own report of the timeout will do for a layer whose pods add nothing.
+    if (hasTimedOut) return waiting.length > 0 && !knowsWhy(rollout) && mayStandIn ? [] : trouble('timeout', waiting)
+    return (state?.symptom?.outlook ?? 'slow') === 'slow' ? [] : trouble('unfinished', [])
+  })
+}
+
+/** Whether the object's layer is still waiting for its health. */
+function awaits({ standings, objects }: DeployOutcome, { layer, ref }: Rollout): boolean {
+  const activity = standings.get(layer)?.activity
+  const { kind, spec } = objects.get(layer)?.object ?? {}
+  if (kind === 'HelmRelease') return activity === 'working'
+  const isChecked = spec?.wait || spec?.healthChecks?.some((check) => idOf({ ...ref, ...check }) === idOf(ref))
+  return activity === 'checking' && isChecked === true
+}

@@ -1,0 +1,93 @@
+/** The I/O around the tracker. It runs beside Flux's follower, and either can end the other's wait. */
+import type { RunContext } from '../../context.ts'
+import type { Cluster } from '../../kube/cluster.ts'
+import { readCommit } from '../../repo/commit.ts'
+import { followFlux } from '../follow.ts'
+import type { FluxOutcome } from '../outcome.ts'
+import type { RolloutsOutcome } from './outcome.ts'
+import { narrate } from './progress.ts'
+import { Reads } from './reads.ts'
+import { RolloutTracker } from './tracker.ts'
+
+export async function followRollouts(
+  context: RunContext,
+  cluster: Cluster,
+  following: Parameters<typeof followFlux>[2],
+): Promise<{ flux: FluxOutcome; rollouts?: RolloutsOutcome }> {
+  const { settings, workflow, signal } = context
+  const { expected } = following.options
+  const commit = expected.kind === 'commit' ? await readCommit(workflow.workspace, expected.hex, signal) : undefined
+  const tracker = new RolloutTracker(following.options, commit, !settings.warnOnly.includes('reconcile'))
+  const narrator = narrate(context.progress, tracker, cluster)
+  const reads = new Reads(
+    cluster,
+    (report) => {
+      tracker.see(report)
+      schedule()
+    },
+    (error) => cut(signal.aborted ? { by: 'stopped' } : { by: 'error', error }),
+  )
+  const abandon = new AbortController()
+  let cutShort: RolloutsOutcome['cutShort']
+  let wake = (_again: boolean) => {}
+  let earlierRetries = 0
+  let due: NodeJS.Immediate | undefined
+  let timer: NodeJS.Timeout | undefined
+
+  function cut(why: RolloutsOutcome['cutShort']): void {
+    cutShort ??= why
+    wake(false)
+  }
+
+  /** One decision serves all the events of a network read. */
+  function schedule(): void {
+    due ??= setImmediate(() => {
+      due = undefined
+      try {
+        if (!cutShort) decide()
+      } catch (error) {
+        cut({ by: 'error', error })
+      }
+    })
+  }
+
+  function decide(): void {
+    const decision = tracker.decide(cluster.now())
+    decision.assessed.forEach(narrator.tell)
+    reads.close(decision.close)
+    for (const [key, selection] of decision.open) reads.open(key, selection)
+    // A failure that only warns must not keep Flux's own verdict from being reached.
+    if (decision.abandonsFlux && !settings.warnOnly.includes('rollout')) abandon.abort()
+    if (decision.isOver || decision.followsFluxAgain) wake(decision.followsFluxAgain)
+    clearTimeout(timer)
+    timer = setTimeout(schedule, Math.min(decision.wakeAt - cluster.now(), settings.timeoutMs))
+  }
+
+  async function followBoth(): Promise<FluxOutcome> {
+    tracker.seeFluxBegin()
+    const flux = await followFlux({ ...context, progress: narrator.progress }, cluster, {
+      ...following,
+      abandon: abandon.signal,
+      onLayers(layers, target) {
+        tracker.seeLayers(layers, target, cluster.now())
+        schedule()
+      },
+    })
+    if (signal.aborted || flux.ending.by === 'error' || cutShort) return flux
+    tracker.seeFluxEnd(flux, cluster.now())
+    schedule()
+    const again = await new Promise<boolean>((resolve) => {
+      wake = resolve
+    })
+    if (!again) return flux
+    for (const { attempts } of flux.objects.values()) earlierRetries += attempts.retries
+    return followBoth()
+  }
+
+  signal.addEventListener('abort', () => cut({ by: 'stopped' }))
+  const flux = await followBoth()
+  clearImmediate(due)
+  clearTimeout(timer)
+  reads.close()
+  return { flux, rollouts: flux.target && { ...tracker.outcome(flux), earlierRetries, cutShort } }
+}
