@@ -6,6 +6,7 @@ import prune from './prune.js'
 import releases from './releases.js'
 import retries from './retries.js'
 import revisions from './revisions.js'
+import rollouts from './rollouts/index.js'
 import sources from './sources.js'
 import statusWrites from './status-writes.js'
 import verdicts from './verdicts.js'
@@ -21,6 +22,7 @@ const GROUPS = {
   revisions,
   releases,
   places,
+  ...rollouts,
   'status writes': statusWrites,
   controllers,
 }

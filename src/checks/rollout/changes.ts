@@ -5,6 +5,7 @@ import { idOf, type Results } from '../../findings.ts'
 import { refOfId } from '../../flux/objects.ts'
 import { append } from '../../lists.ts'
 import { count, someOf } from '../../words.ts'
+import { WORKLOAD_KINDS } from '../../workloads/index.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 
 const MOST_NAMED = 10
@@ -45,6 +46,11 @@ export function listChanges({
 const holdsData = ({ object: { kind } }: SeenChange) =>
   ['Namespace', 'PersistentVolumeClaim', 'CustomResourceDefinition'].includes(kind)
 
+/** An object that Flux logs as skipped was marked to stay, which is news only if it goes on running pods. */
+const isForgotten = ({ action, object, unconfirmed }: SeenChange) =>
+  action === 'left-running' &&
+  (unconfirmed || [...WORKLOAD_KINDS.map(({ kind }) => kind), 'CronJob'].includes(object.kind))
+
 const named = (changes: SeenChange[]) =>
   someOf(
     changes.map(({ object }) => idOf(object)),
@@ -56,7 +62,7 @@ export function changeWarnings({ changes }: RolloutsOutcome): DeployFinding[] {
   for (const change of changes) {
     const { action, layer, unconfirmed } = change
     const isLoss = (action === 'deleted' || action === 'recreated') && holdsData(change)
-    if (isLoss || action === 'left-running') append(groups, [action, layer, isLoss && !unconfirmed].join(), change)
+    if (isLoss || isForgotten(change)) append(groups, [action, layer, isLoss && !unconfirmed].join(), change)
   }
   return [...groups.values()].map((group) => {
     const [{ action, layer, object, unconfirmed }] = group

@@ -6,7 +6,6 @@ import type { ApiError } from '../../kube/cluster.ts'
 import { ruleToAdd } from '../../kube/permission.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { count, someOf } from '../../words.ts'
-import { ruleOf } from '../../workloads/index.ts'
 import { ALREADY_FAILING } from '../advice.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 
@@ -52,53 +51,30 @@ export function remarksOnReady({ ref, state }: Rollout): DeployFinding[] {
   return remarks
 }
 
-/** The resources of the shipped roles. */
+/** The resources of the shipped roles. Any other kind is judged only where the account may read it. */
 const isShipped = ({ request: { resource } }: ApiError) =>
   /^(?:pods|jobs\.batch|\w+\.(?:apps|gateway\.networking\.k8s\.io))$/.test(resource)
 
-/** One finding for all that the shipped roles would allow, and one for the kinds that they can't name. */
+/** One finding for all that the account may not read. */
 export function uncheckedFindings({ rollouts, refusals }: RolloutsOutcome, { namedChecks }: Settings): DeployFinding[] {
   const refused = [
     ...rollouts.flatMap(({ phase, ref, refusal }) =>
-      phase === 'unread' && refusal ? { what: idOf(ref), refusal, isCore: !ruleOf(ref)?.optional } : [],
+      phase === 'unread' && refusal ? { what: idOf(ref), refusal } : [],
     ),
-    ...refusals.map((refusal) => ({
-      what: `any changed ${refusal.request.resource}`,
-      refusal,
-      isCore: isShipped(refusal),
-    })),
-  ]
-  const describe = (group: typeof refused) => {
-    const what = someOf([...new Set(group.map((it) => it.what))], 5)
-    const actions = [...new Set(group.map(({ refusal: { request } }) => `${request.verb} ${request.resource}`))]
-    return {
-      check: 'rollout' as const,
-      title: `The rollout of ${what} was not checked`,
-      message: `The gate did not check the rollout of ${what}, because it may not ${someOf(actions, 5)}.`,
-      evidence: group.slice(0, 1).map(({ refusal }) => refusal.message),
-    }
+    ...refusals.map((refusal) => ({ what: `any changed ${refusal.request.resource}`, refusal })),
+  ].filter(({ refusal }) => isShipped(refusal))
+  const first = refused[0]?.refusal
+  if (!first) return []
+  const what = someOf([...new Set(refused.map((it) => it.what))], 5)
+  const actions = [...new Set(refused.map(({ refusal: { request } }) => `${request.verb} ${request.resource}`))]
+  const text = {
+    check: 'rollout' as const,
+    title: `The rollout of ${what} was not checked`,
+    message: `The gate did not check the rollout of ${what}, because it may not ${someOf(actions, 5)}.`,
+    advice: `Apply this version's rbac/read-write.yaml or rbac/read-only.yaml, which can read workloads and their pods. With a role of your own, start here. ${ruleToAdd(first.request)}`,
+    evidence: [first.message],
   }
-  const [core, custom] = [refused.filter((it) => it.isCore), refused.filter((it) => !it.isCore)]
-  const findings: DeployFinding[] = []
-  if (core[0]) {
-    const advice = `Apply this version's rbac/read-write.yaml or rbac/read-only.yaml, which let it read workloads and their pods. In a role of your own, start here: ${ruleToAdd(core[0].refusal.request)}`
-    findings.push(
-      namedChecks.includes('rollout')
-        ? { ...describe(core), advice, code: 'permission-missing', severity: 'error', class: 'usage' }
-        : {
-            ...describe([...core, ...custom]),
-            advice: `${advice} Or leave \`rollout\` out of \`checks\`.`,
-            code: 'rollout-unchecked',
-            severity: 'warning',
-          },
-    )
-  } else if (custom[0]) {
-    findings.push({
-      ...describe(custom),
-      advice: ruleToAdd(custom[0].refusal.request),
-      code: 'rollout-unchecked',
-      severity: 'notice',
-    })
-  }
-  return findings
+  return namedChecks.includes('rollout')
+    ? [{ ...text, code: 'permission-missing', severity: 'error', class: 'usage' }]
+    : [{ ...text, code: 'rollout-unchecked', severity: 'warning' }]
 }

@@ -1,13 +1,8 @@
-import { idOf, type Layer, type Progress } from '../../findings.ts'
+import { idOf, type Progress } from '../../findings.ts'
 import type { Cluster } from '../../kube/cluster.ts'
+import { ruleToAdd } from '../../kube/permission.ts'
 import type { Rollout } from './rollout.ts'
 import type { RolloutTracker } from './tracker.ts'
-
-const STATES: Partial<Record<Rollout['phase'], Layer['state']>> = {
-  pending: 'progressing',
-  ready: 'ready',
-  failed: 'failed',
-}
 
 /** Tells the live log of the rollouts, and adds them to what Flux's follower says is awaited. */
 export function narrate(progress: Progress, tracker: RolloutTracker, cluster: Cluster) {
@@ -25,12 +20,13 @@ export function narrate(progress: Progress, tracker: RolloutTracker, cluster: Cl
       ...progress,
       awaiting: (layers) => progress.awaiting(() => [...layers(), ...awaited()]),
     } satisfies Progress,
-    tell({ ref, phase, state }: Rollout): void {
+    tell({ ref, phase, state, refusal }: Rollout): void {
+      const id = idOf(ref)
       const news = [phase, state?.symptom?.summary].join()
-      const layerState = STATES[phase]
-      if (!layerState || told.get(idOf(ref)) === news) return
-      told.set(idOf(ref), news)
-      progress.changed(idOf(ref), layerState, state?.detail ?? '')
+      if (phase === 'reading' || told.get(id) === news) return
+      told.set(id, news)
+      if (phase !== 'unread') progress.changed(id, phase === 'pending' ? 'progressing' : phase, state?.detail ?? '')
+      else if (refusal) progress.note(`${id}: not checked, as it may not be read. ${ruleToAdd(refusal.request)}`)
     },
   }
 }
