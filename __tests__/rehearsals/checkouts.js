@@ -58,7 +58,7 @@ export default [
   },
   {
     name: 'a checkout that is behind does not undo what came since',
-    history: ['shallow', 'full'],
+    history: ['by commit', 'full'],
     async arrange(s) {
       await family(s)
       const parent = s.head

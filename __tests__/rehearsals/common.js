@@ -74,5 +74,5 @@ export const family = (s, { apps = [configMap('web')], infra = [configMap('base'
 /** The dry runs that were sent, as `verb name`. */
 export const dryRunsOf = ({ proxy }) =>
   proxy.requests
-    .filter(({ path }) => path.includes('dryRun'))
+    .filter(({ query }) => query.dryRun)
     .map(({ verb, name, body }) => `${verb} ${name ?? body.metadata.name}`)

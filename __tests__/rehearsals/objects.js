@@ -15,12 +15,16 @@ const meets = (review) => async (s) => {
 export default [
   {
     name: 'only what is created or altered gets a dry run',
-    history: [...EITHER_WAY, 'full'],
+    history: [...EITHER_WAY, 'full', 'by commit'],
     arrange: edit([...BYSTANDERS, deployment('web')], [...BYSTANDERS, deployment('web', '2'), configMap('new')]),
     expect: green(['changed Deployment/web', 'created ConfigMap/new']),
     verify(s, { report, summary }) {
       assert.deepEqual(dryRunsOf(s).sort(), ['patch new', 'patch web'])
-      assert.match(s.proxy.matching({ verb: 'patch' })[0].path, /fieldManager=kustomize-controller&force=true/)
+      assert.deepEqual(s.proxy.matching({ verb: 'patch' })[0].query, {
+        dryRun: 'All',
+        fieldManager: 'kustomize-controller',
+        force: 'true',
+      })
       const versions = [{ of: 'image', name: 'web', from: 'example.com/web:1', to: 'example.com/web:2' }]
       assert.deepEqual(report.changes.find(({ action }) => action === 'changed').versions, versions)
       assert.match(summary, /Rehearsed/)

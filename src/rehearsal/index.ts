@@ -42,10 +42,10 @@ export async function rehearse(
   const { live, source } = await reading
 
   const { artifact } = source.status ?? {}
-  const commit = artifact && commitOf(artifact)?.hex
+  const commit = artifact && commitOf(artifact)
   const revisions = await readRevisions(checkout, commit, scratch)
   progress.note(
-    `Rehearsing the checkout on ${objectId(source)}, against ${revisions.base ? commit : 'the live objects'}`,
+    `Rehearsing the checkout on ${objectId(source)}, against ${revisions.base ? commit?.hex : 'the live objects'}`,
   )
 
   const retrier = new Retrier(context)

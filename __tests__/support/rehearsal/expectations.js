@@ -48,10 +48,10 @@ function checkConduct({ report, stdout, summary }, { proxy }) {
     object?.name,
     message,
   ])
-  for (const { verb, path, resource, name, body } of proxy.requests) {
+  for (const { verb, path, query, resource, name, body } of proxy.requests) {
     assert.notEqual(resource, 'secrets')
     if (['discover', 'get', 'list'].includes(verb)) continue
-    assert.match(path, /dryRun=All/)
+    assert.equal(query.dryRun, 'All', `${verb} ${path}`)
     const subject = name ?? body.metadata.name
     assert.ok(
       !report.changes || reported.some((text) => text?.includes(subject)),
@@ -64,7 +64,7 @@ function checkConduct({ report, stdout, summary }, { proxy }) {
   )
 }
 
-export function checkRehearsal({ expect: wanted, verify }, run, stage) {
+export function checkRehearsal({ expect: wanted, verify, history }, run, stage) {
   const { report } = run
   assert.equal(report.failureClass, wanted.class)
   assert.equal(run.exitCode, wanted.class === 'none' ? 0 : 1)
@@ -74,6 +74,7 @@ export function checkRehearsal({ expect: wanted, verify }, run, stage) {
   if (wanted.changes) checkChanges(report, wanted.changes, (text) => text.replaceAll(stage.namespace, '$'))
   if (wanted.gap) assert.ok(report.changesIncomplete?.join().includes(wanted.gap), `no gap says ${wanted.gap}`)
   else if (wanted.class === 'none') assert.equal(report.changesIncomplete, undefined)
+  if (report.changes) assert.equal(run.stdout.includes('against the live objects'), history === 'none', 'the base')
   checkConduct(run, stage)
   verify?.(stage, run)
 }

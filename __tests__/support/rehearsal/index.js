@@ -22,13 +22,19 @@ function fingerprintOf(folder) {
   return paths.map((path) => `${path} ${createHash('sha1').update(readFileSync(path)).digest('hex')}`)
 }
 
-/** `history` is `full`, `shallow` as actions/checkout leaves it, or `none`: shallow, with nowhere to fetch from. */
+/**
+ * `history` is `full`, or shallow as actions/checkout leaves it. Then `origin` gives out branches (`shallow`), or any
+ * commit as GitHub does (`by commit`), or is missing (`none`).
+ */
 async function checkOut(stage, history) {
   const { remote, workspace, head } = stage
   await remote.git.checkOut(workspace, head, { shallow: history !== 'full' })
-  if (history !== 'shallow') return
-  const options = { cwd: workspace, env: { PATH: process.env.PATH } }
-  await output('git', ['remote', 'add', 'origin', `http://${remote.host}/platform.git`], options)
+  const git = (...args) => output('git', args, { cwd: workspace, env: { PATH: process.env.PATH } })
+  const [url, mirror] = [`http://${remote.host}/platform.git`, join(workspace, '../mirror.git')]
+  if (history === 'shallow') await git('remote', 'add', 'origin', url)
+  if (history !== 'by commit') return
+  await git('clone', '--bare', url, mirror)
+  await git('remote', 'add', 'origin', `file://${mirror}`)
 }
 
 export async function playRehearsal(backend, row) {

@@ -70,6 +70,6 @@ export function dropUndeclared(object: BuiltObject, message: string): string[] {
 
 /** The field that a refusal is about, if it names one. */
 export const fieldIn = (message: string): string | undefined =>
-  /(?:: \[?|^ {2})\.?([a-z]\w*(?:\.[\w-]+|\[[^\]]{0,200}\])*): (?:Invalid|Required|Unsupported|Duplicate|Forbidden|Too |Not found|field not|expected)/m
+  /(?:: \[?|^ {2})\.?([a-z]\w*(?:\.[\w/-]+|\[[^\]]{0,200}\])*): (?:Invalid|Required|Unsupported|Duplicate|Forbidden|Too |Not found|field not|expected)/m
     .exec(message)?.[1]
     ?.replace(/^/, '.')

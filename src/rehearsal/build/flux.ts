@@ -102,5 +102,6 @@ export async function runBuild(
     .slice(stderr.indexOf('✗') + 1)
     .replaceAll(`${folder}/artifact-0/`, '')
     .replaceAll(`${folder}/artifact-0`, '.')
+    .replace(/( <nil>)*\s*$/, '')
     .trim()
 }

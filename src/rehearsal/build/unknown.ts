@@ -2,12 +2,12 @@
  * A variable whose value we may not read is given a stand-in, so that the layer still builds and whatever depends on
  * the value shows. A stand-in is valid as a name and as base64.
  */
-const STAND_IN = /fluxunknown([\da-f]*)z+/gi
+const STAND_IN = /fluxunknown([\da-f]*)z+q/gi
 const CIPHERTEXT = /ENC\[[^\]]*\]/g
 
 export function standInFor(variable: string): string {
   const text = `fluxunknown${Buffer.from(variable).toString('hex')}z`
-  return text.padEnd(Math.ceil(text.length / 4) * 4, 'z')
+  return `${text.padEnd(Math.ceil((text.length + 1) / 4) * 4 - 1, 'z')}q`
 }
 
 export const hasStandIn = (text: string): boolean => text.search(STAND_IN) >= 0

@@ -1,6 +1,7 @@
 /** The base is the commit that the source serves. The change is what merging the checkout would do to it. */
 import { copyFileSync, mkdtempSync } from 'node:fs'
 import { join } from 'node:path'
+import type { Revision } from '../../flux/revision.ts'
 import type { Checkout } from './checkout.ts'
 import { type Files, pathsThatDiffer, type SourceFile, sameContent } from './files.ts'
 import type { Repository } from './repository.ts'
@@ -18,12 +19,13 @@ export interface Revisions {
 
 export async function readRevisions(
   checkout: Checkout,
-  commit: string | undefined,
+  revision: Revision | undefined,
   scratch: string,
 ): Promise<Revisions> {
   const { files, repository } = checkout
-  if (!repository || !commit) return { next: files }
-  const fork = await forkPoint(repository, commit)
+  if (!repository || !revision) return { next: files }
+  const commit = revision.hex
+  const fork = await forkPoint(repository, revision)
   const base = await repository.filesAt(commit, files)
   if (!base || !fork || fork.startsWith(commit)) return { base, next: files }
   const shared = await repository.filesAt(fork, files)
@@ -40,18 +42,20 @@ export async function readRevisions(
 }
 
 /** The last commit that the checkout shares with the base. It fetches as little as will tell. */
-async function forkPoint(repository: Repository, commit: string): Promise<string | undefined> {
-  const mergeBase = async () => (await repository.git(['merge-base', commit, 'HEAD']))?.trim()
+async function forkPoint(repository: Repository, { hex, ref }: Revision): Promise<string | undefined> {
+  const mergeBase = async () => (await repository.git(['merge-base', hex, 'HEAD']))?.trim()
   const known = await mergeBase()
   if (known) return known
   // A shallow commit still names its parents.
-  const head = await repository.git(['cat-file', 'commit', 'HEAD'])
-  if (head?.split('\n\n')[0]?.includes(`\nparent ${commit}`))
-    return (await repository.fetch([commit], 1)) ? commit : undefined
-  const tip = (await repository.git(['rev-parse', 'HEAD']))?.trim() ?? commit
-  // `origin` lacks a commit that has not been pushed.
-  if (!(await repository.fetch([commit, tip], HISTORY_DEPTH))) await repository.fetch([commit], HISTORY_DEPTH)
-  return mergeBase()
+  const [head = '', text = ''] = await Promise.all([
+    repository.git(['rev-parse', 'HEAD']),
+    repository.git(['cat-file', 'commit', 'HEAD']),
+  ])
+  const isParent = text.split('\n\n')[0]?.includes(`\nparent ${hex}`)
+  // `origin` lacks a commit that has not been pushed, and some servers give out nothing but branches.
+  const wishes = [...(isParent ? [] : [[hex, head.trim()]]), [hex], ...(ref ? [[ref]] : [])]
+  await repository.fetch(wishes, (wish) => (isParent && wish[0] === hex ? 1 : HISTORY_DEPTH))
+  return isParent ? hex : mergeBase()
 }
 
 /** Where the two conflict, the checkout wins. */

@@ -3,7 +3,6 @@
  * judged by itself: a later `!` brings back a file whose folder is ignored.
  */
 import { posix } from 'node:path'
-import picomatch from 'picomatch/posix.js'
 import { type Files, readFile } from './files.ts'
 
 const ALWAYS = ['.git/', '.gitignore', '.gitmodules', '.gitattributes']
@@ -13,7 +12,14 @@ const BY_DEFAULT = [
   ...['.github/', '.circleci/', '.travis.yml', '.gitlab-ci.yml', 'appveyor.yml', '.drone.yml', 'cloudbuild.yaml'],
   ...['codeship-services.yml', 'codeship-steps.yml', '.goreleaser.yml', '.sops.yaml', '.flux.yaml'],
 ]
-const GLOB = { dot: true, nobrace: true, noextglob: true, nonegate: true }
+const WILDCARDS: Record<string, string> = { '*': '[^/]*', '?': '[^/]' }
+/** An escaped character, a class of them, a run of stars, or any other. */
+const TOKEN = /\\.|\[\^?(?:a-[a-z]|A-[A-Z]|[01]-[1-9]|[\w.])+\]|\*+|./g
+
+function patternOf(token: string): string {
+  if (token.length > 2 && token.startsWith('[')) return token
+  return WILDCARDS[token[0] as string] ?? token.slice(-1).replace(/\W/, '\\$&')
+}
 
 interface Rule {
   /** The folder of its .sourceignore, with a final slash. */
@@ -26,8 +32,7 @@ function ruleOf(line: string, domain = ''): Rule {
   const text = line.replace(/^!/, '').trimEnd()
   const glob = text.replace(/\/(\*\*)?$/, '')
   const steps = (text.slice(0, -1).includes('/') ? glob : `**/${glob}`).split('/').filter(Boolean)
-  const stepPattern = (step: string) =>
-    step === '**' ? '(?:[^/]+/)*' : `${picomatch.makeRe(step, GLOB).source.replace(/^\^|\$$/g, '')}/`
+  const stepPattern = (step: string) => (step === '**' ? '(?:[^/]+/)*' : `${step.replace(TOKEN, patternOf)}/`)
   // Paths are tested with a slash at the end, and folders with two.
   const pattern = new RegExp(`^${steps.map(stepPattern).join('')}${text.endsWith('/') ? '.' : ''}`)
   return { domain, pattern, includes: line.startsWith('!') }

@@ -1,12 +1,13 @@
 /** Reads a checkout's history. Whatever git has to write goes to a temporary folder, never to the checkout. */
-import { copyFileSync, existsSync, mkdirSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { copyFileSync, existsSync } from 'node:fs'
+import { delimiter, join, resolve } from 'node:path'
 import type { RunContext } from '../../context.ts'
 import { runProgram } from '../../repo/program.ts'
 import { realPath, relativePath } from '../../repo/text.ts'
 import { type Files, sameContent } from './files.ts'
 
 const FETCH_LIMIT_MS = 30_000
+const NOTHING_ELSE = ['--no-tags', '--no-auto-gc', '--no-recurse-submodules', '--no-filter']
 const REGULAR_FILE = /^100\d+ blob \w+\t/
 const entriesOf = (output: string): string[] => output.split('\0').filter(Boolean)
 
@@ -56,17 +57,19 @@ export class Repository {
     return entriesOf((await this.git(['ls-files', '-z', '--cached', '--others', '--exclude-standard'])) ?? '')
   }
 
-  /** Fetches commits from `origin`, with this many of their ancestors. */
-  async fetch(commits: string[], depth: number): Promise<boolean> {
-    this.#borrowObjects()
+  /** Asks `origin` for each list of commits or refs in turn, until it gives one. */
+  async fetch(wishes: string[][], depthOf: (wish: string[]) => number): Promise<void> {
+    // The checkout's settings say where `origin` is, and how to reach it.
+    const where = [`--git-dir=${await this.#clone()}`, '-c', `include.path=${join(this.#gitFolder, 'config')}`]
     const tooSlow = new AbortController()
     const timer = setTimeout(() => tooSlow.abort(), FETCH_LIMIT_MS)
-    const quiet = ['--no-tags', '--no-write-fetch-head', '--no-auto-gc', '--no-recurse-submodules', '--refmap=']
-    const output = await this.git(['fetch', ...quiet, `--depth=${depth}`, 'origin', ...commits], {
-      env: this.#credentials(),
-      signal: AbortSignal.any([this.#context.signal, tooSlow.signal]),
-    }).finally(() => clearTimeout(timer))
-    return output !== undefined
+    const env = { ...this.#credentials(), GIT_SHALLOW_FILE: undefined }
+    const options = { env, signal: AbortSignal.any([this.#context.signal, tooSlow.signal]) }
+    for (const wish of wishes) {
+      const args = [...where, 'fetch', ...NOTHING_ELSE, `--depth=${depthOf(wish)}`, '--', 'origin', ...wish]
+      if ((await this.git(args, options)) !== undefined) break
+    }
+    clearTimeout(timer)
   }
 
   /** The files of a commit. Those that are the same in the checkout are not written out again. */
@@ -95,15 +98,17 @@ export class Repository {
     return files
   }
 
-  /** From now on git keeps new objects, and the list of shallow commits, in our folder. */
-  #borrowObjects(): void {
-    const [objects, shallow] = [join(this.#scratch, 'objects'), join(this.#scratch, 'shallow')]
-    if (existsSync(objects)) return
-    mkdirSync(objects)
-    if (existsSync(join(this.#gitFolder, 'shallow'))) copyFileSync(join(this.#gitFolder, 'shallow'), shallow)
-    this.#env.GIT_OBJECT_DIRECTORY = objects
-    this.#env.GIT_ALTERNATE_OBJECT_DIRECTORIES = JSON.stringify(join(this.#gitFolder, 'objects'))
-    this.#env.GIT_SHALLOW_FILE = shallow
+  /** A temporary repository to fetch into. From now on it and the checkout see each other's objects. */
+  async #clone(): Promise<string> {
+    const clone = join(this.#scratch, 'clone.git')
+    if (existsSync(clone)) return clone
+    await this.git(['init', '--bare', '--template=', clone])
+    if (existsSync(join(this.#gitFolder, 'shallow')))
+      copyFileSync(join(this.#gitFolder, 'shallow'), join(clone, 'shallow'))
+    const stores = [clone, this.#gitFolder].map((folder) => JSON.stringify(join(folder, 'objects')))
+    this.#env.GIT_ALTERNATE_OBJECT_DIRECTORIES = stores.join(delimiter)
+    this.#env.GIT_SHALLOW_FILE = join(clone, 'shallow')
+    return clone
   }
 
   /** A checkout made with `persist-credentials: false` has none of its own. The token goes to this repository alone. */
