@@ -17,7 +17,8 @@ spec:
         resources: ["*/*"]
   matchConditions:
     - name: the-rehearsal
-      expression: request.userInfo.username == 'system:serviceaccount:flux-system:flux-deploy-gate-rehearse'
+      # Anyone else whom you bind to the role, such as an OIDC user, can really write until they are listed here.
+      expression: request.userInfo.username in ['system:serviceaccount:flux-system:flux-deploy-gate-rehearse']
   validations:
     - expression: has(request.dryRun) && request.dryRun
       message: This account may only send dry runs.

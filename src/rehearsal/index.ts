@@ -10,7 +10,6 @@ import { commitOf } from '../flux/revision.ts'
 import type { Cluster } from '../kube/cluster.ts'
 import { Retrier } from './attempt/retrier.ts'
 import { Builder } from './build/builder.ts'
-import { requireFlux } from './build/flux.ts'
 import { examine } from './examine.ts'
 import { Live } from './live.ts'
 import type { Rehearsal } from './outcome.ts'
@@ -34,12 +33,7 @@ export async function rehearse(
     const live = new Live(cluster)
     return { live, source: await findSource(context, live) }
   })
-  const starting = [requireFlux(signal), readCheckout(context, scratch), reading] as const
-  // A missing program is reported before a missing cluster, whichever shows first.
-  for (const step of starting) step.catch(() => {})
-  await starting[0]
-  const checkout = await starting[1]
-  const { live, source } = await reading
+  const [checkout, { live, source }] = await Promise.all([readCheckout(context, scratch), reading])
 
   const { artifact } = source.status ?? {}
   const commit = artifact && commitOf(artifact)

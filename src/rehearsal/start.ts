@@ -16,7 +16,9 @@ export async function findSource(context: RunContext, live: Live): Promise<FluxO
   const [named, generators] = await Promise.all([
     resolveSource(context, live.cluster),
     live.flux('ArtifactGenerator'),
+    // These are needed later, and may as well be on their way.
     live.flux('Kustomization'),
+    live.flux('HelmRelease'),
   ])
   const inputs = [...generators.values()].filter((it) => outputIdsOf(it).includes(named)).flatMap(inputIdsOf)
   const id = inputs.length === 1 ? (inputs[0] as string) : named

@@ -2,6 +2,7 @@
 import type { RunContext } from '../../context.ts'
 import type { Results } from '../../findings.ts'
 import { connect } from '../../kube/connect.ts'
+import { requireFlux } from '../../rehearsal/build/flux.ts'
 import { rehearse } from '../../rehearsal/index.ts'
 import { clusterFailure } from '../cluster-failure.ts'
 import { checkRetiredBeforeMerge } from '../retired/before-merge.ts'
@@ -11,6 +12,7 @@ import { remarksOf } from './remarks.ts'
 
 export async function runRehearsal(context: RunContext): Promise<Results> {
   const { settings, signal, progress } = context
+  requireFlux()
   const checksRetired = settings.checks.includes('retired')
   const list = await readRetiredList(context)
   const findings = list.findings.map((finding) => ({

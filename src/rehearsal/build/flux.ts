@@ -1,10 +1,11 @@
 /** Runs `flux build`. It writes into the folder that it builds, so each layer gets a copy of its files. */
 import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs'
 import { devNull } from 'node:os'
-import { dirname, join } from 'node:path'
+import { delimiter, dirname, join } from 'node:path'
 import { FLUX_GROUPS } from '../../flux/objects.ts'
 import { runProgram } from '../../repo/program.ts'
 import { UsageError } from '../../usage-error.ts'
+import { shorten } from '../../words.ts'
 import { KUSTOMIZATION_FILES } from './inputs.ts'
 import { type Printed, parseOutput } from './output.ts'
 import type { Recipe } from './recipe.ts'
@@ -21,24 +22,29 @@ export interface FluxOptions {
   strict: boolean
 }
 
-async function flux(args: string[], signal: AbortSignal, cwd?: string) {
-  // Remote bases are cloned into the temporary folder, and must go with ours.
-  const env = { KUBECONFIG: devNull, GIT_TERMINAL_PROMPT: '0', ...(cwd && { TMPDIR: cwd }) }
-  const result = await runProgram('flux', args, { cwd, env, signal })
-  signal.throwIfAborted()
-  if (result.end === 'exited') return result
-  if (result.end !== 'missing') throw new Error(`the flux program did not finish. ${result.stderr}`)
+/** Looks for the program without starting it, which takes as long as a build. */
+export function requireFlux(): void {
+  const folders = process.env.PATH?.split(delimiter) ?? []
+  if (folders.some((folder) => ['flux', 'flux.exe'].some((name) => existsSync(join(folder, name))))) return
   throw new UsageError(
     'flux-missing',
     'The check rehearse builds with the flux program, which is not on PATH.',
-    'Add the step `uses: fluxcd/flux2/action@main` before this one, or install it from https://fluxcd.io/flux/installation/.',
+    'Add a step that uses fluxcd/flux2/action before this one, or install it from https://fluxcd.io/flux/installation/.',
   )
 }
 
-export async function requireFlux(signal: AbortSignal): Promise<void> {
-  const { code, stderr } = await flux(['--version'], signal)
-  if (code !== 0)
-    throw new UsageError('flux-missing', `The flux on PATH does not run. ${stderr.trim()}`, 'Install it again.')
+async function flux(args: string[], signal: AbortSignal, cwd: string) {
+  // Remote bases are cloned into the temporary folder, and must go with ours.
+  const env = { KUBECONFIG: devNull, GIT_TERMINAL_PROMPT: '0', TMPDIR: cwd }
+  const result = await runProgram('flux', args, { cwd, env, signal })
+  signal.throwIfAborted()
+  // Anything else is a crash, or a program that is too old, and says nothing of the change.
+  if (result.code === 0 || /✗ (?!unknown (flag|command))/.test(result.stderr)) return result
+  throw new UsageError(
+    'flux-missing',
+    `The flux on PATH could not build. ${shorten(result.stderr.trim(), 300)}`,
+    'Install a current release of it.',
+  )
 }
 
 const kustomization = (metadata: object, spec: object) => ({
