@@ -16,7 +16,7 @@ async function rehearse(row) {
   const verify = (_, run) => {
     result = run
   }
-  await playRehearsal(backend, { ...row, verify, pushed: false })
+  await playRehearsal(backend, { ...row, verify, history: 'shallow', pushed: false })
   return result
 }
 

@@ -70,7 +70,13 @@ test.each([
 ])('outside a queue: %s', (sentence, fields) => expect(sentenceOf(verdictOf(report(fields), false))).toBe(sentence))
 
 const bump = change('changed', 'web', { versions: [image('web:1', 'web:2')] })
-const mixed = [change('moved', 'a'), bump, change('deleted', 'old'), change('deleted', 'older')]
+const mixed = [
+  change('moved', 'a'),
+  bump,
+  change('deleted', 'old'),
+  change('deleted', 'older'),
+  change('created', 'new'),
+]
 
 test.each([
   ['nothing changed', { changes: [] }],
@@ -81,7 +87,7 @@ test.each([
   ],
   ['deleted Deployment/shop/web', { changes: [change('deleted', 'web', { versions: [image('web:1')] })] }],
   [
-    'deleted Deployment/shop/old and 1 more, changed Deployment/shop/web (container app: web:1 → web:2), moved 1 object',
+    'deleted Deployment/shop/old and 1 more, created Deployment/shop/new, changed Deployment/shop/web (container app: web:1 → web:2), moved 1 object',
     { changes: mixed },
   ],
 ])('a deploy says: %s', (gist, fields) => {

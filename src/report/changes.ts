@@ -24,9 +24,11 @@ export const isRehearsal = ({ checks }: Report): boolean => checks.includes('reh
 export const actionText = (action: Change['action'], report: Report): string =>
   `${isRehearsal(report) ? 'would be ' : ''}${ACTIONS[action].done}`
 
-/** The actions that occur, in order. Within each, an object with a version leads, since it says the most. */
+const isNew = ({ from, to }: VersionChange) => Boolean(to) && from !== to
+
+/** The actions that occur, in order. Within each, an object with a new version leads, since it says the most. */
 function byAction(changes: Change[]): { action: Change['action']; alike: Change[] }[] {
-  const weight = ({ versions }: Change) => (versions?.length ? 1 : 0)
+  const weight = ({ versions }: Change) => (versions?.some(isNew) ? 1 : 0)
   return (Object.keys(ACTIONS) as Change['action'][])
     .map((action) => ({
       action,
@@ -76,8 +78,9 @@ export function gistOf(changes: Change[], report: Report): string {
   const clauses = byAction(changes).map(({ action, alike }, index) => {
     const verb = ACTIONS[action][isRehearsal(report) ? 'toDo' : 'done']
     const [first] = alike
-    if (!first || index >= NAMED_IN_HEADLINE) return `${verb} ${count(alike.length, 'object')}`
-    const version = first.versions?.find(({ from, to }) => to && from !== to)
+    const version = first?.versions?.find(isNew)
+    const isNamed = index < NAMED_IN_HEADLINE || (action === 'changed' && version)
+    if (!first || !isNamed) return `${verb} ${count(alike.length, 'object')}`
     const named = `${shorten(plain(idOf(first.object)), 120)}${version ? ` (${versionText(version)})` : ''}`
     return `${verb} ${named}${alike.length > 1 ? ` and ${alike.length - 1} more` : ''}`
   })
