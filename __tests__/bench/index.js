@@ -22,11 +22,11 @@ const MEASURES = {
   failure: failureLatency,
   layers,
   rollout,
-  'missing-image': missingImage,
   pods: unrelatedPods,
   warnings: podWarnings,
   rehearse,
   fleet,
+  'missing-image': missingImage,
   verdicts,
 }
 const NEED_NO_CLUSTER = ['bundle', 'start-up', 'files']

@@ -175,5 +175,5 @@ export async function timePeer(stage, script, limitMs = AMPLE_MS) {
   const startedAt = performance.now()
   await script(peers).finally(peers.close)
   const endedAt = peers.lastExitAt()
-  return { endedAt, durationMs: endedAt - startedAt }
+  return { endedAt, durationMs: endedAt - startedAt, lastCommandMs: peers.passedAfterMs.at(-1) }
 }

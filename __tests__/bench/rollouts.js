@@ -7,7 +7,7 @@ import { inTurns, median, row, spread, time, times } from './figures.js'
 import { onStage, timeGate } from './gate.js'
 import { Red, timePeer } from './peers.js'
 
-/** Longer than `flux reconcile` takes to return, so that `kubectl rollout status` is already watching. */
+/** Longer than the `kubectl wait` script takes, so that `kubectl rollout status` is already watching. */
 const SLOW_START_MS = 2500
 /** Longer than the kubelet takes to pull again. */
 const MISSING_IMAGE_LIMIT_MS = 20_000
@@ -37,18 +37,22 @@ export function rollout({ rounds }) {
       await s.settle()
       await release({ readyMs })
       readyAt = []
-      const { durationMs, endedAt } = await contestant()
+      const { durationMs, endedAt, lastCommandMs } = await contestant()
       assert.equal(readyAt.filter((at) => at < endedAt).length, 2, 'green came before both pods were Ready')
       await s.rolledOut('Deployment/web')
-      return { durationMs, lagMs: endedAt - readyAt.at(-1) }
+      return { durationMs, lastCommandMs, lagMs: endedAt - readyAt.at(-1) }
     }
-    const race = (readyMs) =>
+    const race = (readyMs, tool) =>
       inTurns(rounds, {
         gate: sample(readyMs, () => timeGate(s)),
-        script: sample(readyMs, () => timePeer(s, (peers) => peers.flux())),
+        script: sample(readyMs, () => timePeer(s, (peers) => peers[tool]())),
       })
     const pick = (figure, { gate, script }) => [gate, script].map((samples) => samples.map((each) => each[figure]))
-    const [quick, slow] = [await race(0), await race(SLOW_START_MS)]
+    const [quick, slow] = [await race(0, 'flux'), await race(SLOW_START_MS, 'kubectl')]
+    assert.ok(
+      slow.script.every((each) => each.lastCommandMs > each.lagMs),
+      'kubectl started after the pods were Ready',
+    )
     const [gateLag, kubectlLag] = pick('lagMs', slow)
     const [gate, script] = pick('durationMs', quick)
     const [slowGate, slowScript] = pick('durationMs', slow)
@@ -64,7 +68,7 @@ export function rollout({ rounds }) {
         'a third': median(gate) <= median(script) / 3,
       }),
       row(`With pods that take ${time(SLOW_START_MS)}: gate`, spread(slowGate)),
-      row(SCRIPT, spread(slowScript)),
+      row('`kubectl wait`, then `kubectl rollout status`', spread(slowScript)),
     ]
   })
 }
