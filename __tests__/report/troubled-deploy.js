@@ -28,9 +28,15 @@ export const troubledDeploy = {
   roles: WITH_LOOKUPS,
   inputs: { checks: 'all', retired: 'retired.yaml' },
   async arrange(s) {
-    const layers = [layer('infra'), layer('apps', { dependsOn: ['infra'] }), layer('shop', { dependsOn: ['apps'] })]
+    const layers = [
+      layer('kept', { prune: false }),
+      layer('infra'),
+      layer('apps', { dependsOn: ['infra'] }),
+      layer('shop', { dependsOn: ['apps'] }),
+    ]
     await s.deployed(layers, {
       infra: [configMap('dns'), configMap('route')],
+      kept: [configMap('spare')],
       apps: [configMap('web')],
       shop: [configMap('cart')],
     })
@@ -41,6 +47,7 @@ export const troubledDeploy = {
     await s.warnings('infra')
     await s.reconcile('infra')
     await s.push({
+      kept: [],
       apps: [configMap('web', 'changed')],
       'extra/kustomization.yaml': `${gatedFile(20)}resources: [policy.yaml]\n`,
       'extra/policy.yaml': stringify(REFUSES_DELETES),

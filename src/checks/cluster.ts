@@ -58,7 +58,10 @@ export async function runClusterChecks(context: RunContext): Promise<Results> {
       results = { ...result }
     }
     if (!outOfReach && !context.interrupt.aborted) {
-      const reconcileFailed = chose('reconcile') && !results.deploy?.ready
+      // What replaces a retired object may not be running if its rollout failed, either.
+      const reconcileFailed =
+        ((chose('reconcile') || chose('rollout')) && !results.deploy?.ready) ||
+        findings.some(({ check, severity }) => check === 'rollout' && severity === 'error')
       const absent = checkRetired(context, cluster, retired.entries, { reconcileFailed })
       findings.push(...((await absent.catch((error) => giveUp(['retired'], error))) ?? []))
     }

@@ -38,6 +38,10 @@ export async function checkDeploy(context: RunContext, cluster: Cluster, giveUp:
   }
 
   const rolledOut = rollouts && checkRollout(settings, deploy, rollouts, interrupt.aborted)
+  // Time may have run out before it was even known what to wait for.
+  const isUntold = !rolledOut?.findings.some(({ severity }) => severity === 'error')
+  if (rollouts?.cutShort?.by === 'stopped' && isReady(deploy) && isUntold) giveUp(['rollout'], context.signal.reason)
+
   function reconcile(): DeployFinding[] {
     const findings = checkReconcile(context, without(deploy, rolledOut?.explained))
     const told = findings.map((finding) => withDetails(finding, deploy))

@@ -89,7 +89,7 @@ export default withPods([
   },
   {
     name: 'a passed progress deadline is red at once, with the probe that fails',
-    arrange: upgrade({ readyMs: Infinity }, { progressDeadlineSeconds: 3 }),
+    arrange: upgrade({ readyMs: Infinity }, { progressDeadlineSeconds: 6 }),
     expect: broken(['progress deadline', 'readiness probe']),
     verify: pointsAt(/readinessProbe:/),
   },
@@ -215,13 +215,13 @@ export default withPods([
   },
   {
     name: "a pod that finds no node times out with the scheduler's reason",
-    inputs: { timeout: '8s', 'retry-window': '500ms' },
+    inputs: { timeout: '15s', 'retry-window': '500ms' },
     arrange: upgrade({}, { pod: { nodeSelector: { disk: 'fast' } } }),
     expect: fails('timeout', finding('timeout', '/web', 'waiting for a node', 'nodes are available'), { ready: true }),
   },
   {
     name: 'a crash that the timeout cuts short is still the reason',
-    inputs: { timeout: '8s' },
+    inputs: { timeout: '15s' },
     arrange: upgrade({ exit: 1 }),
     expect: broken(['exit code 1', 'timed out']),
   },

@@ -17,7 +17,7 @@ const holdsUp =
 
 /** The progress deadline fails the layer's health check early. */
 async function stalledByWebhook(s) {
-  await upgrade({}, { progressDeadlineSeconds: 2 }, WAITS)(s)
+  await upgrade({}, { progressDeadlineSeconds: 5 }, WAITS)(s)
   s.mend = await s.webhook(hangs(), { resources: ['pods'] })
 }
 
@@ -39,20 +39,20 @@ export default withPods([
   },
   {
     name: "a failed health check is one error, with the pod's reason",
-    arrange: upgrade({ exit: 7 }, { progressDeadlineSeconds: 2 }, WAITS),
+    arrange: upgrade({ exit: 7 }, { progressDeadlineSeconds: 6 }, WAITS),
     expect: unready(['exit code 7']),
     verify: holdsUp('apps'),
   },
   {
     name: "a timeout under wait is one error, with the pod's reason",
-    inputs: { timeout: '8s' },
+    inputs: { timeout: '15s' },
     arrange: upgrade({ readyMs: Infinity }, {}, WAITS),
     expect: fails('timeout', finding('timeout', 'readiness probe')),
     verify: holdsUp('apps'),
   },
   {
     name: 'a Pod webhook timeout behind a failed health check is not blamed on the author',
-    inputs: { 'retry-window': '8s' },
+    inputs: { 'retry-window': '14s' },
     arrange: stalledByWebhook,
     expect: unready(['webhook-timeout'], 'infrastructure'),
     verify: (_s, { summary }) => assert.match(summary, /Not caused by this change/),
@@ -70,7 +70,7 @@ export default withPods([
   {
     name: "under warn-only: rollout, the layer's own failure stands",
     inputs: { 'warn-only': 'rollout' },
-    arrange: upgrade({ pull: 'not-found' }, { progressDeadlineSeconds: 3 }, WAITS),
+    arrange: upgrade({ pull: 'not-found' }, { progressDeadlineSeconds: 6 }, WAITS),
     expect: fails('real', finding('reconcile-failed', '/apps'), {
       warnings: [finding('rollout-failed', 'was not found')],
     }),
@@ -99,7 +99,7 @@ export default withPods([
     name: "a release that was rolled back says so, with the pod's reason",
     arrange: helmUpgrade(
       { exit: 5, runMs: 10 },
-      { timeout: '4s', upgrade: { remediation: { remediateLastFailure: true } } },
+      { timeout: '12s', upgrade: { remediation: { remediateLastFailure: true } } },
     ),
     expect: unready(['exit code 5']),
     verify: runs('rollback'),

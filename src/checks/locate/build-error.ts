@@ -1,6 +1,8 @@
 /** The file and line that a build error names. Flux builds in a temporary folder, so only the path's end is ours. */
 import { posix } from 'node:path'
 import type { Location } from '../../findings.ts'
+import type { Tree } from '../../repo/tree.ts'
+import { parseDocuments } from '../../repo/yaml.ts'
 
 export interface NamedFile {
   /** The folders and the file that the message names, outermost first. */
@@ -30,12 +32,20 @@ export function fileNamedIn(message: string): NamedFile | undefined {
 }
 
 /** `folder` is the layer's `spec.path`. The artifact may have been made from a subfolder of the repository. */
-export function locateFile({ paths, line }: NamedFile, folder: string, files: string[]): Location | undefined {
+export function locateFile({ paths, line }: NamedFile, folder: string, { files, read }: Tree): Location | undefined {
   const resolved = posix.resolve('/', folder, ...paths)
   // Flux leaves the layer's own folder out of some messages.
   for (const wanted of [resolved, posix.join('/', folder, resolved)]) {
     const matches = files.includes(wanted.slice(1)) ? [wanted.slice(1)] : files.filter((file) => file.endsWith(wanted))
-    if (matches.length === 1) return { file: matches[0] as string, line }
+    const [file] = matches
+    if (file && matches.length === 1) return { file, line: lineInFile(file, read(file), line) }
   }
   return undefined
+}
+
+/** kustomize counts lines from the start of each document, so past the first only our own parser knows the file's. */
+function lineInFile(file: string, text: string, named: number): number {
+  const [first, ...later] = parseDocuments(file, text)
+  const broken = first && 'value' in first ? later.find((document) => 'line' in document) : undefined
+  return broken?.line ?? named
 }

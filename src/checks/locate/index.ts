@@ -23,7 +23,7 @@ export async function locate(context: RunContext, wanted: Place[][]): Promise<(L
       byName.get(nameOf(manifest.value) ?? '')?.push(manifest)
     }
     const unbuilt = wanted.map((places) =>
-      places.map(({ unbuilt, path = '' }) => unbuilt && locateFile(unbuilt, path, tree.files)).find(Boolean),
+      places.map(({ unbuilt, path = '' }) => unbuilt && locateFile(unbuilt, path, tree)).find(Boolean),
     )
     if ([...byName.values()].every((found) => found.length === 0)) return unbuilt
     const kustomizations: KubernetesObject[] = []

@@ -58,7 +58,7 @@ function spanOf(occasion: Occasion, { outlook }: Symptom, { timeoutMs, retryWind
 export function troubleFinding(
   troubles: [Trouble, ...Trouble[]],
   settings: Settings,
-  parentOf: (layer: string) => string | undefined,
+  parent: string | undefined,
 ): DeployFinding {
   const [{ rollout, occasion }] = troubles
   const { ref, layer, state } = rollout
@@ -81,7 +81,6 @@ export function troubleFinding(
     kubectl('describe', { object: podRef || ref }, settings.context),
     ...(podRef && container ? [kubectlLogs(podRef, container, settings.context)] : []),
   ]
-  const parent = parentOf(layer)
   const hint = { container: container?.name, image: container?.image, field, value }
   const text = {
     check: 'rollout' as const,

@@ -1,6 +1,6 @@
 /** Turns the rollouts into findings. One cause stays one error: where a pod says why a layer failed, the pod's stands. */
 import type { DeployOutcome } from '../../deploy/outcome.ts'
-import { knowsWhy, rolloutsBehind } from '../../deploy/rollouts/ending.ts'
+import { knowsWhy, rolloutsBehind } from '../../deploy/rollouts/blame.ts'
 import type { RolloutsOutcome } from '../../deploy/rollouts/outcome.ts'
 import type { Rollout } from '../../deploy/rollouts/rollout.ts'
 import { idOf } from '../../findings.ts'
@@ -32,12 +32,11 @@ export function checkRollout(
   for (const trouble of troubles.sort((a, b) => ORDER.indexOf(a.occasion) - ORDER.indexOf(b.occasion))) {
     append(groups, sameCauseKey(trouble), trouble)
   }
-  const parentOf = (layer: string) => deploy.layers.find(({ id }) => id === layer)?.parent
   const errors = [...groups.values()].map((group) => {
-    const finding = troubleFinding(group, settings, parentOf)
-    const layer = deploy.objects.get(group[0].rollout.layer)?.object
-    const remedied = finding.severity === 'error' && layer && remediationOf(layer)
-    return remedied && group[0].occasion === 'layer-failed' ? { ...finding, running: remedied } : finding
+    const [{ rollout, occasion }] = group
+    const finding = troubleFinding(group, settings, parentOf(deploy, rollout.layer))
+    const running = occasion === 'layer-failed' && remediationOf(deploy.objects.get(rollout.layer)?.object)
+    return running ? { ...finding, running } : finding
   })
   const remarks = seen.rollouts.filter(({ phase }) => phase === 'ready').flatMap(remarksOnReady)
   return {
@@ -62,14 +61,14 @@ function troublesOf(
 
   return seen.rollouts.flatMap((rollout): Trouble[] => {
     const { phase, layer, state, fault } = rollout
-    const trouble = (occasion: Occasion, layers: string[]) => [{ rollout, occasion, blocked: heldUpBy(layers) }]
+    const trouble = (occasion: Occasion, layers: string[]) => [
+      { rollout, occasion, blocked: heldUpBy(withWaitingParents(deploy, layers)) },
+    ]
     const failedLayers = gaveUp.get(rollout)
     if (failedLayers) {
-      const object = deploy.objects.get(layer)
-      const isUndone =
-        object && (remediationOf(object.object) || (object.reading.phase === 'failed' && object.reading.busy))
-      const isCause =
-        phase === 'ready' ? fault !== undefined && (isUndone || fault.outlook === 'passing') : phase !== 'unread'
+      // One that is ready by now is the cause only if a rollback made it so, or the fault was the infrastructure's.
+      const isUndone = remediationOf(deploy.objects.get(layer)?.object) !== undefined
+      const isCause = phase !== 'ready' || (fault !== undefined && (isUndone || fault.outlook === 'passing'))
       if (!isCause || !knowsWhy(rollout))
         return phase === 'failed' && warnOnly.includes('reconcile') ? trouble('failed', []) : []
       if (mayStandIn) return trouble('layer-failed', failedLayers)
@@ -90,4 +89,15 @@ function awaits({ standings, objects }: DeployOutcome, { layer, ref }: Rollout):
   if (kind === 'HelmRelease') return activity === 'working'
   const isChecked = spec?.wait || spec?.healthChecks?.some((check) => idOf({ ...ref, ...check }) === idOf(ref))
   return activity === 'checking' && isChecked === true
+}
+
+const parentOf = ({ layers }: DeployOutcome, layer: string) => layers.find(({ id }) => id === layer)?.parent
+
+function withWaitingParents(deploy: DeployOutcome, layers: string[]): string[] {
+  const all = new Set(layers)
+  for (const layer of all) {
+    const parent = parentOf(deploy, layer)
+    if (parent && deploy.standings.get(parent)?.activity === 'checking') all.add(parent)
+  }
+  return [...all]
 }

@@ -4,8 +4,10 @@ import type { RolloutsOutcome } from '../../deploy/rollouts/outcome.ts'
 import type { Rollout } from '../../deploy/rollouts/rollout.ts'
 import type { ObjectState } from '../../deploy/state/object.ts'
 import type { Finding } from '../../findings.ts'
-import { conditionOf } from '../../flux/conditions.ts'
+import { conditionOf, isReconciling } from '../../flux/conditions.ts'
+import { classify } from '../../flux/failure.ts'
 import type { FluxObject } from '../../flux/objects.ts'
+import { isReleaseOutcome } from '../../flux/reading.ts'
 
 type Running = Finding['running']
 
@@ -17,10 +19,22 @@ export function runningIn(rollouts: Rollout[]): Running {
   return hasNew ? (hasOld ? 'both' : 'new') : hasOld ? 'old' : 'nothing'
 }
 
-/** What Helm's own remediation has left, if it has acted. */
-export function remediationOf(release: FluxObject): Running {
-  const reason = conditionOf(release, 'Remediated')?.reason
-  return reason === 'RollbackSucceeded' ? 'rollback' : reason === 'UninstallSucceeded' ? 'nothing' : undefined
+type Remediation = { retries?: number; remediateLastFailure?: boolean; strategy?: string }
+
+/** What Helm's own remediation leaves of a failed release. It begins at once, but may take minutes to report. */
+export function remediationOf(release: FluxObject | undefined): Running {
+  if (release?.kind !== 'HelmRelease') return undefined
+  const remediated = conditionOf(release, 'Remediated')
+  if (remediated)
+    return ({ RollbackSucceeded: 'rollback', UninstallSucceeded: 'nothing' } as Record<string, Running>)[
+      remediated.reason ?? ''
+    ]
+  const hasFailed = ['Released', 'TestSuccess'].some((type) => conditionOf(release, type)?.status === 'False')
+  if (!hasFailed || !isReconciling(release)) return undefined
+  const isInstall = conditionOf(release, 'Released')?.reason?.startsWith('Install')
+  const remediation: Remediation = (isInstall ? release.spec?.install : release.spec?.upgrade)?.remediation ?? {}
+  if (!(remediation.remediateLastFailure ?? (!isInstall && (remediation.retries ?? 0) > 0))) return undefined
+  return isInstall || remediation.strategy === 'uninstall' ? 'nothing' : 'rollback'
 }
 
 /** For a layer that failed. */
@@ -34,10 +48,11 @@ export function runningOfLayer({ id, object, reading }: ObjectState, seen: Rollo
   }
   if (object.kind !== 'HelmRelease') return undefined
   const [latest] = snapshotsOf(object)
-  // A rollback or an uninstall is under way.
-  if (reading.busy) return undefined
+  // A chart that does not render stores no release, and leaves nothing to undo.
+  if (classify(reading.failure).cause === 'helm-render-error') return latest ? 'old' : 'nothing'
   if (remediationOf(object)) return remediationOf(object)
   if (reading.failure.reason === 'TestFailed') return 'new'
   if (!latest) return 'nothing'
-  return latest.status === 'failed' ? ofPods : 'old'
+  // An upgrade that failed may have applied any part of the chart.
+  return isReleaseOutcome(reading.failure) ? ofPods : 'old'
 }

@@ -29,12 +29,13 @@ export function compareDigests(layer: FluxObject, before: FluxObject | undefined
   )
   // A revert takes up an old entry, whose `firstReconciled` then says nothing of it.
   const isRevived = timeOf(previous?.lastReconciled) >= firstAt && timeOf(previous?.lastReconciled) >= succeededAt
+  const isOwn = (pass: Pass) => revisionsOf(pass).some(period.includes)
   const recent = passes.filter(({ lastReconciled }) => timeOf(lastReconciled) >= period.since)
   const result = (changed: Digests['changed'], since = period.since): Digests => ({
     changed,
     since,
     until: (!isRevived && succeededAt) || Infinity,
-    isPiecemeal: recent.filter((it) => revisionsOf(it).some(period.includes)).length > 1,
+    isPiecemeal: recent.filter(isOwn).length > 1,
   })
 
   if (!latest?.digest) return result('maybe')
@@ -45,13 +46,14 @@ export function compareDigests(layer: FluxObject, before: FluxObject | undefined
     return result(was.lastReconciledStatus === 'ReconciliationFailed' ? 'maybe' : 'no')
   }
   const isOnSource = sourceIdOf(layer) === period.source
-  if (previous && isOnSource && revisionsOf(previous).some((it) => period.follows(it) || period.includes(it))) {
-    // This holds even if source-controller has restarted since, and dated its artifact anew.
-    const beganAt = Math.max(period.committedAt ?? 0, timeOf(previous.lastReconciled))
-    return result('yes', Math.min(period.since, beganAt))
+  // These two hold whatever the clocks say, and if source-controller has restarted and dated its artifact anew.
+  const replacesParent = previous && (isOwn(previous) || revisionsOf(previous).some(period.follows))
+  const isFirstBuild = present.length === 1 && isOwn(latest) && latest.totalReconciliations === 1
+  if (isOnSource && (replacesParent || isFirstBuild)) {
+    const isMisdated = (isRevived ? timeOf(latest.lastReconciled) : firstAt) < period.since
+    const beganAt = Math.max(period.committedAt ?? 0, timeOf(previous?.lastReconciled) || 0)
+    return result('yes', isMisdated ? Math.min(period.since, beganAt) : period.since)
   }
-  const isOnlyPass = passes.length === 1 && latest.totalReconciliations === 1
-  if (isOnlyPass && (isOnSource || firstAt >= period.since)) return result('yes', Math.min(period.since, firstAt))
   if (firstAt > period.since) return result('yes')
   return result(firstAt >= period.earliest || isRevived || succeededAt > period.since ? 'maybe' : 'no')
 }

@@ -8,27 +8,33 @@ export type Deed = 'created' | 'configured' | 'deleted' | 'skipped' | 'refused'
 export interface ChangeLog {
   /** By the object's id, in order. Flux names no API group. */
   deeds: Map<string, { object: ObjectRef; deeds: Deed[] }>
-  /** A pass has logged what it applied. */
-  hasApplied: boolean
-  /** A pass has logged its end, and so would have logged whatever it did before that. */
+  /** Whether a pass has logged what it applied. In a tie, that may have been the deploy before. */
+  applied: 'yes' | 'tie' | 'no'
+  /** A pass has logged its end, and nothing that it logged before that has been overwritten. */
   hasEnded: boolean
 }
 
 export interface Dating {
   since: number
+  /** An older Event that bears one of the deploy's revisions is from an earlier deploy of the same commit. */
+  earliest: number
   until: number
   /** Absent where revisions don't tell one deploy from the next. */
   includes?(revision: string | undefined): boolean
 }
 
+/** Between the nodes of two controllers. */
+const CLOCK_SKEW_MS = 2000
+
 const LINE =
   /^(?:\(combined from similar events\): )?([A-Z]\w{0,62})\/(?:([a-z\d-]{1,63})\/)?(\S{1,253}) (created|configured|deleted|skipped)$/gm
 
 /** An Event that repeats keeps the revision of its first occurrence, and one that was merged with others has none. */
-function dateOf(event: KubeEvent, { since, until, includes }: Dating): 'this deploy' | 'tie' | 'another' {
+function dateOf(event: KubeEvent, { since, earliest, until, includes }: Dating): 'this deploy' | 'tie' | 'another' {
   const revisions = revisionsOf(event)
   if (timeOf(event.firstTimestamp) > until + 1000 && revisions.some(Boolean)) return 'another'
-  if (includes && revisions.some(includes)) return 'this deploy'
+  if (includes && revisions.some(includes))
+    return lastSeenAt(event) < earliest - CLOCK_SKEW_MS ? 'another' : 'this deploy'
   if (includes && revisions.some(Boolean) && (event.count ?? 1) <= 1) return 'another'
   return lastSeenAt(event) > since ? 'this deploy' : lastSeenAt(event) === since ? 'tie' : 'another'
 }
@@ -55,10 +61,11 @@ export function changeLogOf(events: KubeEvent[], dating: Dating, isChanged: bool
   for (const { object, deed } of own.flatMap(linesOf)) {
     deeds.set(idOf(object), { object, deeds: [...(deeds.get(idOf(object))?.deeds ?? []), deed] })
   }
-  const lastingly = { ...dating, until: Infinity }
+  const isOverwritten = own.some(({ reason, message }) => reason === 'Progressing' && message?.startsWith('(combined'))
+  const ends = events.filter((event) => isEnd(event) && dateOf(event, { ...dating, until: Infinity }) !== 'another')
   return {
     deeds,
-    hasApplied: own.some(applies),
-    hasEnded: events.some((event) => isEnd(event) && dateOf(event, lastingly) !== 'another'),
+    applied: certain.some(applies) ? 'yes' : own.some(applies) ? 'tie' : 'no',
+    hasEnded: ends.length > 0 && !isOverwritten,
   }
 }

@@ -49,6 +49,8 @@ export interface LayerChanges {
   refusals: ApiError[]
   /** When the deploy reached the layer at the earliest. */
   since?: number
+  /** There is nothing to go by at the moment, so what was known before stands. */
+  isSilent?: boolean
   /** Evidence is on its way. */
   pending?: boolean
   recheckAt?: number

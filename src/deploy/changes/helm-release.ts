@@ -34,7 +34,8 @@ export function releaseChanges({ id, object, before, seenAt }: LayerSighting, ev
         [id, chartIdOf(object) ?? id, ...valuesIdsOf(object)].some(evidence.hasChanged)))
   const own = snapshotsOf(object).filter(isOwn)
   if (own.length === 0 && !isReleasing(object)) return UNCHANGED
-  if (own.length === 0 && now < seenAt + BRIEF_PASS_MS) return { ...UNCHANGED, recheckAt: seenAt + BRIEF_PASS_MS }
+  if (own.length === 0 && now < seenAt + BRIEF_PASS_MS)
+    return { ...UNCHANGED, isSilent: true, recheckAt: seenAt + BRIEF_PASS_MS }
 
   const previous = [...snapshotsOf(object), ...snapshotsOf(before)].find((it) => !isOwn(it) && it.status !== 'failed')
   const isInstall = !previous && (own.at(-1)?.version ?? 1) === 1

@@ -1,10 +1,9 @@
 /** What became of the objects of a Kustomization or HelmRelease that the deploy deleted. */
-import { idOf } from '../../findings.ts'
 import type { FluxObject } from '../../flux/objects.ts'
 import { changeLogOf } from './events.ts'
 import { type Evidence, type LayerChanges, UNCHANGED } from './evidence.ts'
 import { deletedByHelm, implied, objectsOf, prunes } from './inventories.ts'
-import { loggedChanges } from './kustomization.ts'
+import { loggedChanges, unlogged } from './logged.ts'
 import { leftRunning, search, workloadKindsIn } from './writes.ts'
 
 function keepsObjects(layer: FluxObject): boolean {
@@ -23,13 +22,12 @@ export function removedLayerChanges(id: string, last: FluxObject | undefined, ev
   // Its last Event bears the last revision that it applied, which is not this deploy's.
   const events = isRelease ? { items: [] } : evidence.events()
   if (!events) return { ...UNCHANGED, pending: true }
-  const log = changeLogOf(events.items, { since: evidence.period.since, until: Infinity }, true)
+  const log = changeLogOf(events.items, { ...evidence.period, includes: undefined, until: Infinity }, true)
   const logged = loggedChanges(log, id, [], held).filter(
     ({ action }) => action === 'deleted' || action === 'left-running',
   )
   if (last?.status?.inventory || logged.length > 0) {
-    const told = new Set(logged.map(({ object }) => idOf(object)))
-    const rest = held.filter((object) => !told.has(idOf(object)))
+    const rest = unlogged(held, log)
     const hasFailed = events.items.some(({ message }) => message?.includes('unable to prune'))
     return {
       ...UNCHANGED,

@@ -4,6 +4,7 @@ import type { Cluster } from '../../kube/cluster.ts'
 import { readCommit } from '../../repo/commit.ts'
 import { followFlux } from '../follow.ts'
 import type { FluxOutcome } from '../outcome.ts'
+import type { Endings } from './ending.ts'
 import type { RolloutsOutcome } from './outcome.ts'
 import { narrate } from './progress.ts'
 import { Reads } from './reads.ts'
@@ -16,8 +17,10 @@ export async function followRollouts(
 ): Promise<{ flux: FluxOutcome; rollouts?: RolloutsOutcome }> {
   const { settings, workflow, signal } = context
   const { expected } = following.options
-  const commit = expected.kind === 'commit' ? await readCommit(workflow.workspace, expected.hex, signal) : undefined
-  const tracker = new RolloutTracker(following.options, commit, !settings.warnOnly.includes('reconcile'))
+  const tracker = new RolloutTracker(following.options, !settings.warnOnly.includes('reconcile'))
+  const commit = Promise.resolve(
+    expected.kind === 'commit' ? readCommit(workflow.workspace, expected.hex, signal) : undefined,
+  )
   const narrator = narrate(context.progress, tracker, cluster)
   const reads = new Reads(
     cluster,
@@ -29,14 +32,14 @@ export async function followRollouts(
   )
   const abandon = new AbortController()
   let cutShort: RolloutsOutcome['cutShort']
-  let wake = (_again: boolean) => {}
+  let wake = (_again?: Endings['followsAgain']) => {}
   let earlierRetries = 0
   let due: NodeJS.Immediate | undefined
   let timer: NodeJS.Timeout | undefined
 
   function cut(why: RolloutsOutcome['cutShort']): void {
     cutShort ??= why
-    wake(false)
+    wake()
   }
 
   /** One decision serves all the events of a network read. */
@@ -58,30 +61,31 @@ export async function followRollouts(
     for (const [key, selection] of decision.open) reads.open(key, selection)
     // A failure that only warns must not keep Flux's own verdict from being reached.
     if (decision.abandonsFlux && !settings.warnOnly.includes('rollout')) abandon.abort()
-    if (decision.isOver || decision.followsFluxAgain) wake(decision.followsFluxAgain)
+    if (decision.isOver || decision.followsAgain) wake(decision.followsAgain)
     clearTimeout(timer)
     timer = setTimeout(schedule, Math.min(decision.wakeAt - cluster.now(), settings.timeoutMs))
   }
 
-  async function followBoth(): Promise<FluxOutcome> {
+  async function followBoth(isSecondChance = false): Promise<FluxOutcome> {
     tracker.seeFluxBegin()
     const flux = await followFlux({ ...context, progress: narrator.progress }, cluster, {
       ...following,
       abandon: abandon.signal,
-      onLayers(layers, target) {
-        tracker.seeLayers(layers, target, cluster.now())
+      async onLayers(layers, target) {
+        tracker.seeLayers(layers, target, await commit, cluster.now())
         schedule()
       },
     })
+    await commit
     if (signal.aborted || flux.ending.by === 'error' || cutShort) return flux
-    tracker.seeFluxEnd(flux, cluster.now())
+    tracker.seeFluxEnd({ ...flux, endedAt: cluster.now(), isSecondChance })
     schedule()
-    const again = await new Promise<boolean>((resolve) => {
+    const again = await new Promise<Endings['followsAgain']>((resolve) => {
       wake = resolve
     })
     if (!again) return flux
     for (const { attempts } of flux.objects.values()) earlierRetries += attempts.retries
-    return followBoth()
+    return followBoth(again === 'healed')
   }
 
   signal.addEventListener('abort', () => cut({ by: 'stopped' }))

@@ -93,8 +93,9 @@ export class ChangedLayers {
     this.#collections.begin(id)
     const evidence = this.#evidence(layer, period, now, hasFluxEnded)
     const rule = object?.kind === 'HelmRelease' ? releaseChanges : kustomizationChanges
-    layer.result =
+    const result =
       layer.isRemoved || !object ? removedLayerChanges(id, object, evidence) : rule({ ...layer, object }, evidence)
+    layer.result = result.isSilent ? { ...layer.result, pending: result.pending, recheckAt: result.recheckAt } : result
     const news = layer.result.changes
       .map((change) => idOf(change.object))
       .filter((it) => it !== id && !this.#changed.has(it))

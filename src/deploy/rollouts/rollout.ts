@@ -60,7 +60,9 @@ export function withState(
   { retryAlso, retryWindowMs }: Pick<DeployOptions, 'retryAlso' | 'retryWindowMs'>,
   now: number,
 ): Rollout {
-  const symptom = retried(found.symptom, retryAlso)
+  // A deadline that the infrastructure made pass is still in the status when the pods begin to come.
+  const isAftermath = found.symptom?.cause === 'progress-deadline' && rollout.fault?.outlook === 'passing'
+  const symptom = isAftermath ? rollout.fault : retried(found.symptom, retryAlso)
   const state = { ...found, symptom }
   const fault = !state.ready && symptom?.outlook !== 'slow' ? symptom : undefined
   // In a long rollout each pod may stumble once, and each deserves the whole window.

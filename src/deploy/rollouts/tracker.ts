@@ -13,26 +13,18 @@ import type { Standing } from '../rules/standing.ts'
 import type { Target } from '../state/target.ts'
 import { assessRollout } from './assess.ts'
 import { Collections, type Report, type Selection } from './collections.ts'
-import { awaitedAfter, mayPassLater, patienceWithFlux } from './ending.ts'
+import { type Endings, endingsOf, type FluxEnd } from './ending.ts'
 import { ChangedLayers, type FollowedLayer } from './layers.ts'
 import type { RolloutsOutcome } from './outcome.ts'
 import { type Rollout, unread } from './rollout.ts'
 
-/** How long a verdict that is already red waits for what would explain it. */
-const EXPLAINING_MS = 2000
 /** Beyond so many rollouts, one that is ready is watched no longer: each takes three connections. */
 const MOST_WATCHED = 40
 
-export interface TrackerDecision {
+export interface TrackerDecision extends Endings {
   open: Map<string, Selection>
   close: string[]
   assessed: Rollout[]
-  /** A rollout has failed, and Flux is not worth waiting for. */
-  abandonsFlux: boolean
-  isOver: boolean
-  /** Flux's verdict is out of date: a later commit may have replaced a rollout, or what failed a layer has passed. */
-  followsFluxAgain: boolean
-  wakeAt: number
 }
 
 const runs = ({ action, object }: SeenChange) =>
@@ -41,7 +33,6 @@ const runs = ({ action, object }: SeenChange) =>
 export class RolloutTracker {
   readonly rollouts = new Map<string, Rollout>()
   readonly #options: DeployOptions
-  readonly #commit: Commit | undefined
   readonly #collections = new Collections()
   readonly #layers = new ChangedLayers(this.#collections)
   readonly #activities = new Map<string, Standing['activity']>()
@@ -52,20 +43,18 @@ export class RolloutTracker {
   readonly #isFluxFatal: boolean
   #first?: Target
   #period?: Period
-  #flux?: FluxOutcome & { endedAt: number }
+  #flux?: FluxEnd
   #failedAt?: number
-  #hasAskedAgain = false
 
   /** `isFluxFatal` is false where a failure of Flux's only warns. */
-  constructor(options: DeployOptions, commit: Commit | undefined, isFluxFatal = true) {
+  constructor(options: DeployOptions, isFluxFatal = true) {
     this.#isFluxFatal = isFluxFatal
     this.#options = options
-    this.#commit = commit
   }
 
-  seeLayers(updates: LayerUpdate[], target: Target, now: number): void {
+  seeLayers(updates: LayerUpdate[], target: Target, commit: Commit | undefined, now: number): void {
     this.#first ??= target
-    this.#period = periodOf(this.#options, this.#first, target, this.#commit)
+    this.#period = periodOf(this.#options, this.#first, target, commit)
     for (const update of updates) {
       this.#activities.set(update.id, update.standing.activity)
       if (this.#layers.byId.get(update.id)?.object === update.object) continue
@@ -78,8 +67,8 @@ export class RolloutTracker {
     this.#flux = undefined
   }
 
-  seeFluxEnd(flux: FluxOutcome, now: number): void {
-    this.#flux = { ...flux, endedAt: now }
+  seeFluxEnd(flux: FluxEnd): void {
+    this.#flux = flux
     for (const [id, { result, isShared }] of this.#layers.byId)
       if (isShared || result.changes.length > 0) this.#stale.add(id)
     for (const key of this.rollouts.keys()) this.#stale.add(key)
@@ -96,30 +85,18 @@ export class RolloutTracker {
     this.#stale.clear()
 
     const all = [...this.rollouts.values()]
-    const failed = all.filter(({ phase }) => phase === 'failed')
-    this.#failedAt = failed.length > 0 ? (this.#failedAt ?? now) : undefined
-    const flux = this.#flux
-    const abandonAt = flux || !this.#failedAt ? Infinity : this.#failedAt + patienceWithFlux(failed, this.#activities)
-    const awaited = flux ? awaitedAfter(flux, all, this.#isFluxFatal) : all
-    const isRunning = (it: Rollout) => it.phase === 'ready' || it.phase === 'unread'
-    const isDecided = flux !== undefined && (failed.length > 0 || awaited.every(isRunning))
-    const isRed = isDecided && (failed.length > 0 || (this.#isFluxFatal && !isReady(flux)))
-    const redAt = isRed ? Math.max(flux.endedAt, this.#failedAt ?? 0) + EXPLAINING_MS : Infinity
-    const isExplained =
-      this.#pending.size === 0 && all.every((it) => it.phase !== 'reading' && (!isRed || !it.isLooking))
-    const isOver = isDecided && (isExplained || redAt <= now)
-    const isReplaced =
-      flux !== undefined && isReady(flux) && all.some(({ rewrittenAt = 0 }) => rewrittenAt > flux.endedAt)
-    const hasPassed = isOver && failed.length === 0 && !this.#hasAskedAgain && mayPassLater(flux, all)
-    this.#hasAskedAgain ||= hasPassed
-    return {
-      ...this.#collections.settle(),
-      assessed,
-      abandonsFlux: abandonAt <= now,
-      isOver,
-      followsFluxAgain: isReplaced || hasPassed,
-      wakeAt: Math.min(abandonAt > now ? abandonAt : Infinity, redAt > now ? redAt : Infinity, ...this.#due.values()),
-    }
+    this.#failedAt = all.some(({ phase }) => phase === 'failed') ? (this.#failedAt ?? now) : undefined
+    const endings = endingsOf({
+      rollouts: all,
+      flux: this.#flux,
+      activities: this.#activities,
+      failedAt: this.#failedAt,
+      isListing: this.#pending.size > 0,
+      isFluxFatal: this.#isFluxFatal,
+      now,
+    })
+    const wakeAt = Math.min(endings.wakeAt, ...this.#due.values())
+    return { ...this.#collections.settle(), assessed, ...endings, wakeAt }
   }
 
   #examineLayers(now: number): void {
@@ -160,7 +137,7 @@ export class RolloutTracker {
       this.#stale.add(key)
     }
     // While a layer's evidence is read anew, its rollouts stay.
-    if (pending || result.recheckAt !== undefined) return
+    if (pending) return
     for (const [key, rollout] of this.rollouts) {
       if (rollout.layer !== layer || refs.has(key)) continue
       this.rollouts.delete(key)
@@ -199,7 +176,11 @@ export class RolloutTracker {
       const versions = runs(change) && this.rollouts.get(keyOf(change.object))?.versions
       return versions && versions.length > 0 ? { ...change, versions } : change
     }
-    const cutShort = [...this.#pending, ...unfinished.map(({ id }) => id)].filter((id) => this.#layers.byId.has(id))
+    const mayYetWrite = (id: string) => {
+      const { phase, applied } = objects.get(id)?.reading ?? {}
+      return this.#layers.byId.has(id) && phase !== 'failed' && !(applied && this.#activities.get(id) === 'checking')
+    }
+    const cutShort = [...this.#pending, ...unfinished.map(({ id }) => id).filter(mayYetWrite)]
     return {
       rollouts: [...this.rollouts.values()],
       changes: mergeChanges(
