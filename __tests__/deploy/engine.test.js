@@ -51,22 +51,25 @@ describe('a release', () => {
   })
 
   test.each([
-    ['before the last release', 1, 2, 5, 'green'],
-    ['after it', 5, 2, 5, undefined],
-    ['with it, in an earlier deploy', 2, 2, 5, 'green'],
-    ['with it, in this deploy', 6, 6, 5, 'green'],
-    ['in the second of both that and this revision', 5, 5, 5, undefined],
-  ])('with no right to ask, whose values changed %s', (_name, changed, deployed, arrived, verdict) => {
+    ['before the last release', { values: 1, spec: 1, deployed: 2 }, 'green'],
+    ['after it', { values: 5, spec: 2, deployed: 2 }, undefined],
+    ['with it, in an earlier deploy', { values: 2, spec: 2, deployed: 2 }, 'green'],
+    ['with its spec, in this deploy', { values: 6, spec: 6, deployed: 6 }, 'green'],
+    ['with its labels, in this deploy', { values: 6, spec: 6, deployed: 2 }, undefined],
+    ['after its spec, while it was rendered', { values: 6, spec: 5, deployed: 7 }, undefined],
+    ['in the second of both a release and this revision', { values: 5, spec: 2, deployed: 5 }, undefined],
+  ])('with no right to ask, whose values changed %s', (_name, { values, spec, deployed }, verdict) => {
     const time = (second) => new Date(second * 1000).toISOString()
     const [web, repo] = [release(1, 1), source()]
     web.spec.valuesFrom = [{ kind: 'ConfigMap', name: 'values' }]
     web.status.history = [{ lastDeployed: time(deployed) }]
-    repo.status.artifact.lastUpdateTime = time(arrived)
+    repo.status.artifact.lastUpdateTime = time(5)
     const apps = layer(
       'apps',
       holding(readyAt(NEW), 'ns_web_helm.toolkit.fluxcd.io_HelmRelease', 'ns_values__ConfigMap'),
     )
-    const cluster = stillLife([repo, apps, web], { requestReconcile: false }, { lastChange: changed * 1000 })
+    const lastChange = ({ id }) => (id.startsWith('ConfigMap/') ? values : spec) * 1000
+    const cluster = stillLife([repo, apps, web], { requestReconcile: false }, { lastChange })
     expect(cluster.after(0).verdict).toBe(verdict)
   })
 
@@ -158,7 +161,7 @@ describe('a failure that is stamped with a new generation', () => {
   })
 
   test('counts at first sight if no other pass has followed for a while', () => {
-    const cluster = stillLife([failedAgo(20_000)])
+    const cluster = stillLife([failedAgo(20_000, 'HealthCheckFailed')])
     expect(cluster.after(0).verdict).toBeUndefined()
     expect(cluster.after(500)).toMatchObject({ verdict: red, requests: [] })
   })
@@ -184,7 +187,7 @@ describe('a failure that is stamped with a new generation', () => {
   })
 
   test('is confirmed if every worker is too busy for one to follow', () => {
-    const cluster = stillLife([failedAgo(20_000), ...busy])
+    const cluster = stillLife([failedAgo(20_000, 'HealthCheckFailed'), ...busy])
     cluster.after(0)
     expect(cluster.after(500)).toMatchObject({ verdict: undefined, requests: ['confirm Kustomization/ns/app'] })
   })

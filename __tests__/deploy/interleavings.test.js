@@ -120,6 +120,8 @@ test(`${RUNS} random interleavings give no false green and no false red`, { time
       expect(gate.requests.filter(({ duringHealthCheck }) => duringHealthCheck)).toEqual([])
       if (!plan.requestReconcile) expect(gate.requests).toEqual([])
       for (const { id, object, purpose } of gate.requests.filter(followsRefusedPrune)) {
+        // Where Flux keeps the object and tries again, a refusal from before the run is confirmed.
+        if (plan.retriesPrune && purpose === 'confirm') continue
         // A pass masks the refusal, so one is asked for only to try a spec that the refused pass may not have had.
         expect(['wake', 'unblock']).toContain(purpose)
         expect([object.metadata.generation, object.status.observedGeneration < 2]).toEqual([2, true])

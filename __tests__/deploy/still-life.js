@@ -41,7 +41,7 @@ export function stillLife(initial, options, answers = {}) {
     requests.push(...decision.requests.map(({ id, purpose }) => `${purpose} ${id}`))
     for (const collection of decision.lists) list(collection, decision.tick)
     for (const lookup of decision.lookups)
-      engine.observe({ type: 'result', lookup, result: answers[lookup.about] }, now)
+      engine.observe({ type: 'result', lookup, result: answers[lookup.about]?.(lookup) ?? [] }, now)
     if (decision.lists.length + decision.lookups.length > 0) return decide(requests)
     const problems = decision.verdict?.problems.map(({ code, id }) => `${code} ${id}`)
     return { verdict: problems?.length === 0 ? 'green' : problems, requests, wakeAt: decision.wakeAt }

@@ -85,7 +85,7 @@ export function virtualGate(clock, flux, { requestReconcile, lossRate }) {
     for (const collection of lists) list(collection, tick)
     for (const request of requests) clock.after(clock.jitter(200), () => send(request))
     for (const lookup of lookups) {
-      const answer = lookup.about === 'ancestry' ? { answer: 'no' } : false
+      const answer = { ancestry: { answer: 'no' }, events: [], prunedSince: false }[lookup.about]
       clock.after(clock.jitter(200), () => observe({ type: 'result', lookup, result: answer }))
     }
     decideIn(wakeAt - clock.now)

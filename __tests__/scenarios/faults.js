@@ -188,32 +188,36 @@ export default [
     expect: fails('real', finding('reconcile-failed', '/z')),
     verify: (s) => assert.equal(s.proxy.matching({ status: 410 }).length, 1),
   },
-  ...[HOUR, -HOUR].flatMap((shift) => [
-    {
-      name: `a clock an hour ${shift > 0 ? 'ahead' : 'behind'} does not make a fresh failure old`,
-      async arrange(s) {
-        s.nodeArgs = shiftClock(shift)
-        await changeMeets(s, denies('web'))
-        await s.fetch()
-        await s.fails('apps', 'ReconciliationFailed')
+  // Age matters where the gate may not ask for a pass: only an old failure is worth waiting for Flux's own.
+  ...[HOUR, -HOUR].flatMap((shift) =>
+    [
+      {
+        name: `a clock an hour ${shift > 0 ? 'ahead' : 'behind'} does not make a fresh failure old`,
+        async arrange(s) {
+          s.nodeArgs = shiftClock(shift)
+          await changeMeets(s, denies('web'))
+          await s.fetch()
+          await s.fails('apps', 'ReconciliationFailed')
+        },
+        expect: DENIED,
+        verify: (_s, run) => assert.doesNotMatch(run.stdout, /confirming/),
       },
-      expect: DENIED,
-      verify: (s) => assert.equal(s.requestsOf('apps').length, 0),
-    },
-    {
-      name: `a clock an hour ${shift > 0 ? 'ahead' : 'behind'} does not deny an old failure its confirming pass`,
-      async arrange(s) {
-        s.nodeArgs = shiftClock(shift)
-        const removeWebhook = await changeMeets(s, denies('web'))
-        await s.fetch()
-        await s.fails('apps', 'ReconciliationFailed')
-        await s.reconcile('apps')
-        await s.backdate('apps', 120_000)
-        await removeWebhook()
+      {
+        name: `a clock an hour ${shift > 0 ? 'ahead' : 'behind'} does not deny an old failure its confirming pass`,
+        async arrange(s) {
+          s.nodeArgs = shiftClock(shift)
+          const removeWebhook = await changeMeets(s, denies('web'))
+          await s.fetch()
+          await s.fails('apps', 'ReconciliationFailed')
+          await s.reconcile('apps')
+          await s.backdate('apps', 120_000)
+          await removeWebhook()
+        },
+        during: (s) => s.undecided().then(() => s.request('apps')),
+        expect: passes(),
       },
-      expect: passes(),
-    },
-  ]),
+    ].map((row) => ({ ...row, roles: 'read-only', inputs: { 'request-reconcile': false } })),
+  ),
   {
     name: 'a cluster that is unreachable from the start is infrastructure',
     inputs: { 'retry-window': '2s' },

@@ -1,9 +1,13 @@
+import charts from './charts.js'
+import children from './children.js'
+import config from './config.js'
 import controllers from './controllers.js'
 import faults from './faults.js'
 import layers from './layers.js'
 import places from './places.js'
 import prune from './prune.js'
 import releases from './releases.js'
+import reruns from './reruns.js'
 import retries from './retries.js'
 import revisions from './revisions.js'
 import rollouts from './rollouts/index.js'
@@ -21,6 +25,10 @@ const GROUPS = {
   sources,
   revisions,
   releases,
+  charts,
+  config,
+  children,
+  reruns,
   places,
   ...rollouts,
   'status writes': statusWrites,

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { fails, finding, passes } from '../support/stage/expectations.js'
-import { configMap } from '../support/stage/manifests.js'
+import { configMap, layer } from '../support/stage/manifests.js'
 import { denies, holds, onMessage } from '../support/stage/webhooks.js'
 import { CHANGE, healthyChange, oneLayer, whileHeld } from './common.js'
 
@@ -72,6 +73,56 @@ export default [
     expect: passes({ notices: SUPERSEDED }),
     verify: judgesTheLaterCommit,
   },
+  {
+    name: 'a commit that was reverted at once is not said to have deployed',
+    async arrange(s) {
+      await healthyChange(s)
+      await s.commit({ apps: [configMap('web')] })
+    },
+    expect: passes({ notices: [finding('superseded', 'later commit', 'reverted')] }),
+    verify(_s, run) {
+      assert.equal(run.outputs.superseded, 'true')
+      assert.doesNotMatch(run.summary, /Deployed|Nothing to do/)
+    },
+  },
+  ...[false, true].map((shallow) => ({
+    name: `a descendant on the branch that Flux follows and the job was pushed to is judged${shallow ? ', in a shallow checkout' : ''}`,
+    shallow,
+    inputs: SHORT_WINDOW,
+    async arrange(s) {
+      await oneLayer(s)
+      await s.push(CHANGE, { branch: 'prod' })
+      s.later = await s.commit(LATER, { branch: 'prod' })
+      await s.patch('GitRepository/flux-system', { spec: { ref: { branch: 'prod' } } })
+      s.event = { name: 'push', payload: { ref: 'refs/heads/prod' } }
+    },
+    expect: passes({ notices: SUPERSEDED }),
+    verify: (s, run) => assert.equal(run.outputs.revision, `prod@sha1:${s.later}`),
+  })),
+  ...Object.entries({ 'independent layers': false, 'a chain of layers': true }).map(([shape, chained]) => ({
+    name: `a bot that keeps pushing does not hold up ${shape}`,
+    shallow: true,
+    model: { workMs: ({ kind }) => (kind === 'Kustomization' ? 100 : 0) },
+    async arrange(s) {
+      const names = Array.from({ length: chained ? 3 : 24 }, (_, index) => `l${index}`)
+      const dependsOn = (index) => (chained && index > 0 ? [names[index - 1]] : undefined)
+      const tree = (message) => Object.fromEntries(names.map((name) => [name, [configMap(name, message)]]))
+      await s.deployed(
+        names.map((name, index) => layer(name, { dependsOn: dependsOn(index) })),
+        tree('hello'),
+      )
+      await s.push(tree('changed'))
+    },
+    async during(s) {
+      for (let count = 0; s.judge.running(); count++) {
+        await s.commit({ 'README.md': `Words ${count}` })
+        await s.request('GitRepository/flux-system')
+        // The chain must get through between two pushes now and then, or Flux itself would never finish it.
+        await sleep(chained ? 300 * 2 ** Math.min(count, 4) : 400)
+      }
+    },
+    expect: passes({ notices: SUPERSEDED }),
+  })),
   {
     name: 'unknown ancestry is never taken for descent',
     shallow: true,

@@ -27,6 +27,16 @@ async function generated(s, fields) {
   await s.settle()
 }
 
+async function byPattern(s) {
+  const apps = generator([])
+  const artifacts = [{ name: 'app-{app}', copy: [{ from: '@repo/apps/{app}/**', to: '@artifact/{app}/' }] }]
+  Object.assign(apps.spec, { pathPattern: '@repo/apps/{app}', artifacts })
+  await s.deployed([apps, layer('cluster')], { cluster: [], 'apps/web': [configMap('web')] })
+  await s.isReady('ArtifactGenerator/flux-system')
+}
+
+const layerOfApp = (name) => layer(name, { on: `ExternalArtifact/app-${name}` })
+
 const GENERATORS = {
   'content-addressed': {},
   'with an origin revision': { originRevision: '@repo' },
@@ -258,6 +268,36 @@ export default [
   },
   ...[
     ...generatorScenarios,
+    {
+      name: 'ArtifactGenerator: one that its annotation has paused is red, though it answers requests',
+      async arrange(s) {
+        await generated(s)
+        const annotations = { 'source.extensions.fluxcd.io/reconcile': 'Disabled' }
+        await s.patch('ArtifactGenerator/flux-system', { metadata: { annotations } })
+        await s.push(CHANGE)
+      },
+      expect: fails('real', finding('suspended', 'ArtifactGenerator/', 'source.extensions.fluxcd.io/reconcile')),
+    },
+    {
+      name: 'ArtifactGenerator: the first artifact that a pathPattern names is awaited',
+      flux: '2.9',
+      model: { workMs: ({ kind }) => (kind === 'ArtifactGenerator' ? 3000 : 0) },
+      async arrange(s) {
+        await byPattern(s)
+        await s.webhook(denies('search'))
+        await s.push({ cluster: [layerOfApp('search')], 'apps/search': [configMap('search')] })
+      },
+      expect: fails('real', finding('reconcile-failed', '/search', 'at least 2')),
+    },
+    {
+      name: 'ArtifactGenerator: a layer on an artifact that its pathPattern never names is red',
+      flux: '2.9',
+      async arrange(s) {
+        await byPattern(s)
+        await s.push({ cluster: [layerOfApp('saerch')], 'apps/search': [configMap('search')] })
+      },
+      expect: fails('real', finding('source-not-found', 'app-saerch')),
+    },
     {
       name: 'ArtifactGenerator: a failed build is red, though the old artifacts stay Ready',
       async arrange(s) {

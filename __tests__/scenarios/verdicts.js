@@ -173,10 +173,10 @@ export default [
     expect: fails('real', finding('reconcile-failed', '/apps', 'denied')),
   },
   {
-    name: 'a denial from just before the run is red without another pass',
+    name: 'a denial from just before the run is red after one confirming pass',
     arrange: deniedBeforeTheRun,
     expect: fails('real', finding('reconcile-failed', '/apps', 'at least 2')),
-    verify: (s) => assert.equal(s.requestsOf('apps').length, 0),
+    verify: (s) => assert.equal(s.requestsOf('apps').length, 1),
   },
   {
     name: 'a real failure ends the wait while another layer is still working',

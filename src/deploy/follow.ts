@@ -1,7 +1,7 @@
 /** The I/O around the engine: it feeds it from watches, and carries out what it decides. */
 import type { RunContext } from '../context.ts'
 import { FLUX_GROUPS, type FluxKind, REQUESTED_AT, RESET_AT, refOf, refOfId } from '../flux/objects.ts'
-import { type Cluster, isForbidden } from '../kube/cluster.ts'
+import type { Cluster } from '../kube/cluster.ts'
 import { Engine } from './engine/index.ts'
 import type { Decision, Observation } from './engine/messages.ts'
 import { lookupsIn } from './lookups.ts'
@@ -133,14 +133,10 @@ export function followFlux(context: RunContext, cluster: Cluster, following: Fol
       if (result !== 'done') observe({ type: 'refused', id })
     }
 
-    async function listLayers(): Promise<void> {
-      const kind = 'Kustomization'
-      await watches.list({ kind }, 0).catch((error) => {
-        // Anything less than the whole cluster could miss a layer, unless the selection says where they all are.
-        const namespaces = isForbidden(error) && namespacesOf(context.settings.kustomizations)
-        if (!namespaces) throw error
-        return Promise.all(namespaces.map((namespace) => watches.list({ kind, namespace }, 0)))
-      })
+    /** Anything less than the whole cluster could miss a layer, unless the selection says where they all are. */
+    function listAll(kind: FluxKind, optional?: true): Promise<unknown> {
+      const namespaces = namespacesOf(context.settings.kustomizations) ?? [undefined]
+      return Promise.all(namespaces.map((namespace) => watches.list({ kind, namespace, optional }, 0)))
     }
 
     if (context.signal.aborted) return stop()
@@ -148,7 +144,13 @@ export function followFlux(context: RunContext, cluster: Cluster, following: Fol
     abandon?.addEventListener('abort', () => end({ by: 'abandoned' }))
     warnings.listen((event) => observe({ type: 'warning', event }))
     const { kind, namespace, name } = refOfId(options.source)
-    Promise.all([watches.list({ kind: kind as FluxKind, namespace, name }, 0), listLayers()]).then(() => {
+    // A removed release that is stuck in its uninstall is in no inventory, so nothing else would lead to it.
+    const releases = !snapshot && context.settings.helmReleases !== 'none' && listAll('HelmRelease', true)
+    Promise.all([
+      watches.list({ kind: kind as FluxKind, namespace, name }, 0),
+      listAll('Kustomization'),
+      releases,
+    ]).then(() => {
       if (phase === 'starting') phase = 'idle'
       schedule()
     }, fail)

@@ -1,13 +1,15 @@
 /** What following a deploy came to, as plain data. This is all that a check sees of it. */
 import type { Layer } from '../findings.ts'
 import { type FluxObject, type KubeEvent, sourceIdOf } from '../flux/objects.ts'
-import { formatRevision, parseRevision, sameRevision } from '../flux/revision.ts'
+import { formatRevision } from '../flux/revision.ts'
 import type { DeployOptions } from './options.ts'
 import type { RolloutsOutcome } from './rollouts/outcome.ts'
 import type { Problem } from './rules/problem.ts'
 import type { Assessment } from './rules/standing.ts'
 import type { ObjectState } from './state/object.ts'
 import type { Target } from './state/target.ts'
+
+export { isOfDeploy } from './state/target.ts'
 
 /** `stopped` is the timeout or a signal. `abandoned` is for a wait that another follower's verdict made needless. */
 export type Ending = { by: 'verdict' | 'stopped' | 'abandoned' } | { by: 'error'; error: unknown }
@@ -63,16 +65,6 @@ export const kustomizationsOf = ({ standings, objects }: FluxOutcome): ObjectSta
 /** A layer on a generated artifact keeps its revision through commits that don't touch it. */
 export const sharesRevisions = ({ options }: FluxOutcome, layer: FluxObject): boolean =>
   sourceIdOf(layer) === options.source
-
-/** Whether a revision is the expected one, the judged one, or one in between. */
-export function isOfDeploy(
-  { options: { expected }, target }: Pick<FluxOutcome, 'options' | 'target'>,
-  revision: string | undefined,
-): boolean {
-  const parsed = parseRevision(revision ?? '')
-  if (expected.kind !== 'source' && sameRevision(parsed, expected)) return true
-  return target?.includes.some((it) => it === revision || sameRevision(parsed, parseRevision(it))) ?? false
-}
 
 export const expectedText = ({ expected }: DeployOptions): string =>
   expected.kind === 'source' ? 'the latest revision' : formatRevision(expected)

@@ -12,6 +12,7 @@ const REQUESTS = {
   fetch: 'a fresh fetch',
   wake: 'a pass',
   unblock: 'a pass, since what it waited for is Ready',
+  reread: 'a pass, to read its values or variables',
   confirm: 'a confirming pass',
   retry: 'a retry',
 }

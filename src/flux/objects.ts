@@ -13,9 +13,12 @@ export const FLUX_GROUPS = {
   HelmRepository: SOURCE_GROUP,
   ExternalArtifact: SOURCE_GROUP,
   ArtifactGenerator: 'source.extensions.fluxcd.io',
+  ResourceSet: 'fluxcd.controlplane.io',
 } as const
 export type FluxKind = keyof typeof FLUX_GROUPS
 export const isFluxKind = (kind: string): kind is FluxKind => Object.hasOwn(FLUX_GROUPS, kind)
+
+export const isKind = (id: string, kind: FluxKind): boolean => id.startsWith(`${kind}/`)
 
 export const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt'
 export const RESET_AT = 'reconcile.fluxcd.io/resetAt'
@@ -45,11 +48,20 @@ export interface Artifact {
 
 /** A Kustomization's history has the first fields, a HelmRelease's the last. */
 export interface HistoryEntry {
+  digest?: string
   firstReconciled?: string
   lastReconciled?: string
   lastReconciledStatus?: string
   metadata?: { revision?: string; originRevision?: string }
   lastDeployed?: string
+}
+
+/** Of a HelmChart, or of a release's template for one. */
+export interface ChartSpec {
+  chart?: string
+  sourceRef?: Reference
+  reconcileStrategy?: string
+  valuesFiles?: string[]
 }
 
 interface ReleaseAction {
@@ -73,7 +85,9 @@ export interface FluxObject extends KubeObject {
     ref?: { branch?: string; name?: string; tag?: string; semver?: string; commit?: string; digest?: string }
     sources?: (Reference & { alias: string })[]
     artifacts?: { name: string }[]
-    chart?: { spec?: { sourceRef?: Reference } }
+    pathPattern?: string
+    postBuild?: { substituteFrom?: Reference[] }
+    chart?: { spec?: ChartSpec }
     chartRef?: Reference
     valuesFrom?: Reference[]
     install?: ReleaseAction
@@ -153,12 +167,24 @@ export const dependencyIds = (object: FluxObject): string[] =>
 export const checksHealthOf = (layer: FluxObject, childId: string): boolean =>
   layer.spec?.wait === true || (layer.spec?.healthChecks ?? []).some((check) => referenceId(layer, check) === childId)
 
-/** The Kustomization that last applied an object. */
-export function ownerIdOf({ metadata: { labels } }: KubeObject): string | undefined {
-  const name = labels?.['kustomize.toolkit.fluxcd.io/name']
-  const namespace = labels?.['kustomize.toolkit.fluxcd.io/namespace']
-  return name && namespace ? idOf({ kind: 'Kustomization', namespace, name }) : undefined
+function labelledOwner({ metadata: { labels } }: KubeObject, kind: FluxKind, prefix: string): string | undefined {
+  const [name, namespace] = [labels?.[`${prefix}/name`], labels?.[`${prefix}/namespace`]]
+  return name && namespace ? idOf({ kind, namespace, name }) : undefined
 }
+
+/** The Kustomization that last applied an object. */
+export const ownerIdOf = (object: KubeObject): string | undefined =>
+  labelledOwner(object, 'Kustomization', FLUX_GROUPS.Kustomization)
+
+export const resourceSetIdOf = (object: KubeObject): string | undefined =>
+  labelledOwner(object, 'ResourceSet', `resourceset.${FLUX_GROUPS.ResourceSet}`)
+
+/** The annotation that pauses a kind which has no `spec.suspend`. */
+export const pauseAnnotationOf = (kind: string): string | undefined =>
+  kind === 'ArtifactGenerator' || kind === 'ResourceSet' ? `${FLUX_GROUPS[kind]}/reconcile` : undefined
+
+export const isSuspended = ({ kind, spec, metadata }: FluxObject): boolean =>
+  spec?.suspend === true || metadata.annotations?.[pauseAnnotationOf(kind) ?? '']?.toLowerCase() === 'disabled'
 
 /** Epoch milliseconds. NaN, which loses every comparison, when the time is unknown. */
 export const timeOf = (timestamp: string | null | undefined): number => Date.parse(timestamp ?? '')

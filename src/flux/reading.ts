@@ -8,13 +8,18 @@ import {
   observedGeneration,
   progressOf,
 } from './conditions.ts'
+import { errorText, ownWords } from './failure-text.ts'
 import type { FluxObject } from './objects.ts'
 
 export type Reading = (
   | /** Its controller has not finished reporting on the present spec. */ { phase: 'unseen' }
   | { phase: 'running' | 'blocked'; detail: string }
   | { phase: 'ready' }
-  | /** `busy` is for a release that is being rolled back. */ { phase: 'failed'; failure: Failure; busy?: boolean }
+  | /** `busy` is for a release in a rollback, or in its next pass. */ {
+      phase: 'failed'
+      failure: Failure
+      busy?: boolean
+    }
 ) & {
   /** The revision of a Kustomization's pass, when its status proves it. */
   revision?: string
@@ -79,6 +84,15 @@ const RELEASE_OUTCOME = /^(?:Install|Upgrade|Test|Rollback|Uninstall)(?:Failed|S
 
 export const isReleaseOutcome = ({ reason }: Failure): boolean => RELEASE_OUTCOME.test(reason)
 
+const WAITED =
+  /timeout waiting|timed out waiting|context deadline exceeded$|not ready|stalled resources|\bhooks? |(?:pre|post)-\w+/m
+
+/** The pass waited for workloads, hooks or tests. Another would wait as long, and a release would roll out again. */
+export function endedLongWait({ kind, reason, message }: Failure): boolean {
+  if (kind !== 'HelmRelease') return reason === 'HealthCheckFailed' && !message.includes('failed early')
+  return reason === 'TestFailed' || (RELEASE_OUTCOME.test(reason) && WAITED.test(ownWords(errorText(message))))
+}
+
 /** helm-controller leaves Reconciling on when a pass ends in an error, so Ready=False outranks it. */
 function readRelease(release: FluxObject): Reading {
   const ready = currentCondition(release, 'Ready')
@@ -96,7 +110,7 @@ function readRelease(release: FluxObject): Reading {
   // After a remediation Ready says "rollback succeeded"; the error is in the step that failed.
   const steps = ['Released', 'TestSuccess'].map((type) => conditionOf(release, type))
   const failure = failureOf(release, steps.find((step) => step?.status === 'False') ?? ready)
-  const busy = isReconciling(release) && /^Running '(?:rollback|uninstall|test)'/.test(running.detail)
+  const busy = isReconciling(release) && /^(?:Fulfilling|Running '(?:rollback|uninstall|test)')/.test(running.detail)
   return { phase: 'failed', failure, busy }
 }
 

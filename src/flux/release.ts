@@ -11,7 +11,7 @@ export function chartIdOf(release: FluxObject): string | undefined {
 }
 
 /** Whether the release's last attempt used this artifact. Undefined when its status doesn't tell. */
-export function attempted({ status }: FluxObject, { revision }: Artifact): boolean | undefined {
+export function attempted({ status }: FluxObject, { revision }: Pick<Artifact, 'revision'>): boolean | undefined {
   const isDigest = revision.includes(':')
   const last = isDigest ? status?.lastAttemptedRevisionDigest : status?.lastAttemptedRevision
   return last ? revision === last || revision.endsWith(`@${last}`) : undefined
@@ -35,6 +35,3 @@ export function hasRetriesLeft(release: FluxObject): boolean {
 }
 
 export const lastDeployedAt = (release: FluxObject): number => timeOf(release.status?.history?.[0]?.lastDeployed)
-
-export const valuesIdsOf = (release: FluxObject): string[] =>
-  (release.spec?.valuesFrom ?? []).map(({ kind, name }) => referenceId(release, { kind, name }))

@@ -1,10 +1,10 @@
 import type { RunContext } from '../context.ts'
 import { git } from './git.ts'
+import { compareOnGitHub } from './github.ts'
 
-const API_TIME_LIMIT_MS = 10_000
 const USUAL_BRANCHES = ['main', 'master']
 
-/** `unknown` is worth asking again later. */
+/** `between` holds the commits up to the descendant that include the ancestor. `unknown` is worth asking again later. */
 export type Ancestry = { answer: 'yes'; between: string[] } | { answer: 'no' | 'unknown' }
 
 export interface AncestryQuestion {
@@ -14,19 +14,34 @@ export interface AncestryQuestion {
   fetchedFrom?: string
 }
 
-/** Whether `descendant` comes after `ancestor` and is on the default branch. Asks git, then GitHub. */
-export async function descendsOnDefaultBranch(context: RunContext, question: AncestryQuestion): Promise<Ancestry> {
+/**
+ * Whether `descendant` comes after `ancestor`, on the branch that the job was pushed to or on the default branch.
+ * Asks git, then GitHub.
+ */
+export async function descendsOnOwnBranch(context: RunContext, question: AncestryQuestion): Promise<Ancestry> {
   const { ancestor, descendant, fetchedFrom } = question
   const descent = (await askGit(context, ancestor, descendant)) ?? (await askGitHub(context, ancestor, descendant))
   if (descent.answer !== 'yes') return descent
-  const branch = (await defaultBranch(context)) ?? USUAL_BRANCHES.find((usual) => usual === fetchedFrom)
-  if (!branch) return { answer: 'unknown' }
-  if (branch === fetchedFrom) return descent
+  const usual = (await defaultBranch(context)) ?? USUAL_BRANCHES.find((it) => it === fetchedFrom)
+  const branches = new Set([await ownBranch(context), usual].filter((it) => it !== undefined))
+  if (fetchedFrom && branches.has(fetchedFrom)) return descent
+  for (const branch of branches) if (await isOnBranch(context, descendant, branch)) return descent
+  // The checkout's branch may be behind, and a queue commit may yet be merged, so this is never a final no.
+  return { answer: 'unknown' }
+}
+
+async function isOnBranch(context: RunContext, commit: string, branch: string): Promise<boolean> {
   const remote = `refs/remotes/origin/${branch}`
   const tip = (await hasRef(context, remote)) ? remote : `refs/heads/${branch}`
-  if ((await askGit(context, descendant, tip))?.answer === 'yes') return descent
-  // The checkout's branch may be behind, and a queue commit may yet be merged, so this is never a final no.
-  return (await askGitHub(context, descendant, branch)).answer === 'yes' ? descent : { answer: 'unknown' }
+  if ((await askGit(context, commit, tip))?.answer === 'yes') return true
+  return (await askGitHub(context, commit, branch)).answer === 'yes'
+}
+
+/** In a terminal, that is the branch that is checked out. What is on a queue's branch may yet be evicted. */
+async function ownBranch({ workflow, signal }: RunContext): Promise<string | undefined> {
+  const checkedOut = () => git(workflow.workspace, ['symbolic-ref', '--quiet', '--short', 'HEAD'], signal)
+  const branch = workflow.branch ?? (await checkedOut()).output
+  return branch && !branch.startsWith('gh-readonly-queue/') ? branch : undefined
 }
 
 async function defaultBranch(context: RunContext): Promise<string | undefined> {
@@ -49,27 +64,21 @@ async function hasRef({ workflow, signal }: RunContext, ref: string): Promise<bo
 async function askGit({ workflow, signal }: RunContext, base: string, head: string): Promise<Ancestry | undefined> {
   const ask = (...args: string[]) => git(workflow.workspace, args, signal)
   const { code } = await ask('merge-base', '--is-ancestor', base, head)
-  if (code === 0) return { answer: 'yes', between: (await ask('rev-list', `${base}..${head}`)).output.split('\n') }
+  if (code === 0)
+    return { answer: 'yes', between: (await ask('rev-list', '--ancestry-path', `${base}..${head}`)).output.split('\n') }
   // A shallow clone says no whenever the commits in between are missing.
   if (code === 1 && (await ask('rev-parse', '--is-shallow-repository')).output === 'false') return { answer: 'no' }
   return undefined
 }
 
-async function askGitHub({ settings, workflow, signal }: RunContext, base: string, head: string): Promise<Ancestry> {
-  const [owner, repo] = workflow.repository?.split('/') ?? []
-  if (!settings.githubToken || !owner || !repo) return { answer: 'unknown' }
-  try {
-    const { getOctokit } = await import('@actions/github')
-    const { data } = await getOctokit(settings.githubToken).rest.repos.compareCommitsWithBasehead({
-      owner,
-      repo,
-      basehead: `${base}...${head}`,
-      request: { signal: AbortSignal.any([signal, AbortSignal.timeout(API_TIME_LIMIT_MS)]) },
-    })
-    if (data.status === 'behind' || data.status === 'diverged') return { answer: 'no' }
-    if (data.status !== 'ahead' && data.status !== 'identical') return { answer: 'unknown' }
-    return { answer: 'yes', between: (data.commits ?? []).map((commit) => commit.sha) }
-  } catch {
-    return { answer: 'unknown' }
+async function askGitHub(context: RunContext, base: string, head: string): Promise<Ancestry> {
+  const { status, commits = [] } = (await compareOnGitHub(context, base, head)) ?? {}
+  if (status === 'behind' || status === 'diverged') return { answer: 'no' }
+  if (status !== 'ahead' && status !== 'identical') return { answer: 'unknown' }
+  // The list also holds the commits of merged branches, which may have forked before the base.
+  const between = new Set<string>()
+  for (const { sha, parents } of commits) {
+    if (!parents || parents.some((parent) => parent.sha.startsWith(base) || between.has(parent.sha))) between.add(sha)
   }
+  return { answer: 'yes', between: [...between] }
 }

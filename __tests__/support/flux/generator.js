@@ -45,8 +45,19 @@ async function publish(flux, { apiVersion, kind, metadata }, name, built) {
   return { namespace, name, digest: artifact.digest, filename: artifact.path.split('/').at(-1) }
 }
 
+/** Only patterns of the form `@alias/folder/{name}` are modelled. */
+function outputsOf(flux, spec, artifacts) {
+  if (!spec.pathPattern) return spec.artifacts
+  const [, alias, folder, variable] = /^@([^/]+)\/(.*)\/(\{\w+\})$/.exec(spec.pathPattern)
+  const files = Object.keys(filesUnder(flux.artifacts.get(artifacts[alias].digest), folder))
+  const names = new Set(files.filter((file) => file.includes('/')).map((file) => file.split('/')[0]))
+  return [...names].flatMap((name) => JSON.parse(JSON.stringify(spec.artifacts).replaceAll(variable, name)))
+}
+
 async function reconcile(flux, pass) {
   const { object, spec, status } = pass
+  if (object.metadata.annotations?.['source.extensions.fluxcd.io/reconcile']?.toLowerCase() === 'disabled')
+    return undefined
   const artifacts = Object.fromEntries(
     spec.sources.map((ref) => [ref.alias, flux.referredTo(object, ref)?.status?.artifact]),
   )
@@ -68,7 +79,7 @@ async function reconcile(flux, pass) {
   await flux.pause(flux.workMs(object))
   const inventory = []
   try {
-    for (const output of spec.artifacts)
+    for (const output of outputsOf(flux, spec, artifacts))
       inventory.push(await publish(flux, object, output.name, build(flux, output, artifacts)))
   } catch (error) {
     if (!(error instanceof Failure)) throw error

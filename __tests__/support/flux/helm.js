@@ -11,6 +11,10 @@ export const valuesDigest = (values) =>
 
 const objectsOf = (flux, pass, snapshot) => (snapshot ? render(pass, flux.artifacts.get(snapshot.digest)) : [])
 
+/** Under this feature gate, whatever enqueues a release ends the wait of the pass that is running. */
+export const isCanceled = (flux, pass) =>
+  flux.featureGates.includes('CancelHealthCheckOnNewRevision') && pass.isEnqueued()
+
 /** Applies a chart and records the release. Returns Helm's error, if there is one. */
 async function release(flux, pass, wanted, action) {
   const { metadata, status } = pass
@@ -18,7 +22,8 @@ async function release(flux, pass, wanted, action) {
   await flux.pause(flux.workMs(pass.object))
   const startedAt = timestamp()
   const objects = render(pass, wanted)
-  const failure = await deployChart(flux, pass, action, { objects, previous: objectsOf(flux, pass, history[0]) })
+  const error = await deployChart(flux, pass, action, { objects, previous: objectsOf(flux, pass, history[0]) })
+  const failure = error ?? (isCanceled(flux, pass) && action !== 'rollback' ? 'context canceled' : undefined)
   if (flux.since('2.8')) status.inventory = { entries: objects.map(entryOf) }
   const snapshot = {
     name: metadata.name,

@@ -96,6 +96,21 @@ async function checkHealth(flux, pass, applied) {
   await write()
 }
 
+async function variablesOf(flux, { metadata: { namespace }, spec }) {
+  if (!spec.postBuild) return undefined
+  const variables = {}
+  for (const { kind, name, optional } of spec.postBuild.substituteFrom ?? []) {
+    const holder = await flux.client.get({ apiVersion: 'v1', kind, metadata: { namespace, name } })
+    if (!holder && !optional) {
+      const cause = `substitute from '${kind}/${name}' error: ${kind.toLowerCase()}s "${name}" not found`
+      throw new Failure('BuildFailed', `post build failed for 'ConfigMap.v1/web': ${cause}`)
+    }
+    for (const [key, value] of Object.entries(holder?.data ?? {}))
+      variables[key] = kind === 'Secret' ? atob(value) : value
+  }
+  return { ...variables, ...spec.postBuild.substitute }
+}
+
 async function deploy(flux, pass, artifact) {
   const { object, spec, status, attempt } = pass
   const { revision, originRevision } = attempt
@@ -112,7 +127,7 @@ async function deploy(flux, pass, artifact) {
   }
   status.lastAttemptedRevision = revision
   await step('Building manifests')
-  const objects = build(files, object)
+  const objects = build(files, object, await variablesOf(flux, object))
   attempt.digest = digestOf(JSON.stringify(objects))
   await step('Detecting drift')
   await flux.pause(flux.workMs(object))
@@ -194,7 +209,9 @@ export const kustomizationController = (flux) => ({
   reconcile: (pass) => reconcile(flux, pass),
   finish: (pass) => finish(flux, pass),
   finalize: (pass) => finalize(flux, pass),
-  follows: (layer, source) =>
-    flux.referredTo(layer, layer.spec.sourceRef) === source &&
-    !(holds(layer, 'Ready') && layer.status.lastAttemptedRevision === source.status.artifact.revision),
+  follows(layer, source) {
+    const isOnIt = holds(layer, 'Ready') || holds(layer, 'Reconciling')
+    const hasTried = isOnIt && layer.status.lastAttemptedRevision === source.status.artifact.revision
+    return flux.referredTo(layer, layer.spec.sourceRef) === source && !hasTried
+  },
 })

@@ -22,10 +22,11 @@ function objectOf({ id, v: version }) {
 }
 
 /** Every manifest in these files, as for a folder that has no kustomization.yaml. */
-export function build(files, layer) {
+export function build(files, layer, variables) {
+  const substituted = (text) => (variables ? text.replace(/\$\{(\w+)\}/g, (_all, name) => variables[name] ?? '') : text)
   const documents = Object.entries(files)
     .filter(([name]) => /\.ya?ml$/.test(name))
-    .flatMap(([name, text]) => parseAllDocuments(text).map((document) => ({ name, document })))
+    .flatMap(([name, text]) => parseAllDocuments(substituted(text)).map((document) => ({ name, document })))
   const broken = documents.find(({ document }) => document.errors.length)
   if (broken) {
     const cause = `MalformedYAMLError: yaml: line ${broken.document.errors[0].linePos[0].line}: did not find expected node content`

@@ -22,6 +22,8 @@ const DEFAULTS = {
   /** Flux waits 750 ms between adding its finalizer to a new object and the first real pass. */
   finalizerPauseMs: 50,
   concurrent: 4,
+  /** Only helm-controller's side of `CancelHealthCheckOnNewRevision` is modelled. */
+  featureGates: [],
   /** Without it a layer's inventory is filled but nothing is created, which keeps a large fleet cheap. */
   appliesObjects: true,
 }

@@ -57,7 +57,7 @@ export function startQueue(flux, { kind, reconcile, finish, finalize, follows })
     const { deletionTimestamp, finalizers = [] } = object.metadata
     const setFinalizers = (list) =>
       flux.client.patch(object, { metadata: { finalizers: list } }, asControllerOf(object))
-    const pass = createPass(flux, object)
+    const pass = { ...createPass(flux, object), isEnqueued: () => waiting.has(object.metadata.uid) }
     let next
     if (deletionTimestamp) {
       next = await finalize?.(pass)

@@ -1,6 +1,6 @@
 import { parse } from 'yaml'
 import { mergePatch } from '../cluster/protocol.js'
-import { runHelm, uninstall, valuesDigest } from './helm.js'
+import { isCanceled, runHelm, uninstall, valuesDigest } from './helm.js'
 import { Failure } from './pass.js'
 import { BACK_OFF } from './queue.js'
 import { API_VERSIONS, conditionOf, holds, REQUESTED_AT } from './types.js'
@@ -115,6 +115,13 @@ async function reconcile(flux, pass) {
     lastAttemptedRevisionDigest: wanted.ociDigest,
   })
   const next = await runHelm(flux, pass, wanted, { forced: takeRequest(pass, 'forceAt', 'lastHandledForceAt') })
+  if (isCanceled(flux, pass) && pass.is('Ready', 'False')) {
+    pass.fail(
+      'HealthCheckCanceled',
+      `New reconciliation triggered by HelmRelease/${metadata.namespace}/${metadata.name}`,
+    )
+    return BACK_OFF
+  }
   if (next !== BACK_OFF) status.observedGeneration = metadata.generation
   return next
 }
@@ -127,5 +134,9 @@ export const releaseController = (flux) => ({
     if (pass.spec.suspend) pass.status.observedGeneration = pass.metadata.generation
     return pass.write()
   },
-  follows: (release, source) => flux.referredTo(release, chartReference(release)) === source,
+  follows(release, source) {
+    const isOnIt = holds(release, 'Ready') || holds(release, 'Reconciling')
+    const hasTried = isOnIt && release.status.lastAttemptedRevision === source.status.artifact.revision
+    return flux.referredTo(release, chartReference(release)) === source && !hasTried
+  },
 })

@@ -50,7 +50,14 @@ export async function createRepository(folder) {
     const ahead = lineOf(head).filter((sha) => !lineOf(base).includes(sha))
     const behind = !lineOf(head).includes(base)
     const status = ahead.length ? (behind ? 'diverged' : 'ahead') : behind ? 'behind' : 'identical'
-    return { status, ahead_by: ahead.length, commits: ahead.reverse().map((sha) => ({ sha })) }
+    const [before, after] = [base, head].map((sha) => commits.get(sha).files)
+    const changed = Object.keys({ ...before, ...after }).filter((name) => before[name] !== after[name])
+    return {
+      status,
+      ahead_by: ahead.length,
+      commits: ahead.reverse().map((sha) => ({ sha, parents: [{ sha: commits.get(sha).parent }] })),
+      files: changed.map((filename) => ({ filename })),
+    }
   }
 
   /** Git's smart HTTP protocol. */

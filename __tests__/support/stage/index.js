@@ -25,9 +25,11 @@ export async function createStage(backend, scenario = {}) {
   const owns = (name) => !lease.shared || `${name}-`.startsWith(`${namespace}-`)
   if (scenario.gatewayApi) await cluster.apply(...GATEWAY_DEFINITIONS)
   const workloads = scenario.pods && (await startWorkloads(cluster, { owns, ...scenario.pods }))
+  const { featureGates = [] } = scenario
   const modelled = scenario.flux !== false && !backend.controllers
   const model =
-    modelled && (await startModel(cluster, remote, { release: scenario.flux ?? '2.9', owns, ...scenario.model }))
+    modelled &&
+    (await startModel(cluster, remote, { release: scenario.flux ?? '2.9', owns, featureGates, ...scenario.model }))
   const webhooks = new Set()
   const folder = temporaryFolder()
 

@@ -1,11 +1,11 @@
 /** Turns the end of the wait into findings: one error a cause, with what it holds up listed under it. */
 import type { RunContext } from '../../context.ts'
+import { wasAlreadyFailing } from '../../deploy/already-failing.ts'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
 import { type FailureProblem, isFailureProblem, type Problem } from '../../deploy/rules/problem.ts'
 import { dependencyIds, refOfId } from '../../flux/objects.ts'
 import { append } from '../../lists.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
-import { wasAlreadyFailing } from './already-failing.ts'
 import { failureFinding, recoveryFindings, sameCauseKey } from './failure.ts'
 import { type LayerProblem, layerFinding } from './layer.ts'
 import { remarksOn, timeoutFinding } from './remarks.ts'

@@ -2,7 +2,7 @@
 
 import type { DeployOptions } from '../../deploy/options.ts'
 import type { FailureProblem, Problem } from '../../deploy/rules/problem.ts'
-import { type FluxObject, refOfId, shortName } from '../../flux/objects.ts'
+import { type FluxObject, pauseAnnotationOf, refOfId, shortName } from '../../flux/objects.ts'
 import { elapsed } from '../../words.ts'
 import { exclusionOf } from '../advice.ts'
 import { flux } from '../commands.ts'
@@ -49,6 +49,14 @@ export function layerFinding(
         cause: cause?.cause,
       }
     }
+    case 'source-not-found':
+      return {
+        ...placed,
+        title: `The source of ${id} does not exist`,
+        message: `${id} can never deploy: its source ${problem.source} does not exist, and nothing that could create it is still running.`,
+        advice: `Correct its spec.sourceRef, or add the missing source. ${exclusionOf(id)}`,
+        cause: 'missing-source',
+      }
     case 'child-missing':
       return {
         ...placed,
@@ -73,10 +81,12 @@ export function layerFinding(
   }
 }
 
-function resumeAdvice(id: string, { context }: DeployOptions): string {
+export function resumeAdvice(id: string, { context }: DeployOptions): string {
   const object = refOfId(id)
   const isLayer = object.kind === 'Kustomization' || object.kind === 'HelmRelease'
-  return isLayer ? `Resume it with ${flux('resume', object, context)}.` : 'Resume it by removing spec.suspend.'
+  if (isLayer) return `Resume it with ${flux('resume', object, context)}.`
+  const annotation = pauseAnnotationOf(object.kind)
+  return `Resume it by removing ${annotation ? `its annotation ${annotation}` : 'spec.suspend'}.`
 }
 
 function emptySelection({ id, input, patterns }: Problem & { code: 'selection-empty' }) {

@@ -8,6 +8,7 @@ import { refOfId } from '../../flux/objects.ts'
 import { elapsed, shorten, someOf } from '../../words.ts'
 import { OUTAGE_ADVICE } from '../cluster-failure.ts'
 import type { PlacedFinding } from '../locate/place.ts'
+import { caveatFindings } from './caveats.ts'
 
 const MOST_NAMED = 20
 
@@ -39,7 +40,7 @@ export function timeoutFinding({ settings }: RunContext, unfinished: Unfinished[
 export function remarksOn({ settings }: RunContext, deploy: DeployOutcome): PlacedFinding[] {
   const { options, target, standings } = deploy
   const layers = kustomizationsOf(deploy)
-  const remarks: PlacedFinding[] = []
+  const remarks = caveatFindings(deploy)
   if (target?.superseded) {
     remarks.push({
       check: 'reconcile',
@@ -47,7 +48,8 @@ export function remarksOn({ settings }: RunContext, deploy: DeployOutcome): Plac
       severity: 'notice',
       title: 'A later commit was judged',
       message: `${expectedText(options)} was superseded: ${options.source} has moved on to its descendant ${target.revision}, which was judged instead.`,
-      advice: 'Nothing to do. A failure may come from either commit, or from one in between.',
+      advice:
+        "This verdict is the later commit's, which may have changed or reverted this one. A failure may come from either, or from one in between.",
     })
   }
   if (target && options.expected.kind === 'source' && !options.requestReconcile) {

@@ -1,9 +1,10 @@
 /** What a deploy changed through one HelmRelease. Helm logs no objects, and an upgrade leaves most of them alone. */
 import type { VersionChange } from '../../findings.ts'
 import { isReconciling, progressOf } from '../../flux/conditions.ts'
+import { configIdsOf } from '../../flux/config.ts'
 import { type FluxObject, type HistoryEntry, referenceId, refOf, timeOf } from '../../flux/objects.ts'
 import { read } from '../../flux/reading.ts'
-import { chartIdOf, valuesIdsOf } from '../../flux/release.ts'
+import { chartIdOf } from '../../flux/release.ts'
 import { BRIEF_PASS_MS, type Evidence, type LayerChanges, type LayerSighting, UNCHANGED } from './evidence.ts'
 import { deletedByHelm, firstOfEach, implied, objectsOf, without } from './inventories.ts'
 import { kindsIn, LIKELY_KINDS, search, workloadKindsIn, writesSince } from './writes.ts'
@@ -31,7 +32,7 @@ export function releaseChanges({ id, object, before, seenAt }: LayerSighting, ev
       version === snapshotsOf(object)[0]?.version &&
       ((before && version !== snapshotsOf(before)[0]?.version) ||
         (chartSource && referenceId(object, chartSource) === period.source) ||
-        [id, chartIdOf(object) ?? id, ...valuesIdsOf(object)].some(evidence.hasChanged)))
+        [id, chartIdOf(object) ?? id, ...configIdsOf(object)].some(evidence.hasChanged)))
   const own = snapshotsOf(object).filter(isOwn)
   if (own.length === 0 && !isReleasing(object)) return UNCHANGED
   if (own.length === 0 && now < seenAt + BRIEF_PASS_MS)

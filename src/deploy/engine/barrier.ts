@@ -10,11 +10,13 @@ const keyOf = ({ code, id }: Problem) => `${code} ${id}`
  */
 export class Barrier {
   readonly #objects: FluxObjects
+  readonly #kindsInUse: ReadonlySet<string>
   /** When each verdict that still stands was first reached. */
   #proposed = new Map<string, number>()
 
-  constructor(objects: FluxObjects) {
+  constructor(objects: FluxObjects, kindsInUse: ReadonlySet<string>) {
     this.#objects = objects
+    this.#kindsInUse = kindsInUse
   }
 
   /** `problems` is empty for green, and undefined while there is no verdict. Gives it, or what to list first. */
@@ -24,7 +26,9 @@ export class Barrier {
     if (!problems) return { lists: [] }
 
     const { listed, lastAppliedTick } = this.#objects
-    const lists = [...listed.values()].filter(({ collection }) => !collection.name)
+    const lists = [...listed.values()].filter(
+      ({ collection: { kind, name } }) => !name && (kind === 'Kustomization' || this.#kindsInUse.has(kind)),
+    )
     const layerLists = lists.filter(({ collection }) => collection.kind === 'Kustomization')
     const others = layerLists.length > 1 ? lists : lists.filter((list) => !layerLists.includes(list))
     const listedSince = Math.min(...others.map(({ since }) => since))

@@ -31,7 +31,7 @@ export class Engine {
   constructor(options: DeployOptions) {
     this.state = { options, objects: new FluxObjects(options), lookups: new Map() }
     this.standings = new Standings(this.state)
-    this.#barrier = new Barrier(this.state.objects)
+    this.#barrier = new Barrier(this.state.objects, this.standings.kindsInUse)
   }
 
   observe(observation: Observation, now: number): void {
@@ -53,9 +53,14 @@ export class Engine {
         const { collection, since } = observation
         const key = collectionKey(collection)
         this.#listing.delete(key)
-        if (objects.listed.has(key)) objects.listed.set(key, { collection, since })
-        return []
+        const list = objects.listed.get(key)
+        if (list) objects.listed.set(key, { ...list, since })
+        return list?.unserved ? [collection.kind] : []
       }
+      case 'forbidden':
+        this.#listing.delete(collectionKey(observation.collection))
+        objects.forbidden.add(collectionKey(observation.collection))
+        return [observation.collection.kind]
       case 'warning':
         return objects.noteWarning(observation.event, moment)
       case 'refused':
@@ -130,7 +135,9 @@ export class Engine {
       // A layer that is not selected may yet create one that is.
       return problems.length > 0 && isApplying ? undefined : problems
     }
-    if (byActivity.failed.size > 0) return [...byActivity.failed].flatMap((id) => byId.get(id)?.problem ?? [])
+    const failures = [...byActivity.failed].flatMap((id) => byId.get(id) ?? [])
+    // "Not caused by this change" must wait for the layers that could prove it wrong.
+    if (!failures.every((it) => it.mayClearChange)) return failures.flatMap(({ problem }) => problem ?? [])
     return target && !isApplying ? this.#problemsOfStandstill(decision, moment) : undefined
   }
 
@@ -161,8 +168,12 @@ export class Engine {
 
   #sendRequests(decision: Decision, moment: Moment): void {
     const { objects } = this.state
+    let awaited: Set<string> | undefined
     for (const id of this.standings.requesting) {
-      const request = this.standings.byId.get(id)?.request
+      const { request, activity } = this.standings.byId.get(id) ?? {}
+      // A layer that is done needs a later revision only for the sake of one that depends on it.
+      if (activity === 'done') awaited ??= this.standings.awaited()
+      if (activity === 'done' && !awaited?.has(id)) continue
       const state = request && objects.states.get(request.id)
       // Two releases may want the same chart fetched.
       if (!request || !state || state.requests.pending) continue

@@ -6,7 +6,9 @@ import type { Collection } from '../state/collection.ts'
 import type { Lookup, LookupResult } from '../state/lookups.ts'
 
 export type Observation =
-  | { type: 'list'; collection: Collection; objects: FluxObject[] }
+  /** No `objects` means that the cluster does not serve the kind. */
+  | { type: 'list'; collection: Collection; objects?: FluxObject[] }
+  | { type: 'forbidden'; collection: Collection }
   | { type: 'upsert' | 'remove'; collection: Collection; object: FluxObject }
   /** The collection's last list began after the decision that had this tick. */
   | { type: 'synced'; collection: Collection; since: number }

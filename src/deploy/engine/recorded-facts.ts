@@ -16,6 +16,7 @@ export const TARGET = 'target'
 /** The facts of one assessment, with a record of what it read: that says what to fetch, and when to assess again. */
 export class RecordedFacts implements Facts {
   readonly reads = new Set<string>()
+  readonly kinds = new Set<string>()
   readonly unlisted: Collection[] = []
   readonly lookups: Lookup[] = []
   /** The earliest time to come that was compared with the clock. */
@@ -37,6 +38,13 @@ export class RecordedFacts implements Facts {
 
   get(id: string): ObjectState | undefined {
     this.#needKindOf(id)
+    return this.peek(id)
+  }
+
+  find(id: string): ObjectState | 'forbidden' | undefined {
+    const { kind, namespace } = refOfId(id)
+    if (this.#state.objects.forbidden.has(`${kind}/${namespace}`)) return 'forbidden'
+    this.#needKindOf(id, true)
     return this.peek(id)
   }
 
@@ -73,10 +81,12 @@ export class RecordedFacts implements Facts {
     return saturatedUntil >= since
   }
 
-  #needKindOf(id: string): void {
+  #needKindOf(id: string, optional?: true): void {
     const { kind, namespace } = refOfId(id)
-    if (!isFluxKind(kind) || this.#state.objects.covers(id)) return
-    this.unlisted.push({ kind, namespace })
+    if (!isFluxKind(kind)) return
+    if (id !== this.options.source) this.kinds.add(kind)
+    if (this.#state.objects.covers(id)) return
+    this.unlisted.push({ kind, namespace, optional })
     this.reads.add(kind)
   }
 }

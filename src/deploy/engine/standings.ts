@@ -32,6 +32,8 @@ export class Standings {
   /** The layers and candidates that are not done. */
   readonly unfinished = new Set<string>()
   readonly requesting = new Set<string>()
+  /** The kinds that some rule has needed. */
+  readonly kindsInUse = new Set<string>()
   /** When an object last finished applying. */
   lastProgressTick = 0
   /** How many assessments have been made: the measure of the engine's work. */
@@ -50,7 +52,7 @@ export class Standings {
 
   /** `key` is an object's id, a kind, a lookup's key or the target. */
   invalidate(key: string): void {
-    if (/^(?:Kustomization|HelmRelease)\//.test(key)) this.#stale.add(key)
+    if (/^(?:Kustomization|HelmRelease|ResourceSet)\//.test(key)) this.#stale.add(key)
     for (const reader of this.#reads.ownersOf(key)) this.#stale.add(reader)
   }
 
@@ -68,6 +70,7 @@ export class Standings {
       result.assessed.push(id)
       result.unlisted.push(...facts.unlisted)
       if (!isVoid) result.lookups.push(...facts.lookups)
+      for (const kind of facts.kinds) this.kindsInUse.add(kind)
       this.#reads.set(id, facts.reads)
       this.#setExpiry(id, facts.validUntil)
       this.assessments++
@@ -77,6 +80,13 @@ export class Standings {
     this.#stale.delete(source)
     for (const id of this.#stale) update(id)
     return result
+  }
+
+  /** All that the unfinished layers wait for, directly or not. */
+  awaited(): Set<string> {
+    const ids = new Set(this.unfinished)
+    for (const id of ids) for (const other of this.byId.get(id)?.waitsFor ?? []) ids.add(other)
+    return ids
   }
 
   #assessSource(facts: RecordedFacts, moment: Moment): Assessment {
@@ -127,8 +137,8 @@ export class Standings {
   }
 }
 
-const keyOf = ({ role, activity, waitsFor, problem }: Assessment) =>
-  [role, activity, waitsFor, problem?.code, problem?.id].join()
+const keyOf = ({ role, activity, waitsFor, problem, mayClearChange }: Assessment) =>
+  [role, activity, waitsFor, problem?.code, problem?.id, mayClearChange].join()
 
 /** Whatever was concluded without a kind that it needed is void. */
 const lookingUp = (standing: Assessment | undefined): Assessment => ({

@@ -13,7 +13,8 @@ export function resolveStandstill(
 ): { problems: Problem[]; confirm: string[] } {
   const waitsFor = (id: string) => (standings.byId.get(id)?.waitsFor ?? []).filter((it) => standings.byId.has(it))
   const cycles = cyclesAmong(standings.byActivity.waiting, waitsFor)
-  const stuck = new Set([...standings.byActivity.deferred, ...cycles.flat()])
+  const red = [...standings.byActivity.failed, ...standings.byActivity.deferred]
+  const stuck = new Set([...red, ...cycles.flat()])
   if (stuck.size === 0) return { problems: [], confirm: [] }
 
   const waiters = new Map<string, string[]>()
@@ -30,14 +31,16 @@ export function resolveStandstill(
   // A layer that only awaits a healthy one has still to apply, and may bring what is missing.
   if ([...standings.byActivity.waiting].some((id) => !stuck.has(id))) return { problems: [], confirm: [] }
 
-  const deferred = [...standings.byActivity.deferred].flatMap((id) => standings.byId.get(id) ?? [])
-  const confirm = deferred.flatMap(({ problem, wantsConfirming }) => {
+  const reds = red.flatMap((id) => standings.byId.get(id) ?? [])
+  const confirm = reds.flatMap(({ problem, wantsConfirming }) => {
     const state = problem && wantsConfirming ? objects.states.get(problem.id) : undefined
     return state && (state.attempts.confirmAfter?.tick ?? -1) < standings.lastProgressTick ? state.id : []
   })
   if (confirm.length > 0) return { problems: [], confirm }
+  const clearsChange = cycles.length === 0 && reds.every((it) => it.mayClearChange)
+  if (clearsChange && [...standings.byActivity.checking].some((id) => !stuck.has(id))) return { problems: [], confirm }
   const problems = [
-    ...deferred.flatMap(({ problem }) => problem ?? []),
+    ...reds.flatMap(({ problem }) => problem ?? []),
     ...cycles.flatMap((it) => problemsOf(standings, it)),
   ]
   return { problems, confirm }

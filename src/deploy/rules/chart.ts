@@ -2,6 +2,7 @@
 import { observedGeneration } from '../../flux/conditions.ts'
 import { type Artifact, sourceIdOf } from '../../flux/objects.ts'
 import { isBusy, type ObjectState } from '../state/object.ts'
+import { isOfDeploy } from '../state/target.ts'
 import type { Facts } from './facts.ts'
 import { assessFailure, inProgress } from './failure.ts'
 import { suspendedOrTerminating } from './lifecycle.ts'
@@ -23,8 +24,8 @@ export function awaitChart(facts: Facts, chart: ObjectState, mustBeReady = false
   const upstream = upstreamOf(facts, sourceId)
   if (upstream?.pending) return upstream.pending
   const builtFrom = object.status?.observedSourceArtifactRevision
-  const caughtUp =
-    !upstream || (builtFrom ? builtFrom === upstream.revision : chart.passes.freshSince >= (facts.target?.tick ?? 0))
+  const hasChange = builtFrom === upstream?.revision || isOfDeploy(facts, builtFrom)
+  const caughtUp = !upstream || (builtFrom ? hasChange : chart.passes.freshSince >= (facts.target?.tick ?? 0))
   const stalled = reading.phase === 'failed' && reading.failure.stalled
   // A routine fetch that fails takes nothing from a release whose chart was fetched for this spec.
   const serves = object.status?.artifact && observedGeneration(object) && !stalled
@@ -33,7 +34,8 @@ export function awaitChart(facts: Facts, chart: ObjectState, mustBeReady = false
   const unavailable = suspendedOrTerminating(facts, chart)
   if (unavailable) return unlessParentPending(facts, chart, () => unavailable)
   if (reading.phase === 'running') return inProgress(chart, `waiting for ${id}`)
-  if (reading.phase !== 'failed' || !caughtUp) return expectPass(facts, chart, `waiting for ${id}`)
+  if (reading.phase !== 'failed' || !caughtUp)
+    return expectPass(facts, chart, `waiting for ${id}`, reading.phase === 'unseen')
 
   const repository = sourceId && !upstream ? facts.get(sourceId) : undefined
   const behind = repository && awaitRepository(facts, chart, repository)

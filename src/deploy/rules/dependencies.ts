@@ -8,6 +8,7 @@ import { classified } from './failure.ts'
 import { isJudged } from './membership.ts'
 import type { Problem } from './problem.ts'
 import { askForPass } from './requests.ts'
+import { hasBeenReady } from './revisions.ts'
 import { deferred, type Standing, waiting, working } from './standing.ts'
 import { upstreamOf } from './upstream.ts'
 
@@ -37,7 +38,7 @@ export function awaitDependencies(facts: Facts, state: ObjectState): Standing | 
   const all = unmet(facts, state)
   if (all.length === 0) return undefined
   const ids = blocking(facts, state)
-  const judged = ids.filter((id) => facts.get(id) && isJudged(facts, id))
+  const judged = ids.filter((id) => isJudged(facts, id) && !isLeftOut(facts, facts.get(id)))
   const problem =
     deadlockWithParent(facts, state, ids) ??
     obstacleAmong(
@@ -51,6 +52,10 @@ export function awaitDependencies(facts: Facts, state: ObjectState): Standing | 
   if (problem) return { ...deferred(problem, standing.detail), waitsFor: all }
   return judged.length > 0 ? { ...standing, waitsFor: judged } : working(standing.detail, { state: 'blocked' })
 }
+
+/** The dependency does not exist, or it has had the change and is done, so that nothing else would report it. */
+const isLeftOut = (facts: Facts, layer: ObjectState | undefined): boolean =>
+  !layer || (layer.reading.phase === 'failed' && hasBeenReady(facts, layer))
 
 /** Flux alone would sleep for up to 30 s. If it stays blocked, as by a `readyExpr`, only its own words say why. */
 export function unblock(facts: Facts, state: ObjectState): Standing {

@@ -15,6 +15,8 @@ export interface Facts {
   readonly target: Target | undefined
   /** Undefined if the object does not exist. A standing that rests on a kind not yet listed is not used. */
   get(id: string): ObjectState | undefined
+  /** Like `get`, for a kind that the account need not be allowed to list. */
+  find(id: string): ObjectState | 'forbidden' | undefined
   /** Like `get`, but never has a kind listed for the sake of this one object. */
   peek(id: string): ObjectState | undefined
   /** The Kustomizations whose inventories hold an object, or the generators that declare it, once `among` is listed. */

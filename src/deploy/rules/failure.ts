@@ -3,17 +3,17 @@ import { backoff } from '../../backoff.ts'
 import type { Failure } from '../../flux/conditions.ts'
 import { classify } from '../../flux/failure.ts'
 import { ownerIdOf } from '../../flux/objects.ts'
-import { isReleaseOutcome } from '../../flux/reading.ts'
 import { afterFailure, type ClassifiedFailure, type Streak } from '../state/attempts.ts'
 import { latest, type Moment } from '../state/moment.ts'
 import type { ObjectState } from '../state/object.ts'
 import type { Facts } from './facts.ts'
-import { ancestorsOf, appliedAt } from './membership.ts'
+import { ancestorsOf } from './membership.ts'
 import type { Problem } from './problem.ts'
-import { canRepeat, canRequest, expectPass, request } from './requests.ts'
+import { canRepeat, canRequest, expectPass, isUnconfirmed, request } from './requests.ts'
+import { appliedAt } from './revisions.ts'
 import { deferred, failed, type Standing, working } from './standing.ts'
 
-/** A failure this much older than the run may have been mended by hand since. */
+/** A failure this much older than the run is worth confirming even where that takes long. */
 const STALE_MS = 60_000
 
 /** Only a cache: a message can be 32 kB, and its object is assessed many times. */
@@ -56,7 +56,8 @@ export function assessFailure(
     const standing = inProgress(state, 'a fresh pass was requested')
     return known.cause.class === 'real' ? { ...standing, problem } : standing
   }
-  if (known.cause.class === 'waiting') return expectPass(facts, state, known.cause.summary)
+  if (known.cause.class === 'waiting')
+    return expectPass(facts, state, known.cause.summary, failure.reason === 'HealthCheckCanceled')
   const { streak } = afterFailure(state.attempts, state.passes.count, known, facts.now)
   const standing = streak ? retry(facts, state, streak, root) : confirm(facts, state, problem, notBefore)
   return { ...standing, attempt: { id: state.id, failure: known } }
@@ -79,15 +80,13 @@ function retry(facts: Facts, state: ObjectState, streak: Streak, root: string): 
   }
   // The last attempt is made as the window closes, so that red never rests on an old result.
   const wanted = request(facts, state, 'retry')
-  if (!wanted || !facts.isPast(Math.min(lastAt + backoff(retryIntervalMs, retries), closesAt))) return standing
-  const reset = state.object.kind === 'HelmRelease' && (failure.stalled || isReleaseOutcome(failure))
-  return { ...standing, request: { ...wanted, reset } }
+  const isDue = wanted && facts.isPast(Math.min(lastAt + backoff(retryIntervalMs, retries), closesAt))
+  return isDue ? { ...standing, request: wanted } : standing
 }
 
 /** A real failure counts unless its pass began before something that may have mended it. */
 function confirm(facts: Facts, state: ObjectState, problem: Problem & ClassifiedFailure, notBefore?: Moment): Standing {
   const { failure, cause } = problem
-  if (failure.reason === 'PruneFailed') return failed(problem, cause.summary)
   const late = mayArriveLate(state, problem) && state.id !== facts.options.source
   const doubts = [notBefore, state.attempts.confirmAfter, ...(late ? [] : mendedAt(facts, state, failure))]
   const open = doubts.filter((moment) => moment && state.passes.freshSince < moment.tick)
@@ -102,11 +101,12 @@ function confirm(facts: Facts, state: ObjectState, problem: Problem & Classified
 
 /** When a failure may have been mended: by hand before the run, or by what a parent has applied since. */
 function mendedAt(facts: Facts, state: ObjectState, failure: Failure): Moment[] {
-  const { passes, history } = state
-  const isStale = failure.at < facts.options.clusterStart - STALE_MS && passes.freshSince < 0
+  const { failingSince, firstSeenAt } = state.history
+  const isCheap = canRepeat(facts, state, failure)
+  const isStale = isUnconfirmed(state) && (isCheap || failure.at < facts.options.clusterStart - STALE_MS)
   const applied = appliedAt(facts, ancestorsOf(facts, [state.id]))
-  const isOvertaken = history.failingSince && history.failingSince.tick < applied.tick
-  return [...(isStale ? [passes.endedAt] : []), ...(isOvertaken && canRepeat(facts, state, failure) ? [applied] : [])]
+  const isOvertaken = isCheap && failingSince && failingSince.tick < applied.tick
+  return [...(isStale ? [firstSeenAt] : []), ...(isOvertaken ? [applied] : [])]
 }
 
 /** Something that another layer of this very deploy may be about to create. */

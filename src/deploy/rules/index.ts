@@ -1,43 +1,46 @@
-import { sourceIdOf } from '../../flux/objects.ts'
-import { isBusy } from '../state/object.ts'
+import { isKind, sourceIdOf } from '../../flux/objects.ts'
+import { wasAlreadyFailing } from '../already-failing.ts'
+import { assessAbsent, assessTenant } from './children.ts'
 import type { Facts } from './facts.ts'
 import { assessHelmRelease } from './helm-release.ts'
 import { assessKustomization } from './kustomization.ts'
 import { isJudged } from './membership.ts'
-import { mayYetApply, pendingParents } from './parents.ts'
-import { askForPass } from './requests.ts'
-import { type Assessment, done, failed, waiting, working } from './standing.ts'
+import { mayYetApply } from './parents.ts'
+import { assessResourceSet } from './resource-set.ts'
+import { type Assessment, done, working } from './standing.ts'
 import { upstreamOf } from './upstream.ts'
 
-/** How long after its parent's pass a child may take to show on its own watch. */
-const WATCH_LAG_MS = 1000
-
-/** Picks the rule for any object but the source. Undefined for one that has no part in this deploy. */
+/** Where any object but the source stands. Undefined for one that has no part in this deploy. */
 export function assess(facts: Facts, id: string): Assessment | undefined {
-  const isRelease = id.startsWith('HelmRelease/')
-  if (isRelease ? !isJudged(facts, id) : !id.startsWith('Kustomization/')) return undefined
-  const state = isRelease ? facts.get(id) : facts.peek(id)
-  if (!state) return assessAbsent(facts, id)
-  if (isRelease) return { ...assessHelmRelease(facts, state), role: 'layer' }
-
-  const upstream = upstreamOf(facts, sourceIdOf(state.object))
-  if (!upstream) return undefined
-  if (facts.options.kustomizations.has(id)) return { ...assessKustomization(facts, state, upstream), role: 'layer' }
-  return { ...(mayYetApply(facts, state) ? working('not selected') : done()), role: 'bystander' }
+  const standing = byKind(facts, id)
+  const isRed = standing?.activity === 'failed' || standing?.activity === 'deferred'
+  return isRed ? { ...standing, mayClearChange: mayClearChange(facts, standing) } : standing
 }
 
-/** A child that a layer's inventory holds, but the cluster does not: the layer's next pass puts it back. */
-function assessAbsent(facts: Facts, id: string): Assessment | undefined {
-  const isRelease = id.startsWith('HelmRelease/')
-  const holderId = facts.holdersOf(id).find((holder) => isJudged(facts, holder))
-  const holder = holderId && (isRelease || facts.options.kustomizations.has(id)) ? facts.get(holderId) : undefined
-  if (!holder || facts.get(id)) return undefined
-  const role = isRelease ? 'layer' : 'candidate'
-  const parents = pendingParents(facts, [id])
-  if (parents.length > 0) return { ...waiting(parents), role }
-  const detail = `applied by ${holder.id}, but not found`
-  if (isBusy(holder) || !facts.isPast(holder.passes.endedAt.now + WATCH_LAG_MS)) return { ...working(detail), role }
-  if (holder.passes.freshSince < (holder.history.applied?.tick ?? 0))
-    return { ...askForPass(facts, holder, 'wake', detail), role }
-  return { ...failed({ id, code: 'child-missing', parent: holder.id }, detail), role }
+function byKind(facts: Facts, id: string): Assessment | undefined {
+  if (isKind(id, 'ResourceSet')) {
+    const standing = assessResourceSet(facts, id)
+    return standing && { ...standing, role: 'candidate' }
+  }
+  if (isKind(id, 'HelmRelease')) {
+    if (!isJudged(facts, id)) return undefined
+    const release = facts.get(id)
+    return release ? { ...assessHelmRelease(facts, release), role: 'layer' } : assessAbsent(facts, id)
+  }
+  const layer = facts.peek(id)
+  if (!layer) return assessAbsent(facts, id)
+  const upstream = upstreamOf(facts, sourceIdOf(layer.object))
+  if (!upstream) return assessTenant(facts, layer)
+  if (facts.options.kustomizations.has(id)) return { ...assessKustomization(facts, layer, upstream), role: 'layer' }
+  return { ...(mayYetApply(facts, layer) ? working('not selected') : done()), role: 'bystander' }
+}
+
+/** Whether the report would say that this change is not to blame, or that is still being looked up. */
+function mayClearChange(facts: Facts, { problem }: Assessment): boolean {
+  if (!problem || !('failure' in problem) || !problem.failure) return false
+  if (problem.cause?.class === 'transient') return true
+  const state = facts.peek(problem.id)
+  if (!state || state.history.hasBeenReady) return false
+  const events = isKind(state.id, 'Kustomization') ? facts.lookUp({ about: 'events', occasion: 0, id: state.id }) : []
+  return !events || wasAlreadyFailing(facts, state, problem.failure, events)
 }

@@ -1,25 +1,16 @@
-import { idOf } from '../../findings.ts'
-import { type Failure, observedGeneration } from '../../flux/conditions.ts'
-import { unhealthyObjects } from '../../flux/failure-message.ts'
-import { isFluxKind } from '../../flux/objects.ts'
-import { keepsUnpruned } from '../../flux/prune.ts'
 import type { ObjectState } from '../state/object.ts'
+import { isOfDeploy } from '../state/target.ts'
+import { awaitConfig } from './config.ts'
 import { awaitDependencies, unblock } from './dependencies.ts'
 import type { Facts } from './facts.ts'
-import { assessFailure, awaitsAnswer, classified, inProgress } from './failure.ts'
+import { classified, inProgress } from './failure.ts'
+import { assessKustomizationFailure, failedAt, failsAsBefore } from './kustomization-failure.ts'
 import { suspendedOrTerminating } from './lifecycle.ts'
-import { isJudged } from './membership.ts'
 import { pendingParents, unlessParentPending } from './parents.ts'
-import { askForPass, canRepeat, expectPass } from './requests.ts'
-import { done, failed, type Standing, waiting, working } from './standing.ts'
+import { askForPass, expectPass } from './requests.ts'
+import { hasBeenReady } from './revisions.ts'
+import { done, type Standing, waiting } from './standing.ts'
 import type { Upstream } from './upstream.ts'
-
-/** How long the rest of a status is awaited: when the history shows that it is behind, and when there is none. */
-const LAGGING_HISTORY_MS = 5000
-const SECOND_WRITE_MS = 500
-/** How long the pass that follows a change of spec takes to show: as a rule, and on a slow controller or watch. */
-const NEXT_PASS_MS = 500
-const SLOW_NEXT_PASS_MS = 10_000
 
 export function assessKustomization(facts: Facts, layer: ObjectState, upstream: Upstream): Standing {
   const { reading } = layer
@@ -32,18 +23,17 @@ export function assessKustomization(facts: Facts, layer: ObjectState, upstream: 
   }
   if (unavailable) return unavailable
 
-  if (layer.history.lastReady?.revision === upstream.revision) {
-    // A selected parent is awaited in its own right.
-    const unselected = pendingParents(facts, [layer.id]).filter((id) => !facts.options.kustomizations.has(id))
-    return unselected.length > 0 ? waiting(unselected) : done()
-  }
+  if (hasBeenReady(facts, layer, upstream.revision)) return assessReady(facts, layer, upstream.revision)
   if (reading.phase === 'running') {
     const standing = inProgress(layer, reading.detail)
-    return reading.applied && reading.revision === upstream.revision ? { ...standing, activity: 'checking' } : standing
+    const hasChange = reading.revision === upstream.revision || isOfDeploy(facts, reading.revision)
+    return reading.applied && hasChange
+      ? (failsAsBefore(facts, layer) ?? { ...standing, activity: 'checking' })
+      : standing
   }
   if (reading.phase === 'failed' && failedAt(facts, layer, upstream.revision)) {
     const known = classified(facts, reading.failure)
-    const judge = () => assessOwnFailure(facts, layer, reading.failure)
+    const judge = () => assessKustomizationFailure(facts, layer, reading.failure)
     if (known.cause.class !== 'real') return judge()
     return unlessParentPending(facts, layer, judge, { id: layer.id, code: 'reconcile-failed', ...known })
   }
@@ -59,93 +49,22 @@ export function assessKustomization(facts: Facts, layer: ObjectState, upstream: 
     )
   }
   const last = layer.object.status?.lastAppliedRevision
-  return expectPass(facts, layer, last && last !== upstream.revision ? `still at ${last}` : 'not reconciled yet')
+  const detail = last && last !== upstream.revision ? `still at ${last}` : 'not reconciled yet'
+  // A new revision wakes a layer, unless that is the one it attempted last.
+  const wakesIt = reading.phase === 'unseen' || layer.object.status?.lastAttemptedRevision !== upstream.revision
+  return expectPass(facts, layer, detail, wakesIt)
 }
 
-/** Whether the failure in the status provably belongs to this revision. */
-function failedAt(facts: Facts, { reading, passes }: ObjectState, revision: string): boolean {
-  const { target } = facts
-  if (reading.phase !== 'failed' || !target) return false
-  if (reading.revision !== undefined) return reading.revision === revision
-  if (passes.freshSince >= target.tick) return true
-  // Nobody will ask for a fresh pass, so the controller's word has to do. A stall is about the spec alone.
-  return !facts.options.requestReconcile && (reading.failure.stalled || reading.failure.at >= target.arrivedAt)
-}
-
-function assessOwnFailure(facts: Facts, layer: ObjectState, failure: Failure): Standing {
-  if (awaitsAnswer(facts, layer, failure)) return assessFailure(facts, layer, failure)
-  if (failure.reason === 'PruneFailed') return assessPruneFailure(facts, layer, failure)
-  const isInDoubt = mayBeOfOldSpec(layer, failure)
-  const notBefore = isInDoubt && facts.isSaturated(layer.passes.endedAt.tick) ? layer.passes.endedAt : undefined
-  return (
-    (isInDoubt ? awaitPassOfNewSpec(facts, layer, failure) : undefined) ??
-    (failure.reason === 'HealthCheckFailed' ? followChildren(facts, layer, failure) : undefined) ??
-    assessFailure(facts, layer, failure, { notBefore })
-  )
-}
-
-/** A pass that was not seen to begin may have begun before the spec changed. */
-function mayBeOfOldSpec({ object, passes }: ObjectState, failure: Failure): boolean {
-  const { generation = 1 } = object.metadata
-  return generation > 1 && passes.generation !== generation && !observedGeneration(object) && !failure.stalled
-}
-
-/** The next pass follows at once, unless every worker is busy. Silence proves none does only if the failure is old. */
-function awaitPassOfNewSpec(facts: Facts, layer: ObjectState, failure: Failure): Standing | undefined {
-  const endedAt = layer.passes.endedAt.now
-  const { summary } = classified(facts, failure).cause
-  if (!facts.isPast(endedAt + NEXT_PASS_MS)) return working(summary)
-  if (failure.at < facts.options.clusterStart - SLOW_NEXT_PASS_MS) return undefined
-  if (canRepeat(facts, layer, failure)) return askForPass(facts, layer, 'confirm', summary)
-  return facts.isPast(endedAt + SLOW_NEXT_PASS_MS) ? undefined : working(summary)
-}
-
-function assessPruneFailure(facts: Facts, layer: ObjectState, failure: Failure): Standing {
-  const known = classified(facts, failure)
-  const problem = { id: layer.id, code: 'reconcile-failed', ...known } as const
-  const kept = keepsUnpruned(layer.object, failure.message)
-  if (kept && !isWhole(facts, layer)) return working(known.cause.summary)
-  // Where Flux has forgotten the objects, a retry would pass over the orphans.
-  if (kept && known.cause.class === 'transient') return assessFailure(facts, layer, failure)
-  const lookup = {
-    about: 'prunedSince',
-    occasion: layer.passes.count,
-    layer: layer.id,
-    message: failure.message,
-  } as const
-  const pruned = !layer.object.spec?.kubeConfig && facts.lookUp(lookup)
-  if (pruned === undefined) return working(known.cause.summary, { problem })
-  if (pruned && !layer.requests.sent.confirm)
-    return askForPass(facts, layer, 'confirm', 'what it could not prune has gone')
-  return { ...failed(problem, known.cause.summary), attempt: { id: layer.id, failure: known } }
-}
-
-/** Conditions are written first, so PruneFailed can stand beside the inventory from before the pass. */
-function isWhole(facts: Facts, { object, reading, passes }: ObjectState): boolean {
-  const latest = object.status?.history?.[0]
-  if (latest?.lastReconciledStatus === 'PruneFailed' && latest.metadata?.revision === reading.revision) return true
-  return facts.isPast(passes.endedAt.now + (latest ? LAGGING_HISTORY_MS : SECOND_WRITE_MS))
-}
-
-/** When only Flux objects failed a health check, their own state says why. */
-function followChildren(facts: Facts, layer: ObjectState, failure: Failure): Standing | undefined {
-  const named = unhealthyObjects(failure.message).map(({ object }) => object)
-  if (layer.object.spec?.kubeConfig || named.length === 0 || !named.every(({ kind }) => isFluxKind(kind)))
-    return undefined
-  const children = named.flatMap((object) => facts.get(idOf(object)) ?? [])
-  if (children.length < named.length) return undefined
-  const unready = children.filter(({ reading }) => reading.phase !== 'ready')
-  if (unready.length === 0) {
-    // They have recovered since. One more pass shows whether the layer does too.
-    const recoveredAt = Math.max(...children.map((child) => child.passes.endedAt.now))
-    const isNews = recoveredAt > layer.passes.endedAt.now || layer.passes.freshSince < 0
-    return isNews ? askForPass(facts, layer, 'confirm', 'its children are Ready now') : undefined
-  }
-  for (const { id, reading } of unready) {
-    if (!isJudged(facts, id) && reading.phase === 'failed')
-      return assessFailure(facts, layer, reading.failure, { root: id })
-  }
-  const judged = unready.map(({ id }) => id).filter((id) => isJudged(facts, id))
-  if (judged.length === 0) return undefined
-  return waiting(judged, { id: layer.id, code: 'reconcile-failed', ...classified(facts, failure) })
+function assessReady(facts: Facts, layer: ObjectState, served: string): Standing {
+  // A selected parent is awaited in its own right.
+  const unselected = pendingParents(facts, [layer.id]).filter((id) => !facts.options.kustomizations.has(id))
+  if (unselected.length > 0) return waiting(unselected)
+  const stale = awaitConfig(facts, layer)
+  // Flux starts a dependant only once this layer has the source's latest revision.
+  const isBehind = layer.reading.phase === 'blocked' && layer.object.status?.lastAppliedRevision !== served
+  if (layer.reading.phase !== 'blocked' || !(stale || isBehind)) return stale ?? done()
+  const blocked = awaitDependencies(facts, layer)
+  if (stale) return blocked ?? stale
+  const { waitsFor, request } = blocked ?? unblock(facts, layer)
+  return { ...done(), waitsFor, request }
 }

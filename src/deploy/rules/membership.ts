@@ -1,34 +1,50 @@
-/** Which objects the verdict is about, and which layers apply them. */
-import { ownerIdOf, sourceIdOf } from '../../flux/objects.ts'
-import { latest, type Moment } from '../state/moment.ts'
+/** Which objects the verdict is about, and which objects apply them. */
+import { configIdsOf } from '../../flux/config.ts'
+import { isKind, ownerIdOf, resourceSetIdOf, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import type { Facts } from './facts.ts'
 import { upstreamOf } from './upstream.ts'
 
-/** The Kustomizations that apply an object, by their inventories and by its labels. */
+/** The Kustomizations and ResourceSets that apply an object, by their inventories and by its labels. */
 export function parentsOf(facts: Facts, id: string): string[] {
   const object = facts.peek(id)?.object
-  const labelled = object && ownerIdOf(object)
-  const holders = facts.holdersOf(id).filter((holder) => holder.startsWith('Kustomization/'))
-  return [...new Set([...(labelled ? [labelled] : []), ...holders])].filter((parent) => parent !== id)
+  const labelled = object ? [ownerIdOf(object), resourceSetIdOf(object)] : []
+  const holders = facts.holdersOf(id).filter((holder) => !isKind(holder, 'ArtifactGenerator'))
+  return [...new Set([...labelled, ...holders])].filter((it): it is string => it !== undefined && it !== id)
 }
 
+/** Whatever applies these objects, or the values and variables that they read, and so on upwards. */
 export function ancestorsOf(facts: Facts, ids: string[]): string[] {
-  const ancestors = new Set(ids.flatMap((id) => parentsOf(facts, id)))
-  for (const ancestor of ancestors) for (const parent of parentsOf(facts, ancestor)) ancestors.add(parent)
+  const above = (id: string) => {
+    const object = facts.peek(id)?.object
+    return [id, ...(object ? configIdsOf(object) : [])].flatMap((it) => parentsOf(facts, it))
+  }
+  const ancestors = new Set(ids.flatMap(above))
+  for (const ancestor of ancestors) for (const parent of above(ancestor)) ancestors.add(parent)
   return [...ancestors].filter((id) => !ids.includes(id))
 }
 
-/** When the last of these layers was seen to have applied its present revision. */
-export const appliedAt = (facts: Facts, layers: string[]): Moment =>
-  latest(layers.map((id) => facts.peek(id)?.history.applied))
+/** Whether a judged layer applies the object, itself or through a ResourceSet. */
+export const isChild = (facts: Facts, id: string): boolean =>
+  facts
+    .holdersOf(id)
+    .some((holder) => isJudged(facts, holder) || (isKind(holder, 'ResourceSet') && isHeld(facts, holder)))
+
+const isHeld = (facts: Facts, id: string) => facts.holdersOf(id).some((holder) => isJudged(facts, holder))
 
 export function isJudged(facts: Facts, id: string): boolean {
-  if (id.startsWith('Kustomization/')) {
+  if (isKind(id, 'Kustomization')) {
     const layer = facts.options.kustomizations.has(id) ? facts.peek(id) : undefined
     return layer !== undefined && upstreamOf(facts, sourceIdOf(layer.object)) !== undefined
   }
-  if (!id.startsWith('HelmRelease/') || !facts.options.helmReleases.has(id)) return false
-  // A pruned release has left the inventory, but its uninstall is part of the deploy.
-  const parents = facts.peek(id)?.history.terminatingSince === undefined ? facts.holdersOf(id) : parentsOf(facts, id)
-  return parents.some((parent) => isJudged(facts, parent))
+  if (!isKind(id, 'HelmRelease') || !facts.options.helmReleases.has(id)) return false
+  return isHeld(facts, id) || wasRemoved(facts, id)
+}
+
+/** A pruned release has left the inventory, and its layer may have gone too, but its uninstall is part of the deploy. */
+function wasRemoved(facts: Facts, id: string): boolean {
+  const object = facts.peek(id)?.object
+  const owner = object?.metadata.deletionTimestamp && ownerIdOf(object)
+  if (!owner || facts.peek(owner)) return isJudged(facts, owner || '')
+  const deletedAt = timeOf(object.metadata.deletionTimestamp)
+  return facts.options.kustomizations.has(owner) && deletedAt >= (facts.target?.arrivedAt ?? Infinity)
 }

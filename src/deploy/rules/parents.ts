@@ -1,22 +1,23 @@
 /** A commit often changes an object together with the spec that its parent gives it. Until both are in, it proves nothing. */
-import { sourceIdOf } from '../../flux/objects.ts'
+import { isKind, isSuspended, sourceIdOf } from '../../flux/objects.ts'
 import type { ObjectState } from '../state/object.ts'
 import { obstacleOf } from './dependencies.ts'
 import type { Facts } from './facts.ts'
 import { ancestorsOf } from './membership.ts'
 import type { Problem } from './problem.ts'
+import { IDLE_MS } from './requests.ts'
+import { assessResourceSet } from './resource-set.ts'
+import { recordsOf } from './revisions.ts'
 import { type Standing, waiting } from './standing.ts'
 import { upstreamOf } from './upstream.ts'
 
-/** Flux starts on a new revision at once, so a layer still idle after this much quiet, with workers free, won't. */
-const IDLE_MS = 5000
-
-/** Whether a Kustomization on the gate's source, selected or not, has yet to apply the revision and can. */
+/** Whether a Kustomization on the gate's source, selected or not, has yet to apply the change and can. */
 export function mayYetApply(facts: Facts, layer: ObjectState): boolean {
   const { id, object, reading } = layer
   const upstream = upstreamOf(facts, sourceIdOf(object))
-  if (!upstream || object.spec?.suspend || layer.history.terminatingSince !== undefined) return false
-  if (upstream.revision && layer.history.applied?.revision === upstream.revision) return false
+  if (!upstream || isSuspended(object) || layer.history.terminatingSince !== undefined) return false
+  if (layer.requests.pending?.purpose === 'reread') return true
+  if (upstream.revision && recordsOf(facts, layer, upstream.revision).some(({ applied }) => applied)) return false
   if (facts.options.kustomizations.has(id)) return true
   if (upstream.pending) return upstream.pending.activity !== 'failed'
   if (reading.phase === 'failed' && (reading.revision === upstream.revision || reading.failure.stalled)) return false
@@ -24,9 +25,10 @@ export function mayYetApply(facts: Facts, layer: ObjectState): boolean {
   return reading.phase === 'running' || !facts.isQuietFor(IDLE_MS) || facts.isSaturated()
 }
 
-/** The layers above these objects that may still change them. */
+/** What may still change these objects, or the values and variables that they read. */
 export function pendingParents(facts: Facts, ids: string[]): string[] {
   return ancestorsOf(facts, ids).filter((id) => {
+    if (isKind(id, 'ResourceSet')) return assessResourceSet(facts, id)?.activity === 'working'
     const layer = facts.peek(id)
     return layer && mayYetApply(facts, layer)
   })

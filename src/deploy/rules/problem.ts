@@ -7,6 +7,7 @@ export type Problem = { id: string } & (
   | ({ code: 'dependency-stuck'; dependant: string } & Partial<ClassifiedFailure>)
   | { code: 'dependency-missing'; dependency: string }
   | { code: 'child-missing'; parent: string }
+  | { code: 'source-not-found'; source: string }
   | { code: 'dependency-circular'; cycle: string[] }
   | { code: 'selection-empty'; input: 'kustomizations' | 'helm-releases'; patterns: string[] }
   | { code: 'revision-unmatchable'; why: 'pinned' | 'no-origin' | 'needs-digest' | 'needs-commit' }
@@ -14,6 +15,12 @@ export type Problem = { id: string } & (
   | { code: 'queue-tracks-base'; branch: string }
   | { code: 'suspended' | 'deletion-stuck' | 'source-missing' }
 )
+
+/** What a green leaves unsaid about one object. `code` becomes a warning's. */
+export type Caveat =
+  | { code: 'release-suspended' | 'resourceset-unread' }
+  | { code: 'chart-unchecked'; path: string }
+  | { code: 'chart-not-released'; path: string; version: string; files: string[] }
 
 export type FailureProblem = Problem & { code: 'reconcile-failed' | 'retries-exhausted' }
 

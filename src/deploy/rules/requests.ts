@@ -1,12 +1,16 @@
-/** When to ask Flux for a pass. */
+/** When to ask Flux for a pass. A request that meets a pass of Flux's own can cancel it, and stall a release. */
 import { backoff } from '../../backoff.ts'
 import type { Failure } from '../../flux/conditions.ts'
+import { hasPendingToken } from '../../flux/objects.ts'
+import { endedLongWait, isReleaseOutcome } from '../../flux/reading.ts'
 import { isBusy, type ObjectState } from '../state/object.ts'
 import type { Purpose } from '../state/requests.ts'
 import type { Facts } from './facts.ts'
 import { type ReconcileRequest, type Standing, working } from './standing.ts'
 
-/** Flux wakes an object by itself when its source moves, so it is only asked once everything has gone quiet. */
+/** Flux starts on a new spec or revision at once, so an object still idle after this much quiet was missed. */
+export const IDLE_MS = 5000
+/** Where nothing is known to wake the object, this much quiet shows that nothing has. */
 const QUIET_MS = 500
 /** On a cluster that is never quiet, it is asked after this long. */
 const PATIENCE_MS = 30_000
@@ -16,14 +20,27 @@ const FIRST_REPEAT_MS = 100
 export const canRequest = (facts: Facts, { object }: ObjectState): boolean =>
   facts.options.requestReconcile && object.kind !== 'ExternalArtifact'
 
-/** A health check is too slow to repeat on a hunch. */
-export const canRepeat = (facts: Facts, state: ObjectState, { reason }: Failure): boolean =>
-  canRequest(facts, state) && reason !== 'HealthCheckFailed'
+/** A long wait is not repeated on a hunch. */
+export const canRepeat = (facts: Facts, state: ObjectState, failure: Failure): boolean =>
+  canRequest(facts, state) && !endedLongWait(failure)
 
-/** A request, unless one is not allowed, is pending, or could cancel a running health check. */
+/** It has been failing since before the run, and no fresh pass has been asked for. */
+export const isUnconfirmed = ({ history, passes }: ObjectState): boolean =>
+  history.failingSince?.tick === history.firstSeenAt.tick && passes.freshSince < 0
+
+/** A request, unless one is not allowed, or a pass is running or has been asked for by anyone. */
 export function request(facts: Facts, state: ObjectState, purpose: Purpose): ReconcileRequest | undefined {
-  if (!canRequest(facts, state) || isBusy(state) || state.requests.pending) return undefined
-  return { id: state.id, purpose }
+  const { id, object, reading, requests } = state
+  const isAsked = requests.pending || (hasPendingToken(object) && purpose !== 'fetch')
+  if (!canRequest(facts, state) || isBusy(state) || isAsked) return undefined
+  // Without a reset, a failed release answers with its old failure.
+  const failure = object.kind === 'HelmRelease' && reading.phase === 'failed' ? reading.failure : undefined
+  const hasGivenUp = failure && (failure.stalled || isReleaseOutcome(failure))
+  return {
+    id,
+    purpose,
+    reset: hasGivenUp && (purpose === 'retry' || (isUnconfirmed(state) && !endedLongWait(failure))),
+  }
 }
 
 /** Asks for a pass at once, and ever less often if that changes nothing. */
@@ -34,10 +51,10 @@ export function askForPass(facts: Facts, state: ObjectState, purpose: Purpose, d
   return working(detail, { request: wanted && isDue() ? wanted : undefined })
 }
 
-/** For an object that Flux should get to unasked. */
-export function expectPass(facts: Facts, state: ObjectState, detail: string): Standing {
+/** For an object that Flux should get to unasked: for certain if something `wakesIt`, such as a new spec. */
+export function expectPass(facts: Facts, state: ObjectState, detail: string, wakesIt = true): Standing {
   const isOverdue = () =>
     facts.isPast(Math.max(state.passes.endedAt.now, facts.target?.now ?? 0) + PATIENCE_MS) && !facts.isSaturated()
-  const isIdle = request(facts, state, 'wake') && (facts.isQuietFor(QUIET_MS) || isOverdue())
+  const isIdle = request(facts, state, 'wake') && (facts.isQuietFor(wakesIt ? IDLE_MS : QUIET_MS) || isOverdue())
   return isIdle ? askForPass(facts, state, 'wake', detail) : working(detail)
 }

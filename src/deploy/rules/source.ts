@@ -11,7 +11,7 @@ import {
   serves,
 } from '../../flux/revision.ts'
 import type { ObjectState } from '../state/object.ts'
-import type { Served } from '../state/target.ts'
+import type { ServedArtifact } from '../state/target.ts'
 import type { Facts } from './facts.ts'
 import { assessFailure, inProgress } from './failure.ts'
 import { suspendedOrTerminating } from './lifecycle.ts'
@@ -21,7 +21,7 @@ import { done, failed, type Standing, working } from './standing.ts'
 
 export interface SourceStanding extends Standing {
   /** Its artifact, if that is the one to judge. */
-  serves?: Served
+  serves?: ServedArtifact
 }
 
 const serving = ({ revision }: Artifact, standing: Standing): SourceStanding => ({
@@ -37,7 +37,7 @@ export function assessSource(facts: Facts): SourceStanding {
   const artifact = source.object.status?.artifact
   const settle = (served: Artifact, between?: string[]): SourceStanding => ({
     ...serving(served, done()),
-    serves: { artifact: served, between },
+    serves: { artifact: served, between, first: source.history.artifacts[0]?.revision },
   })
   if (artifact && artifact.revision === facts.target?.revision) return settle(artifact)
   if (artifact && (expected.kind === 'source' ? facts.target : serves(artifact, expected))) return settle(artifact)

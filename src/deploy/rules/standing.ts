@@ -2,7 +2,7 @@
 import type { Layer } from '../../findings.ts'
 import type { ClassifiedFailure } from '../state/attempts.ts'
 import type { Purpose } from '../state/requests.ts'
-import type { Problem } from './problem.ts'
+import type { Caveat, Problem } from './problem.ts'
 
 export interface ReconcileRequest {
   id: string
@@ -27,6 +27,9 @@ export interface Standing {
   problem?: Problem
   /** A deferred problem that gets another pass before it counts. */
   wantsConfirming?: boolean
+  /** The report may say that the problem is not this change's. */
+  mayClearChange?: boolean
+  caveat?: Caveat
   /** A request to send. */
   request?: ReconcileRequest
   /** A failed pass to count as an attempt of the object `id`. */

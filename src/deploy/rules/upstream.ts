@@ -1,6 +1,6 @@
 /** How a source or a generated artifact descends from the gate's source, and whether it has caught up. */
 import { conditionOf } from '../../flux/conditions.ts'
-import { builtFrom, generatedDigest, inputIdsOf } from '../../flux/generator.ts'
+import { anyOutputId, builtFrom, generatedDigest, inputIdsOf, mayGenerate } from '../../flux/generator.ts'
 import { refOfId, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import { commitOf, sameRevision } from '../../flux/revision.ts'
 import type { ObjectState } from '../state/object.ts'
@@ -23,8 +23,7 @@ export function upstreamOf(facts: Facts, id: string | undefined, visited: string
   }
   if (!id?.startsWith('ExternalArtifact/') || visited.includes(id)) return undefined
   const output = facts.get(id)
-  const generators = { kind: 'ArtifactGenerator', namespace: refOfId(id).namespace } as const
-  const generatorId = (output && sourceIdOf(output.object)) ?? facts.holdersOf(id, generators)[0]
+  const generatorId = (output && sourceIdOf(output.object)) ?? declarerOf(facts, id)
   const generator = generatorId?.startsWith('ArtifactGenerator/') ? facts.get(generatorId) : undefined
   if (!generator) return undefined
   const inputs = inputIdsOf(generator.object).flatMap((input) => upstreamOf(facts, input, [...visited, id]) ?? [])
@@ -37,9 +36,20 @@ export function upstreamOf(facts: Facts, id: string | undefined, visited: string
   if (pending) return { pending, generator }
   const artifact = output?.object.status?.artifact
   const digest = generatedDigest(generator.object, refOfId(id).name)
+  // Its pattern has matched no folder of that name.
+  if (!output && !digest && generator.object.spec?.pathPattern) return undefined
   // The two kinds have separate watches, so the artifact can be seen later than its generator's word on it.
   if (!artifact || (digest && digest !== artifact.digest)) return { pending: working(`waiting for ${id}`) }
   return { revision: artifact.revision }
+}
+
+function declarerOf(facts: Facts, id: string): string | undefined {
+  const { namespace, name } = refOfId(id)
+  const generators = { kind: 'ArtifactGenerator', namespace } as const
+  return [...facts.holdersOf(id, generators), ...facts.holdersOf(anyOutputId(namespace))].find((holder) => {
+    const generator = facts.peek(holder)
+    return generator && mayGenerate(generator.object, name)
+  })
 }
 
 function awaitGenerator(

@@ -5,6 +5,8 @@ export interface Collection {
   kind: FluxKind
   namespace?: string
   name?: string
+  /** The gate can do without it, so a missing permission is no error. */
+  optional?: boolean
 }
 
 export const collectionKey = ({ kind, namespace, name }: Collection): string =>

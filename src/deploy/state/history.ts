@@ -1,6 +1,6 @@
 /** What an object's earlier states proved. Its status says only how the latest pass is going. */
 import type { Failure } from '../../flux/conditions.ts'
-import type { FluxObject } from '../../flux/objects.ts'
+import { type FluxObject, isSuspended } from '../../flux/objects.ts'
 import { keepsUnpruned } from '../../flux/prune.ts'
 import type { Reading } from '../../flux/reading.ts'
 import type { Moment } from './moment.ts'
@@ -12,8 +12,18 @@ interface RefusedPrune {
   retried: boolean
 }
 
+/** What one spec of a Kustomization did at one revision. */
+export type RevisionRecord = Readonly<{ revision: string; applied?: Moment; outcome?: 'ready' | 'failed' }>
+
 export type History = Readonly<{
   firstSeen: FluxObject
+  firstSeenAt: Moment
+  /** It was Ready at some time in this run. */
+  hasBeenReady?: boolean
+  /** The revisions that this spec has begun on, in order. */
+  revisions: readonly RevisionRecord[]
+  /** When a pass that the gate asked for last applied the layer again, with newer variables. */
+  rereadAt?: Moment
   /** The revision that this spec last applied, and when that was first seen. */
   applied?: Moment & { revision: string }
   /** The last Ready state of this spec, unless it has failed or begun on another revision since. */
@@ -25,7 +35,7 @@ export type History = Readonly<{
   /** Every refused prune that the status has shown, by its message. */
   refusedPrunes: ReadonlyMap<string, RefusedPrune>
   /** What a source has served, in order. */
-  artifacts: readonly { revision: string; since: number }[]
+  artifacts: readonly { revision: string; builtFrom?: string; since: number }[]
   terminatingSince?: number
 }>
 
@@ -34,7 +44,13 @@ interface State {
   reading: Reading
 }
 
-export const historyOf = (firstSeen: FluxObject): History => ({ firstSeen, refusedPrunes: new Map(), artifacts: [] })
+export const historyOf = (firstSeen: FluxObject, firstSeenAt: Moment): History => ({
+  firstSeen,
+  firstSeenAt,
+  revisions: [],
+  refusedPrunes: new Map(),
+  artifacts: [],
+})
 
 /** `claimed` is the reading as the status gives it, even if that is of an older spec: a refused prune stands. */
 export function historyAfter(
@@ -43,32 +59,54 @@ export function historyAfter(
   state: State & { claimed: Reading },
   moment: Moment,
 ): History {
-  const { metadata, spec, status } = state.object
+  const { metadata, status } = state.object
   const isNewSpec = metadata.generation !== before.object.metadata.generation
-  const kept = isNewSpec ? { ...history, applied: undefined, lastReady: undefined, failingSince: undefined } : history
+  const kept = isNewSpec
+    ? { ...history, revisions: [], applied: undefined, lastReady: undefined, failingSince: undefined }
+    : history
   const revision = status?.artifact?.revision
+  const builtFrom = status?.observedSourceArtifactRevision
   const isNewArtifact = revision !== undefined && revision !== history.artifacts.at(-1)?.revision
   return {
     // A suspended object's status moves on without a pass.
-    ...(spec?.suspend ? kept : withOutcome(withRevision(kept, state.reading, moment), state, moment)),
+    ...(isSuspended(state.object) ? kept : withOutcome(withRevision(kept, state.reading, moment), state, moment)),
     refusedPrunes: refusedPrunesAfter(history, before.reading, { object: state.object, reading: state.claimed }),
-    artifacts: isNewArtifact ? [...history.artifacts, { revision, since: moment.now }] : history.artifacts,
+    artifacts: isNewArtifact ? [...history.artifacts, { revision, builtFrom, since: moment.now }] : history.artifacts,
     terminatingSince: history.terminatingSince ?? (metadata.deletionTimestamp ? moment.now : undefined),
   }
 }
 
-/** A pass at another revision undoes what the last one proved. */
-function withRevision(history: History, { revision, applied }: Reading, moment: Moment): History {
-  if (!revision || revision === history.applied?.revision) return history
-  return { ...history, applied: applied ? { ...moment, revision } : undefined, lastReady: undefined }
+function withRevision(history: History, reading: Reading, moment: Moment): History {
+  const last = history.revisions.at(-1)
+  const revision = reading.revision ?? last?.revision
+  if (!revision) return history
+  const known = last?.revision === revision ? last : undefined
+  const applied = known?.applied ?? (reading.applied ? moment : undefined)
+  const outcome = reading.phase === 'ready' ? 'ready' : hasFailed(reading) ? 'failed' : known?.outcome
+  return {
+    ...history,
+    revisions: [...history.revisions.slice(0, known ? -1 : undefined), { revision, applied, outcome }],
+    applied: known?.applied ? history.applied : applied && { ...applied, revision },
+    lastReady: known && history.lastReady,
+  }
 }
+
+/** A cancelled health check is followed by another. */
+const hasFailed = (reading: Reading): reading is Reading & { phase: 'failed' } =>
+  reading.phase === 'failed' && (reading.failure.reason !== 'HealthCheckCanceled' || reading.failure.stalled)
 
 function withOutcome(history: History, { object, reading }: State, moment: Moment): History {
   const { revision } = reading
   if (reading.phase === 'ready') {
-    return { ...history, lastReady: { object, revision }, failingSince: undefined, firstFailure: undefined }
+    return {
+      ...history,
+      hasBeenReady: true,
+      lastReady: { object, revision },
+      failingSince: undefined,
+      firstFailure: undefined,
+    }
   }
-  if (reading.phase !== 'failed' || reading.failure.reason === 'HealthCheckCanceled') return history
+  if (!hasFailed(reading)) return history
   const { failingSince, firstFailure } = history
   return {
     ...history,

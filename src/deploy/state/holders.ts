@@ -1,16 +1,17 @@
 import { idOf } from '../../findings.ts'
 import { outputIdsOf } from '../../flux/generator.ts'
 import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
-import { FLUX_GROUPS, type FluxObject } from '../../flux/objects.ts'
+import { FLUX_GROUPS, type FluxKind, type FluxObject } from '../../flux/objects.ts'
 import type { ObjectState } from './object.ts'
 import { Relation } from './relation.ts'
 
+const endingOf = (kind: FluxKind) => `_${FLUX_GROUPS[kind]}_${kind}`
 /** How the inventory entries that matter here end: Flux's own children, and what values and variables come from. */
-const CHILDREN = [`_${FLUX_GROUPS.Kustomization}_Kustomization`, `_${FLUX_GROUPS.HelmRelease}_HelmRelease`]
+const CHILDREN = (['Kustomization', 'HelmRelease', 'ResourceSet'] as const).map(endingOf)
 const CHILDREN_AND_VALUES = [...CHILDREN, '__ConfigMap', '__Secret']
 
-/** Which Kustomizations' inventories hold an object, or which generators declare it. */
-export class Holders {
+/** Which Kustomizations' or ResourceSets' inventories hold an object, or which generators declare it. */
+export class HolderIndex {
   readonly #states: ReadonlyMap<string, ObjectState>
   readonly #relation = new Relation()
   /** Values can outnumber layers many times over, so they are indexed only once a rule has asked about one. */
@@ -38,7 +39,7 @@ export class Holders {
 function heldBy(object: FluxObject, endings: string[]): string[] {
   if (object.kind === 'ArtifactGenerator') return outputIdsOf(object)
   // With `kubeConfig` the inventory is of another cluster.
-  if (object.kind !== 'Kustomization' || object.spec?.kubeConfig) return []
+  if (!['Kustomization', 'ResourceSet'].includes(object.kind) || object.spec?.kubeConfig) return []
   return inventoryOf(object)
     .filter((entry) => endings.some((ending) => entry.endsWith(ending)))
     .map((entry) => idOf(parseInventoryId(entry)))

@@ -1,10 +1,13 @@
+import type { KubeEvent } from '../../flux/objects.ts'
 import type { Ancestry, AncestryQuestion } from '../../repo/ancestry.ts'
 
 /** What a rule needs to know, and no watch tells. `occasion` makes an old lookup a new one. */
 export type Lookup = { occasion: string | number } & (
   | ({ about: 'ancestry' } & AncestryQuestion)
   | { about: 'prunedSince'; layer: string; message: string }
-  | { about: 'lastChange'; ids: string[] }
+  | { about: 'lastChange'; id: string; holders: string[] }
+  | { about: 'changedFiles'; head?: string; previous?: string }
+  | { about: 'events'; id: string }
 )
 
 export interface LookupResults {
@@ -13,6 +16,8 @@ export interface LookupResults {
   prunedSince: boolean
   /** By the cluster's clock; NaN if unknown. */
   lastChange: number
+  changedFiles: string[] | 'unknown'
+  events: KubeEvent[]
 }
 
 export type LookupResult = LookupResults[keyof LookupResults]

@@ -23,13 +23,13 @@ export const unseen = (object: FluxObject, moment: Moment): ObjectState => ({
   id: objectId(object),
   object,
   reading: { phase: 'unseen' },
-  history: historyOf(object),
+  history: historyOf(object, moment),
   passes: passesAt(moment),
   attempts: NO_ATTEMPTS,
   requests: NO_REQUESTS,
 })
 
-interface Surroundings {
+interface Observer {
   /** The gate may ask for passes. */
   asks: boolean
   /** The last pass that an Event says Flux gave up. */
@@ -40,17 +40,18 @@ export function stateAfter(
   before: ObjectState,
   object: FluxObject,
   moment: Moment,
-  { asks, abandonment }: Surroundings,
+  { asks, abandonment }: Observer,
 ): ObjectState {
   const { requests, answered } = settle(before.requests, object)
   const claimed = unlessAbandoned(object, read(object), abandonment)
   const passes = withGeneration(before.passes, { object, before: before.reading, reading: claimed, answered })
   const reading: Reading = claimed.phase === 'failed' && passes.endedOnOldSpec ? { phase: 'unseen' } : claimed
+  const history = historyAfter(before.history, before, { object, reading, claimed }, moment)
   return {
     id: before.id,
     object,
     reading,
-    history: historyAfter(before.history, before, { object, reading, claimed }, moment),
+    history: answered?.purpose === 'reread' ? { ...history, rereadAt: moment } : history,
     passes: passesAfter(passes, { reading, answered, awaitsAnswer: requests.pending !== undefined, asks }, moment),
     attempts: reading.phase === 'ready' ? afterSuccess(before.attempts) : before.attempts,
     requests,

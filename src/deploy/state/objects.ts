@@ -4,7 +4,7 @@ import type { Failure } from '../../flux/conditions.ts'
 import { type FluxObject, type KubeEvent, objectId, refOfId } from '../../flux/objects.ts'
 import type { DeployOptions } from '../options.ts'
 import { type Collection, collectionKey } from './collection.ts'
-import { Holders } from './holders.ts'
+import { HolderIndex } from './holders.ts'
 import type { Moment } from './moment.ts'
 import { isBusy, type ObjectState, stateAfter, unseen } from './object.ts'
 import { lostAt, withRefusal } from './requests.ts'
@@ -15,11 +15,13 @@ const DEFAULT_WORKERS = 4
 /** The Flux objects as last seen. Each change returns the ids that it touched. */
 export class FluxObjects {
   readonly states = new Map<string, ObjectState>()
-  readonly holders = new Holders(this.states)
+  readonly holders = new HolderIndex(this.states)
   /** Objects that went away during the run. */
   readonly departed: ObjectState[] = []
   /** By collection: its latest list began after this tick. */
-  readonly listed = new Map<string, { collection: Collection; since: number }>()
+  readonly listed = new Map<string, { collection: Collection; since: number; unserved?: boolean }>()
+  /** The optional collections that may not be listed. */
+  readonly forbidden = new Set<string>()
   /** By id: when a request that has vanished from its object counts as lost. */
   readonly lostRequests = new Map<string, number>()
   /** When a Kustomization was last seen to apply something new. */
@@ -42,7 +44,9 @@ export class FluxObjects {
   covers(id: string): boolean {
     if (id === this.#options.source) return this.listed.has(id)
     const { kind, namespace } = refOfId(id)
-    return this.listed.has(kind) || this.listed.has(`${kind}/${namespace}`)
+    const list = this.listed.get(kind) ?? this.listed.get(`${kind}/${namespace}`)
+    // Any apply may bring the CRD of a kind that was not served.
+    return list !== undefined && !(list.unserved && list.since < this.lastAppliedTick)
   }
 
   /** The source has a watch of its own, and a second one could deliver its states out of order. */
@@ -51,12 +55,12 @@ export class FluxObjects {
     return id === this.#options.source ? id === key : id.startsWith(`${key}/`)
   }
 
-  replace(collection: Collection, objects: FluxObject[], moment: Moment): string[] {
-    const present = new Map(objects.map((object) => [objectId(object), object]))
+  replace(collection: Collection, objects: FluxObject[] | undefined, moment: Moment): string[] {
+    const present = new Map(objects?.map((object) => [objectId(object), object]))
     const gone = [...this.states.keys()].filter((id) => this.belongs(collection, id) && !present.has(id))
     const kept = [...present].filter(([id]) => this.belongs(collection, id))
     const key = collectionKey(collection)
-    if (!this.listed.has(key)) this.listed.set(key, { collection, since: -1 })
+    this.listed.set(key, { collection, since: this.listed.get(key)?.since ?? -1, unserved: !objects })
     return [
       ...gone.flatMap((id) => this.remove(id, moment)),
       ...kept.flatMap(([, object]) => this.upsert(object, moment)),
@@ -113,8 +117,9 @@ export class FluxObjects {
     const state = stateAfter(before, object, moment, { asks: this.#options.requestReconcile, abandonment })
     this.states.set(state.id, state)
     this.lastChangeAt = moment.now
-    const { applied } = state.history
-    if (applied && applied !== before.history.applied) this.lastAppliedTick = moment.tick
+    const { applied, rereadAt } = state.history
+    const hasApplied = (applied && applied !== before.history.applied) || rereadAt !== before.history.rereadAt
+    if (hasApplied && object.kind === 'Kustomization') this.lastAppliedTick = moment.tick
     return this.#reindex(state.id, moment)
   }
 

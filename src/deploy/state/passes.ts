@@ -10,14 +10,18 @@ export type Passes = Readonly<{
   endedAt: Moment
   /** The last pass that ended began after this tick. -1 if it may have begun before the run. */
   freshSince: number
+  /** The tick at which the last pass that ended was first seen to run. -1 if that went unseen. */
+  beganAt: number
+  /** When the pass under way was first seen, and first seen to check health. */
+  runningSince?: Moment
+  checkingSince?: number
   /** When the object was first Ready from a pass that is as fresh as the gate can have it. */
   freshReadyAt?: number
   /** The generation that the last pass began with, if it was seen to. */
   generation?: number
   /** The last pass ended after its spec had changed, so its conditions claim a generation that it never tried. */
   endedOnOldSpec: boolean
-  /** Of the pass under way: the ticks of its first sight, and of the request that it answers. */
-  began?: number
+  /** The tick of the request that the pass under way answers. */
   answers?: number
   /** Tells one outcome from the next, where the pass in between went unseen. */
   signature: string
@@ -29,7 +33,8 @@ export const passesAt = (firstSeen: Moment): Passes => ({
   endedAt: firstSeen,
   freshSince: -1,
   endedOnOldSpec: false,
-  began: -1,
+  beganAt: -1,
+  runningSince: { ...firstSeen, tick: -1 },
   signature: '',
 })
 
@@ -67,20 +72,25 @@ export function passesAfter(
   moment: Moment,
 ): Passes {
   const answers = answered?.tick ?? passes.answers
-  if (reading.phase === 'running') return { ...passes, answers, began: passes.began ?? moment.tick }
+  if (reading.phase === 'running') {
+    const checkingSince = reading.applied ? (passes.checkingSince ?? moment.now) : undefined
+    return { ...passes, answers, runningSince: passes.runningSince ?? moment, checkingSince }
+  }
   if (awaitsAnswer) return passes
 
+  const began = passes.runningSince?.tick
   const failure = reading.phase === 'failed' ? reading.failure : undefined
   const signature = [reading.phase, failure?.reason, failure?.at, failure?.message].join('\n')
-  const isNew = answers !== undefined || passes.began !== undefined || signature !== passes.signature
-  const freshSince = Math.max(passes.freshSince, (asks ? answers : passes.began) ?? -1)
+  const isNew = answers !== undefined || began !== undefined || signature !== passes.signature
+  const freshSince = Math.max(passes.freshSince, (asks ? answers : began) ?? -1)
   const isFreshReady = reading.phase === 'ready' && (freshSince >= 0 || !asks)
   return {
     ...passes,
-    ...(isNew && { count: passes.count + 1, endedAt: moment }),
+    ...(isNew && { count: passes.count + 1, endedAt: moment, beganAt: began ?? passes.beganAt }),
     freshSince,
     freshReadyAt: passes.freshReadyAt ?? (isFreshReady ? moment.now : undefined),
-    began: undefined,
+    runningSince: undefined,
+    checkingSince: undefined,
     answers: undefined,
     signature,
   }

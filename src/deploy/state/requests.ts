@@ -2,7 +2,7 @@
 import { type FluxObject, requestTokenOf } from '../../flux/objects.ts'
 import type { Moment } from './moment.ts'
 
-export type Purpose = 'wake' | 'unblock' | 'confirm' | 'retry' | 'fetch'
+export type Purpose = 'wake' | 'unblock' | 'reread' | 'confirm' | 'retry' | 'fetch'
 
 export interface PendingRequest extends Moment {
   readonly purpose: Purpose

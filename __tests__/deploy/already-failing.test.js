@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
-import { wasAlreadyFailing } from '../../../src/checks/reconcile/already-failing.ts'
-import { stateAfter, unseen } from '../../../src/deploy/state/object.ts'
-import { parseRevision } from '../../../src/flux/revision.ts'
-import { failedAt, fluxObject, NEW, OLD, readyAt } from '../../flux/objects.js'
+import { wasAlreadyFailing } from '../../src/deploy/already-failing.ts'
+import { stateAfter, unseen } from '../../src/deploy/state/object.ts'
+import { parseRevision } from '../../src/flux/revision.ts'
+import { failedAt, fluxObject, NEW, OLD, readyAt } from '../flux/objects.js'
 
 const ARRIVAL = Date.UTC(2026, 0, 1)
 const minute = (offset) => new Date(ARRIVAL + offset * 60_000).toISOString()

@@ -1,12 +1,13 @@
 /** Whether an object was failing before this revision. It clears the change, so it takes evidence. */
 
-import { type DeployOutcome, isOfDeploy } from '../../deploy/outcome.ts'
-import type { ObjectState } from '../../deploy/state/object.ts'
-import { idOf } from '../../findings.ts'
-import type { Failure } from '../../flux/conditions.ts'
-import { unhealthyObjects } from '../../flux/failure-message.ts'
-import { errorText } from '../../flux/failure-text.ts'
-import { type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../flux/objects.ts'
+import { idOf } from '../findings.ts'
+import type { Failure } from '../flux/conditions.ts'
+import { unhealthyObjects } from '../flux/failure-message.ts'
+import { errorText } from '../flux/failure-text.ts'
+import { type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../flux/objects.ts'
+import type { FluxOutcome } from './outcome.ts'
+import type { ObjectState } from './state/object.ts'
+import { isOfDeploy } from './state/target.ts'
 
 /** The outcome of some pass. History has no message, and only one end of a repeated entry or Event has a revision. */
 interface Mark {
@@ -20,7 +21,7 @@ const SUCCESS = 'ReconciliationSucceeded'
 const NO_OUTCOME = ['Progressing', 'DependencyNotReady', 'HealthCheckCanceled']
 
 export function wasAlreadyFailing(
-  deploy: DeployOutcome,
+  deploy: Pick<FluxOutcome, 'options' | 'target'>,
   state: ObjectState,
   failure: Failure,
   events: KubeEvent[],

@@ -1,0 +1,59 @@
+/** Warnings for objects that are done, but not in the way that the author may think. */
+import type { DeployOptions } from '../../deploy/options.ts'
+import type { DeployOutcome } from '../../deploy/outcome.ts'
+import type { Caveat } from '../../deploy/rules/problem.ts'
+import { FLUX_GROUPS, refOfId } from '../../flux/objects.ts'
+import { ruleToAdd } from '../../kube/permission.ts'
+import { append } from '../../lists.ts'
+import { someOf } from '../../words.ts'
+import type { PlacedFinding } from '../locate/place.ts'
+import { resumeAdvice } from './layer.ts'
+
+/** One warning for all the objects that have the same caveat. */
+export function caveatFindings({ standings, options }: DeployOutcome): PlacedFinding[] {
+  const groups = new Map<string, [{ id: string; caveat: Caveat }, ...{ id: string; caveat: Caveat }[]]>()
+  for (const [id, { caveat }] of standings) if (caveat) append(groups, JSON.stringify(caveat), { id, caveat })
+  return [...groups.values()].map((group) => {
+    const [{ id, caveat }] = group
+    const object = refOfId(id)
+    const text = wording(
+      caveat,
+      someOf(
+        group.map((it) => it.id),
+        5,
+      ),
+      id,
+      options,
+    )
+    return { check: 'reconcile', code: caveat.code, severity: 'warning', object, places: [{ object }], ...text }
+  })
+}
+
+function wording(caveat: Caveat, who: string, first: string, options: DeployOptions) {
+  switch (caveat.code) {
+    case 'release-suspended':
+      return {
+        title: `Suspended, and not judged: ${who}`,
+        message: `Flux is not reconciling ${who}. This deploy has nothing for what is suspended there, so that does not fail it.`,
+        advice: resumeAdvice(first, options),
+      }
+    case 'chart-not-released':
+      return {
+        title: `The chart ${caveat.path} was changed, but not released`,
+        message: `This change edits ${someOf(caveat.files, 3)}, but the chart ${caveat.path} still has the version ${caveat.version}, so Flux has not packaged it again. ${who} runs without the edit.`,
+        advice: 'Raise `version` in its Chart.yaml, or set `reconcileStrategy: Revision` in the chart spec.',
+      }
+    case 'chart-unchecked':
+      return {
+        title: `Edits to the chart ${caveat.path} were not checked`,
+        message: `Neither git nor GitHub could list this change's files. If it edits the chart ${caveat.path} without a new version, ${who} runs without the edit.`,
+        advice: 'Give `github-token` the permission `contents: read`, or check out with `fetch-depth: 0`.',
+      }
+    case 'resourceset-unread':
+      return {
+        title: 'ResourceSets could not be read',
+        message: `The gate may not read ${who}, so it may have missed a layer that the Flux Operator was slow to create or change.`,
+        advice: ruleToAdd({ verb: 'list', resource: `resourcesets.${FLUX_GROUPS.ResourceSet}` }),
+      }
+  }
+}
