@@ -58,6 +58,7 @@ describe('finding the cluster', () => {
   })
 
   test.each([
+    ['UTF-16 with no mark', (text) => Buffer.from(text, 'utf16le')],
     ['CRLF and a byte order mark', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
     ['UTF-16, as PowerShell redirects', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
     ['UTF-16 with the high byte first', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
@@ -131,11 +132,6 @@ describe('credentials', () => {
   const unused = { server: 'https://127.0.0.1:0' }
   test.each([
     ['broken YAML', { config: `users:\n- user:\n    token: ${TOKEN}\n   oops: [` }, 'line 4'],
-    [
-      'UTF-16 with no mark',
-      { config: Buffer.from(kubeconfig(unused, { token: TOKEN }), 'utf16le') },
-      'byte order mark',
-    ],
     ['a key as client-key', { config: kubeconfig(unused, { 'client-key': TOKEN }) }, 'client-key cannot be read'],
     ['a list as a path', { config: kubeconfig(unused, { 'client-key': [TOKEN] }) }, 'where a path belongs'],
     ['an unknown alias', { config: `token: *${TOKEN}` }, 'line 1'],

@@ -21,9 +21,9 @@ test.each([
 test.each([
   ['UTF-16 with no mark, low byte first', utf16(BAD)],
   ['UTF-16 with no mark, high byte first', utf16(BAD).swap16()],
-  ['UTF-16 appended to UTF-8', Buffer.concat([Buffer.from(HEAD), utf16('data: {}\n')])],
-])('%s is refused, and never passes for a clean file', async (_, content) => {
-  expect(await check(content)).toMatchObject([{ code: 'file-encoding', class: 'usage', location: { file: 'a.yaml' } }])
+  ['UTF-16 appended to UTF-8', Buffer.concat([Buffer.from(HEAD), utf16(BAD.slice(HEAD.length))])],
+])('%s is read as a clean file is', async (_, content) => {
+  expect(await check(content)).toMatchObject([{ class: 'real', location: { file: 'a.yaml', line: 6 } }])
 })
 
 test('a file that git-crypt has encrypted is skipped', async () => {

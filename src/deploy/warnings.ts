@@ -1,11 +1,15 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { abandonmentOf } from '../flux/abandoned.ts'
 import { EVENTS, type KubeEvent } from '../flux/objects.ts'
 import { isPruneFailure } from '../flux/prune.ts'
-import { type Cluster, isForbidden, type Mirror } from '../kube/cluster.ts'
+import type { Cluster, Mirror } from '../kube/cluster.ts'
 import { type FluxOutcome, kustomizationsOf } from './outcome.ts'
 import type { ObjectState } from './state/object.ts'
 
 const fieldSelector = 'involvedObject.kind=Kustomization,type=Warning'
+
+const FEW_NAMESPACES = 10
+const PATIENCE_MS = 30
 
 const keyOf = ({ metadata }: KubeEvent) => `${metadata.namespace}/${metadata.name}`
 
@@ -37,16 +41,15 @@ export class LayerWarnings {
   }
 
   async failedPrunes(flux: FluxOutcome): Promise<KubeEvent[]> {
-    const layers = kustomizationsOf(flux)
+    const layers = [...kustomizationsOf(flux), ...flux.departed.filter(({ object }) => object.kind === 'Kustomization')]
     const namespaces = [...new Set(layers.map(({ object }) => object.metadata.namespace ?? ''))]
+    const listEach = () => Promise.all(namespaces.map((namespace) => this.#list(namespace)))
+    const areFew = namespaces.length <= FEW_NAMESPACES
+    // The API server reads every Event in scope to filter them, which takes seconds in a noisy cluster.
+    const isWatched = await Promise.race([this.#mirror, ...(areFew ? [sleep(PATIENCE_MS, false)] : [])])
     // Where every layer's history is clean, an Event still on its way can't matter.
     const mayLag = flux.departed.length > 0 || !layers.every(hasCleanHistory)
-    if (!(await this.#mirror) || mayLag) {
-      await this.#list(undefined).catch((error) => {
-        if (!isForbidden(error)) throw error
-        return Promise.all(namespaces.map((namespace) => this.#list(namespace)))
-      })
-    }
+    if (!isWatched || mayLag) await (areFew || !isWatched ? listEach() : this.#list(undefined))
     return [...this.#seen.values()].filter(isPruneFailure)
   }
 

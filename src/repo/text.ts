@@ -56,17 +56,9 @@ export function readResolved(path: string, file: string, maxMib = MAX_FILE_MIB):
 
 /** The one reader of files: UTF-8, or what a byte order mark says, with `\n` line ends. */
 export function textOfFile(path: string, file = path): string {
-  const text = legacyHookDecode(readFileSync(path))
+  // YAML holds no zero bytes. Without them, UTF-16 that lacks its mark reads as the same text too.
+  const text = legacyHookDecode(readFileSync(path)).replaceAll('\0', '')
   if (hasTooManyLines(text)) throw tooLarge(file, `it has over ${MAX_LINES} lines`)
-  // No check would find anything in such text, and that must not pass for a clean file.
-  if (text.includes('\0') && /(\w\0{1,3}){4}/.test(text)) {
-    throw new UsageError(
-      'file-encoding',
-      `${file} has zero bytes between its letters, as UTF-16 with no byte order mark has. Flux and kubectl can't read that either.`,
-      'Save the file as UTF-8.',
-      { file, line: 1 },
-    )
-  }
   return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text
 }
 
