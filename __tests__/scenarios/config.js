@@ -120,6 +120,21 @@ export default [
     },
   ]),
   {
+    name: 'values are live at green though the Event of their change is dropped, and an older one is not',
+    async arrange(s) {
+      await addCharts(s)
+      const web = release('web', FROM_VALUES)
+      await s.deployed([layer('apps')], { apps: [values('hello'), web] })
+      // Flux sends 25 Events about an object, and then one every five minutes.
+      for (let count = 0; count < 25; count++) await s.reconcile('apps')
+      await s.nextSecond()
+      await s.push({ apps: [values('changed'), web] })
+    },
+    during: (s) => readAtVerdict(s, 'web'),
+    expect: passes(),
+    verify: isLive('changed'),
+  },
+  {
     name: 'a variable that breaks the child is red',
     arrange: (s) => childGoesFirst(s, 'bad'),
     during: releaseParent,

@@ -26,7 +26,7 @@ export function lookupsIn(context: RunContext, cluster: Cluster) {
       case 'events':
         return eventsOf(cluster, lookup.id)
       case 'lastChange':
-        return (await lastWrite(cluster, lookup.id)) ?? lastAnnounced(cluster, lookup.id, lookup.holders)
+        return (await lastWrite(cluster, lookup.id)) ?? lastAnnounced(cluster, lookup)
       case 'prunedSince':
         return arePruned(cluster, lookup.layer, lookup.message)
     }
@@ -55,11 +55,15 @@ async function lastWrite(cluster: Cluster, id: string): Promise<number | undefin
 }
 
 /** A layer's Events name what each pass has changed, so they stand in where the object may not be read. */
-async function lastAnnounced(cluster: Cluster, id: string, holders: string[]): Promise<number> {
+async function lastAnnounced(
+  cluster: Cluster,
+  { id, holders, since }: Lookup & { about: 'lastChange' },
+): Promise<number> {
   const lines = ['created', 'configured', 'deleted'].map((action) => `${id} ${action}`)
   const events = (await Promise.all(holders.map((holder) => eventsOf(cluster, holder)))).flat()
   const times = events.filter(({ message }) => lines.some((line) => message?.includes(line))).map(lastSeenAt)
-  return times.length > 0 ? Math.max(...times) : Number.NaN
+  // Flux drops Events when it has sent many, so an old one does not show that nothing has happened since.
+  return Math.max(...times) >= since ? Math.max(...times) : Number.NaN
 }
 
 async function arePruned(cluster: Cluster, layer: string, message: string): Promise<boolean> {

@@ -34,7 +34,7 @@ function wording(caveat: Caveat, who: string, first: string, options: DeployOpti
     case 'release-suspended':
       return {
         title: `Suspended, and not judged: ${who}`,
-        message: `Flux is not reconciling ${who}. This deploy has nothing for what is suspended there, so that does not fail it.`,
+        message: `Flux is not reconciling ${who}. This deploy was not seen to change its spec, values or chart.`,
         advice: resumeAdvice(first, options),
       }
     case 'chart-not-released':

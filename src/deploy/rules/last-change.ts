@@ -22,7 +22,8 @@ export function changedAt(facts: Facts, ids: string[], anyTimeBefore: boolean): 
     const layers = holders.map((holder) => facts.peek(holder)?.object)
     const bound = Math.max(...layers.map((layer) => (layer ? unchangedSince(layer) : Number.NaN)))
     if (anyTimeBefore && holders.length > 0 && isBeforeDeploy(facts, bound)) return bound
-    return facts.lookUp({ about: 'lastChange', occasion: appliedAt(facts, holders).tick, id, holders })
+    const since = facts.target?.arrivedAt ?? 0
+    return facts.lookUp({ about: 'lastChange', occasion: appliedAt(facts, holders).tick, id, holders, since })
   })
   return times.includes(undefined) ? undefined : Math.max(...(times as number[]))
 }

@@ -5,7 +5,7 @@ import type { Ancestry, AncestryQuestion } from '../../repo/ancestry.ts'
 export type Lookup = { occasion: string | number } & (
   | ({ about: 'ancestry' } & AncestryQuestion)
   | { about: 'prunedSince'; layer: string; message: string }
-  | { about: 'lastChange'; id: string; holders: string[] }
+  | { about: 'lastChange'; id: string; holders: string[]; since: number }
   | { about: 'changedFiles'; head?: string; previous?: string }
   | { about: 'events'; id: string }
 )
