@@ -1,5 +1,5 @@
 /** A contestant that has had this long takes no further turn. */
-const ENOUGH_MS = 20_000
+const ENOUGH_MS = 12_000
 
 export const several = (count, make) => Array.from({ length: count }, (_, index) => make(index))
 

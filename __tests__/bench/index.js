@@ -34,12 +34,12 @@ const NEED_NO_CLUSTER = ['bundle', 'start-up', 'files']
 const USAGE = `Usage: npm run bench -- [measure...] [options]
 
 Measures (default: all): ${Object.keys(MEASURES).join(', ')}
-  --rounds N         Runs behind each median (default 5)
+  --rounds N         The most runs behind a median (default 5)
   --scale N          Multiplies the numbers of layers, pods and warnings (default 1)
   --quiet-for TIME   Length of the quiet wait (default 10m)
   --peer-limit TIME  --timeout of each flux and kubectl command in a broken scenario (default 15s)
   --scenarios REGEX  Scores only the scenarios with such a title
-  --sample N         How many of those the peers play (default 48)
+  --sample N         How many of those the peers play (default 36)
   --stop-after TIME  Starts no scenario once the run has taken this long (default 17m)
 
 FLUX_CONTROLLERS puts Flux's own controllers in place of the model, as docs/benchmarks.md says.`
@@ -55,7 +55,7 @@ function readArguments() {
       'peer-limit': text('15s'),
       scenarios: text(''),
       'stop-after': text('17m'),
-      sample: text('48'),
+      sample: text('36'),
       help: { type: 'boolean' },
     },
   })
