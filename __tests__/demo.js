@@ -19,6 +19,13 @@ const overdueGate = {
 
 const ACTS = [
   {
+    story:
+      "A commit names an image that does not exist. Flux says Ready. The gate waits for the kubelet's second pull.",
+    scenario: row('rollout of pods: a missing image is red at once, on its line'),
+    exitCode: 1,
+    says: /web:2 was not found/,
+  },
+  {
     story: 'A webhook times out twice. The gate asks Flux for fresh passes, and the healthy change gets through.',
     scenario: row('retries (Flux 2.9): a webhook timeout that passes is green with one warning'),
     exitCode: 0,
@@ -52,7 +59,7 @@ async function startCommand(stage) {
   return startCli(args, { workspace: stage.workspace, env })
 }
 
-console.log('This is simulated: the real bundle judges an in-process API server and a model of Flux.')
+console.log('This is simulated: the real bundle judges an in-process API server and models of Flux and the kubelet.')
 for (const [index, { story, scenario, exitCode, says }] of ACTS.entries()) {
   console.log(`\n${index + 1}. ${story}\n`)
   const { run } = await play(createBackend(), scenario, startCommand)

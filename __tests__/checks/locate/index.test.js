@@ -1,5 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the placeholders that Flux substitutes
 import { expect, onTestFinished, test } from 'vitest'
+import { fileNamedIn } from '../../../src/checks/locate/build-error.ts'
 import { locate } from '../../../src/checks/locate/index.ts'
 import { removeFolder, temporaryFolder, writeFiles } from '../../support/files.js'
 
@@ -163,4 +164,83 @@ test.each([
 ])('of Kustomizations, finds %s', async (_, paths, live, expected) => {
   const files = paths.map((path, index) => [`${'ab'[index]}/l.yaml`, `${layer}spec:\n  path: ${path}\n`])
   expect(await find(Object.fromEntries(files), [[{ ...LAYER, ...live }]])).toEqual([expected])
+})
+
+const WEB = { kind: 'Deployment', name: 'web' }
+const IMAGE_HINT = { container: 'web', image: 'example.com/web:2', field: 'image' }
+const web = (image) => `${yaml('apps/v1', 'Deployment', 'web')}spec:
+  template:
+    spec:
+      containers:
+        - name: proxy
+          image: example.com/proxy:1
+        - name: web
+          image: ${image}
+          envFrom:
+            - secretRef:
+                name: web
+`
+const RELEASE = `${yaml('helm.toolkit.fluxcd.io/v2', 'HelmRelease', 'web')}spec:
+  values:
+    replicas: 2
+    image:
+      repository: example.com/web
+      tag: 2
+`
+const OVERRIDE = 'resources: [a.yaml]\nimages:\n  - name: example.com/web\n    newTag: "2"\n'
+
+test.each([
+  ["its container's image", { 'a.yaml': web('example.com/web:2') }, WEB, IMAGE_HINT, 'a.yaml:12'],
+  ['an image with a variable', { 'a.yaml': web('example.com/web:${TAG}') }, WEB, IMAGE_HINT, 'a.yaml:12'],
+  [
+    "an overlay's tag",
+    { 'a.yaml': web('example.com/web'), 'kustomization.yaml': OVERRIDE },
+    WEB,
+    IMAGE_HINT,
+    'kustomization.yaml:4',
+  ],
+  ['a Secret named as its container', { 'a.yaml': web('x') }, WEB, { container: 'web', value: 'web' }, 'a.yaml:15'],
+  ["a release's tag", { 'a.yaml': RELEASE }, { kind: 'HelmRelease', name: 'web' }, IMAGE_HINT, 'a.yaml:10'],
+  ['the name, for a field that is not there', { 'a.yaml': web('x') }, WEB, { field: 'paused' }, 'a.yaml:4'],
+])('a hint leads to %s', async (_name, files, object, hint, wanted) => {
+  expect(await find(files, [[{ object, hint }]])).toEqual([wanted])
+})
+
+const MALFORMED = 'MalformedYAMLError: yaml: line 2: mapping values are not allowed in this context'
+const BROKEN = 'a: 1\nb: c: d\n'
+const TMP = '/tmp/kustomization-12'
+
+test.each([
+  [
+    `failed to decode Kubernetes YAML from ${TMP}/apps/a.yaml: ${MALFORMED}`,
+    { 'apps/a.yaml': BROKEN },
+    'apps/a.yaml:2',
+  ],
+  [
+    `failed to decode Kubernetes YAML from ${TMP}/apps/a.yaml: ${MALFORMED}`,
+    { 'k8s/apps/a.yaml': BROKEN },
+    'k8s/apps/a.yaml:2',
+  ],
+  [
+    `kustomize build failed: accumulating resources: accumulating resources from 'a.yaml': ${MALFORMED} in File: a.yaml`,
+    { 'apps/a.yaml': `x: 1\ny: 2\n---\n${BROKEN}`, 'other/a.yaml': BROKEN },
+    'apps/a.yaml:5',
+  ],
+  [
+    `accumulating resources from '../base': read ${TMP}/base: is a directory': recursed accumulation of path '${TMP}/base': accumulating resources from 'a.yaml': ${MALFORMED} in File: a.yaml`,
+    { 'apps/a.yaml': '', 'base/a.yaml': BROKEN },
+    'base/a.yaml:2',
+  ],
+  [
+    'invalid Kustomization: yaml: line 2: did not find expected key',
+    { 'apps/kustomization.yaml': BROKEN },
+    'apps/kustomization.yaml:2',
+  ],
+  [
+    `failed to decode Kubernetes YAML from ${TMP}/apps/gone.yaml: ${MALFORMED}`,
+    { 'layer.yaml': layer },
+    'layer.yaml:4',
+  ],
+])('a build error: %s', async (message, files, wanted) => {
+  expect(await find(files, [[{ ...LAYER, path: './apps', unbuilt: fileNamedIn(message) }]])).toEqual([wanted])
 })

@@ -65,7 +65,7 @@ export default withPods([
       await s.undecided()
       await s.mend()
     },
-    expect: passes({ retries: [0, 1] }),
+    expect: passes({ retries: 1, warnings: [finding('recovered')] }),
   },
   {
     name: "under warn-only: rollout, the layer's own failure stands",
@@ -98,10 +98,10 @@ export default withPods([
   {
     name: "a release that was rolled back says so, with the pod's reason",
     arrange: helmUpgrade(
-      { exit: 5, runMs: 10 },
+      { pull: 'unauthorized' },
       { timeout: '12s', upgrade: { remediation: { remediateLastFailure: true } } },
     ),
-    expect: unready(['exit code 5']),
+    expect: unready(['image-pull-denied']),
     verify: runs('rollback'),
   },
 ])

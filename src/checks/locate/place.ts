@@ -34,14 +34,14 @@ export type PlacedFinding = Finding & { places?: Place[] }
 const POLICY_TYPES =
   /^(kyverno\.io\/(Cluster)?Policy|policies\.kyverno\.io\/\w+Policy|admissionregistration\.k8s\.io\/\w+AdmissionPolicy|constraints\.gatekeeper\.sh\/\w+|policies\.kubewarden\.io\/\w+Policy(Group)?|policy\.(sigstore\.dev|jspolicy\.com)\/\w+Policy)$/
 
-interface Target {
+interface WantedManifest {
   name: string
   namespace?: string
   isType(type: { group?: string; kind: string }): boolean
 }
 
 /** What a manifest or an inventory entry must be to stand for a place. */
-export function targetOf(place: Place): Target {
+export function targetOf(place: Place): WantedManifest {
   if ('policy' in place) {
     const [name = '', namespace] = place.policy.split('/').reverse()
     return { name, namespace, isType: ({ group, kind }) => POLICY_TYPES.test(`${group}/${kind}`) }

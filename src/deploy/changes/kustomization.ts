@@ -73,9 +73,13 @@ export function kustomizationChanges(sighting: LayerSighting, evidence: Evidence
   const isTold = log.applied !== 'no' || isQuiet || (log.hasEnded && told.length > 0)
   const gaps: Gap[] = isTold ? [] : ['no-events']
   if (object.spec?.kubeConfig) return { changes: firstOfEach(told), gaps: [...gaps, 'other-cluster'], refusals: [] }
-  const isComplete = log.applied === 'no' ? isQuiet : log.applied === 'yes' && !digests.isPiecemeal
-  const written = search(evidence, isComplete ? [] : kindsIn(held), true)
-  const writes = writesSince(written, log.applied === 'yes' ? since + 1000 : since, id)
+  const written = search(evidence, log.applied === 'yes' && !digests.isPiecemeal ? [] : kindsIn(held), true)
+  // Where the Events seem whole, they settle the second of arrival.
+  const writes = writesSince(
+    written,
+    log.applied === 'yes' || (isQuiet && log.applied === 'no') ? since + 1000 : since,
+    id,
+  )
   // With no pruning there is no Event either, and the objects' own labels are all that is left of the old inventory.
   const mayHaveDropped = !before && !prunes(object) && digests.changed === 'yes' && !isNew(object)
   const strays = search(evidence, mayHaveDropped ? workloadKindsIn() : [], true)

@@ -20,14 +20,14 @@ export interface Period {
   follows(revision: string | undefined): boolean
 }
 
-/** `first` is the first artifact that was seen to include the change. If that was a later commit's, the change came earlier. */
-export function periodOf(options: DeployOptions, first: Target, target: Target, commit: Commit | undefined): Period {
-  const arrivedAt = Number.isNaN(first.arrivedAt) ? options.clusterStart : first.arrivedAt
-  const since = Math.floor(Math.min(arrivedAt, (first.superseded && commit?.committedAt) || Infinity) / 1000) * 1000
+/** If the first artifact that was seen to include the change was a later commit's, the change came before it. */
+export function periodOf(options: DeployOptions, target: Target, commit: Commit | undefined): Period {
+  const arrivedAt = Number.isNaN(target.arrivedAt) ? options.clusterStart : target.arrivedAt
+  const since = Math.floor(Math.min(arrivedAt, (!target.sawArrival && commit?.committedAt) || Infinity) / 1000) * 1000
   return {
     source: options.source,
     since,
-    earliest: first.superseded && !commit ? since - EVENT_LIFE_MS : since,
+    earliest: !target.sawArrival && !commit ? since - EVENT_LIFE_MS : since,
     committedAt: commit?.committedAt,
     includes: (revision) => isOfDeploy({ options, target }, revision),
     follows: (revision) =>

@@ -40,6 +40,12 @@ export interface Endings {
 
 export function endingsOf(situation: Situation): Endings {
   const { rollouts, flux, failedAt, isListing, isFluxFatal, now } = situation
+  const isAwaited = ({ phase }: Rollout) => phase === 'reading' || phase === 'pending'
+  // A failure that clears the change must not be the last word while the change itself may yet fail.
+  const isToBlame = rollouts.some(
+    (it) => it.phase === 'failed' && !it.alreadyFailing && it.fault?.outlook !== 'passing',
+  )
+  if (!isToBlame && !flux && rollouts.some(isAwaited)) return { wakeAt: Infinity }
   if (!flux) {
     const abandonAt = failedAt === undefined ? Infinity : failedAt + patienceWithFlux(situation)
     return abandonAt <= now ? { abandonsFlux: true, wakeAt: Infinity } : { wakeAt: abandonAt }
@@ -49,8 +55,7 @@ export function endingsOf(situation: Situation): Endings {
     return { followsAgain: 'replaced', wakeAt: Infinity }
   }
   const hasFailed = failedAt !== undefined
-  const isAwaited = ({ phase }: Rollout) => phase === 'reading' || phase === 'pending'
-  if (!hasFailed && stillWorthAWait(flux, situation).some(isAwaited)) return { wakeAt: Infinity }
+  if (!isToBlame && stillWorthAWait(flux, situation).some(isAwaited)) return { wakeAt: Infinity }
 
   const isRed = hasFailed || (isFluxFatal && !isReady(flux))
   const lastAt = isRed ? Math.max(flux.endedAt, failedAt ?? 0) + EXPLAINING_MS : Infinity
@@ -75,8 +80,8 @@ function patienceWithFlux({ rollouts, activities }: Situation): number {
 
 function stillWorthAWait(flux: FluxEnd, { rollouts, isFluxFatal }: Situation): Rollout[] {
   if (isReady(flux) || !isFluxFatal || mayPassLater(flux, rollouts)) return rollouts
-  // A failure that clears the change must not be the last word while the change itself may yet fail.
-  const clearsChange = flux.ending.by === 'verdict' && flux.problems.every(({ code }) => code === 'retries-exhausted')
+  const reds = [...flux.standings.values()].filter(({ problem }) => flux.problems.some(({ id }) => id === problem?.id))
+  const clearsChange = reds.length > 0 && reds.every(({ mayClearChange }) => mayClearChange)
   return clearsChange ? rollouts.filter(({ layer }) => flux.standings.get(layer)?.activity === 'done') : []
 }
 

@@ -16,8 +16,9 @@ export async function followRollouts(
   following: Parameters<typeof followFlux>[2],
 ): Promise<{ flux: FluxOutcome; rollouts?: RolloutsOutcome }> {
   const { settings, workflow, signal } = context
-  const { expected } = following.options
-  const tracker = new RolloutTracker(following.options, !settings.warnOnly.includes('reconcile'))
+  const { options } = following
+  const { expected } = options
+  const tracker = new RolloutTracker(options, !settings.warnOnly.includes('reconcile'))
   const commit = Promise.resolve(
     expected.kind === 'commit' ? readCommit(workflow.workspace, expected.hex, signal) : undefined,
   )
@@ -70,6 +71,7 @@ export async function followRollouts(
     tracker.seeFluxBegin()
     const flux = await followFlux({ ...context, progress: narrator.progress }, cluster, {
       ...following,
+      options: isSecondChance ? { ...options, retryAlso: [...options.retryAlso, 'health-check-failed'] } : options,
       abandon: abandon.signal,
       async onLayers(layers, target) {
         tracker.seeLayers(layers, target, await commit, cluster.now())

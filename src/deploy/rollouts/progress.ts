@@ -6,7 +6,7 @@ import type { RolloutTracker } from './tracker.ts'
 
 /** Tells the live log of the rollouts, and adds them to what Flux's follower says is awaited. */
 export function narrate(progress: Progress, tracker: RolloutTracker, cluster: Cluster) {
-  const told = new Map<string, string>()
+  const told = new Set<string>()
   const awaited = () =>
     [...tracker.rollouts.values()]
       .filter(({ phase }) => phase === 'pending')
@@ -20,11 +20,12 @@ export function narrate(progress: Progress, tracker: RolloutTracker, cluster: Cl
       ...progress,
       awaiting: (layers) => progress.awaiting(() => [...layers(), ...awaited()]),
     } satisfies Progress,
-    tell({ ref, phase, state, refusal }: Rollout): void {
+    tell({ ref, occasion, phase, state, refusal }: Rollout): void {
       const id = idOf(ref)
-      const news = [phase, state?.symptom?.summary].join()
-      if (phase === 'reading' || told.get(id) === news) return
-      told.set(id, news)
+      // A crash loop would say the same two things for minutes.
+      const news = [id, occasion, phase, state?.symptom?.summary].join()
+      if (phase === 'reading' || told.has(news)) return
+      told.add(news)
       if (phase !== 'unread') progress.changed(id, phase === 'pending' ? 'progressing' : phase, state?.detail ?? '')
       else if (refusal) progress.note(`${id}: not checked, as it may not be read. ${ruleToAdd(refusal.request)}`)
     },

@@ -41,6 +41,7 @@ export class RolloutTracker {
   readonly #due = new Map<string, number>()
   readonly #pending = new Set<string>()
   readonly #isFluxFatal: boolean
+  /** Flux may be followed again, and that follower does not see the change arrive. */
   #first?: Target
   #period?: Period
   #flux?: FluxEnd
@@ -54,7 +55,8 @@ export class RolloutTracker {
 
   seeLayers(updates: LayerUpdate[], target: Target, commit: Commit | undefined, now: number): void {
     this.#first ??= target
-    this.#period = periodOf(this.#options, this.#first, target, commit)
+    const { arrivedAt, sawArrival } = this.#first
+    this.#period = periodOf(this.#options, { ...target, arrivedAt, sawArrival }, commit)
     for (const update of updates) {
       this.#activities.set(update.id, update.standing.activity)
       if (this.#layers.byId.get(update.id)?.object === update.object) continue
