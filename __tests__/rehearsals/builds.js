@@ -219,7 +219,7 @@ export default [
     name: 'a chart in Git that is edited without a new version is a warning',
     arrange: chartEdit(chart('1.0.0', 'changed')),
     expect: green([], {
-      warnings: [finding('chart-unversioned', 'charts/app').on('charts/app/Chart.yaml', 'version: 1.0.0')],
+      warnings: [finding('chart-not-released', 'charts/app').on('charts/app/Chart.yaml', 'version: 1.0.0')],
     }),
   },
   {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { finding, green, red } from '../support/rehearsal/expectations.js'
 import { configMap, deployment, job, layer, statefulSet } from '../support/stage/manifests.js'
 import { denies, hangs } from '../support/stage/webhooks.js'
-import { claim, dryRunsOf, EITHER_WAY, edit, service } from './common.js'
+import { claim, dryRunsOf, EITHER_WAY, edit, family, service } from './common.js'
 
 const marked = (key, value) => ({ annotations: { [`kustomize.toolkit.fluxcd.io/${key}`]: value } })
 const SIZED = { container: { ports: [{ containerPort: 80 }], resources: { requests: { cpu: 0.5, memory: '1024Mi' } } } }
@@ -107,6 +107,19 @@ export default [
     expect: red(finding('apply-refused', 'prnue').on('apps/kustomization-child.yaml', 'prnue')),
   },
   {
+    name: "a layer's spec of the wrong shape is one error",
+    arrange: edit(
+      [],
+      [
+        {
+          ...layer('child'),
+          spec: { ...layer('child').spec, path: './apps', dependsOn: { name: 'apps' }, patches: 'none' },
+        },
+      ],
+    ),
+    expect: red(finding('apply-refused', 'invalid-field').on('apps/kustomization-child.yaml', ':')),
+  },
+  {
     name: 'an immutable field is red',
     arrange: edit([job('seed')], [job('seed', '2')]),
     expect: red(finding('apply-refused', 'immutable-field').on('apps/job-seed.yaml', 'template:')),
@@ -178,6 +191,21 @@ export default [
     pushed: false,
     arrange: meets(() => denies('web')),
     expect: green(['changed ConfigMap/web'], { warnings: [finding('apply-refused')] }),
+  },
+  {
+    name: 'a layer whose health check is failing gets a warning',
+    async arrange(s) {
+      await family(s)
+      await s.push({ apps: [deployment('web')], cluster: [layer('apps', { wait: true }), layer('infra')] })
+      await s.patch('apps', { spec: { wait: true } })
+      await s.fetch()
+      await s.rollOut('web', 'stalled')
+      await s.fails('apps', 'HealthCheckFailed')
+      await s.isReady('infra')
+      await s.push({ infra: [configMap('base', 'changed')] })
+    },
+    pushed: false,
+    expect: green(['changed ConfigMap/base'], { warnings: [finding('layer-failing', '/apps').already()] }),
   },
   {
     name: 'an object that is denied on the base too is already failing',

@@ -166,16 +166,23 @@ export default [
       await s.patch('apps', { spec: { suspend: true } })
       await s.push({ apps: [deployment('web', '1', { replicas: -1 })] })
     },
-    expect: green(['created Deployment/web: suspended', 'deleted ConfigMap/web: suspended']),
+    pushed: 'fail',
+    expect: green(['created Deployment/web: suspended', 'deleted ConfigMap/web: suspended'], {
+      warnings: [finding('layer-suspended')],
+    }),
     verify: (s) => assert.deepEqual(dryRunsOf(s), []),
   },
   {
     name: 'ciphertext in a layer that does not decrypt is a warning',
     arrange: edit([], [encrypted(secret('db', { password: ciphertext('AAAA') }))]),
-    pushed: 'fail',
     expect: green(['created Secret/db: Secret'], {
       warnings: [finding('not-decrypted').on('apps/secret-db.yaml', 'name: db')],
     }),
+  },
+  {
+    name: 'new ciphertext is a change, though flux masks it',
+    arrange: edit(...['AAAA', 'BBBB'].map((data) => [encrypted(secret('db', { password: ciphertext(data) }))])),
+    expect: green(['changed Secret/db: Secret'], { warnings: [finding('not-decrypted')] }),
   },
   {
     name: 'ciphertext in a layer that decrypts is not tried',

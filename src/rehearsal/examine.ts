@@ -7,13 +7,15 @@ import { mapAtMost } from '../lists.ts'
 import { DryRuns } from './attempt/dry-runs.ts'
 import type { Retrier } from './attempt/retrier.ts'
 import { touchedBy } from './attempt/touched.ts'
-import { buildTroubles, standingFailure } from './compare/builds.ts'
+import { buildTroubles, standingTroubles } from './compare/builds.ts'
 import { compareCharts } from './compare/charts.ts'
-import { type Edit, editsOf } from './compare/edits.ts'
-import { gapsOf, unbuiltLayers } from './compare/gaps.ts'
+import { cycles } from './compare/cycles.ts'
+import { editsOf } from './compare/edits.ts'
+import { gapsOf } from './compare/gaps.ts'
+import { graphOf } from './compare/graph.ts'
 import { type Loss, lossesOf } from './compare/losses.ts'
-import { cycles, type Graph, missingReferences, stranded } from './compare/references.ts'
-import { type Removal, removalsOf } from './compare/removals.ts'
+import { missingReferences, stranded } from './compare/references.ts'
+import { removalsOf } from './compare/removals.ts'
 import { Lines } from './lines.ts'
 import { isNamespace, type Live } from './live.ts'
 import type { Trouble } from './outcome.ts'
@@ -36,23 +38,10 @@ interface Examination {
 export async function examine({ planned, revisions, live, retrier, selection, accepted }: Examination) {
   const { future, layers } = planned
   const lines = new Lines(planned, revisions)
-  const [edits, removals] = await Promise.all([
-    editsOf(future, live),
-    removalsOf(planned, live),
-    live.flux('HelmRelease'),
-  ])
+  const [edits, removals] = await Promise.all([editsOf(future, live), removalsOf(planned, live)])
   const graph = await graphOf(planned, live, lines, edits, removals)
   const charts = compareCharts(graph)
-  const dryRuns = new DryRuns(
-    live,
-    retrier,
-    touchedBy(
-      edits,
-      removals,
-      charts.changes.map(({ object }) => object),
-      graph,
-    ),
-  )
+  const dryRuns = new DryRuns(live, retrier, touchedBy(edits, removals, charts.changes, graph))
 
   const trials = [
     ...removals
@@ -63,57 +52,43 @@ export async function examine({ planned, revisions, live, retrier, selection, ac
       .map((it) => () => tryEdit(it, dryRuns, lines)),
   ]
   const tried = await mapAtMost(DRY_RUNS_AT_ONCE, trials, (trial) => trial())
-  const losses = await lossesOf(
-    tried.flatMap(({ doomed }) => doomed),
-    live,
+  const doomed = tried.flatMap((it) => it.doomed)
+  const losses = await lossesOf(doomed, live)
+  const acceptedLosses = losses.filter(({ ref, road }) => road.how === 'removed' && isAmong(accepted, ref))
+  const refusals = tried.flatMap((it) => it.troubles)
+  // A layer whose own manifest is refused is never built that way.
+  const refused = refusals.flatMap((it) =>
+    it.code === 'apply-refused' && it.cause.cause === 'invalid-field' ? idOf(it.object) : [],
   )
-  const unaccepted = lossTroubles(losses, accepted, lines)
   const plans = [...future.plans.values()].filter(({ id }) => selection.has(id))
 
   const troubles = [
-    ...plans.flatMap((plan) => buildTroubles(plan, retrier, lines)),
+    ...plans.filter(({ id }) => !refused.includes(id)).flatMap((plan) => buildTroubles(plan, retrier, lines)),
     ...(await missingReferences(graph)),
     ...cycles(graph),
     ...charts.troubles,
-    ...unaccepted,
-    ...stranded(
-      graph,
-      losses.filter(({ ref, road }) => road.how === 'removed' && isAmong(accepted, ref)),
-    ),
-    ...tried.flatMap((it) => it.troubles),
+    ...lossTroubles(losses, accepted, lines),
+    ...stranded(graph, acceptedLosses),
+    ...refusals,
   ].filter(({ layer }) => !layer.startsWith('Kustomization/') || selection.has(layer))
   const changes = withLosses([...tried.flatMap((it) => it.changes), ...charts.changes], losses)
-  const spokenOf = new Set([...troubles, ...changes].map(({ layer }) => layer))
-  troubles.push(...plans.filter(({ id }) => !spokenOf.has(id)).flatMap(standingFailure))
+  troubles.push(...standingTroubles(planned, troubles, changes).filter(({ layer }) => selection.has(layer)))
+
+  const isDormant = (id: string) => {
+    const { spec } = future.plans.get(id)?.layer ?? layers.get(id) ?? {}
+    return spec?.suspend || spec?.kubeConfig
+  }
 
   return {
     changes,
     troubles,
     gaps: gapsOf(planned, plans, edits, revisions),
     forbidden: dryRuns.forbidden,
-    dormant: new Set([...layers].filter(([, { spec }]) => spec?.suspend || spec?.kubeConfig).map(([id]) => id)),
+    dormant: new Set([...layers.keys()].filter(isDormant)),
     applierOf: (ref: ObjectRef) => {
       const isLetGo = removals.some((it) => it.action !== 'at-risk' && inventoryId(it.ref) === inventoryId(ref))
       return isLetGo ? undefined : future.layerOf(ref)
     },
-  }
-}
-
-async function graphOf(planned: Planned, live: Live, lines: Lines, edits: Edit[], removals: Removal[]): Promise<Graph> {
-  const { future, layers } = planned
-  const releases = await live.flux('HelmRelease')
-  const isHere = ({ plan }: Edit) => !plan.layer.spec?.kubeConfig
-  const deleted = removals.filter(({ action, holder }) => action === 'deleted' && !holder.spec?.kubeConfig)
-  const unapplied = [...future.plans.values()].filter(({ applied }) => !applied)
-  return {
-    planned,
-    live,
-    lines,
-    next: new Map([...layers, ...future.flux('HelmRelease', releases)]),
-    present: new Map([...future.liveLayers, ...releases]),
-    affected: new Set([...edits.filter(isHere).map(({ ref }) => idOf(ref)), ...unapplied.map(({ id }) => id)]),
-    deleted: new Set(deleted.map(({ ref }) => inventoryId(ref))),
-    unbuilt: await unbuiltLayers(planned, edits, live),
   }
 }
 

@@ -6,7 +6,7 @@ import { type FluxKind, type FluxObject, objectId, ownerIdOf, refOf } from '../f
 import { isExemptFromPrune } from '../flux/prune.ts'
 import type { KubeObject } from '../kube/cluster.ts'
 import { append } from '../lists.ts'
-import { at } from '../repo/values.ts'
+import { at, listOf } from '../repo/values.ts'
 import { isBuilt } from './build/builder.ts'
 import { type BuiltObject, refOfBuilt } from './build/output.ts'
 import { isFlux } from './live.ts'
@@ -23,6 +23,17 @@ export interface Declared {
 export function deletesOnRemoval({ spec }: FluxObject): boolean {
   const policy = spec?.deletionPolicy ?? 'MirrorPrune'
   return !spec?.suspend && (policy === 'MirrorPrune' ? at(spec, 'prune') === true : policy !== 'Orphan')
+}
+
+const LISTS = ['dependsOn', 'healthChecks', 'sources', 'artifacts']
+
+/** No API server has validated a manifest yet. Its dry run reports what is left out here. */
+function wellFormed(object: FluxObject): FluxObject {
+  const lists = LISTS.map((field) => [
+    field,
+    listOf(at(object.spec, field)).filter((it) => typeof at(it, 'name') === 'string'),
+  ])
+  return { ...object, spec: { ...object.spec, ...Object.fromEntries(lists) } }
 }
 
 export class Future {
@@ -73,7 +84,9 @@ export class Future {
     const objects = refs
       .filter((ref) => isFlux(ref, kind))
       .flatMap((ref) => this.object(ref, live.get(idOf(ref))) ?? [])
-    return new Map(objects.map((object) => [objectId(object), object]))
+    return new Map(
+      objects.map((object) => [objectId(object), object === live.get(objectId(object)) ? object : wellFormed(object)]),
+    )
   }
 
   /** The id of the layer that applies an object of this cluster. */

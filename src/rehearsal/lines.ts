@@ -6,7 +6,7 @@ import { resolveIn } from '../repo/kustomize.ts'
 import { type KubernetesObject, manifestOf, nameOf, objectsOf } from '../repo/manifest.ts'
 import { at, type Path, textOf } from '../repo/values.ts'
 import { parseDocuments } from '../repo/yaml.ts'
-import { unsetVariableIn } from './build/builder.ts'
+import { isBuilt, unsetVariableIn } from './build/builder.ts'
 import { inputsOf, KUSTOMIZATION_FILES } from './build/inputs.ts'
 import { couldBe, standInFor } from './build/unknown.ts'
 import type { LayerPlan } from './plan.ts'
@@ -140,15 +140,13 @@ export class Lines {
     }
   }
 
-  /** The files of the layer that applies an object. */
+  /** The files of the layer that applies an object. One that broke its own spec is found by the spec that it had. */
   #filesOf(ref: ObjectRef): Files {
     const { future, layers, artifacts } = this.#planned
     const id = future.layerOf(ref) ?? ''
-    const layer = layers.get(id)
+    const next = future.plans.get(id)?.next
+    const layer = next && !isBuilt(next) ? future.liveLayers.get(id) : layers.get(id)
     const served = layer && artifacts.get(sourceIdOf(layer) ?? '')
-    return (
-      future.plans.get(id)?.recipe.inputs.files ??
-      (layer && served ? inputsOf(layer, served.contents).files : new Map())
-    )
+    return layer && served ? inputsOf(layer, served.contents).files : new Map()
   }
 }

@@ -49,7 +49,12 @@ export class Live {
       if (isSecret(ref)) return 'unreadable'
       const resource = await this.resource({ ...ref, version })
       // No object has such a name, and it would be a step in the request's path.
-      if (!resource || (resource.namespaced && !ref.namespace) || /^\.\.?$|[/%]/.test(ref.name)) return undefined
+      if (
+        !resource ||
+        (resource.namespaced && !ref.namespace) ||
+        [ref.name, ref.namespace].some((step) => /^\.\.?$|[/%]/.test(step ?? ''))
+      )
+        return undefined
       return this.cluster.get<BuiltObject>(resource, ref, { managedFields: 'fields' }).catch(ifForbidden)
     })
   }

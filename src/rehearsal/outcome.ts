@@ -22,13 +22,14 @@ export type Trouble = {
   | { code: 'build-failed' | 'layer-not-built'; message: string; cause: Classification }
   | { code: 'apply-refused' | 'prune-refused'; object: ObjectRef; message: string; cause: Classification }
   | { code: 'reference-missing'; object: ObjectRef; target: ObjectRef; field: string; deleted: boolean }
-  | { code: 'chart-missing' | 'chart-unversioned'; object: ObjectRef; path: string }
+  | { code: 'chart-missing' | 'chart-not-released'; object: ObjectRef; path: string }
   | { code: 'dependency-circular'; cycle: string[] }
   | { code: 'data-loss'; object: ObjectRef; road: Road; contents: ObjectRef[]; ofRelease: boolean }
   | { code: 'field-dropped'; object: ObjectRef; fields: string[] }
   | { code: 'not-decrypted'; object: ObjectRef }
   | { code: 'variable-unset'; name: string }
   | { code: 'layer-failing'; message: string }
+  | { code: 'layer-suspended' }
 )
 
 export interface Rehearsal {

@@ -3,7 +3,7 @@
  * goes round, as Flux does, until nothing more changes.
  */
 import type { ObjectRef } from '../findings.ts'
-import { type FluxObject, objectId, refOf, sourceIdOf } from '../flux/objects.ts'
+import { type FluxObject, isFluxKind, refOf, refOfId, sourceIdOf } from '../flux/objects.ts'
 import { mapAtMost } from '../lists.ts'
 import { at } from '../repo/values.ts'
 import type { Builder } from './build/builder.ts'
@@ -70,7 +70,7 @@ class Planner {
   }
 
   async round(future: Future): Promise<Planned> {
-    const { revisions, builder, source } = this.#planning
+    const { revisions, builder } = this.#planning
     const { liveLayers } = this.present
     const layers = future.flux('Kustomization', liveLayers)
     const artifacts = await this.#artifactsIn(future, 'next', revisions.next)
@@ -88,9 +88,9 @@ class Planner {
       if (live && revisions.base && !this.#recipes.has(id))
         this.#recipes.set(id, this.#recipe(live, baseArtifacts, this.present))
       const baseRecipe = await this.#recipes.get(id)
-      const revision = live && sourceIdOf(live) === objectId(source) ? source.status?.artifact?.revision : undefined
-      const applied = live !== undefined && hasApplied(live, revision)
-      const isIdle = layer.spec?.suspend || (applied && recipe.inputs.exists)
+      const applied = live !== undefined && hasApplied(live, await this.#revisionOf(live))
+      // A folder that Flux has built and that we lack is no proof that nothing changes.
+      const isIdle = layer.spec?.suspend || (applied && (recipe.inputs.exists || recipe.inputs.incomplete))
       return isIdle && recipe.key === baseRecipe?.key ? [] : [{ id, layer, live, applied, recipe, baseRecipe }]
     }).then((lists) => lists.flat())
 
@@ -106,6 +106,12 @@ class Planner {
       { ...draft, next: builder.resultOf(draft.recipe), base: draft.baseRecipe && builder.resultOf(draft.baseRecipe) },
     ])
     return { future: new Future(new Map(plans), liveLayers), layers, artifacts, baseArtifacts, converged: true }
+  }
+
+  async #revisionOf(layer: FluxObject): Promise<string | undefined> {
+    const id = sourceIdOf(layer) ?? ''
+    const { kind } = refOfId(id)
+    return isFluxKind(kind) ? (await this.#planning.live.flux(kind)).get(id)?.status?.artifact?.revision : undefined
   }
 
   /** A layer keeps its status, and a suspension that did not come from Git. */

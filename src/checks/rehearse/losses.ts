@@ -1,7 +1,7 @@
 import { idOf } from '../../findings.ts'
 import type { Road, Trouble } from '../../rehearsal/outcome.ts'
 import { someOf } from '../../words.ts'
-import type { Wording } from './findings.ts'
+import type { Wording } from './wording.ts'
 
 const PRUNE_DISABLED = '`kustomize.toolkit.fluxcd.io/prune: disabled`'
 

@@ -28,6 +28,9 @@ export function normalised(object: BuiltObject): BuiltObject {
   const copy = JSON.parse(JSON.stringify(object, isConverted(object) ? withoutNulls : undefined))
   delete copy.status
   delete copy.metadata.creationTimestamp
+  // A CRD often comes with a placeholder for its certificate, which Flux takes out.
+  const client = copy.spec?.conversion?.webhook?.clientConfig
+  if (client && !Buffer.from(String(client.caBundle), 'base64').includes('BEGIN CERTIFICATE')) delete client.caBundle
   return copy
 }
 

@@ -1,9 +1,11 @@
-import { idOf, type ObjectRef } from '../../findings.ts'
+import { type Change, idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, objectId, referenceId, refOf } from '../../flux/objects.ts'
+import { at, textOf } from '../../repo/values.ts'
 import { isBuilt } from '../build/builder.ts'
+import { refOfBuilt } from '../build/output.ts'
 import type { Edit } from '../compare/edits.ts'
-import type { Graph } from '../compare/references.ts'
+import type { Graph } from '../compare/graph.ts'
 import type { Removal } from '../compare/removals.ts'
 import { isFlux } from '../live.ts'
 import type { Touched } from './excuses.ts'
@@ -12,7 +14,7 @@ import type { Touched } from './excuses.ts'
 export function touchedBy(
   edits: Edit[],
   removals: Removal[],
-  rebuilt: ObjectRef[],
+  ofCharts: Change[],
   { planned, next, present }: Graph,
 ): Touched[] {
   const { future } = planned
@@ -46,8 +48,16 @@ export function touchedBy(
     return layer?.spec?.sourceRef !== undefined && !planned.artifacts.has(referenceId(layer, layer.spec.sourceRef))
   }
 
+  // A policy changes with its parameters.
+  const names = new Set(touched.filter(({ unsure }) => !unsure).map(({ ref }) => ref.name))
+  for (const { object, plan } of future.declared.values()) {
+    const parameters = textOf(at(object, 'spec', 'paramRef', 'name'))
+    if (parameters && names.has(parameters))
+      touched.push({ ref: refOfBuilt(object), layer: plan.id, action: 'changed', versions: [object] })
+  }
+
   // A release changes with its spec or its chart, and a layer of another source with that source.
-  const ids = new Set([...touched.map(({ ref }) => ref), ...rebuilt].map(idOf))
+  const ids = new Set([...touched.map(({ ref }) => ref), ...ofCharts.map(({ object }) => object)].map(idOf))
   for (const [id, object] of new Map([...present, ...next])) {
     const feed = object.kind === 'HelmRelease' ? object.spec?.chartRef : isForeign(object) && object.spec?.sourceRef
     if (!(object.kind === 'HelmRelease' && ids.has(id)) && !(feed && ids.has(referenceId(object, feed)))) continue

@@ -6,7 +6,7 @@ import { type Inputs, inputsOf } from './inputs.ts'
 import { hasStandIn } from './unknown.ts'
 import { type ConfigMapReader, type Variables, variablesOf } from './variables.ts'
 
-const BUILD_FIELDS = [
+export const BUILD_FIELDS = [
   ...['targetNamespace', 'namePrefix', 'nameSuffix', 'patches', 'images', 'components', 'ignoreMissingComponents'],
   ...['buildMetadata', 'commonMetadata', 'postBuild', 'decryption', 'kubeConfig'],
 ]

@@ -1,11 +1,15 @@
 /** What the builds themselves say, before any object is tried. */
+
+import { type Change, idOf } from '../../findings.ts'
 import { conditionOf } from '../../flux/conditions.ts'
+import { sourceIdOf } from '../../flux/objects.ts'
 import type { Retrier } from '../attempt/retrier.ts'
 import { isBuilt } from '../build/builder.ts'
 import { withVariables } from '../build/unknown.ts'
 import type { Lines } from '../lines.ts'
 import type { Trouble } from '../outcome.ts'
-import type { LayerPlan } from '../plan.ts'
+import { appliedBuild, type LayerPlan } from '../plan.ts'
+import type { Planned } from '../planner.ts'
 
 /** The end of a wrapped error is its cause. Paths and line numbers differ from one build to the next. */
 const gistOf = (message: string): string =>
@@ -27,7 +31,7 @@ export function buildTroubles(plan: LayerPlan, retrier: Retrier, lines: Lines): 
   const { id: layer, next, base, applied } = plan
   if (isBuilt(next)) {
     const { unset: name } = next
-    const isNew = name && !(isBuilt(base) && base.unset === name)
+    const isNew = name && appliedBuild(plan)?.unset !== name
     return isNew ? [{ code: 'variable-unset', layer, name, location: lines.ofVariable(plan, name) }] : []
   }
   if ('skipped' in next) return []
@@ -46,9 +50,20 @@ export function buildTroubles(plan: LayerPlan, retrier: Retrier, lines: Lines): 
   ]
 }
 
-/** A layer that Flux has given up on, for a reason that no dry run shows. */
-export function standingFailure({ id, live }: LayerPlan): Trouble[] {
-  const ready = live && conditionOf(live, 'Ready')
-  if (ready?.status !== 'False' || ready.reason === 'DependencyNotReady') return []
-  return [{ code: 'layer-failing', layer: id, message: `${ready.reason}: ${ready.message}`, alreadyFailing: true }]
+/** Layers that would not deploy for a reason that no dry run shows: a suspension, or a failure that stays as it is. */
+export function standingTroubles(
+  { future, layers, artifacts }: Planned,
+  troubles: Trouble[],
+  changes: Change[],
+): Trouble[] {
+  const changed = new Set(changes.map(({ layer }) => layer))
+  return [...layers].flatMap(([id, layer]): Trouble[] => {
+    if (changed.has(id))
+      return future.plans.get(id)?.layer.spec?.suspend ? [{ code: 'layer-suspended', layer: id }] : []
+    const live = future.liveLayers.get(id)
+    const ready = live && artifacts.has(sourceIdOf(layer) ?? '') ? conditionOf(live, 'Ready') : undefined
+    if (ready?.status !== 'False' || ready.reason === 'DependencyNotReady') return []
+    if (troubles.some((it) => it.layer === id) || changes.some(({ object }) => idOf(object) === id)) return []
+    return [{ code: 'layer-failing', layer: id, message: `${ready.reason}: ${ready.message}`, alreadyFailing: true }]
+  })
 }

@@ -8,7 +8,7 @@ import { hasStandIn } from '../build/unknown.ts'
 import type { Trouble } from '../outcome.ts'
 import { type Contents, pathInArtifact } from '../source/contents.ts'
 import { below, pathsThatDiffer, readFile } from '../source/files.ts'
-import type { Graph } from './references.ts'
+import type { Graph } from './graph.ts'
 
 const NOT_RENDERED = 'Its chart changes, and charts are not rendered.'
 
@@ -52,7 +52,7 @@ export function compareCharts({ planned, lines, next, present, affected }: Graph
       old?.version === chart.version &&
       at(release.spec, 'chart', 'spec', 'reconcileStrategy') !== 'Revision'
     ) {
-      troubles.push({ code: 'chart-unversioned', layer, object, path, location: chart.location })
+      troubles.push({ code: 'chart-not-released', layer, object, path, location: chart.location })
     } else if (!affected.has(id)) {
       const versions = chart && [{ of: 'chart' as const, name: chart.name, from: old?.version, to: chart.version }]
       changes.push({ action: 'changed', object, layer, versions, notRehearsed: NOT_RENDERED })

@@ -1,6 +1,8 @@
 /** The objects that Flux would create or alter. */
+
 import { isDeepStrictEqual } from 'node:util'
 import type { ObjectRef } from '../../findings.ts'
+import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { objectId, ownerIdOf } from '../../flux/objects.ts'
 import { mapAtMost } from '../../lists.ts'
 import { at } from '../../repo/values.ts'
@@ -46,13 +48,15 @@ export async function editsOf(future: Future, live: Live): Promise<Edit[]> {
       before && (!isDeepStrictEqual(before.objects.get(id), object) || (encrypted && ciphertextChanged(plan, ref)))
     if (differs === false && plan.applied) return []
 
-    const found = plan.layer.spec?.kubeConfig ? 'unreadable' : await live.get(ref, typeOfBuilt(object).version)
+    // A name with a variable from a Secret is known only from an inventory.
+    const held = (hasStandIn(id) && inventoryOf(plan.live ?? {}).find((entry) => couldBe(id, entry))) || id
+    const lookUp = () => live.get(held === id ? ref : parseInventoryId(held), typeOfBuilt(object).version)
+    const found = plan.layer.spec?.kubeConfig ? 'unreadable' : await lookUp()
     const present = found === 'unreadable' ? undefined : found
     if (isSkipped(object.metadata, present?.metadata)) return []
-    const key = keyIn(plan.layer, id)
-    const holders = future.holders.get(key) ?? (hasStandIn(key) ? heldAs(future, key) : [])
+    const holders = future.holders.get(keyIn(plan.layer, held)) ?? []
     const owners = present ? [ownerIdOf(present) ?? plan.id] : holders.map(objectId)
-    const exists = present !== undefined || (holders.length > 0 && (found === 'unreadable' || !future.holders.has(key)))
+    const exists = present !== undefined || (found === 'unreadable' && holders.length > 0)
     const hasMoved = holders.length > 0 && !owners.includes(plan.id)
     const action = !exists ? 'created' : hasMoved ? 'moved' : 'changed'
     const edit = { plan, ref, object, live: present, action, encrypted } as const
@@ -62,8 +66,6 @@ export async function editsOf(future: Future, live: Live): Promise<Edit[]> {
   })
   return edits.flat()
 }
-
-const heldAs = ({ holders }: Future, key: string) => [...holders].find(([held]) => couldBe(key, held))?.[1] ?? []
 
 /** Masks hide it from a comparison of builds. */
 function ciphertextChanged({ recipe, baseRecipe }: LayerPlan, ref: ObjectRef): boolean {

@@ -1,4 +1,5 @@
 /** What the rehearsal could not see. */
+import { isDeepStrictEqual } from 'node:util'
 import { idOf } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { refOfId, sourceIdOf } from '../../flux/objects.ts'
@@ -6,16 +7,24 @@ import { mapAtMost } from '../../lists.ts'
 import { at } from '../../repo/values.ts'
 import { someOf } from '../../words.ts'
 import { isBuilt } from '../build/builder.ts'
+import { BUILD_FIELDS } from '../build/recipe.ts'
+import { withVariables } from '../build/unknown.ts'
 import { isFlux, type Live, READS_AT_ONCE } from '../live.ts'
 import type { LayerPlan } from '../plan.ts'
 import type { Planned } from '../planner.ts'
 import type { Revisions } from '../source/base.ts'
 import type { Edit } from './edits.ts'
 
-/** The layers that the change creates or alters on another source. */
+const alters = ({ live, object }: Edit, fields: string[]): boolean =>
+  fields.some((field) => !isDeepStrictEqual(at(live, 'spec', field), at(object, 'spec', field)))
+
+/** The layers of other sources that the change creates, or has build something else. */
 function foreignLayers({ layers, artifacts }: Planned, edits: Edit[]): string[] {
   return edits
-    .filter(({ ref }) => isFlux(ref, 'Kustomization'))
+    .filter(
+      (edit) =>
+        isFlux(edit.ref, 'Kustomization') && (!edit.live || alters(edit, ['path', 'sourceRef', ...BUILD_FIELDS])),
+    )
     .map(({ ref }) => idOf(ref))
     .filter((id) => {
       const layer = layers.get(id)
@@ -45,18 +54,15 @@ export function gapsOf(planned: Planned, plans: LayerPlan[], edits: Edit[], { ba
   if (foreign.length > 0)
     gaps.push(`What ${someOf(foreign, 5)} would apply is unknown: it comes from another source or cluster.`)
   const [source] = planned.artifacts.keys()
-  const moves = ({ live, object }: Edit) =>
-    ['url', 'ref'].some(
-      (field) => JSON.stringify(at(live, 'spec', field)) !== JSON.stringify(at(object, 'spec', field)),
-    )
-  if (edits.some((edit) => idOf(edit.ref) === source && moves(edit)))
+
+  if (edits.some((edit) => idOf(edit.ref) === source && alters(edit, ['url', 'ref'])))
     gaps.push(`${source} would follow another URL or ref, whose files were not read.`)
   if (!planned.converged) gaps.push('The layers kept making further layers, so the deepest were not built.')
   if (base) return gaps
 
   const unsure = edits
     .filter(({ plan, evidence }) => evidence === 'none' && plans.includes(plan))
-    .map(({ ref }) => idOf(ref))
+    .map(({ ref }) => withVariables(idOf(ref)))
   const hasCharts = [...next.keys()].some((path) => path.endsWith('Chart.yaml'))
   const unseen = [...unsure, ...(hasCharts ? ['the charts in the checkout'] : [])]
   if (unseen.length > 0)

@@ -5,7 +5,7 @@ import { join, posix } from 'node:path'
 import { dump, load } from 'js-yaml'
 import picomatch from 'picomatch/posix.js'
 import { type FluxObject, referenceId } from '../../flux/objects.ts'
-import { at, isMapping, listOf, textOf } from '../../repo/values.ts'
+import { at, isMapping, listOf, textOf, textsOf } from '../../repo/values.ts'
 import { Contents, pathInArtifact } from './contents.ts'
 import { readFile, type SourceFile } from './files.ts'
 
@@ -18,7 +18,7 @@ interface Copy {
 
 interface Output {
   name: string
-  copy?: Copy[]
+  copy: Copy[]
 }
 
 /** One that fails makes no artifact at all. */
@@ -39,15 +39,15 @@ export function generate(generator: FluxObject, sourceId: string, source: Conten
   const aliases = (generator.spec?.sources ?? []).filter((it) => referenceId(generator, it) === sourceId)
   const isOurs = (path?: string) => aliases.some(({ alias }) => alias === splitAlias(path)[0])
   const generated: Generated = { outputs: new Map() }
-  for (const { name, copy = [] } of outputsOf(generator, source)) {
+  for (const { name, copy } of outputsOf(generator, source)) {
     const output = new Contents()
     generated.outputs.set(referenceId(generator, { kind: 'ExternalArtifact', name }), output)
     for (const step of copy) {
-      if (!isOurs(step.from) || step.strategy === 'Extract') output.gaps.push(pathInArtifact(splitAlias(step.to)[1]))
-      else if (!source.isGap(pathInArtifact(splitAlias(step.from)[1])) && copyInto(output, source, step, scratch))
-        continue
-      else if (source.gaps.length > 0) output.gaps.push(pathInArtifact(splitAlias(step.to)[1]))
-      else generated.failure ??= { message: `no files match pattern '${step.from}'`, from: step.from }
+      const [from = '', to = ''] = [step.from, step.to].map((path) => pathInArtifact(splitAlias(path)[1]))
+      if (!isOurs(step.from) || step.strategy === 'Extract' || source.isGap(from)) output.gaps.push(to)
+      else if (!copyInto(output, source, step, scratch)) {
+        generated.failure ??= { message: `no files match pattern '${step.from}'`, from: step.from }
+      }
     }
   }
   return generated
@@ -55,7 +55,8 @@ export function generate(generator: FluxObject, sourceId: string, source: Conten
 
 /** A `pathPattern` repeats the outputs for each folder that it matches. */
 function outputsOf({ spec }: FluxObject, source: Contents): Output[] {
-  const outputs = listOf(at(spec, 'artifacts')) as Output[]
+  const isCopy = (step: unknown): step is Copy => ['from', 'to'].every((field) => typeof at(step, field) === 'string')
+  const outputs = (spec?.artifacts ?? []).map((it) => ({ name: it.name, copy: listOf(at(it, 'copy')).filter(isCopy) }))
   const steps = splitAlias(textOf(at(spec, 'pathPattern')))[1]?.replace(/\/$/, '')
   if (!steps) return outputs
   const names = [...steps.matchAll(/\{(\w+)\}/g)].map(([placeholder]) => placeholder)
@@ -72,19 +73,21 @@ function outputsOf({ spec }: FluxObject, source: Contents): Output[] {
     const fill = (text: string) => text.replace(/\{\w+\}/g, (name) => values[names.indexOf(name)] ?? name)
     return outputs.map(({ name, copy }) => ({
       name: fill(name).toLowerCase(),
-      copy: copy?.map((step) => ({ ...step, from: fill(step.from), to: fill(step.to) })),
+      copy: copy.map((step) => ({ ...step, from: fill(step.from), to: fill(step.to) })),
     }))
   })
 }
 
 /** Copies as `cp -r` does, and says whether there was anything to copy. */
-function copyInto(output: Contents, source: Contents, { from, to, exclude = [], strategy }: Copy, scratch: string) {
+function copyInto(output: Contents, source: Contents, { from, to, exclude, strategy }: Copy, scratch: string) {
   const pattern = pathInArtifact(splitAlias(from)[1])
   const target = pathInArtifact(splitAlias(to)[1])
   const steps = pattern.split('/')
   const firstGlob = steps.findIndex((step) => GLOB_CHARACTER.test(step))
   const root = (firstGlob < 0 ? pattern : steps.slice(0, firstGlob).join('/')) || '.'
-  const exclusions = exclude.filter(Boolean).map((glob) => matcher(glob.includes('/') ? glob : `**/${glob}`))
+  const exclusions = textsOf(exclude)
+    .filter(Boolean)
+    .map((glob) => matcher(glob.includes('/') ? glob : `**/${glob}`))
   const isExcluded = (path: string) =>
     exclusions.some((matches) => matches(path) || matches(posix.relative(root, path)))
 

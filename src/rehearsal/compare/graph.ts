@@ -1,0 +1,49 @@
+/** Flux's own objects before and after the change, for the checks of how they refer to each other. */
+import { idOf } from '../../findings.ts'
+import { inventoryId } from '../../flux/inventory.ts'
+import type { FluxObject } from '../../flux/objects.ts'
+import type { Lines } from '../lines.ts'
+import type { Live } from '../live.ts'
+import type { Planned } from '../planner.ts'
+import type { Edit } from './edits.ts'
+import { unbuiltLayers } from './gaps.ts'
+import type { Removal } from './removals.ts'
+
+export interface Graph {
+  planned: Planned
+  live: Live
+  lines: Lines
+  /** Kustomizations and HelmReleases, as the change leaves them and as they are. */
+  next: Map<string, FluxObject>
+  present: Map<string, FluxObject>
+  /** The ids of those that the change creates or alters, or that Flux has yet to apply. */
+  affected: Set<string>
+  /** The inventory ids of what the change deletes. */
+  deleted: Set<string>
+  /** The ids of the layers that we could not build, and that may create anything. */
+  unbuilt: string[]
+}
+
+export async function graphOf(
+  planned: Planned,
+  live: Live,
+  lines: Lines,
+  edits: Edit[],
+  removals: Removal[],
+): Promise<Graph> {
+  const { future, layers } = planned
+  const releases = await live.flux('HelmRelease')
+  const isHere = ({ plan }: Edit) => !plan.layer.spec?.kubeConfig
+  const deleted = removals.filter(({ action, holder }) => action === 'deleted' && !holder.spec?.kubeConfig)
+  const unapplied = [...future.plans.values()].filter(({ applied }) => !applied)
+  return {
+    planned,
+    live,
+    lines,
+    next: new Map([...layers, ...future.flux('HelmRelease', releases)]),
+    present: new Map([...future.liveLayers, ...releases]),
+    affected: new Set([...edits.filter(isHere).map(({ ref }) => idOf(ref)), ...unapplied.map(({ id }) => id)]),
+    deleted: new Set(deleted.map(({ ref }) => inventoryId(ref))),
+    unbuilt: await unbuiltLayers(planned, edits, live),
+  }
+}
