@@ -24,7 +24,7 @@ export async function run(input: Omit<RunContext, 'signal'>): Promise<Report> {
   const context = { ...input, signal: stop.signal }
   const chose = (group: readonly CheckName[]) => group.some((check) => checks.includes(check))
   const groups: Promise<Results>[] = []
-  if (chose(['rehearse'])) groups.push(import('./checks/rehearse/index.ts').then((it) => it.runRehearsal(context)))
+  if (chose(['rehearse'])) groups.push(import('./checks/before-merge.ts').then((it) => it.runRehearsal(context)))
   else if (chose(CLUSTER_CHECKS)) groups.push(import('./checks/cluster.ts').then((it) => it.runClusterChecks(context)))
   if (chose(FILE_CHECKS)) groups.push(runFileChecks(context))
 

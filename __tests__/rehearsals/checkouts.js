@@ -42,7 +42,8 @@ export default [
     expect: usage(finding('source-root-wrong', 'apps')),
   },
   {
-    name: 'edits and new files that are not committed count',
+    name: 'in a terminal, edits and new files that are not committed count',
+    command: true,
     history: 'full',
     async arrange(s) {
       await family(s)

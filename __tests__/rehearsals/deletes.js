@@ -160,6 +160,7 @@ export default [
   },
   {
     name: 'renaming the layer that holds a claim is a loss',
+    unproven: 'it is a race',
     history: EITHER_WAY,
     arrange: holdingClaim(RENAMED),
     pushed: 'pass',
@@ -184,6 +185,7 @@ export default [
   },
   {
     name: 'moving a claim to another layer is a loss',
+    unproven: 'it is a race',
     arrange: holdingClaim({ apps: [configMap('web')], infra: [configMap('base'), claim('data')] }),
     pushed: 'pass',
     expect: red(finding('data-loss', 'may prune it').on('infra/persistentvolumeclaim-data.yaml', 'name: data')),
@@ -198,6 +200,7 @@ export default [
   },
   {
     name: 'switching prune off in the change that removes a claim is too late',
+    unproven: 'it is a race',
     arrange: holdingClaim({ cluster: [layer('apps', { prune: false }), layer('infra')], apps: [configMap('web')] }),
     pushed: 'pass',
     expect: red(finding('data-loss', '/data')),
@@ -223,6 +226,7 @@ export default [
   },
   {
     name: 'removing the owner of a claim is a loss',
+    unproven: 'no garbage collector runs',
     async arrange(s) {
       await edit([configMap('database')], [])(s)
       const { uid } = (await s.get('ConfigMap/database')).metadata
@@ -244,7 +248,14 @@ export default [
   {
     name: 'a new releaseName loses the claims of the old release',
     arrange: releaseEdit({ releaseName: 'postgres' }),
+    // No controller lifts the claim's finalizer here, so the new release would meet the old claim.
     pushed: false,
+    expect: red(finding('data-loss', '/data', 'uninstalls')),
+  },
+  {
+    name: "a release's new targetNamespace loses its claims",
+    arrange: releaseEdit({ targetNamespace: 'default' }),
+    pushed: 'pass',
     expect: red(finding('data-loss', '/data', 'uninstalls')),
   },
   {

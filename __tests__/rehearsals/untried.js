@@ -60,17 +60,16 @@ export default [
     name: 'an object whose CRD may come with a release in an earlier layer',
     async arrange(s) {
       s.remote.charts.publish({ ...chart('1.0.0'), 'crds/widgets.yaml': JSON.stringify(definition(s)) })
-      await family(s, { spec: { dependsOn: ['infra'] } })
-      const cluster = [layer('apps', { dependsOn: ['infra'] }), layer('infra')]
+      const cluster = [layer('apps', { dependsOn: ['infra'] }), layer('infra', { wait: true })]
+      await s.deployed([layer('cluster')], { cluster, apps: [configMap('web')], infra: [configMap('base')] })
       const infra = [
         configMap('base'),
         source(s.remote.host, 'HelmRepository', { name: 'charts' }),
         release('operator'),
       ]
-      await s.push({ cluster, infra, apps: [configMap('web'), widget(s)] })
+      await s.push({ infra, apps: [configMap('web'), widget(s)] })
     },
-    // Whether Flux comes to the object before or after the chart is a race.
-    pushed: false,
+
     expect: green([
       'created HelmRepository/charts',
       'created HelmRelease/operator',
@@ -84,6 +83,16 @@ export default [
     pushed: false,
     expect: green([
       'changed ValidatingAdmissionPolicy/$: may not try',
+      'changed ConfigMap/web: policy that refuses it',
+    ]),
+  },
+  {
+    name: 'an object whose policy is deleted',
+    arrange: underPolicy(() => []),
+    pushed: false,
+    expect: green([
+      'deleted ValidatingAdmissionPolicy/$: may not try',
+      'deleted ValidatingAdmissionPolicyBinding/$: may not try',
       'changed ConfigMap/web: policy that refuses it',
     ]),
   },

@@ -45,6 +45,18 @@ export async function checkAgreement(row, report, stage, source) {
     report.changes.some(({ notRehearsed }) => notRehearsed)
   assert.ok(row.pushed === undefined || hasExcuse, 'only a loss, or something that was not tried, lets the two differ')
   assert.equal(deploy.report.verdict, row.pushed ?? report.verdict, `the deploy's verdict\n${deploy.stdout}`)
+  for (const { object } of row.unproven ? [] : report.findings.filter(({ code }) => code === 'data-loss')) {
+    const { group, kind, namespace, name } = object
+    const isLost = async () => {
+      const live = await stage.cluster.client.get({
+        apiVersion: group ? `${group}/v1` : 'v1',
+        kind,
+        metadata: { namespace, name },
+      })
+      return !live || live.metadata.deletionTimestamp
+    }
+    await stage.until(`the loss of ${kind}/${name}`, isLost)
+  }
   if (report.verdict !== 'pass' || deploy.report.verdict !== 'pass' || report.changesIncomplete) return
 
   // A removed layer empties itself in its own time, and a moved object may be deleted on its way.

@@ -43,7 +43,7 @@ function checkChanges({ changes }, wanted, shorten) {
 }
 
 /** In every row it writes nothing but dry runs, sends those only for what it reports, and asks for no Secret. */
-function checkConduct({ report, stdout, summary }, { proxy }) {
+function checkConduct({ report, stdout, summary = '' }, { proxy }) {
   const reported = [...(report.changes ?? []), ...report.findings].flatMap(({ object, message }) => [
     object?.name,
     message,
@@ -74,7 +74,8 @@ export function checkRehearsal({ expect: wanted, verify, history }, run, stage) 
   if (wanted.changes) checkChanges(report, wanted.changes, (text) => text.replaceAll(stage.namespace, '$'))
   if (wanted.gap) assert.ok(report.changesIncomplete?.join().includes(wanted.gap), `no gap says ${wanted.gap}`)
   else if (wanted.class === 'none') assert.equal(report.changesIncomplete, undefined)
-  if (report.changes) assert.equal(run.stdout.includes('against the live objects'), history === 'none', 'the base')
+  if (report.changes)
+    assert.equal((run.stdout + run.stderr).includes('against the live objects'), history === 'none', 'the base')
   checkConduct(run, stage)
   verify?.(stage, run)
 }

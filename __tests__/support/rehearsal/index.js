@@ -1,9 +1,13 @@
-/** Plays a row of __tests__/rehearsals/. See docs/testing.md. */
+/**
+ * Plays a row of __tests__/rehearsals/, as the shipped account. With Flux's own controllers the change is then deployed,
+ * and must come out the same. `pushed` gives the deploy's verdict where the two may differ, or is `false` for a row
+ * that can't be deployed here. A loss must really happen, unless `unproven` says why it may not.
+ */
 import assert from 'node:assert/strict'
 import { createHash } from 'node:crypto'
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { startAction } from '../action.js'
+import { startAction, startCli } from '../action.js'
 import { writeFiles } from '../files.js'
 import { output } from '../programs.js'
 import { createStage } from '../stage/index.js'
@@ -54,7 +58,8 @@ export async function playRehearsal(backend, row) {
       env: { ...NO_NETWORK, ...stage.env },
       inputs,
     }
-    stage.judge = startAction(job)
+    const flags = Object.entries(inputs).flatMap(([name, value]) => [`--${name}`, value])
+    stage.judge = row.command ? startCli([...flags, '--json'], job) : startAction(job)
     await row.during?.(stage)
     const run = await stage.judge.result
     stage.judge = undefined

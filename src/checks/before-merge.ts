@@ -1,14 +1,14 @@
 /** Runs the rehearsal, and `retired` if it is chosen too, over one connection. */
-import type { RunContext } from '../../context.ts'
-import type { Results } from '../../findings.ts'
-import { connect } from '../../kube/connect.ts'
-import { requireFlux } from '../../rehearsal/build/flux.ts'
-import { rehearse } from '../../rehearsal/index.ts'
-import { clusterFailure } from '../cluster-failure.ts'
-import { checkRetiredBeforeMerge } from '../retired/before-merge.ts'
-import { readRetiredList } from '../retired/list.ts'
-import { troubleFindings } from './findings.ts'
-import { remarksOf } from './remarks.ts'
+import type { RunContext } from '../context.ts'
+import type { Results } from '../findings.ts'
+import { connect } from '../kube/connect.ts'
+import { requireFlux } from '../rehearsal/build/flux.ts'
+import { rehearse } from '../rehearsal/index.ts'
+import { clusterFailure } from './cluster-failure.ts'
+import { troubleFindings } from './rehearse/findings.ts'
+import { remarksOf } from './rehearse/remarks.ts'
+import { readRetiredList } from './retired/list.ts'
+import { checkRetiredBeforeMerge } from './retired/rehearsed.ts'
 
 export async function runRehearsal(context: RunContext): Promise<Results> {
   const { settings, signal, progress } = context
