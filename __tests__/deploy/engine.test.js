@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest'
 import { selector } from '../../src/deploy/selection.ts'
 import { blocked, failedAt, fluxObject, NEW, OLD, readyAt, runningAt } from '../flux/objects.js'
-import { layer, source, stillLife } from './still-life.js'
+import { answered, holding, layer, source, stillLife } from './still-life.js'
 import { EPOCH } from './virtual-flux.js'
 
 const TOKEN = 'reconcile.fluxcd.io/requestedAt'
@@ -14,17 +14,8 @@ const childOf = (name) => ({
   labels: { 'kustomize.toolkit.fluxcd.io/name': name, 'kustomize.toolkit.fluxcd.io/namespace': 'ns' },
 })
 const needs = (...names) => ({ dependsOn: names.map((name) => ({ name })) })
-const holding = (state, ...ids) => ({
-  ...state,
-  status: { ...state.status, inventory: { entries: ids.map((id) => ({ id })) } },
-})
 const only = (...include) => ({ kustomizations: selector({ include, exclude: [] }) })
 const applyFailed = (message) => failedAt(NEW, 'ReconciliationFailed', message)
-
-function answered(object, token) {
-  const metadata = { ...object.metadata, annotations: { [TOKEN]: token } }
-  return { ...object, metadata, status: { ...object.status, lastHandledReconcileAt: token } }
-}
 
 describe('a release', () => {
   const parent = (state) => layer('apps', holding(state, 'ns_web_helm.toolkit.fluxcd.io_HelmRelease'))

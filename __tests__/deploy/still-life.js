@@ -1,4 +1,5 @@
 import { fluxObject, NEW } from '../flux/objects.js'
+import { TOKEN } from './virtual-flux.js'
 import { engineOf } from './virtual-gate.js'
 
 export const layer = (name, state, spec = {}, metadata = {}) =>
@@ -11,12 +12,23 @@ export const layer = (name, state, spec = {}, metadata = {}) =>
 export const source = (revision = NEW, spec = {}) =>
   fluxObject('GitRepository', 'repo', { spec, conditions: { Ready: ['True'] }, status: { artifact: { revision } } })
 
+export const holding = (state, ...ids) => ({
+  ...state,
+  status: { ...state.status, inventory: { entries: ids.map((id) => ({ id })) } },
+})
+
+export function answered(object, token) {
+  const metadata = { ...object.metadata, annotations: { [TOKEN]: token } }
+  return { ...object, metadata, status: { ...object.status, lastHandledReconcileAt: token } }
+}
+
 /** An Engine in front of a cluster that changes only when a test says so. Lists and lookups are answered at once. */
 export function stillLife(initial, options, answers = {}) {
   const engine = engineOf(options)
   const objects = new Map()
   const collectionOf = ({ kind, metadata: { namespace, name } }) =>
     kind === 'GitRepository' && name === 'repo' ? { kind, namespace, name } : { kind }
+  const resets = []
   let version = 0
   let now = 0
 
@@ -39,10 +51,11 @@ export function stillLife(initial, options, answers = {}) {
   function decide(requests = []) {
     const decision = engine.decide(now)
     requests.push(...decision.requests.map(({ id, purpose }) => `${purpose} ${id}`))
+    resets.push(...decision.requests.filter(({ reset }) => reset).map(({ id }) => id))
     for (const collection of decision.lists) list(collection, decision.tick)
     for (const lookup of decision.lookups)
       engine.observe({ type: 'result', lookup, result: answers[lookup.about]?.(lookup) ?? [] }, now)
-    if (decision.lists.length + decision.lookups.length > 0) return decide(requests)
+    if (!decision.verdict && decision.lists.length + decision.lookups.length > 0) return decide(requests)
     const problems = decision.verdict?.problems.map(({ code, id }) => `${code} ${id}`)
     return { verdict: problems?.length === 0 ? 'green' : problems, requests, wakeAt: decision.wakeAt }
   }
@@ -53,6 +66,7 @@ export function stillLife(initial, options, answers = {}) {
   list({ kind: 'Kustomization' }, 0)
   return {
     engine,
+    resets,
     /** Lets time pass, and decides. */
     after(ms) {
       now += ms

@@ -13,7 +13,7 @@ import type { Assessment } from './rules/standing.ts'
 import { namespacesOf } from './selection.ts'
 import type { ObjectState } from './state/object.ts'
 import type { Target } from './state/target.ts'
-import type { LayerWarnings } from './warnings.ts'
+import type { WarningEvents } from './warning-events.ts'
 import { Watches } from './watches.ts'
 
 /** A judged Kustomization or HelmRelease, as it is now. */
@@ -21,7 +21,7 @@ export type LayerUpdate = ObjectState & { standing: Assessment }
 
 interface Following {
   options: DeployOptions
-  warnings: LayerWarnings
+  warnings: WarningEvents
   /** End as soon as the present state is known, without waiting for Flux. */
   snapshot: boolean
   /** Hears of the layers that may have changed, after each decision once the source serves the change. */

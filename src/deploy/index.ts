@@ -6,12 +6,12 @@ import { resolveOptions } from './options.ts'
 import { type DeployOutcome, expectedText } from './outcome.ts'
 import { followRollouts } from './rollouts/follow.ts'
 import { selector } from './selection.ts'
-import { LayerWarnings } from './warnings.ts'
+import { WarningEvents } from './warning-events.ts'
 
 /** Waits for the deploy to end. For `prune` alone it only looks, since that needs no more than the layers. */
 export async function followDeploy(context: RunContext, cluster: Cluster): Promise<DeployOutcome> {
   const { checks } = context.settings
-  const warnings = new LayerWarnings(cluster)
+  const warnings = new WarningEvents(cluster)
   const snapshot = !checks.includes('reconcile') && !checks.includes('rollout')
   const passive = snapshot && { requestReconcile: false, retryWindowMs: 0, helmReleases: selector('none') }
   const options = { ...(await resolveOptions(context, cluster)), ...passive }

@@ -84,6 +84,11 @@ const RELEASE_OUTCOME = /^(?:Install|Upgrade|Test|Rollback|Uninstall)(?:Failed|S
 
 export const isReleaseOutcome = ({ reason }: Failure): boolean => RELEASE_OUTCOME.test(reason)
 
+/** Whether a pass that has ended got past its dependencies and its source, to its values or variables. */
+export const hasReadConfig = (reading: Reading): boolean =>
+  reading.phase === 'ready' ||
+  (reading.phase === 'failed' && !['ArtifactFailed', 'SourceNotReady'].includes(reading.failure.reason))
+
 const WAITED =
   /timeout waiting|timed out waiting|context deadline exceeded$|not ready|stalled resources|\bhooks? |(?:pre|post)-\w+/m
 

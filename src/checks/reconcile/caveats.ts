@@ -12,7 +12,9 @@ import { resumeAdvice } from './layer.ts'
 /** One warning for all the objects that have the same caveat. */
 export function caveatFindings({ standings, options }: DeployOutcome): PlacedFinding[] {
   const groups = new Map<string, [{ id: string; caveat: Caveat }, ...{ id: string; caveat: Caveat }[]]>()
-  for (const [id, { caveat }] of standings) if (caveat) append(groups, JSON.stringify(caveat), { id, caveat })
+  for (const [id, { caveats = [] }] of standings) {
+    for (const caveat of caveats) append(groups, JSON.stringify(caveat), { id, caveat })
+  }
   return [...groups.values()].map((group) => {
     const [{ id, caveat }] = group
     const object = refOfId(id)

@@ -30,7 +30,8 @@ export class Barrier {
       ({ collection: { kind, name } }) => !name && (kind === 'Kustomization' || this.#kindsInUse.has(kind)),
     )
     const layerLists = lists.filter(({ collection }) => collection.kind === 'Kustomization')
-    const others = layerLists.length > 1 ? lists : lists.filter((list) => !layerLists.includes(list))
+    const areInOrder = layerLists.length === 1 && !this.#kindsInUse.has('ResourceSet')
+    const others = areInOrder ? lists.filter((list) => !layerLists.includes(list)) : lists
     const listedSince = Math.min(...others.map(({ since }) => since))
     const survived = (key: string) => listedSince >= Math.min(this.#proposed.get(key) ?? tick, lastAppliedTick)
     if (keys.some(survived)) return { verdict: { problems: problems.filter((it) => survived(keyOf(it))) }, lists: [] }

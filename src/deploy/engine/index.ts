@@ -137,7 +137,7 @@ export class Engine {
     }
     const failures = [...byActivity.failed].flatMap((id) => byId.get(id) ?? [])
     // "Not caused by this change" must wait for the layers that could prove it wrong.
-    if (!failures.every((it) => it.mayClearChange)) return failures.flatMap(({ problem }) => problem ?? [])
+    if (!failures.every((it) => it.mayBeUnrelated)) return failures.flatMap(({ problem }) => problem ?? [])
     return target && !isApplying ? this.#problemsOfStandstill(decision, moment) : undefined
   }
 

@@ -137,8 +137,8 @@ export class Standings {
   }
 }
 
-const keyOf = ({ role, activity, waitsFor, problem, mayClearChange }: Assessment) =>
-  [role, activity, waitsFor, problem?.code, problem?.id, mayClearChange].join()
+const keyOf = ({ role, activity, waitsFor, problem, mayBeUnrelated }: Assessment) =>
+  [role, activity, waitsFor, problem?.code, problem?.id, mayBeUnrelated].join()
 
 /** Whatever was concluded without a kind that it needed is void. */
 const lookingUp = (standing: Assessment | undefined): Assessment => ({

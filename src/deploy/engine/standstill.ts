@@ -37,13 +37,14 @@ export function resolveStandstill(
     return state && (state.attempts.confirmAfter?.tick ?? -1) < standings.lastProgressTick ? state.id : []
   })
   if (confirm.length > 0) return { problems: [], confirm }
-  const clearsChange = cycles.length === 0 && reds.every((it) => it.mayClearChange)
-  if (clearsChange && [...standings.byActivity.checking].some((id) => !stuck.has(id))) return { problems: [], confirm }
+  const clearsChange = cycles.length === 0 && reds.every((it) => it.mayBeUnrelated)
+  if (clearsChange && [...standings.byActivity.checking].some((id) => !stuck.has(id)))
+    return { problems: [], confirm: [] }
   const problems = [
     ...reds.flatMap(({ problem }) => problem ?? []),
     ...cycles.flatMap((it) => problemsOf(standings, it)),
   ]
-  return { problems, confirm }
+  return { problems, confirm: [] }
 }
 
 /** A failure that was held back for a parent which itself waits for it is the cause, rather than the circle. */

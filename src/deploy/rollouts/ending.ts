@@ -81,7 +81,7 @@ function patienceWithFlux({ rollouts, activities }: Situation): number {
 function stillWorthAWait(flux: FluxEnd, { rollouts, isFluxFatal }: Situation): Rollout[] {
   if (isReady(flux) || !isFluxFatal || mayPassLater(flux, rollouts)) return rollouts
   const reds = [...flux.standings.values()].filter(({ problem }) => flux.problems.some(({ id }) => id === problem?.id))
-  const clearsChange = reds.length > 0 && reds.every(({ mayClearChange }) => mayClearChange)
+  const clearsChange = reds.length > 0 && reds.every(({ mayBeUnrelated }) => mayBeUnrelated)
   return clearsChange ? rollouts.filter(({ layer }) => flux.standings.get(layer)?.activity === 'done') : []
 }
 

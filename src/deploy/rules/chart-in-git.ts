@@ -28,22 +28,22 @@ export function editsOf(facts: Facts, { chart = '', valuesFiles = [] }: ChartSpe
 }
 
 /** What to say of a Ready release whose chart the change may have edited in vain. Undefined while that is looked up. */
-export function chartCaveatOf(facts: Facts, release: FluxObject): { caveat?: Caveat } | undefined {
+export function chartCaveats(facts: Facts, release: FluxObject): Caveat[] | undefined {
   const spec = gitChartOf(facts, release)
-  if (!spec || spec.reconcileStrategy === 'Revision') return {}
+  if (!spec || spec.reconcileStrategy === 'Revision') return []
   const edits = editsOf(facts, spec)
   const chart = facts.get(chartIdOf(release) ?? '')
   const artifact = chart?.object.status?.artifact
-  if (!edits || !artifact) return edits && {}
+  if (!edits || !artifact) return edits && []
   const path = posix.normalize(spec.chart ?? '.')
   const wasPackaged = !isBeforeDeploy(facts, timeOf(artifact.lastUpdateTime))
-  if (edits === 'unknown') return wasPackaged ? {} : { caveat: { code: 'chart-unchecked', path } }
+  if (edits === 'unknown') return wasPackaged ? [] : [{ code: 'chart-unchecked', path }]
   // A package made in the second of the arrival may be the last deploy's, so it takes a second sign.
   const isRepackaged = () =>
     edits.some((file) => pathOf(file) === pathOf(`${path}/Chart.yaml`)) ||
     timeOf(artifact.lastUpdateTime) > (facts.target?.arrivedAt ?? Infinity) ||
     chart.history.artifacts.length > 1 ||
     chart.history.firstSeen.status?.artifact === undefined
-  if (edits.length === 0 || (wasPackaged && isRepackaged())) return {}
-  return { caveat: { code: 'chart-not-released', path, version: artifact.revision, files: edits } }
+  if (edits.length === 0 || (wasPackaged && isRepackaged())) return []
+  return [{ code: 'chart-not-released', path, version: artifact.revision, files: edits }]
 }

@@ -1,7 +1,11 @@
 /** Children of a judged layer that can make no pass at all: one that does not exist, and one whose source does not. */
-import { isKind, isSuspended, sourceIdOf } from '../../flux/objects.ts'
+
+import { idOf } from '../../findings.ts'
+import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
+import { dependencyIds, isKind, isSuspended, sourceIdOf } from '../../flux/objects.ts'
 import { isBusy, type ObjectState } from '../state/object.ts'
 import type { Facts } from './facts.ts'
+import { classified } from './failure.ts'
 import { isChild, isJudged, parentsOf } from './membership.ts'
 import { pendingParents } from './parents.ts'
 import { askForPass } from './requests.ts'
@@ -31,7 +35,8 @@ export function assessAbsent(facts: Facts, id: string): Assessment | undefined {
 }
 
 /** A Kustomization on another source is a tenant's own business, provided that the source exists. */
-export function assessTenant(facts: Facts, { id, object, reading }: ObjectState): Assessment | undefined {
+export function assessTenant(facts: Facts, state: ObjectState): Assessment | undefined {
+  const { id, object, reading } = state
   const source = sourceIdOf(object)
   const isOurs = facts.options.kustomizations.has(id) && isChild(facts, id)
   if (!source || !isOurs || isSuspended(object) || object.metadata.deletionTimestamp) return undefined
@@ -42,8 +47,23 @@ export function assessTenant(facts: Facts, { id, object, reading }: ObjectState)
   const parents = pendingParents(facts, [id])
   const detail = `its source ${source} does not exist`
   if (parents.length > 0) return { ...waiting(parents), role: 'candidate' }
-  if (!facts.isPast(appliedAt(facts, parentsOf(facts, id)).now + LATE_SOURCE_MS)) {
+  const since = appliedAt(facts, parentsOf(facts, id)).now
+  const mayCome = hasTenantAtWork(facts, state) && !facts.isPast(since + facts.options.retryWindowMs)
+  if (mayCome || !facts.isPast(since + LATE_SOURCE_MS)) {
     return { ...working(detail, { activity: 'checking' }), role: 'candidate' }
   }
   return { ...deferred({ id, code: 'source-not-found', source }, detail), role: 'layer' }
+}
+
+/** A sibling or dependency on another source, which nothing else awaits, may be about to apply the missing one. */
+function hasTenantAtWork(facts: Facts, { id, object }: ObjectState): boolean {
+  const parents = parentsOf(facts, id).flatMap((parent) => facts.peek(parent)?.object ?? [])
+  const siblings = parents.flatMap(inventoryOf).map((entry) => idOf(parseInventoryId(entry)))
+  return [...siblings, ...dependencyIds(object)].some((other) => {
+    const tenant = isKind(other, 'Kustomization') && !isJudged(facts, other) ? facts.peek(other) : undefined
+    if (!tenant || isSuspended(tenant.object) || !facts.find(sourceIdOf(tenant.object) ?? '')) return false
+    const { reading } = tenant
+    if (reading.phase === 'failed') return classified(facts, reading.failure).cause.class !== 'real'
+    return reading.phase === 'running' || reading.phase === 'unseen'
+  })
 }

@@ -5,7 +5,8 @@
 import { configIdsOf } from '../../flux/config.ts'
 import { dependencyIds, sourceIdOf } from '../../flux/objects.ts'
 import { lastDeployedAt } from '../../flux/release.ts'
-import type { ObjectState } from '../state/object.ts'
+import { isBusy, type ObjectState } from '../state/object.ts'
+import { awaitDependencies } from './dependencies.ts'
 import type { Facts } from './facts.ts'
 import { changedAt, isBeforeDeploy } from './last-change.ts'
 import { parentsOf } from './membership.ts'
@@ -14,38 +15,43 @@ import { askForPass, canRequest } from './requests.ts'
 import { appliedAt, firstAppliedAt } from './revisions.ts'
 import { type Standing, waiting, working } from './standing.ts'
 
-/** Layers that apply each other's variables would otherwise take turns for ever. */
-const MOST_REREADS = 4
+interface ConfigQuestion {
+  /** The tick after which the pass in question began. */
+  since?: number
+  /** Another pass would be slow, so it takes evidence of a change. */
+  needsEvidence?: boolean
+}
 
-/** Undefined once the object's last outcome is known to come from the present values or variables. */
-export function awaitConfig(facts: Facts, state: ObjectState): Standing | undefined {
+/** Undefined once a pass is known to have read the present values or variables. */
+export function awaitConfig(facts: Facts, state: ObjectState, question: ConfigQuestion = {}): Standing | undefined {
+  const { since = state.passes.readSince, needsEvidence } = question
   const isRelease = state.object.kind === 'HelmRelease'
   const all = configIdsOf(state.object)
   const suppliers = pendingParents(facts, all).filter((id) => id !== state.id)
   if (suppliers.length > 0) return waiting(suppliers)
   // A release's values often come from an operator, which the same commit may have set off.
-  const ids = all.filter((id) => (isRelease || facts.holdersOf(id).length > 0) && !passedAfter(facts, state, id))
+  const ids = all.filter((id) => (isRelease || facts.holdersOf(id).length > 0) && !isAfter(facts, state, since, id))
   if (ids.length === 0) return undefined
 
   const detail = `has not acted on its current ${isRelease ? 'values' : 'variables'} yet`
   const time = changedAt(facts, ids, !isRelease)
   if (time === undefined) return working(detail)
-  if (isBeforeDeploy(facts, time) && (!isRelease || time <= lastDeployedAt(state.object))) return undefined
-  if (!canRequest(facts, state)) return readOnly(facts, state, ids, time) ? undefined : working(detail)
-  const isSpent = (state.requests.sent.reread ?? 0) >= MOST_REREADS && !state.requests.pending
-  return isSpent ? undefined : askForPass(facts, state, 'reread', detail)
+  if (needsEvidence && Number.isNaN(time)) return undefined
+  const asks = canRequest(facts, state)
+  // With no way to ask, a pass since the artifact arrived has to do, though a superseded commit came earlier.
+  const isOld = asks ? isBeforeDeploy(facts, time) : time < (facts.target?.arrivedAt ?? 0)
+  if (isOld && (!isRelease || time <= lastDeployedAt(state.object))) return undefined
+  if (!asks) return readOnly(facts, state, ids, time) ? undefined : working(detail)
+  return (isBusy(state) ? undefined : awaitDependencies(facts, state)) ?? askForPass(facts, state, 'reread', detail)
 }
 
-/** Whether the last pass is known to have begun after every layer that holds the ConfigMap or Secret applied it. */
-function passedAfter(facts: Facts, state: ObjectState, id: string): boolean {
-  const { freshSince, beganAt } = state.passes
-  // Kustomizations share one watch, so their passes are seen in their true order.
-  const began = state.object.kind === 'Kustomization' ? Math.max(freshSince, beganAt - 1) : freshSince
+/** Whether a pass began after every layer that holds the ConfigMap or Secret had applied it. */
+function isAfter(facts: Facts, state: ObjectState, since: number, id: string): boolean {
   const holders = parentsOf(facts, id)
-  if (holders.length === 0) return freshSince >= 0
+  if (holders.length === 0) return since >= 0
   return holders.every((holder) => {
-    if (holder === state.id) return began >= (firstAppliedAt(facts, state)?.tick ?? 0)
-    return began >= appliedAt(facts, [holder]).tick || waitsForRevisionOf(facts, state, holder)
+    if (holder === state.id) return since >= (firstAppliedAt(facts, state)?.tick ?? 0)
+    return since >= appliedAt(facts, [holder]).tick || waitsForRevisionOf(facts, state, holder)
   })
 }
 
@@ -53,7 +59,7 @@ function passedAfter(facts: Facts, state: ObjectState, id: string): boolean {
 function waitsForRevisionOf(facts: Facts, { object }: ObjectState, holder: string): boolean {
   const layer = facts.peek(holder)
   const dependency = object.spec?.dependsOn?.[dependencyIds(object).indexOf(holder)]
-  if (!layer || !dependency || dependency.readyExpr || layer.requests.sent.reread) return false
+  if (!layer || !dependency || dependency.readyExpr || layer.history.reappliedAt) return false
   return sourceIdOf(layer.object) === sourceIdOf(object)
 }
 

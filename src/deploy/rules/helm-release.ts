@@ -5,7 +5,7 @@ import { attempted, chartIdOf, hasRetriesLeft } from '../../flux/release.ts'
 import type { ObjectState } from '../state/object.ts'
 import { isOfDeploy } from '../state/target.ts'
 import { artifactOf, awaitChart } from './chart.ts'
-import { chartCaveatOf } from './chart-in-git.ts'
+import { chartCaveats } from './chart-in-git.ts'
 import { awaitConfig } from './config.ts'
 import { awaitDependencies, unblock } from './dependencies.ts'
 import type { Facts } from './facts.ts'
@@ -68,8 +68,8 @@ export function assessHelmRelease(facts: Facts, release: ObjectState): Standing 
 }
 
 function released(facts: Facts, release: FluxObject): Standing {
-  const result = chartCaveatOf(facts, release)
-  return result ? { ...done(), ...result } : working('looking its chart up', { activity: 'checking' })
+  const caveats = chartCaveats(facts, release)
+  return caveats ? { ...done(), caveats } : working('looking its chart up', { activity: 'checking' })
 }
 
 /** Whether a state of the release comes from the chart's present artifact, or from another that has the change. */

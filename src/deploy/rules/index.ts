@@ -14,7 +14,7 @@ import { upstreamOf } from './upstream.ts'
 export function assess(facts: Facts, id: string): Assessment | undefined {
   const standing = byKind(facts, id)
   const isRed = standing?.activity === 'failed' || standing?.activity === 'deferred'
-  return isRed ? { ...standing, mayClearChange: mayClearChange(facts, standing) } : standing
+  return isRed ? { ...standing, mayBeUnrelated: mayBeUnrelated(facts, standing) } : standing
 }
 
 function byKind(facts: Facts, id: string): Assessment | undefined {
@@ -36,11 +36,11 @@ function byKind(facts: Facts, id: string): Assessment | undefined {
 }
 
 /** Whether the report would say that this change is not to blame, or that is still being looked up. */
-function mayClearChange(facts: Facts, { problem }: Assessment): boolean {
+function mayBeUnrelated(facts: Facts, { problem }: Assessment): boolean {
   if (!problem || !('failure' in problem) || !problem.failure) return false
   if (problem.cause?.class === 'transient') return true
   const state = facts.peek(problem.id)
-  if (!state || state.history.hasBeenReady) return false
+  if (!state || state.history.wasEverReady) return false
   const events = isKind(state.id, 'Kustomization') ? facts.lookUp({ about: 'events', occasion: 0, id: state.id }) : []
   return !events || wasAlreadyFailing(facts, state, problem.failure, events)
 }

@@ -4,7 +4,7 @@ import { type Failure, observedGeneration } from '../../flux/conditions.ts'
 import { unhealthyObjects } from '../../flux/failure-message.ts'
 import { isFluxKind } from '../../flux/objects.ts'
 import { keepsUnpruned } from '../../flux/prune.ts'
-import { endedLongWait } from '../../flux/reading.ts'
+import { endedLongWait, hasReadConfig } from '../../flux/reading.ts'
 import type { ObjectState } from '../state/object.ts'
 import { awaitConfig } from './config.ts'
 import type { Facts } from './facts.ts'
@@ -58,10 +58,17 @@ export function assessKustomizationFailure(facts: Facts, layer: ObjectState, fai
   const notBefore = isInDoubt && facts.isSaturated(layer.passes.endedAt.tick) ? layer.passes.endedAt : undefined
   return (
     (isInDoubt ? awaitPassOfNewSpec(facts, layer, failure) : undefined) ??
-    (classified(facts, failure).cause.class === 'real' ? awaitConfig(facts, layer) : undefined) ??
+    awaitPassWithVariables(facts, layer, failure) ??
     (failure.reason === 'HealthCheckFailed' ? followChildren(facts, layer, failure) : undefined) ??
     assessFailure(facts, layer, failure, { notBefore })
   )
+}
+
+function awaitPassWithVariables(facts: Facts, layer: ObjectState, failure: Failure): Standing | undefined {
+  const known = classified(facts, failure)
+  if (known.cause.class !== 'real' || !hasReadConfig(layer.reading)) return undefined
+  const stale = awaitConfig(facts, layer, { needsEvidence: endedLongWait(failure) })
+  return stale && { problem: { id: layer.id, code: 'reconcile-failed', ...known }, ...stale }
 }
 
 /** A pass that was not seen to begin may have begun before the spec changed. */

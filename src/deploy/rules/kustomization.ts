@@ -23,7 +23,11 @@ export function assessKustomization(facts: Facts, layer: ObjectState, upstream: 
   }
   if (unavailable) return unavailable
 
-  if (hasBeenReady(facts, layer, upstream.revision)) return assessReady(facts, layer, upstream.revision)
+  if (hasBeenReady(facts, layer, upstream.revision)) {
+    const stale = awaitConfig(facts, layer, { since: layer.passes.readySince })
+    // Ready with old variables proves nothing, so a failure since then counts.
+    if (!stale || reading.phase !== 'failed') return stale ?? assessReady(facts, layer, upstream.revision)
+  }
   if (reading.phase === 'running') {
     const standing = inProgress(layer, reading.detail)
     const hasChange = reading.revision === upstream.revision || isOfDeploy(facts, reading.revision)
@@ -59,12 +63,9 @@ function assessReady(facts: Facts, layer: ObjectState, served: string): Standing
   // A selected parent is awaited in its own right.
   const unselected = pendingParents(facts, [layer.id]).filter((id) => !facts.options.kustomizations.has(id))
   if (unselected.length > 0) return waiting(unselected)
-  const stale = awaitConfig(facts, layer)
   // Flux starts a dependant only once this layer has the source's latest revision.
   const isBehind = layer.reading.phase === 'blocked' && layer.object.status?.lastAppliedRevision !== served
-  if (layer.reading.phase !== 'blocked' || !(stale || isBehind)) return stale ?? done()
-  const blocked = awaitDependencies(facts, layer)
-  if (stale) return blocked ?? stale
-  const { waitsFor, request } = blocked ?? unblock(facts, layer)
+  if (!isBehind) return done()
+  const { waitsFor, request } = awaitDependencies(facts, layer) ?? unblock(facts, layer)
   return { ...done(), waitsFor, request }
 }

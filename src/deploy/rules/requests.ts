@@ -1,11 +1,13 @@
 /** When to ask Flux for a pass. A request that meets a pass of Flux's own can cancel it, and stall a release. */
 import { backoff } from '../../backoff.ts'
 import type { Failure } from '../../flux/conditions.ts'
+import { refusedBy } from '../../flux/failure-message.ts'
 import { hasPendingToken } from '../../flux/objects.ts'
 import { endedLongWait, isReleaseOutcome } from '../../flux/reading.ts'
 import { isBusy, type ObjectState } from '../state/object.ts'
 import type { Purpose } from '../state/requests.ts'
 import type { Facts } from './facts.ts'
+import { isBeforeDeploy } from './last-change.ts'
 import { type ReconcileRequest, type Standing, working } from './standing.ts'
 
 /** Flux starts on a new spec or revision at once, so an object still idle after this much quiet was missed. */
@@ -33,14 +35,17 @@ export function request(facts: Facts, state: ObjectState, purpose: Purpose): Rec
   const { id, object, reading, requests } = state
   const isAsked = requests.pending || (hasPendingToken(object) && purpose !== 'fetch')
   if (!canRequest(facts, state) || isBusy(state) || isAsked) return undefined
-  // Without a reset, a failed release answers with its old failure.
   const failure = object.kind === 'HelmRelease' && reading.phase === 'failed' ? reading.failure : undefined
-  const hasGivenUp = failure && (failure.stalled || isReleaseOutcome(failure))
-  return {
-    id,
-    purpose,
-    reset: hasGivenUp && (purpose === 'retry' || (isUnconfirmed(state) && !endedLongWait(failure))),
-  }
+  return { id, purpose, reset: failure && needsReset(facts, state, purpose, failure) }
+}
+
+/** Without a reset, a failed release answers with its old failure. With one it upgrades, and may roll back, again. */
+function needsReset(facts: Facts, release: ObjectState, purpose: Purpose, failure: Failure): boolean {
+  if (!failure.stalled && !isReleaseOutcome(failure)) return false
+  if (purpose === 'retry') return true
+  const { policies, webhook } = refusedBy(failure.message)
+  const mayBeMended = !isBeforeDeploy(facts, failure.at) || webhook !== undefined || policies.length > 0
+  return isUnconfirmed(release) && !endedLongWait(failure) && mayBeMended
 }
 
 /** Asks for a pass at once, and ever less often if that changes nothing. */

@@ -44,5 +44,5 @@ function assessUnread(facts: Facts, parents: string[]): Standing {
   const layers = parents.flatMap((parent) => facts.peek(parent)?.object ?? [])
   if (layers.every((layer) => isBeforeDeploy(facts, unchangedSince(layer)))) return done()
   if (!facts.isPast(appliedAt(facts, parents).now + APPLY_MS)) return working('may be applying')
-  return { ...done(), caveat: { code: 'resourceset-unread' } }
+  return { ...done(), caveats: [{ code: 'resourceset-unread' }] }
 }

@@ -16,13 +16,13 @@ export const hasBeenReady = (facts: Facts, layer: ObjectState, served?: string):
 
 /** When a layer was first seen to have applied the change. */
 export const firstAppliedAt = (facts: Facts, layer: ObjectState): Moment | undefined =>
-  recordsOf(facts, layer).find(({ applied }) => applied)?.applied ?? layer.history.applied
+  recordsOf(facts, layer).find(({ applied }) => applied)?.applied ?? layer.history.revisions.at(-1)?.applied
 
 /** When the last of these layers was seen to have applied the change, with its final variables. */
 export const appliedAt = (facts: Facts, ids: string[]): Moment =>
   latest(
     ids.flatMap((id) => {
       const layer = facts.peek(id)
-      return layer ? [firstAppliedAt(facts, layer), layer.history.rereadAt] : []
+      return layer ? [firstAppliedAt(facts, layer), layer.history.reappliedAt] : []
     }),
   )

@@ -28,8 +28,8 @@ export interface Standing {
   /** A deferred problem that gets another pass before it counts. */
   wantsConfirming?: boolean
   /** The report may say that the problem is not this change's. */
-  mayClearChange?: boolean
-  caveat?: Caveat
+  mayBeUnrelated?: boolean
+  caveats?: Caveat[]
   /** A request to send. */
   request?: ReconcileRequest
   /** A failed pass to count as an attempt of the object `id`. */

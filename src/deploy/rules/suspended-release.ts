@@ -16,7 +16,7 @@ export function assessSuspendedRelease(facts: Facts, release: ObjectState): Stan
   return {
     ...done('suspended, and not changed by this deploy'),
     state: 'suspended',
-    caveat: { code: 'release-suspended' },
+    caveats: [{ code: 'release-suspended' }],
   }
 }
 

@@ -1,4 +1,7 @@
-/** What an object's earlier states proved. Its status says only how the latest pass is going. */
+/**
+ * What an object's earlier states proved. Its status says only how the latest pass is going. A field that speaks of
+ * "this spec" must be reset in `historyAfter` when the generation changes.
+ */
 import type { Failure } from '../../flux/conditions.ts'
 import { type FluxObject, isSuspended } from '../../flux/objects.ts'
 import { keepsUnpruned } from '../../flux/prune.ts'
@@ -19,13 +22,11 @@ export type History = Readonly<{
   firstSeen: FluxObject
   firstSeenAt: Moment
   /** It was Ready at some time in this run. */
-  hasBeenReady?: boolean
+  wasEverReady?: boolean
   /** The revisions that this spec has begun on, in order. */
   revisions: readonly RevisionRecord[]
-  /** When a pass that the gate asked for last applied the layer again, with newer variables. */
-  rereadAt?: Moment
-  /** The revision that this spec last applied, and when that was first seen. */
-  applied?: Moment & { revision: string }
+  /** When the layer last applied again, with newer variables. */
+  reappliedAt?: Moment
   /** The last Ready state of this spec, unless it has failed or begun on another revision since. */
   lastReady?: { object: FluxObject; revision?: string }
   /** When this spec was first seen to fail at its present revision, unless it has been Ready since. */
@@ -61,9 +62,7 @@ export function historyAfter(
 ): History {
   const { metadata, status } = state.object
   const isNewSpec = metadata.generation !== before.object.metadata.generation
-  const kept = isNewSpec
-    ? { ...history, revisions: [], applied: undefined, lastReady: undefined, failingSince: undefined }
-    : history
+  const kept = isNewSpec ? { ...history, revisions: [], lastReady: undefined, failingSince: undefined } : history
   const revision = status?.artifact?.revision
   const builtFrom = status?.observedSourceArtifactRevision
   const isNewArtifact = revision !== undefined && revision !== history.artifacts.at(-1)?.revision
@@ -86,7 +85,6 @@ function withRevision(history: History, reading: Reading, moment: Moment): Histo
   return {
     ...history,
     revisions: [...history.revisions.slice(0, known ? -1 : undefined), { revision, applied, outcome }],
-    applied: known?.applied ? history.applied : applied && { ...applied, revision },
     lastReady: known && history.lastReady,
   }
 }
@@ -100,7 +98,7 @@ function withOutcome(history: History, { object, reading }: State, moment: Momen
   if (reading.phase === 'ready') {
     return {
       ...history,
-      hasBeenReady: true,
+      wasEverReady: true,
       lastReady: { object, revision },
       failingSince: undefined,
       firstFailure: undefined,

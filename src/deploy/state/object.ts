@@ -6,7 +6,7 @@ import { type Attempts, afterSuccess, NO_ATTEMPTS } from './attempts.ts'
 import { type History, historyAfter, historyOf } from './history.ts'
 import type { Moment } from './moment.ts'
 import { type Passes, passesAfter, passesAt, withGeneration } from './passes.ts'
-import { NO_REQUESTS, type Requests, settle } from './requests.ts'
+import { NO_REQUESTS, type PendingRequest, type Requests, settle } from './requests.ts'
 
 /** All that is known of one Flux object. It is never changed: each part's own module makes the next value. */
 export type ObjectState = Readonly<{
@@ -51,11 +51,25 @@ export function stateAfter(
     id: before.id,
     object,
     reading,
-    history: answered?.purpose === 'reread' ? { ...history, rereadAt: moment } : history,
-    passes: passesAfter(passes, { reading, answered, awaitsAnswer: requests.pending !== undefined, asks }, moment),
+    history: hasReapplied(before, object, answered) ? { ...history, reappliedAt: moment } : history,
+    passes: passesAfter(
+      passes,
+      { object, reading, answered, awaitsAnswer: requests.pending !== undefined, asks },
+      moment,
+    ),
     attempts: reading.phase === 'ready' ? afterSuccess(before.attempts) : before.attempts,
     requests,
   }
+}
+
+/** Layers that apply each other's variables would otherwise take turns for ever. */
+const MOST_REREADS = 3
+
+/** Other manifests from the same revision mean other variables. Without a history, a reread is taken to mean that. */
+function hasReapplied(before: ObjectState, object: FluxObject, answered: PendingRequest | undefined): boolean {
+  const [earlier, latest] = [before.object, object].map(({ status }) => status?.history?.[0])
+  if (earlier?.metadata?.revision === latest?.metadata?.revision && earlier?.digest !== latest?.digest) return true
+  return answered?.purpose === 'reread' && (before.requests.sent.reread ?? 0) <= MOST_REREADS
 }
 
 export const isBusy = ({ reading }: ObjectState): boolean =>

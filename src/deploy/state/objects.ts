@@ -24,7 +24,7 @@ export class FluxObjects {
   readonly forbidden = new Set<string>()
   /** By id: when a request that has vanished from its object counts as lost. */
   readonly lostRequests = new Map<string, number>()
-  /** When a Kustomization was last seen to apply something new. */
+  /** When a Kustomization or ResourceSet was last seen to apply something new. */
   lastAppliedTick = 0
   lastChangeAt = 0
   /** Until this tick every worker of kustomize-controller may have been busy. Infinite while that lasts. */
@@ -117,9 +117,7 @@ export class FluxObjects {
     const state = stateAfter(before, object, moment, { asks: this.#options.requestReconcile, abandonment })
     this.states.set(state.id, state)
     this.lastChangeAt = moment.now
-    const { applied, rereadAt } = state.history
-    const hasApplied = (applied && applied !== before.history.applied) || rereadAt !== before.history.rereadAt
-    if (hasApplied && object.kind === 'Kustomization') this.lastAppliedTick = moment.tick
+    if (hasApplied(before, state)) this.lastAppliedTick = moment.tick
     return this.#reindex(state.id, moment)
   }
 
@@ -133,4 +131,12 @@ export class FluxObjects {
     this.saturatedUntil = this.#running.size >= DEFAULT_WORKERS ? Infinity : Math.min(this.saturatedUntil, tick)
     return [id, ...this.holders.update(id)]
   }
+}
+
+/** Whether objects of other kinds may have been written between these two states. */
+function hasApplied(before: ObjectState, { object, history, passes }: ObjectState): boolean {
+  if (object.kind === 'ResourceSet') return passes.count > before.passes.count
+  const applied = history.revisions.at(-1)?.applied
+  const isNew = applied !== undefined && applied !== before.history.revisions.at(-1)?.applied
+  return object.kind === 'Kustomization' && (isNew || history.reappliedAt !== before.history.reappliedAt)
 }

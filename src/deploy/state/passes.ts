@@ -1,6 +1,6 @@
 /** When an object's passes began and ended, as far as watching it tells. */
 import type { FluxObject } from '../../flux/objects.ts'
-import { generationOfPass, type Reading } from '../../flux/reading.ts'
+import { generationOfPass, hasReadConfig, type Reading } from '../../flux/reading.ts'
 import type { Moment } from './moment.ts'
 import type { PendingRequest } from './requests.ts'
 
@@ -10,8 +10,9 @@ export type Passes = Readonly<{
   endedAt: Moment
   /** The last pass that ended began after this tick. -1 if it may have begun before the run. */
   freshSince: number
-  /** The tick at which the last pass that ended was first seen to run. -1 if that went unseen. */
-  beganAt: number
+  /** The same for the last pass that got as far as reading values or variables, and the last that ended Ready. */
+  readSince: number
+  readySince: number
   /** When the pass under way was first seen, and first seen to check health. */
   runningSince?: Moment
   checkingSince?: number
@@ -33,7 +34,8 @@ export const passesAt = (firstSeen: Moment): Passes => ({
   endedAt: firstSeen,
   freshSince: -1,
   endedOnOldSpec: false,
-  beganAt: -1,
+  readSince: -1,
+  readySince: -1,
   runningSince: { ...firstSeen, tick: -1 },
   signature: '',
 })
@@ -58,6 +60,7 @@ export function withGeneration(passes: Passes, { object, before, reading, answer
 }
 
 interface PassContext {
+  object: FluxObject
   reading: Reading
   answered?: PendingRequest
   /** A request is out, so an outcome is not yet the one that was asked for. */
@@ -68,7 +71,7 @@ interface PassContext {
 
 export function passesAfter(
   passes: Passes,
-  { reading, answered, awaitsAnswer, asks }: PassContext,
+  { object, reading, answered, awaitsAnswer, asks }: PassContext,
   moment: Moment,
 ): Passes {
   const answers = answered?.tick ?? passes.answers
@@ -83,11 +86,15 @@ export function passesAfter(
   const signature = [reading.phase, failure?.reason, failure?.at, failure?.message].join('\n')
   const isNew = answers !== undefined || began !== undefined || signature !== passes.signature
   const freshSince = Math.max(passes.freshSince, (asks ? answers : began) ?? -1)
+  // Kustomizations share one watch, so their passes are seen in their true order.
+  const since = Math.max(freshSince, object.kind === 'Kustomization' && began ? began - 1 : -1)
   const isFreshReady = reading.phase === 'ready' && (freshSince >= 0 || !asks)
   return {
     ...passes,
-    ...(isNew && { count: passes.count + 1, endedAt: moment, beganAt: began ?? passes.beganAt }),
+    ...(isNew && { count: passes.count + 1, endedAt: moment }),
     freshSince,
+    readSince: hasReadConfig(reading) ? Math.max(passes.readSince, since) : passes.readSince,
+    readySince: reading.phase === 'ready' ? Math.max(passes.readySince, since) : passes.readySince,
     freshReadyAt: passes.freshReadyAt ?? (isFreshReady ? moment.now : undefined),
     runningSince: undefined,
     checkingSince: undefined,

@@ -21,7 +21,7 @@ const hasCleanHistory = ({ object, history }: ObjectState) =>
  * The Events that say what a Kustomization's status may not: a failed prune, and an abandoned pass. They are watched
  * from the start, so that reading them costs the verdict no time.
  */
-export class LayerWarnings {
+export class WarningEvents {
   readonly #cluster: Cluster
   /** An Event that expires or is overwritten during the run is still evidence. */
   readonly #seen = new Map<string, KubeEvent>()
