@@ -3,9 +3,9 @@ import type { RunContext } from '../../context.ts'
 import { wasAlreadyFailing } from '../../deploy/already-failing.ts'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
 import { type FailureProblem, isFailureProblem, type Problem } from '../../deploy/rules/problem.ts'
-import { dependencyIds, refOfId } from '../../flux/objects.ts'
-import { append } from '../../lists.ts'
+import { refOfId } from '../../flux/objects.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
+import { heldUp } from '../held-up.ts'
 import { failureFinding, recoveryFindings, sameCauseKey } from './failure.ts'
 import { type LayerProblem, layerFinding } from './layer.ts'
 import { remarksOn, timeoutFinding } from './remarks.ts'
@@ -86,22 +86,5 @@ function findingOf(deploy: DeployOutcome, group: [Problem, ...Problem[]]): Deplo
     evidence: [...(finding.evidence ?? []), ...(diagnoses.get(problem.id)?.unhealthy ?? [])],
     places: [...(finding.places ?? []), ...layers],
     refusedPruneOf: problem.failure.reason === 'PruneFailed' ? problem.id : undefined,
-  }
-}
-
-/** The unfinished layers that wait, directly or not, for any of some objects. */
-export function heldUp({ standings, objects }: DeployOutcome): (roots: string[]) => string[] {
-  const waiters = new Map<string, string[]>()
-  for (const [id, { waitsFor = [], problem, role, activity }] of standings) {
-    const object = objects.get(id)?.object
-    if (role !== 'layer' || activity === 'done') continue
-    for (const awaited of new Set([...waitsFor, ...(object ? dependencyIds(object) : []), problem?.id ?? id])) {
-      append(waiters, awaited, id)
-    }
-  }
-  return (roots) => {
-    const found = new Set(roots)
-    for (const id of found) for (const waiter of waiters.get(id) ?? []) found.add(waiter)
-    return [...found]
   }
 }
