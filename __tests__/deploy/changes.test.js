@@ -63,13 +63,19 @@ const said = (message, revision, more) =>
 const ENDED = said('Reconciliation finished', NEW, { reason: 'ReconciliationSucceeded' })
 
 test.each([
-  ['this revision', [said(LINE, NEW), ENDED], 'yes', true],
+  ['this revision', [said(LINE, NEW), ENDED], 'proven', true],
   ['another, in the same second', [said(LINE, OLD, { seconds: 0 })], 'no', false],
-  ['another, repeated since', [said(LINE, OLD, { count: 2, firstTimestamp: at(-60) })], 'yes', false],
-  ['another, repeated in the second of arrival', [said(LINE, OLD, { count: 2, seconds: 0 })], 'tie', false],
+  ['another, repeated since', [said(LINE, OLD, { count: 2, firstTimestamp: at(-60) })], 'likely', false],
+  ['another, repeated in the second of arrival', [said(LINE, OLD, { count: 2, seconds: 0 })], 'likely', false],
+  [
+    'another, repeated then, in a pass that has ended',
+    [said(LINE, OLD, { count: 2, seconds: 0 }), ENDED],
+    'likely',
+    true,
+  ],
   ['an earlier deploy of this revision', [said(LINE, NEW, { seconds: -600 })], 'no', false],
   ['a later correction of drift', [said(LINE, NEW, { seconds: 600 }), ENDED], 'no', true],
-  ['a merged Event', [said(`(combined from similar events): ${LINE}`)], 'yes', false],
+  ['a merged Event', [said(`(combined from similar events): ${LINE}`)], 'likely', false],
   [
     'a merged Event that was overwritten',
     [said('(combined from similar events): Health check passed'), ENDED],
@@ -77,12 +83,20 @@ test.each([
     false,
   ],
 ])('an Event of %s', (_name, events, applied, hasEnded) => {
-  const log = changeLogOf(events, { ...PERIOD, until: ms(5) }, true)
+  const log = changeLogOf(events, { ...PERIOD, until: ms(5) })
   expect([log.applied, log.hasEnded, log.deeds.has('Deployment/shop/web')]).toEqual([
     applied,
     hasEnded,
     applied !== 'no',
   ])
+})
+
+test.each([
+  ['in the second of arrival', { seconds: 0 }, true],
+  ['long before', { seconds: -60 }, false],
+  ['repeated, so that it may be of this deploy', { seconds: 0, count: 2 }, false],
+])("another revision's Event %s", (_name, more, isForeign) => {
+  expect(changeLogOf([said(LINE, OLD, more)], PERIOD).foreign.has('Deployment/shop/web')).toBe(isForeign)
 })
 
 const CLAIM = { group: '', kind: 'PersistentVolumeClaim', namespace: 'ns', name: 'data' }

@@ -68,6 +68,7 @@ test.each([
     [from(PUBLIC, ACCEPTED, is('ResolvedRefs', 'False'))],
     'mendable reference-unresolved',
   ],
+  ['resolved at an earlier spec', [PUBLIC], [from(PUBLIC, ACCEPTED, is('ResolvedRefs', 'True', 'Some', 1))], 'pending'],
   ['without parents', undefined, [], 'ready'],
 ])('a route that is %s', (_name, parentRefs, parents, wanted) => {
   expect(gist(routeState({ metadata, spec: { parentRefs }, status: { parents } }))).toBe(wanted)

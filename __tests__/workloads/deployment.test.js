@@ -23,7 +23,7 @@ const deployment = ({ metadata, status, ...spec } = {}) => ({
   status: { observedGeneration: 2, ...status },
 })
 
-function replicaSet(name, version, { seconds = 0, number = version, refusal } = {}) {
+function replicaSet(name, version, { seconds = 0, number = version, refusal, refusedAt = 1 } = {}) {
   const { metadata, spec } = template(version)
   return {
     metadata: {
@@ -34,21 +34,26 @@ function replicaSet(name, version, { seconds = 0, number = version, refusal } = 
       ownerReferences: [{ uid: 'web' }],
     },
     spec: { replicas: 2, template: { metadata: { labels: { ...metadata.labels, 'pod-template-hash': name } }, spec } },
-    status: { conditions: refusal && [{ type: 'ReplicaFailure', status: 'True', message: refusal }] },
+    status: {
+      conditions: refusal && [
+        { type: 'ReplicaFailure', status: 'True', message: refusal, lastTransitionTime: at(refusedAt) },
+      ],
+    },
   }
 }
 
 const OLD = replicaSet('old', 1, { seconds: -60 })
 const NEW = replicaSet('new', 2)
-const refused = (refusal) => ({ revisions: [OLD, replicaSet('new', 2, { refusal })] })
+const refused = (refusal, refusedAt) => ({ revisions: [OLD, replicaSet('new', 2, { refusal, refusedAt })] })
 const old = (container) => pod(container, { owner: 'old' })
 const earlier = (container) => pod(container, { metadata: { creationTimestamp: at(-60) } })
-const overdue = (name) => ({
+const overdue = (name, seconds = 2) => ({
   status: {
     conditions: [
       {
         type: 'Progressing',
         reason: 'ProgressDeadlineExceeded',
+        lastUpdateTime: at(seconds),
         message: `ReplicaSet "${name}" has timed out progressing.`,
       },
     ],
@@ -85,6 +90,13 @@ test.each([
   ['paused', { paused: true }, { revisions: [OLD], pods: [old(), old()] }, 'held by paused'],
   ['paused, with every pod updated', { paused: true }, { pods: [pod(), pod()] }, 'ready'],
   ['pods are denied', {}, refused(DENIED), 'lasting admission-denied'],
+  ['they were denied before the change', {}, refused(DENIED, -5), 'mendable admission-denied'],
+  [
+    'they were, and have been since',
+    {},
+    { ...refused(DENIED, -5), events: { new: [event('FailedCreate', DENIED)] } },
+    'lasting admission-denied',
+  ],
   ['a quota is full', {}, refused(QUOTA), 'mendable quota-exceeded'],
   ['a webhook times out', {}, refused(TIMEOUT), 'passing webhook-timeout'],
   [
@@ -95,6 +107,7 @@ test.each([
   ],
   ['an earlier spec was denied', {}, { events: { new: [event('FailedCreate', DENIED, { seconds: -5 })] } }, 'pending'],
   ['the deadline has passed', overdue('new'), { pods: [pod(STARTING)] }, 'lasting progress-deadline'],
+  ['it passed before the change', overdue('new', -5), { pods: [pod(CRASHING)] }, 'mendable container-crashed'],
   ['a crash made it pass', overdue('new'), { pods: [pod(CRASHING)] }, 'lasting container-crashed'],
   ['a webhook made it pass', overdue('new'), refused(TIMEOUT), 'passing webhook-timeout'],
   ["the deadline was the old ReplicaSet's", overdue('old'), { pods: [pod(STARTING)] }, 'slow probe-failing'],

@@ -1,16 +1,21 @@
 import { expect, test } from 'vitest'
 import { jobState, vanishedJobState } from '../../src/workloads/job.ts'
-import { around, DENIED, ended, event, gist, pod, waiting } from './objects.js'
+import { around, at, DENIED, ended, event, gist, pod, waiting } from './objects.js'
 
 const holding = (type, reason) => ({ conditions: [{ type, status: 'True', reason }] })
 const running = pod(undefined, { owner: 'task' })
 const failed = pod({ state: ended(4) }, { owner: 'task', status: { phase: 'Failed' } })
+const succeeded = pod(
+  { state: ended(0) },
+  { owner: 'task', status: { phase: 'Succeeded' }, metadata: { creationTimestamp: at(2) } },
+)
 const throttled = pod(waiting('ErrImagePull', '429 Too Many Requests'), { owner: 'task' })
 
 test.each([
   ['complete', {}, holding('Complete'), { pods: [failed] }, 'ready'],
   ['running', {}, {}, { pods: [running] }, 'pending'],
   ['running, after a try that failed', {}, {}, { pods: [failed, running] }, 'pending'],
+  ['about to complete, after a try that failed', {}, {}, { pods: [failed, succeeded] }, 'pending'],
   ['between tries', {}, {}, { pods: [failed] }, 'mendable container-crashed'],
   ['failed', {}, holding('Failed', 'BackoffLimitExceeded'), { pods: [failed] }, 'lasting job-failed'],
   ['about to fail', {}, holding('FailureTarget', 'DeadlineExceeded'), {}, 'lasting job-failed'],

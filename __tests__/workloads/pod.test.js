@@ -156,3 +156,9 @@ test('a container that its liveness probe ends names the probe', () => {
     field: 'livenessProbe',
   })
 })
+
+test("a failed hook's Event is named, and not quoted", () => {
+  const { symptom } = stateOf(pod(CREATING), [event('FailedPostStartHook', 'hunter2')])
+  expect(symptom.summary).toContain('FailedPostStartHook')
+  expect(JSON.stringify(symptom)).not.toContain('hunter2')
+})

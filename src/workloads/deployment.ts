@@ -1,3 +1,4 @@
+import { timeOf } from '../flux/objects.ts'
 import { symptom } from './causes.ts'
 import { conditionIn, type Deployment, isObserved, isOwnedBy } from './objects.ts'
 import { isAutoscaled, replicasState } from './pods/replicas.ts'
@@ -15,7 +16,9 @@ export function deploymentState(deployment: Deployment, around: Surroundings): W
   // After a revert, the condition goes on speaking of the ReplicaSet that was given up.
   const named = /^ReplicaSet "([^"]+)"/.exec(progress?.message ?? '')?.[1]
   const reason = named && named !== current?.metadata.name ? undefined : progress?.reason
-  const isOverdue = reason === 'ProgressDeadlineExceeded' && !spec?.paused
+  // A deadline that passed before this change says nothing of it: the change may be the cure.
+  const isOld = timeOf(progress?.lastUpdateTime) < around.appliedAt
+  const isOverdue = reason === 'ProgressDeadlineExceeded' && !spec?.paused && !isOld
   const overdue = symptom('progress-deadline', 'its progress deadline has passed', { evidence: progress?.message })
 
   // The Deployment controller numbers every revision. Whatever else wrote this status keeps no ReplicaSets.
@@ -36,7 +39,7 @@ export function deploymentState(deployment: Deployment, around: Surroundings): W
       minReadySeconds: spec?.minReadySeconds,
       creator: { kind: 'ReplicaSet', name: current?.metadata.name ?? metadata.name },
       // The Deployment's own copy of this condition may be that of an old ReplicaSet.
-      refusal: conditionIn(current?.status, 'ReplicaFailure')?.message,
+      refusal: conditionIn(current?.status, 'ReplicaFailure'),
     },
     around,
   )

@@ -23,13 +23,6 @@ export interface KindRule {
 
 const GATEWAY_API = 'gateway.networking.k8s.io'
 
-export const WORKLOAD_KINDS = [
-  { group: 'apps', kind: 'Deployment' },
-  { group: 'apps', kind: 'StatefulSet' },
-  { group: 'apps', kind: 'DaemonSet' },
-  { group: 'batch', kind: 'Job' },
-]
-
 export const ROUTING_KINDS = ['Gateway', 'HTTPRoute', 'GRPCRoute', 'TLSRoute', 'TCPRoute', 'UDPRoute'].map((kind) => ({
   group: GATEWAY_API,
   kind,
@@ -48,6 +41,11 @@ const RULES: Record<string, KindRule> = {
     ]),
   ),
 }
+
+export const WORKLOAD_KINDS = Object.keys(RULES)
+  .filter((key) => RULES[key]?.hasPods)
+  .map((key) => key.split('/'))
+  .map(([group = '', kind = '']) => ({ group, kind }))
 
 /** Kubernetes' other kinds have no standard conditions. A custom kind's group always has a dot. */
 const BUILT_IN =

@@ -2,7 +2,7 @@ import { type KubeEvent, lastSeenAt, timeOf } from '../flux/objects.ts'
 import { symptom } from './causes.ts'
 import { conditionIn, isOwnedBy, type Job } from './objects.ts'
 import { podSymptom } from './pod.ts'
-import { lastRefusal, refusalSymptom } from './pods/refusal.ts'
+import { lastRefusal } from './pods/refusal.ts'
 import { isLive } from './pods/steady.ts'
 import { ailing, gravest, pending, ready, type Surroundings, type WorkloadState } from './state.ts'
 
@@ -22,11 +22,11 @@ export function jobState(job: Job, around: Surroundings): WorkloadState {
     .filter((pod) => isOwnedBy(pod, job))
     .sort((a, b) => timeOf(b.metadata.creationTimestamp) - timeOf(a.metadata.creationTimestamp))
   const active = pods.filter(isLive)
-  // While a later try runs, an earlier one's failure is no news.
-  const telling = active.length > 0 ? active : pods.filter(({ status }) => status?.phase === 'Failed')
-  const ofPods = gravest(telling.map((pod) => podSymptom(pod, around)))
-
   const failure = holding('Failed', 'FailureTarget')
+  // Once a later try runs or has succeeded, an earlier one's failure is no news.
+  const failedTries = (failure ? pods : pods.slice(0, 1)).filter(({ status }) => status?.phase === 'Failed')
+  const ofPods = gravest((active.length > 0 ? active : failedTries).map((pod) => podSymptom(pod, around)))
+
   if (failure) {
     const failed = symptom('job-failed', `the Job failed (${failure.reason})`, { evidence: failure.message })
     if (!ofPods || ofPods.outlook === 'slow') return ailing(failed)
@@ -37,7 +37,7 @@ export function jobState(job: Job, around: Surroundings): WorkloadState {
 
   const { name } = job.metadata
   const refusal = active.length === 0 && lastRefusal(around.events.get(name), pods, around.appliedAt)
-  const found = refusal ? refusalSymptom(refusal) : ofPods
+  const found = refusal || ofPods
   const suspect = active.length > 0 && found?.pod ? { kind: 'Pod', name: found.pod } : { kind: 'Job', name }
   return { ...(found ? ailing(found) : pending('the Job has not completed')), suspects: [suspect] }
 }

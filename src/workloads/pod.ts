@@ -9,6 +9,8 @@ import { ailing, gravest, pending, ready, type Surroundings, type Symptom, type 
 
 const MISSING = /\b(secret|configmap)s? "([^"]{1,253})" not found/i
 const MISSING_KEY = /(?:couldn't find key|references non-existent (?:config|secret) key:) (\S{1,253})/
+/** Other Events, such as a failed hook's, can quote a container's output. */
+const QUOTABLE = ['FailedMount', 'FailedAttachVolume', 'FailedMapVolume', 'FailedCreatePodSandBox', 'NetworkNotReady']
 
 /** A Pod that Flux applied itself. */
 export function podState(pod: Pod, around: Surroundings): WorkloadState {
@@ -91,8 +93,9 @@ function setUpSymptom(pod: Pod, events: KubeEvent[]): Symptom | undefined {
   if (latest?.type !== 'Warning') return undefined
   const isMounted = conditionIn(pod.status, 'PodReadyToStartContainers')?.status === 'True'
   const mounts = events.filter(({ reason }) => reason === 'FailedMount' && !isMounted)
+  const evidence = QUOTABLE.includes(latest.reason ?? '') ? latest.message : undefined
   return gravest([
     ...mounts.sort((a, b) => rank(b) - rank(a)).map(({ message }) => missingConfig(message)),
-    symptom('pod-starting', `a pod is being set up (${latest.reason})`, { evidence: latest.message }),
+    symptom('pod-starting', `a pod is being set up (${latest.reason})`, { evidence }),
   ])
 }

@@ -18,6 +18,8 @@ export type Route = KubeObject & {
   status?: { parents?: { parentRef: ParentRef; conditions?: Condition[] }[] }
 }
 
+const WANTED = ['Accepted', 'ResolvedRefs']
+
 export function routeState(route: Route): WorkloadState {
   const parentId = ({ kind = 'Gateway', namespace = route.metadata.namespace, name }: ParentRef) =>
     `${kind}/${namespace}/${name}`
@@ -28,19 +30,26 @@ export function routeState(route: Route): WorkloadState {
     (said.port ?? asked.port) === asked.port
   const parents = (route.spec?.parentRefs ?? []).map((asked) => ({
     id: parentId(asked),
-    conditions: (route.status?.parents ?? [])
-      .filter(({ parentRef }) => answers(parentRef, asked))
-      .flatMap(({ conditions = [] }) => conditions.filter((it) => isCurrent(it, route))),
+    entries: (route.status?.parents ?? []).filter(({ parentRef }) => answers(parentRef, asked)),
   }))
-  const found = gravest(parents.flatMap(({ id, conditions }) => conditions.map((it) => parentSymptom(id, it))))
+  const found = gravest(
+    parents.flatMap(({ id, entries }) =>
+      entries.flatMap(({ conditions = [] }) =>
+        conditions.map((it) => (isCurrent(it, route) ? parentSymptom(id, it) : undefined)),
+      ),
+    ),
+  )
   if (found) return ailing(found)
-  const silent = parents.find((parent) => !conditionIn(parent, 'Accepted'))
+  // Not every controller writes ResolvedRefs, but one that does must have looked at this spec.
+  const isAnswer = (entry: { conditions?: Condition[] }) =>
+    conditionIn(entry, 'Accepted') && entry.conditions?.every((it) => !WANTED.includes(it.type) || isCurrent(it, route))
+  const silent = parents.find(({ entries }) => !entries.some(isAnswer))
   return silent ? pending(`${silent.id} has not accepted it yet`) : ready('accepted')
 }
 
 function parentSymptom(parent: string, condition: Condition) {
   const { type, status, reason } = condition
-  if (status === 'True' || (type !== 'Accepted' && type !== 'ResolvedRefs')) return undefined
+  if (status === 'True' || !WANTED.includes(type)) return undefined
   return type === 'Accepted'
     ? {
         ...conditionSymptom('route-not-accepted', condition),

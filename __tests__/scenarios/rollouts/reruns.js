@@ -1,7 +1,8 @@
 /** The verdict is the same however late the gate starts, and is about this deploy alone. */
 import assert from 'node:assert/strict'
 import { finding, passes } from '../../support/stage/expectations.js'
-import { configMap, deployment } from '../../support/stage/manifests.js'
+import { configMap, deployment, role } from '../../support/stage/manifests.js'
+import { hangs } from '../../support/stage/webhooks.js'
 import {
   all,
   broken,
@@ -88,6 +89,18 @@ export default withPods([
       verify: changesAre('changed Deployment/web 2>1'),
     },
     {
+      name: 'a missing image is red when its Event repeats that of the deploy before',
+      async arrange(s) {
+        await upgrade({})(s)
+        await fluxFirst(s)
+        await s.rolledOut('Deployment/web')
+        await s.nextSecond()
+        s.image('web:3', MISSING)
+        await s.push({ apps: [web('3')] })
+      },
+      expect: broken(['web:3 was not found']),
+    },
+    {
       name: 'what was broken before and is not touched is not red',
       async arrange(s) {
         await brokenBefore(s)
@@ -161,6 +174,44 @@ export default withPods([
     },
     expect: broken(['already failing']),
     verify: changesAre('changed Deployment/web'),
+  },
+  {
+    name: 'a progress deadline that passed before the change is not held against it',
+    async arrange(s) {
+      await upgrade({ readyMs: Infinity }, { progressDeadlineSeconds: 2 })(s)
+      await fluxFirst(s)
+      await s.reaches('Deployment/web', 'its deadline', ({ status }) =>
+        status.conditions.some(({ reason }) => reason === 'ProgressDeadlineExceeded'),
+      )
+      await s.nextSecond()
+      await s.push({ apps: [web('2', { progressDeadlineSeconds: 600 })] })
+    },
+    async during(s) {
+      await s.reaches('Deployment/web', 'the change', ({ spec }) => spec.progressDeadlineSeconds === 600)
+      await s.undecided()
+      s.image('web:2')
+    },
+    expect: passes(),
+  },
+  {
+    name: 'a workload that only a retry applies is judged, though no Event says so',
+    aboutTheGate: true,
+    async arrange(s) {
+      await upgrade(MISSING)(s)
+      await s.webhook(hangs('web', { times: 1 }), { resources: ['deployments'] })
+    },
+    roles: [
+      role(
+        {
+          apiGroups: ['apps', 'batch', ...['kustomize', 'helm', 'source'].map((it) => `${it}.toolkit.fluxcd.io`)],
+          resources: ['*'],
+          verbs: ['get', 'list', 'watch', 'patch'],
+        },
+        { apiGroups: [''], resources: ['pods'], verbs: ['list', 'watch'] },
+      ),
+    ],
+    inputs: { checks: 'reconcile, rollout' },
+    expect: broken(['was not found'], 'real', { retries: 1, warnings: [finding('recovered')] }),
   },
   {
     name: 'a change that replaces no pod is not failed by one sick pod among the healthy',

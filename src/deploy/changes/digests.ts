@@ -2,7 +2,7 @@
 import { type FluxObject, type HistoryEntry, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import type { Period } from './period.ts'
 
-type Pass = HistoryEntry & { digest?: string; totalReconciliations?: number }
+type Pass = HistoryEntry & { totalReconciliations?: number }
 
 export interface Digests {
   changed: 'yes' | 'no' | 'maybe'

@@ -23,8 +23,8 @@ export interface Evidence {
   events(): Listed<KubeEvent>
   /** The metadata of the objects that carry the layer's labels. `isFinal` says that Flux will write no more of them. */
   labelled(kind: LabelledKind, isFinal: boolean): Listed<KubeObject>
-  /** Whether the deploy is known to have changed the object with this id. */
-  hasChanged(id: string): boolean
+  /** Whether the deploy changed the object with this id, or its layer without saying what. */
+  mayHaveChanged(id: string): boolean
 }
 
 export interface LayerSighting {
@@ -44,6 +44,8 @@ export type Gap = 'no-events' | 'unseen-before' | 'other-cluster' | 'unfinished'
 
 export interface LayerChanges {
   changes: SeenChange[]
+  /** What the layer holds, if it changed and no Event says how. */
+  mayHaveChanged?: ObjectRef[]
   gaps: Gap[]
   /** Kinds that could not be searched. */
   refusals: ApiError[]

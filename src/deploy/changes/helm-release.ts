@@ -32,7 +32,7 @@ export function releaseChanges({ id, object, before, seenAt }: LayerSighting, ev
       version === snapshotsOf(object)[0]?.version &&
       ((before && version !== snapshotsOf(before)[0]?.version) ||
         (chartSource && referenceId(object, chartSource) === period.source) ||
-        [id, chartIdOf(object) ?? id, ...configIdsOf(object)].some(evidence.hasChanged)))
+        [id, chartIdOf(object) ?? id, ...configIdsOf(object)].some(evidence.mayHaveChanged)))
   const own = snapshotsOf(object).filter(isOwn)
   if (own.length === 0 && !isReleasing(object)) return UNCHANGED
   if (own.length === 0 && now < seenAt + BRIEF_PASS_MS)

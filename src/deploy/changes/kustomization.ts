@@ -1,5 +1,5 @@
 /** What a deploy changed through one Kustomization. No one kind of evidence is enough, and the cheapest goes first. */
-import { idOf, type ObjectRef } from '../../findings.ts'
+import { idOf } from '../../findings.ts'
 import { type FluxObject, sourceIdOf } from '../../flux/objects.ts'
 import { read } from '../../flux/reading.ts'
 import { compareDigests, type Digests } from './digests.ts'
@@ -55,7 +55,7 @@ export function kustomizationChanges(sighting: LayerSighting, evidence: Evidence
 
   const includes = sourceIdOf(object) === period.source ? period.includes : undefined
   const earliest = Math.min(since, period.earliest)
-  const log = changeLogOf(events?.items ?? [], { since, earliest, until, includes }, digests.changed === 'yes')
+  const log = changeLogOf(events?.items ?? [], { since, earliest, until, includes })
   const [held, heldBefore] = [objectsOf(object), objectsOf(before)]
   const dropped = without(heldBefore, held)
   const hasFailedPrune = object.status?.history?.[0]?.lastReconciledStatus === 'PruneFailed'
@@ -73,22 +73,19 @@ export function kustomizationChanges(sighting: LayerSighting, evidence: Evidence
   const isTold = log.applied !== 'no' || isQuiet || (log.hasEnded && told.length > 0)
   const gaps: Gap[] = isTold ? [] : ['no-events']
   if (object.spec?.kubeConfig) return { changes: firstOfEach(told), gaps: [...gaps, 'other-cluster'], refusals: [] }
-  const written = search(evidence, log.applied === 'yes' && !digests.isPiecemeal ? [] : kindsIn(held), true)
-  // Where the Events seem whole, they settle the second of arrival.
-  const writes = writesSince(
-    written,
-    log.applied === 'yes' || (isQuiet && log.applied === 'no') ? since + 1000 : since,
-    id,
-  )
+  const written = search(evidence, log.applied === 'proven' && !digests.isPiecemeal ? [] : kindsIn(held), true)
+  const writes = [
+    ...writesSince(written, since + 1000, id),
+    ...writesSince(written, since, id).filter(({ object: ref }) => !log.foreign.has(idOf(ref))),
+  ]
   // With no pruning there is no Event either, and the objects' own labels are all that is left of the old inventory.
   const mayHaveDropped = !before && !prunes(object) && digests.changed === 'yes' && !isNew(object)
   const strays = search(evidence, mayHaveDropped ? workloadKindsIn() : [], true)
+  const heldIds = new Set(held.map(idOf))
+  const isHeld = (change: SeenChange) => heldIds.has(idOf(change.object))
   return {
-    changes: firstOfEach([
-      ...told,
-      ...writes.filter(isAmong(held)),
-      ...leftRunning(strays, id).filter(not(isAmong(held))),
-    ]),
+    changes: firstOfEach([...told, ...writes.filter(isHeld), ...leftRunning(strays, id).filter((it) => !isHeld(it))]),
+    mayHaveChanged: isTold ? [] : held,
     gaps: mayHaveDropped ? [...gaps, 'unseen-before'] : gaps,
     refusals: written.refusals,
     since,
@@ -97,9 +94,3 @@ export function kustomizationChanges(sighting: LayerSighting, evidence: Evidence
 }
 
 const isNew = ({ status }: FluxObject) => status?.history?.length === 1
-
-const isAmong = (objects: ObjectRef[]) => {
-  const ids = new Set(objects.map(idOf))
-  return ({ object }: SeenChange) => ids.has(idOf(object))
-}
-const not = (test: (change: SeenChange) => boolean) => (change: SeenChange) => !test(change)

@@ -22,7 +22,7 @@ export function removedLayerChanges(id: string, last: FluxObject | undefined, ev
   // Its last Event bears the last revision that it applied, which is not this deploy's.
   const events = isRelease ? { items: [] } : evidence.events()
   if (!events) return { ...UNCHANGED, pending: true }
-  const log = changeLogOf(events.items, { ...evidence.period, includes: undefined, until: Infinity }, true)
+  const log = changeLogOf(events.items, { ...evidence.period, includes: undefined, until: Infinity })
   const logged = loggedChanges(log, id, [], held).filter(
     ({ action }) => action === 'deleted' || action === 'left-running',
   )

@@ -12,6 +12,8 @@ import type { Collections } from './collections.ts'
 
 /** So many layers have lists of their own. Further ones share theirs, or requests would grow with the fleet. */
 const MOST_SEPARATE = 4
+/** A shared search covers the whole cluster, so layers that are known to have changed keep their own for longer. */
+const MOST_SEARCHED = 40
 
 export interface FollowedLayer extends Omit<LayerSighting, 'object'> {
   /** Absent for a removed layer that was never seen. */
@@ -19,14 +21,17 @@ export interface FollowedLayer extends Omit<LayerSighting, 'object'> {
   isRemoved?: boolean
   /** It changes whenever the layer may have written its objects again. */
   occasion: string
-  isShared?: boolean
+  /** How many layers had been found to have changed, once this one was. */
+  crowd?: number
   result: LayerChanges
 }
 
 function occasionOf(object: FluxObject): string {
   const { status, metadata } = object
   if (object.kind === 'HelmRelease') return [isReleasing(object), snapshotsOf(object)[0]?.version].join()
-  return [status?.lastAttemptedRevision, metadata.generation].join()
+  // A retry, or a pass with new variables, writes again at the same revision.
+  const pass = [read(object).phase, status?.lastHandledReconcileAt, status?.history?.[0]?.digest]
+  return [status?.lastAttemptedRevision, metadata.generation, ...pass].join()
 }
 
 /** Whether the deploy had yet to reach a layer, as it was then. */
@@ -79,12 +84,12 @@ export class ChangedLayers {
   plan(ids: string[], period: Period, now: number): void {
     const due = ids.flatMap((id) => {
       const layer = this.byId.get(id)
-      if (layer?.object?.kind !== 'Kustomization' || layer.isShared !== undefined || layer.isRemoved) return []
+      if (layer?.object?.kind !== 'Kustomization' || layer.crowd !== undefined || layer.isRemoved) return []
       const digests = digestsOf({ ...layer, object: layer.object }, period, now)
       return typeof digests === 'number' || digests.changed === 'no' ? [] : [layer]
     })
     this.#examined += due.length
-    for (const layer of due) layer.isShared = this.#examined > MOST_SEPARATE
+    for (const layer of due) layer.crowd = this.#examined
   }
 
   /** Returns the other layers that this concerns. */
@@ -96,21 +101,24 @@ export class ChangedLayers {
     const result =
       layer.isRemoved || !object ? removedLayerChanges(id, object, evidence) : rule({ ...layer, object }, evidence)
     layer.result = result.isSilent ? { ...layer.result, pending: result.pending, recheckAt: result.recheckAt } : result
-    const news = layer.result.changes
-      .map((change) => idOf(change.object))
+    const { changes, mayHaveChanged = [] } = layer.result
+    const news = [...changes.map((change) => change.object), ...mayHaveChanged]
+      .map(idOf)
       .filter((it) => it !== id && !this.#changed.has(it))
     for (const changed of news) this.#changed.add(changed)
     return news.flatMap((changed) => [...(this.#askers.get(changed) ?? [])])
   }
 
   #evidence(
-    { id, object, isShared, occasion }: FollowedLayer,
+    { id, object, crowd = 0, occasion }: FollowedLayer,
     period: Period,
     now: number,
     hasFluxEnded: boolean,
   ): Evidence {
     const { group, kind, namespace, name } = refOfId(id)
     const collections = this.#collections
+    const isShared = crowd > MOST_SEPARATE
+    const sharesSearch = crowd > (object?.status?.history ? MOST_SEARCHED : MOST_SEPARATE)
     return {
       period,
       now,
@@ -129,13 +137,13 @@ export class ChangedLayers {
           labelSelector: `${group}/name`,
           occasion: String(hasFluxEnded),
         }
-        const list = isShared ? collections.read(id, { ...shared, metadataOnly: true, isShared }) : undefined
+        const list = sharesSearch ? collections.read(id, { ...shared, metadataOnly: true, isShared }) : undefined
         // An account may be allowed its own namespaces only.
-        if (isShared && !(list?.refusal && wanted.namespace)) return list
+        if (sharesSearch && !(list?.refusal && wanted.namespace)) return list
         const labelSelector = `${group}/name=${name},${group}/namespace=${namespace}`
         return collections.read(id, { ...wanted, labelSelector, metadataOnly: true, once: isFinal, occasion })
       },
-      hasChanged: (changed) => {
+      mayHaveChanged: (changed) => {
         this.#askers.set(changed, (this.#askers.get(changed) ?? new Set()).add(id))
         return this.#changed.has(changed)
       },

@@ -71,8 +71,7 @@ export class RolloutTracker {
 
   seeFluxEnd(flux: FluxEnd): void {
     this.#flux = flux
-    for (const [id, { result, isShared }] of this.#layers.byId)
-      if (isShared || result.changes.length > 0) this.#stale.add(id)
+    for (const [id, { result, crowd }] of this.#layers.byId) if (crowd || result.changes.length > 0) this.#stale.add(id)
     for (const key of this.rollouts.keys()) this.#stale.add(key)
   }
 

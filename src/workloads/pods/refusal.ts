@@ -6,15 +6,26 @@ import type { Symptom } from '../state.ts'
 
 const DENIALS = ['admission-denied', 'admission-policy-denied', 'pod-security', 'invalid-field']
 
-export function refusalSymptom(message: string): Symptom {
+export type ReplicaFailure = { message?: string; lastTransitionTime?: string }
+
+function refusalSymptom(message = ''): Symptom {
   const { cause, summary, advice, class: kind } = classify({ kind: 'ReplicaSet', reason: 'FailedCreate', message })
   const outlook = kind === 'transient' ? 'passing' : DENIALS.includes(cause) ? 'lasting' : 'mendable'
   return { outlook, cause, summary: `its pods can't be created, as ${summary}`, advice, evidence: message }
 }
 
 /** The controller's last refusal, unless it was of an earlier spec, or a pod has been created since. */
-export function lastRefusal(events: KubeEvent[] = [], pods: Pod[], appliedAt: number): string | undefined {
+export function lastRefusal(events: KubeEvent[] = [], pods: Pod[], appliedAt: number): Symptom | undefined {
   const [last] = events.filter(({ reason }) => reason === 'FailedCreate').sort((a, b) => lastSeenAt(b) - lastSeenAt(a))
   if (!last || lastSeenAt(last) < appliedAt) return undefined
-  return pods.some(({ metadata }) => timeOf(metadata.creationTimestamp) >= lastSeenAt(last)) ? undefined : last.message
+  return pods.some(({ metadata }) => timeOf(metadata.creationTimestamp) >= lastSeenAt(last))
+    ? undefined
+    : refusalSymptom(last.message)
+}
+
+/** A denial from before the change stays in the status until the controller's next try, which may succeed. */
+export function standingRefusal(condition: ReplicaFailure | undefined, appliedAt: number): Symptom | undefined {
+  const found = condition && refusalSymptom(condition.message)
+  const isOld = timeOf(condition?.lastTransitionTime) < appliedAt
+  return found?.outlook === 'lasting' && isOld ? { ...found, outlook: 'mendable' } : found
 }

@@ -5,7 +5,7 @@ import { count } from '../../words.ts'
 import type { Pod } from '../objects.ts'
 import { podSymptom } from '../pod.ts'
 import { gravest, type Surroundings, type Symptom, type WorkloadState } from '../state.ts'
-import { lastRefusal, refusalSymptom } from './refusal.ts'
+import { lastRefusal, type ReplicaFailure, standingRefusal } from './refusal.ts'
 import { isLive, isReadyPod, steadyAt } from './steady.ts'
 
 export interface Replicas {
@@ -20,7 +20,7 @@ export interface Replicas {
   minReadySeconds?: number
   /** What creates the pods, and the refusal in its status. */
   creator: ObjectRef
-  refusal?: string
+  refusal?: ReplicaFailure
 }
 
 const lacksRoom = ({ cause }: Symptom) => cause === 'pod-unschedulable' || cause === 'quota-exceeded'
@@ -42,9 +42,10 @@ export function replicasState(replicas: Replicas, around: Surroundings): Workloa
   const rolling = held?.rolling ?? wanted
   const refusal =
     updated.length < rolling &&
-    (lastRefusal(around.events.get(creator.name), updated, around.appliedAt) ?? replicas.refusal)
+    (lastRefusal(around.events.get(creator.name), updated, around.appliedAt) ??
+      standingRefusal(replicas.refusal, around.appliedAt))
   const own = unready.filter((pod) => !isInherited(pod)).flatMap((pod) => podSymptom(pod, around) ?? [])
-  const symptoms = refusal ? [refusalSymptom(refusal), ...own] : own
+  const symptoms = refusal ? [refusal, ...own] : own
 
   const needed = Math.min(rolling, around.firstWanted || rolling)
   const isBlameless = symptoms.every((it) => it.outlook === 'slow' || lacksRoom(it))
