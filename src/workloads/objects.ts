@@ -1,15 +1,15 @@
 import type * as api from '@kubernetes/client-node'
 import type { AsJson, KubeObject } from '../kube/cluster.ts'
 
-type Served<T> = KubeObject & Omit<AsJson<T>, 'metadata'>
+type Typed<T> = KubeObject & Omit<AsJson<T>, 'metadata'>
 
-export type Pod = Served<api.V1Pod>
-export type Deployment = Served<api.V1Deployment>
-export type ReplicaSet = Served<api.V1ReplicaSet>
-export type StatefulSet = Served<api.V1StatefulSet>
-export type DaemonSet = Served<api.V1DaemonSet>
-export type Job = Served<api.V1Job>
-export type ClusterNode = Served<api.V1Node>
+export type Pod = Typed<api.V1Pod>
+export type Deployment = Typed<api.V1Deployment>
+export type ReplicaSet = Typed<api.V1ReplicaSet>
+export type StatefulSet = Typed<api.V1StatefulSet>
+export type DaemonSet = Typed<api.V1DaemonSet>
+export type Job = Typed<api.V1Job>
+export type ClusterNode = Typed<api.V1Node>
 export type PodTemplate = AsJson<api.V1PodTemplateSpec>
 export type Container = AsJson<api.V1Container>
 export type ContainerStatus = AsJson<api.V1ContainerStatus>

@@ -13,7 +13,7 @@ const AT_ONCE = 8
 const SHORTEST_WAIT_MS = 10_000
 const LONGEST_WAIT_MS = 60_000
 
-interface Pass {
+interface Inspection {
   context: RunContext
   cluster: Cluster
   found: Finding[]
@@ -27,19 +27,19 @@ export async function checkRetired(
   { reconcileFailed }: { reconcileFailed: boolean },
 ): Promise<Finding[]> {
   if (entries.length === 0) return []
-  const pass: Pass = { context, cluster, found: [] }
+  const inspection: Inspection = { context, cluster, found: [] }
   cluster.forgetDiscovery()
-  const survivors = await eachOf(pass, entries, (entry) => lookUp(pass, entry))
+  const survivors = await eachOf(inspection, entries, (entry) => lookUp(inspection, entry))
   const terminating = survivors.filter(({ metadata }) => metadata.deletionTimestamp)
   const present = survivors.filter(({ metadata }) => !metadata.deletionTimestamp)
-  const refusal = context.settings.sweepRetired ? refusalOfRun(pass, reconcileFailed) : undefined
-  if (context.settings.sweepRetired && !refusal) terminating.push(...(await sweep(pass, present)))
+  const refusal = context.settings.sweepRetired ? refusalOfRun(inspection, reconcileFailed) : undefined
+  if (context.settings.sweepRetired && !refusal) terminating.push(...(await sweep(inspection, present)))
   else pass.found.push(...present.map((survivor) => findings.present(survivor, refusal)))
-  await awaitRemoval(pass, terminating)
+  await awaitRemoval(inspection, terminating)
   return pass.found.toSorted((a, b) => (a.location?.line ?? 0) - (b.location?.line ?? 0))
 }
 
-async function lookUp({ context, cluster, found }: Pass, entry: RetiredEntry): Promise<Survivor | undefined> {
+async function lookUp({ context, cluster, found }: Inspection, entry: RetiredEntry): Promise<Survivor | undefined> {
   const { object, version, location } = entry
   const resource = await cluster.resource(object.group, object.kind, version)
   if (!resource) {
@@ -56,7 +56,10 @@ async function lookUp({ context, cluster, found }: Pass, entry: RetiredEntry): P
   return metadata && { ...entry, object: scoped, resource, metadata, kubeContext: context.settings.context }
 }
 
-function refusalOfRun({ context: { workflow, signal }, found }: Pass, reconcileFailed: boolean): string | undefined {
+function refusalOfRun(
+  { context: { workflow, signal }, found }: Inspection,
+  reconcileFailed: boolean,
+): string | undefined {
   const { eventName = '', pullRequest, mergeGroup } = workflow
   if (eventName.startsWith('pull_request') || (pullRequest !== undefined && !mergeGroup)) {
     return 'this run is for a pull request, whose list has not been merged'
@@ -67,18 +70,18 @@ function refusalOfRun({ context: { workflow, signal }, found }: Pass, reconcileF
 }
 
 /** Deletes what no inventory holds, and gives the objects whose deletion was accepted. */
-async function sweep(pass: Pass, present: Survivor[]): Promise<Survivor[]> {
+async function sweep(inspection: Inspection, present: Survivor[]): Promise<Survivor[]> {
   const { context, cluster, found } = pass
   if (present.length === 0) return []
   let holders: Holders
   try {
     holders = await readHolders(cluster)
   } catch (error) {
-    recordFailure(pass, error, present[0] as Survivor)
+    recordFailure(inspection, error, present[0] as Survivor)
     found.push(...present.map((survivor) => findings.present(survivor, "Flux's inventories could not be read")))
     return []
   }
-  return eachOf(pass, present, async (survivor) => {
+  return eachOf(inspection, present, async (survivor) => {
     const { resource, object, metadata } = survivor
     const hold = await holders(survivor)
     if (hold || !metadata.uid) {
@@ -100,7 +103,7 @@ async function sweep(pass: Pass, present: Survivor[]): Promise<Survivor[]> {
 }
 
 /** Asks again at growing intervals. A watch would need `list` and `watch` on kinds where `get` is enough. */
-async function awaitRemoval(pass: Pass, terminating: Survivor[]): Promise<void> {
+async function awaitRemoval(inspection: Inspection, terminating: Survivor[]): Promise<void> {
   const { context, cluster, found } = pass
   const { retryWindowMs, timeoutMs } = context.settings
   const limitMs = Math.min(Math.max(retryWindowMs, SHORTEST_WAIT_MS), LONGEST_WAIT_MS, timeoutMs / 2)
@@ -108,7 +111,7 @@ async function awaitRemoval(pass: Pass, terminating: Survivor[]): Promise<void> 
   const waitedMs = () => performance.now() - startedAt
   let left = terminating
   for (let round = 0; left.length > 0; round++) {
-    left = await eachOf(pass, left, async (survivor) => {
+    left = await eachOf(inspection, left, async (survivor) => {
       const metadata = await cluster.getMetadata(survivor.resource, survivor.object).catch((error) => {
         if (context.signal.aborted) return survivor.metadata
         throw error
@@ -130,16 +133,16 @@ async function awaitRemoval(pass: Pass, terminating: Survivor[]): Promise<void> 
 
 /** Runs a step for each entry, a few at once. An entry whose step fails gets a finding, and spoils no other. */
 async function eachOf<Entry extends RetiredEntry>(
-  pass: Pass,
+  inspection: Inspection,
   entries: Entry[],
   step: (entry: Entry) => Promise<Survivor | undefined>,
 ): Promise<Survivor[]> {
-  const attempt = (entry: Entry) => step(entry).catch((error) => recordFailure(pass, error, entry))
+  const attempt = (entry: Entry) => step(entry).catch((error) => recordFailure(inspection, error, entry))
   return (await mapAtMost(AT_ONCE, entries, attempt)).filter((result) => result !== undefined)
 }
 
 /** One cause is one error, however many entries it hits. */
-function recordFailure({ context, cluster, found }: Pass, error: unknown, entry: RetiredEntry): undefined {
+function recordFailure({ context, cluster, found }: Inspection, error: unknown, entry: RetiredEntry): undefined {
   let failure = clusterFailure(error, 'retired')
   if (!failure) {
     if (!context.signal.aborted) throw error

@@ -14,7 +14,7 @@ import { runningIn } from './running.ts'
 /** `failed` is the rollout's own verdict. Otherwise its layer gave up on it, the run timed out, or another error ended the run. */
 export type Occasion = 'failed' | 'layer-failed' | 'timeout' | 'unfinished'
 
-export interface Trouble {
+export interface UnreadyRollout {
   rollout: Rollout
   occasion: Occasion
   /** The layers that fail or wait because of it. */
@@ -34,7 +34,7 @@ export function symptomOf({ state, fault }: Rollout): Symptom {
 }
 
 /** Troubles that one fix would end. */
-export function sameCauseKey({ rollout, occasion }: Trouble): string {
+export function sameCauseKey({ rollout, occasion }: UnreadyRollout): string {
   const { cause, summary, container, outlook } = symptomOf(rollout)
   const isShared = outlook === 'passing' || container !== undefined || cause === 'config-missing'
   return [occasion === 'timeout', cause, summary, isShared ? container?.image : idOf(rollout.ref)].join()
@@ -56,7 +56,7 @@ function spanOf(occasion: Occasion, { outlook }: Symptom, { timeoutMs, retryWind
 }
 
 export function troubleFinding(
-  troubles: [Trouble, ...Trouble[]],
+  troubles: [UnreadyRollout, ...UnreadyRollout[]],
   settings: Settings,
   parent: string | undefined,
 ): DeployFinding {

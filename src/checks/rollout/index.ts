@@ -9,7 +9,7 @@ import type { Settings } from '../../settings/settings.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { heldUp } from '../held-up.ts'
 import { changeWarnings } from './changes.ts'
-import { type Occasion, sameCauseKey, type Trouble, troubleFinding } from './failure.ts'
+import { type Occasion, sameCauseKey, troubleFinding, type UnreadyRollout } from './failure.ts'
 import { remarksOnReady, uncheckedFindings } from './remarks.ts'
 import { remediationOf } from './running.ts'
 
@@ -28,7 +28,7 @@ export function checkRollout(
   isInterrupted: boolean,
 ): RolloutFindings {
   const troubles = troublesOf(settings, deploy, seen, isInterrupted)
-  const groups = new Map<string, [Trouble, ...Trouble[]]>()
+  const groups = new Map<string, [UnreadyRollout, ...UnreadyRollout[]]>()
   for (const trouble of troubles.sort((a, b) => ORDER.indexOf(a.occasion) - ORDER.indexOf(b.occasion))) {
     append(groups, sameCauseKey(trouble), trouble)
   }
@@ -50,7 +50,7 @@ function troublesOf(
   deploy: DeployOutcome,
   seen: RolloutsOutcome,
   isInterrupted: boolean,
-): Trouble[] {
+): UnreadyRollout[] {
   const heldUpBy = heldUp(deploy)
   const gaveUp = new Map<Rollout, string[]>()
   for (const problem of deploy.problems) {
@@ -59,7 +59,7 @@ function troublesOf(
   const hasTimedOut = seen.cutShort?.by === 'stopped' && !isInterrupted
   const mayStandIn = !warnOnly.includes('reconcile') && !warnOnly.includes('rollout')
 
-  return seen.rollouts.flatMap((rollout): Trouble[] => {
+  return seen.rollouts.flatMap((rollout): UnreadyRollout[] => {
     const { phase, layer, state, fault } = rollout
     const trouble = (occasion: Occasion, layers: string[]) => [
       { rollout, occasion, blocked: heldUpBy(withWaitingParents(deploy, layers)) },

@@ -2,7 +2,7 @@
 import { type FluxObject, type HistoryEntry, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import type { Period } from './period.ts'
 
-type Pass = HistoryEntry & { totalReconciliations?: number }
+type RecordedPass = HistoryEntry & { totalReconciliations?: number }
 
 export interface Digests {
   changed: 'yes' | 'no' | 'maybe'
@@ -13,8 +13,8 @@ export interface Digests {
   isPiecemeal: boolean
 }
 
-const passesOf = (layer: FluxObject | undefined): Pass[] => layer?.status?.history ?? []
-const revisionsOf = ({ metadata }: Pass) => [metadata?.revision, metadata?.originRevision]
+const passesOf = (layer: FluxObject | undefined): RecordedPass[] => layer?.status?.history ?? []
+const revisionsOf = ({ metadata }: RecordedPass) => [metadata?.revision, metadata?.originRevision]
 
 /** An entry is kept for each digest and outcome, newest first, and bears the last revision that came to it. */
 export function compareDigests(layer: FluxObject, before: FluxObject | undefined, period: Period): Digests {
@@ -29,7 +29,7 @@ export function compareDigests(layer: FluxObject, before: FluxObject | undefined
   )
   // A revert takes up an old entry, whose `firstReconciled` then says nothing of it.
   const isRevived = timeOf(previous?.lastReconciled) >= firstAt && timeOf(previous?.lastReconciled) >= succeededAt
-  const isOwn = (pass: Pass) => revisionsOf(pass).some(period.includes)
+  const isOwn = (pass: RecordedPass) => revisionsOf(pass).some(period.includes)
   const recent = passes.filter(({ lastReconciled }) => timeOf(lastReconciled) >= period.since)
   const result = (changed: Digests['changed'], since = period.since): Digests => ({
     changed,

@@ -17,7 +17,7 @@ export interface LabelledKind {
 }
 
 /** The cluster, as far as one layer's rule asks about it. Asking has it read. */
-export interface Evidence {
+export interface LayerEvidence {
   period: Period
   now: number
   events(): Listed<KubeEvent>

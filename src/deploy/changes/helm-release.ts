@@ -5,7 +5,7 @@ import { configIdsOf } from '../../flux/config.ts'
 import { type FluxObject, type HistoryEntry, referenceId, refOf, timeOf } from '../../flux/objects.ts'
 import { read } from '../../flux/reading.ts'
 import { chartIdOf } from '../../flux/release.ts'
-import { BRIEF_PASS_MS, type Evidence, type LayerChanges, type LayerSighting, UNCHANGED } from './evidence.ts'
+import { BRIEF_PASS_MS, type LayerChanges, type LayerEvidence, type LayerSighting, UNCHANGED } from './evidence.ts'
 import { deletedByHelm, firstOfEach, implied, objectsOf, without } from './inventories.ts'
 import { kindsIn, LIKELY_KINDS, search, workloadKindsIn, writesSince } from './writes.ts'
 
@@ -21,7 +21,7 @@ export const isReleasing = (release: FluxObject): boolean =>
 export const targetNamespaceOf = ({ metadata, spec }: FluxObject): string | undefined =>
   (spec as { targetNamespace?: string } | undefined)?.targetNamespace ?? metadata.namespace
 
-export function releaseChanges({ id, object, before, seenAt }: LayerSighting, evidence: Evidence): LayerChanges {
+export function releaseChanges({ id, object, before, seenAt }: LayerSighting, evidence: LayerEvidence): LayerChanges {
   const { period, now } = evidence
   const { since } = period
   const chartSource = object.spec?.chart?.spec?.sourceRef

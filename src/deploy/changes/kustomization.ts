@@ -6,9 +6,9 @@ import { compareDigests, type Digests } from './digests.ts'
 import { changeLogOf } from './events.ts'
 import {
   BRIEF_PASS_MS,
-  type Evidence,
   type Gap,
   type LayerChanges,
+  type LayerEvidence,
   type LayerSighting,
   type SeenChange,
   UNCHANGED,
@@ -42,7 +42,7 @@ export function digestsOf({ object, before, seenAt }: LayerSighting, period: Per
   return applied ? seenAt + BRIEF_PASS_MS : Infinity
 }
 
-export function kustomizationChanges(sighting: LayerSighting, evidence: Evidence): LayerChanges {
+export function kustomizationChanges(sighting: LayerSighting, evidence: LayerEvidence): LayerChanges {
   const { id, object, before, seenAt } = sighting
   const { period, now } = evidence
   const digests = digestsOf(sighting, period, now)

@@ -1,7 +1,7 @@
 /** What became of the objects of a Kustomization or HelmRelease that the deploy deleted. */
 import type { FluxObject } from '../../flux/objects.ts'
 import { changeLogOf } from './events.ts'
-import { type Evidence, type LayerChanges, UNCHANGED } from './evidence.ts'
+import { type LayerChanges, type LayerEvidence, UNCHANGED } from './evidence.ts'
 import { deletedByHelm, implied, objectsOf, prunes } from './inventories.ts'
 import { loggedChanges, unlogged } from './logged.ts'
 import { leftRunning, search, workloadKindsIn } from './writes.ts'
@@ -13,7 +13,7 @@ function keepsObjects(layer: FluxObject): boolean {
 }
 
 /** `last` is absent if the layer had gone before the gate looked. */
-export function removedLayerChanges(id: string, last: FluxObject | undefined, evidence: Evidence): LayerChanges {
+export function removedLayerChanges(id: string, last: FluxObject | undefined, evidence: LayerEvidence): LayerChanges {
   const held = objectsOf(last)
   if (last && keepsObjects(last) && last.status?.inventory) {
     return { ...UNCHANGED, changes: implied('left-running', held, id) }

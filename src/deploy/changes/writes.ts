@@ -3,7 +3,7 @@ import type { ObjectRef } from '../../findings.ts'
 import { timeOf } from '../../flux/objects.ts'
 import type { KubeObject } from '../../kube/cluster.ts'
 import { ROUTING_KINDS, ruleOf, WORKLOAD_KINDS } from '../../workloads/index.ts'
-import type { Evidence, LabelledKind, LayerChanges, SeenChange } from './evidence.ts'
+import type { LabelledKind, LayerChanges, LayerEvidence, SeenChange } from './evidence.ts'
 
 const FLUX_MANAGER = /^(?:kustomize|helm)-controller$/
 
@@ -36,11 +36,11 @@ export const workloadKindsIn = (namespace?: string): LabelledKind[] =>
 
 export const LIKELY_KINDS = [...workloadKindsIn(), ...ROUTING_KINDS.map((kind) => ({ ...kind, isGuess: true }))]
 
-export interface Search extends Pick<LayerChanges, 'pending' | 'refusals'> {
+export interface Labelled extends Pick<LayerChanges, 'pending' | 'refusals'> {
   found: { ref: ObjectRef; object: KubeObject }[]
 }
 
-export function search(evidence: Evidence, kinds: LabelledKind[], isFinal: boolean): Search {
+export function search(evidence: LayerEvidence, kinds: LabelledKind[], isFinal: boolean): Labelled {
   const lists = kinds.map((kind) => ({ ...kind, list: evidence.labelled(kind, isFinal) }))
   return {
     pending: lists.some(({ list }) => !list),
@@ -60,7 +60,7 @@ const isApplied = ({ metadata }: KubeObject) =>
   !/\btest/.test(metadata.annotations?.['helm.sh/hook'] ?? '') &&
   (!metadata.managedFields || metadata.managedFields.some(({ manager }) => FLUX_MANAGER.test(manager ?? '')))
 
-export const writesSince = ({ found }: Search, since: number, layer: string): SeenChange[] =>
+export const writesSince = ({ found }: Labelled, since: number, layer: string): SeenChange[] =>
   found
     .filter(({ object }) => writtenAt(object) >= since)
     .map(({ ref, object }) => ({
@@ -73,5 +73,5 @@ export const writesSince = ({ found }: Search, since: number, layer: string): Se
       layer,
     }))
 
-export const leftRunning = ({ found }: Search, layer: string): SeenChange[] =>
+export const leftRunning = ({ found }: Labelled, layer: string): SeenChange[] =>
   found.map(({ ref }) => ({ action: 'left-running', object: ref, layer }))

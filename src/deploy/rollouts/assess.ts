@@ -18,7 +18,7 @@ import { imageChanges, type Templated } from '../../workloads/templates.ts'
 import type { Listed } from '../changes/evidence.ts'
 import { writtenAt } from '../changes/writes.ts'
 import type { DeployOptions } from '../options.ts'
-import type { Selection } from './collections.ts'
+import type { CollectionQuery } from './collections.ts'
 import { type Rollout, withState } from './rollout.ts'
 
 /** A list of Events scans all those of its namespace, so a rollout that is this quick is spared it. */
@@ -27,7 +27,7 @@ const QUICK_ROLLOUT_MS = 1000
 type Workload = Templated & { spec?: { selector?: LabelSelector } }
 
 export interface Reader {
-  read<T extends KubeObject>(selection: Selection): (Listed<T> & { hasStatus?: boolean }) | undefined
+  read<T extends KubeObject>(query: CollectionQuery): (Listed<T> & { hasStatus?: boolean }) | undefined
   options: Pick<DeployOptions, 'retryAlso' | 'retryWindowMs'>
   now: number
   /** The run is about to end, and this is the last chance to learn why. */

@@ -4,7 +4,7 @@ import { type KubeEvent, ownerIdOf } from '../../flux/objects.ts'
 import type { ApiError, KubeObject, Query } from '../../kube/cluster.ts'
 import type { Listed } from '../changes/evidence.ts'
 
-export interface Selection extends Query {
+export interface CollectionQuery extends Query {
   group: string
   kind: string
   /** The cluster may well not serve the kind. */
@@ -19,14 +19,14 @@ export interface Selection extends Query {
   isShared?: boolean
 }
 
-export type Report = { key: string } & (
+export type CollectionUpdate = { key: string } & (
   | { type: 'list'; objects: KubeObject[]; hasStatus?: boolean }
   | { type: 'upsert' | 'remove'; object: KubeObject }
   | { type: 'refused'; error: ApiError }
 )
 
 interface Collected {
-  selection: Selection
+  query: CollectionQuery
   /** By part, then by object. */
   parts?: Map<string, Map<string, KubeObject>>
   refusal?: ApiError
@@ -49,7 +49,7 @@ const slotOf = (object: KubeObject) =>
 export class Collections {
   readonly #byKey = new Map<string, Collected>()
   readonly #keysOf = new Map<string, Set<string>>()
-  #opened = new Map<string, Selection>()
+  #opened = new Map<string, CollectionQuery>()
   #left = new Set<string>()
 
   /** Forgets what a reader asked for before. */
@@ -61,46 +61,49 @@ export class Collections {
     this.#keysOf.set(reader, new Set())
   }
 
-  read<T extends KubeObject>(reader: string, selection: Selection): (Listed<T> & { hasStatus?: boolean }) | undefined {
-    const key = JSON.stringify(selection)
-    const collected: Collected = this.#byKey.get(key) ?? { selection, readers: new Set() }
-    if (!this.#byKey.has(key)) this.#opened.set(key, selection)
+  read<T extends KubeObject>(
+    reader: string,
+    query: CollectionQuery,
+  ): (Listed<T> & { hasStatus?: boolean }) | undefined {
+    const key = JSON.stringify(query)
+    const collected: Collected = this.#byKey.get(key) ?? { query, readers: new Set() }
+    if (!this.#byKey.has(key)) this.#opened.set(key, query)
     this.#byKey.set(key, collected)
     const { readers, parts, refusal, hasStatus } = collected
-    const part = selection.isShared ? reader : ''
+    const part = query.isShared ? reader : ''
     readers.add(reader)
     this.#keysOf.get(reader)?.add(key)
     return parts && { items: [...(parts.get(part)?.values() ?? [])] as T[], refusal, hasStatus }
   }
 
   /** Returns the readers that it concerns. */
-  take(report: Report): string[] {
-    const collected = this.#byKey.get(report.key)
+  take(update: CollectionUpdate): string[] {
+    const collected = this.#byKey.get(update.key)
     if (!collected) return []
-    const { selection, readers } = collected
-    const isKept = selection.kind === 'Event'
-    const parts = (collected.parts && (isKept || 'object' in report) ? collected.parts : undefined) ?? new Map()
+    const { query, readers } = collected
+    const isKept = query.kind === 'Event'
+    const parts = (collected.parts && (isKept || 'object' in update) ? collected.parts : undefined) ?? new Map()
     collected.parts = parts
-    const partOf = (object: KubeObject) => (selection.isShared ? layerOf(object) : '')
+    const partOf = (object: KubeObject) => (query.isShared ? layerOf(object) : '')
     const put = (object: KubeObject) =>
       parts.set(partOf(object), (parts.get(partOf(object)) ?? new Map()).set(slotOf(object), object))
 
-    if ('object' in report) {
-      const { type, object } = report
+    if ('object' in update) {
+      const { type, object } = update
       if (type === 'upsert') put(object)
       else if (!isKept) parts.get(partOf(object))?.delete(slotOf(object))
-      return selection.isShared ? [partOf(object)].filter((it) => readers.has(it)) : [...readers]
+      return query.isShared ? [partOf(object)].filter((it) => readers.has(it)) : [...readers]
     }
-    if (report.type === 'refused') collected.refusal = report.error
+    if (update.type === 'refused') collected.refusal = update.error
     else {
-      collected.hasStatus = report.hasStatus
-      report.objects.forEach(put)
+      collected.hasStatus = update.hasStatus
+      update.objects.forEach(put)
     }
     return [...readers]
   }
 
   /** What to start and stop reading since the last call. */
-  settle(): { open: Map<string, Selection>; close: string[] } {
+  settle(): { open: Map<string, CollectionQuery>; close: string[] } {
     const close = [...this.#left].filter((key) => this.#byKey.get(key)?.readers.size === 0)
     const open = this.#opened
     for (const key of close) {

@@ -25,8 +25,8 @@ export async function followRollouts(
   const narrator = narrate(context.progress, tracker, cluster)
   const reads = new Reads(
     cluster,
-    (report) => {
-      tracker.see(report)
+    (update) => {
+      tracker.see(update)
       schedule()
     },
     (error) => cut(signal.aborted ? { by: 'stopped' } : { by: 'error', error }),
@@ -59,7 +59,7 @@ export async function followRollouts(
     const decision = tracker.decide(cluster.now())
     decision.assessed.forEach(narrator.tell)
     reads.close(decision.close)
-    for (const [key, selection] of decision.open) reads.open(key, selection)
+    for (const [key, query] of decision.open) reads.open(key, query)
     // A failure that only warns must not keep Flux's own verdict from being reached.
     if (decision.abandonsFlux && !settings.warnOnly.includes('rollout')) abandon.abort()
     if (decision.isOver || decision.followsAgain) wake(decision.followsAgain)

@@ -2,7 +2,7 @@
 import { idOf } from '../../findings.ts'
 import { type FluxObject, type KubeEvent, refOfId, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import { read } from '../../flux/reading.ts'
-import { type Evidence, type LayerChanges, type LayerSighting, UNCHANGED } from '../changes/evidence.ts'
+import { type LayerChanges, type LayerEvidence, type LayerSighting, UNCHANGED } from '../changes/evidence.ts'
 import { isReleasing, releaseChanges, snapshotsOf } from '../changes/helm-release.ts'
 import { digestsOf, kustomizationChanges } from '../changes/kustomization.ts'
 import type { Period } from '../changes/period.ts'
@@ -114,7 +114,7 @@ export class ChangedLayers {
     period: Period,
     now: number,
     hasFluxEnded: boolean,
-  ): Evidence {
+  ): LayerEvidence {
     const { group, kind, namespace, name } = refOfId(id)
     const collections = this.#collections
     const isShared = crowd > MOST_SEPARATE

@@ -1,7 +1,7 @@
 /** The lists and watches behind the tracker. */
 import { setTimeout as sleep } from 'node:timers/promises'
 import { ApiError, type Cluster, isForbidden, type KubeObject, type Resource } from '../../kube/cluster.ts'
-import type { Report, Selection } from './collections.ts'
+import type { CollectionQuery, CollectionUpdate } from './collections.ts'
 
 const POLL_MS = 1000
 
@@ -13,20 +13,20 @@ const CORE: Record<string, Resource> = {
 
 export class Reads {
   readonly #cluster: Cluster
-  readonly #tell: (report: Report) => void
+  readonly #tell: (update: CollectionUpdate) => void
   readonly #fail: (error: unknown) => void
   readonly #open = new Map<string, AbortController>()
 
-  constructor(cluster: Cluster, tell: (report: Report) => void, fail: (error: unknown) => void) {
+  constructor(cluster: Cluster, tell: (update: CollectionUpdate) => void, fail: (error: unknown) => void) {
     this.#cluster = cluster
     this.#tell = tell
     this.#fail = fail
   }
 
-  open(key: string, selection: Selection): void {
+  open(key: string, query: CollectionQuery): void {
     const stop = new AbortController()
     this.#open.set(key, stop)
-    this.#read(key, selection, stop.signal).catch((error) => {
+    this.#read(key, query, stop.signal).catch((error) => {
       if (stop.signal.aborted) return
       // Rejected credentials are the whole run's problem.
       if (error instanceof ApiError && error.status !== 401) this.#tell({ key, type: 'refused', error })
@@ -42,18 +42,18 @@ export class Reads {
   }
 
   /** Settles when there is nothing more to tell. */
-  async #read(key: string, selection: Selection, signal: AbortSignal): Promise<void> {
+  async #read(key: string, query: CollectionQuery, signal: AbortSignal): Promise<void> {
     const cluster = this.#cluster
-    const tell = (report: Report) => signal.aborted || this.#tell(report)
-    const resource = await this.#resourceOf(selection)
+    const tell = (update: CollectionUpdate) => signal.aborted || this.#tell(update)
+    const resource = await this.#resourceOf(query)
     if (!resource) return void tell({ key, type: 'list', objects: [] })
     const replace = (objects: KubeObject[]) => tell({ key, type: 'list', objects, hasStatus: resource.hasStatus })
-    if (selection.once) return void replace(await cluster.list(resource, selection))
+    if (query.once) return void replace(await cluster.list(resource, query))
     try {
       await new Promise<void>((resolve, fail) => {
         const upsert = (object: KubeObject) => tell({ key, type: 'upsert', object })
         cluster
-          .mirror(resource, selection, {
+          .mirror(resource, query, {
             replace,
             upsert,
             remove: (object) => tell({ key, type: 'remove', object }),
@@ -66,7 +66,7 @@ export class Reads {
           }, fail)
       })
     } catch (error) {
-      const { orGet: name, namespace, managedFields } = selection
+      const { orGet: name, namespace, managedFields } = query
       if (!name || !isForbidden(error)) throw error
       for (;;) {
         const object = await cluster.get(resource, { namespace, name }, { managedFields })
@@ -76,7 +76,7 @@ export class Reads {
     }
   }
 
-  async #resourceOf({ group, kind, isGuess }: Selection): Promise<Resource | undefined> {
+  async #resourceOf({ group, kind, isGuess }: CollectionQuery): Promise<Resource | undefined> {
     const known = (group === '' && CORE[kind]) || (await this.#cluster.resource(group, kind))
     if (known || isGuess) return known
     // The deploy may have brought the kind with it.

@@ -6,7 +6,7 @@ import type { Surroundings, Symptom, WorkloadState } from '../../workloads/state
 import type { DeployOptions } from '../options.ts'
 
 /** An object that the deploy created or changed. */
-export interface Subject {
+export interface ChangedObject {
   ref: ObjectRef
   layer: string
   /** When the deploy reached that layer. */
@@ -15,7 +15,7 @@ export interface Subject {
   occasion: string
 }
 
-export interface Rollout extends Subject {
+export interface Rollout extends ChangedObject {
   /** `unread` is an object that the account may not read. */
   phase: 'reading' | 'unread' | 'pending' | 'ready' | 'failed'
   state?: WorkloadState
@@ -38,7 +38,7 @@ export interface Rollout extends Subject {
   recheckAt?: number
 }
 
-export const unread = (subject: Subject, now: number): Rollout => ({
+export const unread = (subject: ChangedObject, now: number): Rollout => ({
   ...subject,
   phase: 'reading',
   faultsSince: {},

@@ -12,7 +12,7 @@ import { type FluxOutcome, isReady } from '../outcome.ts'
 import type { Standing } from '../rules/standing.ts'
 import type { Target } from '../state/target.ts'
 import { assessRollout } from './assess.ts'
-import { Collections, type Report, type Selection } from './collections.ts'
+import { type CollectionQuery, Collections, type CollectionUpdate } from './collections.ts'
 import { type Endings, endingsOf, type FluxEnd } from './ending.ts'
 import { ChangedLayers, type FollowedLayer } from './layers.ts'
 import type { RolloutsOutcome } from './outcome.ts'
@@ -22,7 +22,7 @@ import { type Rollout, unread } from './rollout.ts'
 const MOST_WATCHED = 40
 
 export interface TrackerDecision extends Endings {
-  open: Map<string, Selection>
+  open: Map<string, CollectionQuery>
   close: string[]
   assessed: Rollout[]
 }
@@ -75,8 +75,8 @@ export class RolloutTracker {
     for (const key of this.rollouts.keys()) this.#stale.add(key)
   }
 
-  see(report: Report): void {
-    for (const reader of this.#collections.take(report)) this.#stale.add(reader)
+  see(update: CollectionUpdate): void {
+    for (const reader of this.#collections.take(update)) this.#stale.add(reader)
   }
 
   decide(now: number): TrackerDecision {
@@ -152,7 +152,7 @@ export class RolloutTracker {
     const isCrowded = this.rollouts.size > MOST_WATCHED
     if (!before || (isCrowded && before.phase === 'ready')) return undefined
     this.#collections.begin(key)
-    const read = <T extends KubeObject>(selection: Selection) => this.#collections.read<T>(key, selection)
+    const read = <T extends KubeObject>(query: CollectionQuery) => this.#collections.read<T>(key, query)
     const rollout = assessRollout(before, {
       read,
       options: this.#options,
