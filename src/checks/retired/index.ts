@@ -34,9 +34,9 @@ export async function checkRetired(
   const present = survivors.filter(({ metadata }) => !metadata.deletionTimestamp)
   const refusal = context.settings.sweepRetired ? refusalOfRun(inspection, reconcileFailed) : undefined
   if (context.settings.sweepRetired && !refusal) terminating.push(...(await sweep(inspection, present)))
-  else pass.found.push(...present.map((survivor) => findings.present(survivor, refusal)))
+  else inspection.found.push(...present.map((survivor) => findings.present(survivor, refusal)))
   await awaitRemoval(inspection, terminating)
-  return pass.found.toSorted((a, b) => (a.location?.line ?? 0) - (b.location?.line ?? 0))
+  return inspection.found.toSorted((a, b) => (a.location?.line ?? 0) - (b.location?.line ?? 0))
 }
 
 async function lookUp({ context, cluster, found }: Inspection, entry: RetiredEntry): Promise<Survivor | undefined> {
@@ -71,7 +71,7 @@ function refusalOfRun(
 
 /** Deletes what no inventory holds, and gives the objects whose deletion was accepted. */
 async function sweep(inspection: Inspection, present: Survivor[]): Promise<Survivor[]> {
-  const { context, cluster, found } = pass
+  const { context, cluster, found } = inspection
   if (present.length === 0) return []
   let holders: Holders
   try {
@@ -104,7 +104,7 @@ async function sweep(inspection: Inspection, present: Survivor[]): Promise<Survi
 
 /** Asks again at growing intervals. A watch would need `list` and `watch` on kinds where `get` is enough. */
 async function awaitRemoval(inspection: Inspection, terminating: Survivor[]): Promise<void> {
-  const { context, cluster, found } = pass
+  const { context, cluster, found } = inspection
   const { retryWindowMs, timeoutMs } = context.settings
   const limitMs = Math.min(Math.max(retryWindowMs, SHORTEST_WAIT_MS), LONGEST_WAIT_MS, timeoutMs / 2)
   const startedAt = performance.now()
