@@ -80,6 +80,8 @@ export class UnreachableError extends Error {}
 export interface Cluster {
   /** The served version of a kind: `version` if it is served, else the preferred one. */
   resource(group: string, kind: string, version?: string): Promise<Resource | undefined>
+  /** The same for a kind that a person typed, which kubectl would take in any case. */
+  resourceInAnyCase(group: string, kind: string, version?: string): Promise<Resource | undefined>
   /** Every served kind of this name, whatever its group. It rejects if discovery could not rule a group out. */
   resourcesOfKind(kind: string): Promise<Resource[]>
   /** Drops what discovery has cached, since a deploy can add and remove kinds. */

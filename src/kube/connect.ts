@@ -79,6 +79,7 @@ export async function connect(options: ConnectOptions): Promise<Cluster> {
 
   return {
     resource: (group, kind, version) => discovery.resource(group, kind, version),
+    resourceInAnyCase: (group, kind, version) => discovery.resourceInAnyCase(group, kind, version),
     resourcesOfKind: (kind) => discovery.resourcesOfKind(kind),
     forgetDiscovery: () => discovery.forget(),
     get: (resource, name, keep) =>

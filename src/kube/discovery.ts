@@ -56,7 +56,11 @@ export class Discovery {
 
   async resource(group: string, kind: string, version?: string): Promise<Resource | undefined> {
     const known = group === '' && ALWAYS_SERVED.find((resource) => resource.kind === kind)
-    return known || this.#find(group, await this.#versionsOf(group, version), kind)
+    return known || this.#find(group, await this.#versionsOf(group, version), (it) => it === kind)
+  }
+
+  async resourceInAnyCase(group: string, kind: string, version?: string): Promise<Resource | undefined> {
+    return this.#find(group, await this.#versionsOf(group, version), (it) => it.toLowerCase() === kind.toLowerCase())
   }
 
   async resourcesOfKind(kind: string): Promise<Resource[]> {
@@ -66,7 +70,7 @@ export class Discovery {
     const found = await Promise.all([
       this.resource('', kind),
       ...others.map(([group, versions]) =>
-        this.#find(group, versions, kind, BRIEF_PATIENCE_MS).catch(groupIsDown(group)),
+        this.#find(group, versions, (it) => it === kind, BRIEF_PATIENCE_MS).catch(groupIsDown(group)),
       ),
     ])
     return found.filter((resource) => resource !== undefined)
@@ -80,12 +84,12 @@ export class Discovery {
   async #find(
     group: string,
     versions: ServedVersion[],
-    kind: string,
+    isWanted: (kind: string) => boolean,
     patienceMs?: number,
   ): Promise<Resource | undefined> {
     for (const version of versions) {
       const resources = version.resources ?? (await this.#resourcesOf(group, version.name, patienceMs))
-      const found = resources.find((resource) => resource.kind === kind)
+      const found = resources.find(({ kind }) => isWanted(kind))
       if (found) return found
     }
     return undefined

@@ -81,6 +81,13 @@ export function testRetired(options) {
       expect(run.notices).toMatchObject([{ line: 1, message: expect.stringContaining('Tempalte') }])
     })
 
+    test('a kind is found in any case', async () => {
+      const object = await create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'miscased', namespace } })
+      const run = await check([{ ...entryOf(object), kind: 'Configmap' }])
+      expect(outcome(run)).toEqual(PRESENT)
+      expect(run.errors[0].message).toContain('ConfigMap/')
+    })
+
     test('a cluster-scoped object is found, whether or not its entry has a namespace', async () => {
       const role = await create({ apiVersion: RBAC, kind: 'ClusterRole', metadata: { name: 'system:old role' } })
       for (const entry of [role, { ...entryOf(role), namespace }]) {

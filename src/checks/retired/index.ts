@@ -41,7 +41,7 @@ export async function checkRetired(
 
 async function lookUp({ context, cluster, found }: Inspection, entry: RetiredEntry): Promise<Survivor | undefined> {
   const { object, version, location } = entry
-  const resource = await cluster.resource(object.group, object.kind, version)
+  const resource = await cluster.resourceInAnyCase(object.group, object.kind, version)
   if (!resource) {
     found.push(findings.kindNotServed(entry))
     return undefined
@@ -52,7 +52,7 @@ async function lookUp({ context, cluster, found }: Inspection, entry: RetiredEnt
   }
   const metadata = await cluster.getMetadata(resource, object)
   // Like kubectl, pass over the namespace of a kind that has none.
-  const scoped = { ...object, namespace: resource.namespaced ? object.namespace : undefined }
+  const scoped = { ...object, kind: resource.kind, namespace: resource.namespaced ? object.namespace : undefined }
   return metadata && { ...entry, object: scoped, resource, metadata, kubeContext: context.settings.context }
 }
 
