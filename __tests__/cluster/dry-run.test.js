@@ -4,7 +4,7 @@ import { startCluster } from '../support/cluster/index.js'
 
 const core = (kind) => ({ group: '', version: 'v1', kind, plural: `${kind.toLowerCase()}s`, namespaced: true })
 const [MAPS, SECRETS] = ['ConfigMap', 'Secret'].map(core)
-const OPTIONS = { fieldManager: 'rehearsal', force: true, fieldValidation: 'Strict' }
+const OPTIONS = { fieldManager: 'rehearsal', force: true }
 const named = (name) => ({ namespace: 'default', name })
 const map = (name, fields) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: named(name), ...fields })
 
@@ -40,14 +40,12 @@ test('dry runs say what would happen, and change nothing', async () => {
   expect(await cluster.get(MAPS, named('new'))).toBeUndefined()
 })
 
-test('causes and warnings are handed over', async () => {
+test('a refusal comes with its reason and message', async () => {
   expect(await cluster.dryRunApply(MAPS, map('bad', { data: { 'a/b': '' } }), OPTIONS)).toMatchObject({
     status: 422,
     reason: 'Invalid',
-    causes: [{ field: 'data[a/b]' }],
+    message: expect.stringContaining('data[a/b]'),
   })
-  const warned = await cluster.dryRunCreate(MAPS, map('odd', { dáta: {} }), { ...OPTIONS, fieldValidation: 'Warn' })
-  expect(warned.warnings).toEqual(['unknown field "dáta"'])
 })
 
 test("a Secret's data does not come back", async () => {

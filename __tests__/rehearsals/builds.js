@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { stringify } from 'yaml'
 import { finding, green, red } from '../support/rehearsal/expectations.js'
-import { chart, configMap, deployment, generator, layer, release, source } from '../support/stage/manifests.js'
+import { configMap, deployment, generator, layer, release, source } from '../support/stage/manifests.js'
 import { dryRunsOf, EITHER_WAY, edit, FROM_VARS, family, text, variable, variables } from './common.js'
 
 const MALFORMED = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: oops\n data: {}\n'
@@ -10,14 +10,6 @@ const inFamily = (change, options) => async (s) => {
   await s.push(typeof change === 'function' ? change(s) : change)
 }
 const children = (apps, infra) => ({ cluster: [layer('apps', apps), layer('infra', infra)] })
-const gitRelease = (spec) =>
-  release('web', {
-    chart: { spec: { chart: './charts/app', sourceRef: { kind: 'GitRepository', name: 'flux-system' }, ...spec } },
-  })
-const chartEdit = (files, spec) => async (s) => {
-  await s.deployed([layer('apps')], { apps: [gitRelease(spec)], 'charts/app': chart('1.0.0') })
-  await s.push({ 'charts/app': files })
-}
 const generated = (change) => async (s) => {
   await s.deployed([generator(['apps']), layer('apps', { on: 'ExternalArtifact/apps' })], { apps: [configMap('web')] })
   await s.push(change)
@@ -216,28 +208,6 @@ export default [
     expect: red(finding('build-failed', '@repo/apps/**')),
   },
   {
-    name: 'a chart in Git that is edited without a new version is a warning',
-    arrange: chartEdit(chart('1.0.0', 'changed')),
-    expect: green([], {
-      warnings: [finding('chart-not-released', 'charts/app').on('charts/app/Chart.yaml', 'version: 1.0.0')],
-    }),
-  },
-  {
-    name: 'a chart in Git with a new version changes its release',
-    arrange: chartEdit(chart('1.1.0', 'changed')),
-    expect: green(['changed HelmRelease/web: not rendered']),
-  },
-  {
-    name: 'a chart that is released at every revision needs no new version',
-    arrange: chartEdit(chart('1.0.0', 'changed'), { reconcileStrategy: 'Revision' }),
-    expect: green(['changed HelmRelease/web: not rendered']),
-  },
-  {
-    name: 'removing the chart of a release is red',
-    arrange: chartEdit(null),
-    expect: red(finding('chart-missing').on('apps/helmrelease-web.yaml', './charts/app')),
-  },
-  {
     name: 'a layer that does not build on the base either is already failing',
     history: EITHER_WAY,
     async arrange(s) {
@@ -267,6 +237,52 @@ export default [
     inputs: { kustomizations: '!*/apps' },
     arrange: inFamily({ 'apps/oops.yaml': MALFORMED, infra: [configMap('base', 'changed')] }),
     expect: green(['changed ConfigMap/base']),
+  },
+  {
+    name: "a selected layer's own manifest is judged, though its parent is not",
+    inputs: { kustomizations: '*/apps' },
+    arrange: inFamily(children({ prnue: true })),
+    // The deploy does not judge the parent, which is what fails.
+    pushed: false,
+    expect: red(finding('apply-refused', 'prnue')),
+  },
+  {
+    name: 'a layer that does not build hides no missing dependency of another',
+    arrange: inFamily({ ...children({ dependsOn: ['typo'] }), 'infra/oops.yaml': MALFORMED }),
+    expect: red([finding('build-failed', '/infra'), finding('reference-missing', '/typo')]),
+  },
+  {
+    name: 'a dependency that a layer which does not build would create is no second error',
+    arrange: inFamily({
+      ...children({ dependsOn: ['db'] }),
+      infra: [configMap('base'), layer('db')],
+      'infra/oops.yaml': MALFORMED,
+    }),
+    expect: red(finding('build-failed', '/infra'), { warnings: [finding('reference-missing', '/infra creates it')] }),
+  },
+  {
+    name: 'a dependency that only a new layer on another source could create is a warning',
+    arrange: inFamily((s) => ({
+      cluster: [
+        layer('apps', { dependsOn: ['db'] }),
+        layer('infra'),
+        source(s.remote.host, 'GitRepository', { name: 'other' }),
+        layer('tenant', { on: 'GitRepository/other' }),
+      ],
+      tenant: [layer('db', { on: 'GitRepository/other' })],
+      db: [configMap('db')],
+    })),
+    // The deploy's verdict does not wait for layers on other sources.
+    pushed: false,
+    expect: green(['changed Kustomization/apps', 'created GitRepository/other', 'created Kustomization/tenant'], {
+      warnings: [finding('reference-missing', '/tenant creates it')],
+      gap: 'another source',
+    }),
+  },
+  {
+    name: 'labels that crash kustomize are a failed build',
+    arrange: edit([], [configMap('web', 'hello', { labels: ['app'] })], { postBuild: { substitute: { A: 'a' } } }),
+    expect: red(finding('build-failed', 'panic').on('apps/configmap-web.yaml', ':')),
   },
   {
     name: 'a new layer on another source is created, and its objects are unknown',

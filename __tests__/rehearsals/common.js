@@ -6,6 +6,12 @@ export const EITHER_WAY = ['shallow', 'none']
 
 export const KEEP = { annotations: { 'kustomize.toolkit.fluxcd.io/prune': 'disabled' } }
 
+export const UNWATCHED = {
+  install: { disableWait: true },
+  upgrade: { disableWait: true },
+  uninstall: { disableWait: true },
+}
+
 const core = (kind, name, fields, metadata) => ({ apiVersion: 'v1', kind, metadata: { name, ...metadata }, ...fields })
 
 export const namespace = (name, metadata) => core('Namespace', name, {}, metadata)

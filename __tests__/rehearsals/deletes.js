@@ -1,8 +1,20 @@
 import assert from 'node:assert/strict'
 import { finding, green, red } from '../support/rehearsal/expectations.js'
-import { configMap, layer, release, source, workloadChart } from '../support/stage/manifests.js'
+import { configMap, layer, release, source, statefulSet, workloadChart } from '../support/stage/manifests.js'
 import { deniesDelete } from '../support/stage/webhooks.js'
-import { claim, definition, dryRunsOf, EITHER_WAY, edit, family, KEEP, namespace, retired, widget } from './common.js'
+import {
+  claim,
+  definition,
+  dryRunsOf,
+  EITHER_WAY,
+  edit,
+  family,
+  KEEP,
+  namespace,
+  retired,
+  UNWATCHED,
+  widget,
+} from './common.js'
 
 const STATE = [configMap('web'), claim('data')]
 const holdingClaim = (change, spec) => async (s) => {
@@ -17,12 +29,14 @@ const withList = (arrange, entries) => async (s) => {
   s.inputs.retired = 'retired.yaml'
 }
 const here = (s, manifest) => ({ ...manifest, metadata: { ...manifest.metadata, namespace: s.namespace } })
-const releaseEdit = (after, metadata) => async (s) => {
-  s.remote.charts.publish(workloadChart('1.0.0', { manifests: [claim('data', metadata)] }))
+async function publish(s, manifests) {
+  s.remote.charts.publish(workloadChart('1.0.0', { manifests }))
   await s.apply(source(s.remote.host, 'HelmRepository', { name: 'charts' }))
   await s.isReady('HelmRepository/charts')
-  const unwatched = { install: { disableWait: true }, upgrade: { disableWait: true }, uninstall: { disableWait: true } }
-  await edit([release('db', unwatched)], after ? [release('db', { ...unwatched, ...after })] : [])(s)
+}
+const releaseEdit = (after, metadata) => async (s) => {
+  await publish(s, [claim('data', metadata)])
+  await edit([release('db', UNWATCHED)], after ? [release('db', { ...UNWATCHED, ...after })] : [])(s)
 }
 
 export default [
@@ -159,6 +173,37 @@ export default [
     expect: red(finding('data-loss', '/data', '/apps, which holds it')),
   },
   {
+    name: 'removing a selected layer is judged, though its parent is not',
+    inputs: { kustomizations: '*/apps' },
+    arrange: holdingClaim({ cluster: [] }),
+    // After the deploy the selection matches nothing.
+    pushed: false,
+    expect: red(finding('data-loss', '/data'), {
+      changes: ['deleted Kustomization/apps', 'deleted ConfigMap/web', 'deleted PersistentVolumeClaim/data'],
+    }),
+  },
+  {
+    name: "removing a layer loses the claim of its grandchild's release",
+    async arrange(s) {
+      await publish(s, [claim('data')])
+      const tree = { cluster: [layer('org')], org: [layer('team')], team: [layer('apps')] }
+      await s.deployed([layer('cluster')], { ...tree, apps: [release('db', UNWATCHED)] })
+      await s.push({ cluster: [] })
+    },
+    pushed: 'pass',
+    expect: red(finding('data-loss', '/data', '/org, which holds it')),
+  },
+  {
+    name: 'removing a release loses the claim of a layer in its chart',
+    async arrange(s) {
+      await publish(s, [layer('shop')])
+      await s.deployed([layer('apps')], { apps: [release('db', UNWATCHED)], shop: [claim('data')] })
+      await s.push({ apps: [] })
+    },
+    pushed: 'pass',
+    expect: red(finding('data-loss', '/data', '/db, which holds it', 'prune: disabled')),
+  },
+  {
     name: 'renaming the layer that holds a claim is a loss',
     unproven: 'it is a race',
     history: EITHER_WAY,
@@ -225,17 +270,20 @@ export default [
     expect: red(finding('data-loss', '`force`')),
   },
   {
-    name: 'removing the owner of a claim is a loss',
+    name: "removing the owner of a claim, or of a claim's owner, is a loss",
     unproven: 'no garbage collector runs',
     async arrange(s) {
       await edit([configMap('database')], [])(s)
-      const { uid } = (await s.get('ConfigMap/database')).metadata
-      await s.apply(
-        claim('data', { ownerReferences: [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'database', uid }] }),
-      )
+      const ownedBy = async (id) => {
+        const { apiVersion, kind, metadata } = await s.get(id)
+        return { ownerReferences: [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }] }
+      }
+      const metadata = await ownedBy('ConfigMap/database')
+      await s.apply(claim('data', metadata), statefulSet('db', '1', { metadata }))
+      await s.apply(claim('logs', await ownedBy('StatefulSet/db')))
     },
     pushed: 'pass',
-    expect: red(finding('data-loss', '/data', '/database')),
+    expect: red([finding('data-loss', '/data ', '/database'), finding('data-loss', '/logs', '/database')]),
   },
   {
     name: 'removing the release that holds a claim is a loss',

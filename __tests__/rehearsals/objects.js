@@ -2,11 +2,13 @@ import assert from 'node:assert/strict'
 import { finding, green, red } from '../support/rehearsal/expectations.js'
 import { configMap, deployment, job, layer, statefulSet } from '../support/stage/manifests.js'
 import { denies, hangs } from '../support/stage/webhooks.js'
-import { claim, dryRunsOf, EITHER_WAY, edit, family, service } from './common.js'
+import { claim, dryRunsOf, EITHER_WAY, edit, family, service, variable } from './common.js'
 
 const marked = (key, value) => ({ annotations: { [`kustomize.toolkit.fluxcd.io/${key}`]: value } })
 const SIZED = { container: { ports: [{ containerPort: 80 }], resources: { requests: { cpu: 0.5, memory: '1024Mi' } } } }
 const BYSTANDERS = [deployment('api', '1', SIZED), statefulSet('db'), service('api'), claim('data'), job('seed')]
+const TIER = { postBuild: { substitute: { TIER: '2' } } }
+const ownLabelsOf = ({ metadata }) => Object.keys(metadata.labels).filter((key) => !key.includes('fluxcd.io/'))
 const meets = (review) => async (s) => {
   await edit([configMap('web')], [configMap('web', 'changed')])(s)
   await s.webhook(review())
@@ -100,6 +102,52 @@ export default [
     name: 'an object with no namespace is red',
     arrange: edit([], [configMap('web', 'hello', { namespace: undefined })]),
     expect: red(finding('apply-refused', 'namespace-not-specified').on('apps/configmap-web.yaml', 'name: web')),
+  },
+  {
+    name: 'a namespace that is a number is red on its line',
+    arrange: edit(
+      [],
+      [
+        configMap('web', 'hello', { namespace: 2024 }),
+        { ...layer('child'), metadata: { name: 'child', namespace: 2024 } },
+      ],
+    ),
+    expect: red([
+      finding('apply-refused', 'ConfigMap/', 'expected string').on('apps/configmap-web.yaml', 'namespace: 2024'),
+      finding('apply-refused', 'Kustomization/2024/', 'expected string'),
+    ]),
+  },
+  ...[
+    ['is written as a number', 2],
+    ['a variable makes a number', variable('TIER')],
+  ].map(([how, tier]) => ({
+    name: `a label that ${how} is a warning, since Flux drops them all`,
+    arrange: edit([], [configMap('web', 'hello', { labels: { app: 'web', tier } })], TIER),
+    expect: green(['created ConfigMap/web'], {
+      warnings: [finding('labels-dropped', 'tier').on('apps/configmap-web.yaml', 'tier:')],
+    }),
+    verify: (s) => assert.deepEqual(ownLabelsOf(s.proxy.matching({ verb: 'patch' })[0].body), []),
+    deployed: async (s) => assert.deepEqual(ownLabelsOf(await s.get('ConfigMap/web')), []),
+  })),
+  {
+    name: 'a label whose variable brings its own quotes is kept',
+    needs: 'controllers',
+    arrange: edit([], [configMap('web', 'hello', { labels: { tier: variable('TIER') } })], {
+      postBuild: { substitute: { TIER: '"2"' } },
+    }),
+    expect: green(['created ConfigMap/web']),
+    deployed: async (s) => assert.deepEqual(ownLabelsOf(await s.get('ConfigMap/web')), ['tier']),
+  },
+  {
+    name: 'a quoted label, and an annotation that is written as a number, are kept',
+    arrange: edit([], [configMap('web', 'hello', { labels: { tier: '2' }, annotations: { port: 80 } })]),
+    expect: green(['created ConfigMap/web']),
+    deployed: async (s) => assert.deepEqual(ownLabelsOf(await s.get('ConfigMap/web')), ['tier']),
+  },
+  {
+    name: 'an annotation that a variable makes a number is red',
+    arrange: edit([], [configMap('web', 'hello', { annotations: { tier: variable('TIER') } })], TIER),
+    expect: red(finding('apply-refused', 'invalid-field').on('apps/configmap-web.yaml', 'tier:')),
   },
   {
     name: "an unknown field of a layer's spec is red",
@@ -217,5 +265,33 @@ export default [
       await s.push({ 'apps/notes.txt': 'hello' })
     },
     expect: red(finding('apply-refused', 'at least 2').already()),
+  },
+  {
+    name: 'what Flux has yet to apply from the base gets no dry run',
+    async arrange(s) {
+      await family(s)
+      await s.webhook(denies('web'))
+      await s.push({ apps: [configMap('web', 'changed'), configMap('held'), layer('shop')], shop: [configMap('cart')] })
+      await s.fetch()
+      await s.fails('apps', 'ReconciliationFailed')
+      await s.isReady('infra')
+      await s.push({ infra: [configMap('base', 'changed')] })
+    },
+    expect: red(finding('apply-refused', 'at least 2').already(), {
+      changes: ['changed ConfigMap/base'],
+      gap: '/cart',
+    }),
+    verify: (s) => assert.deepEqual(dryRunsOf(s), ['patch base']),
+  },
+  {
+    name: 'switching force on tries what the layer could not apply before',
+    async arrange(s) {
+      await family(s, { apps: [job('seed')] })
+      await s.push({ apps: [job('seed', '2')] })
+      await s.fetch()
+      await s.fails('apps', 'ReconciliationFailed')
+      await s.push({ cluster: [layer('apps', { force: true }), layer('infra')] })
+    },
+    expect: green(['changed Kustomization/apps', 'recreated Job/seed']),
   },
 ]

@@ -1,12 +1,15 @@
 import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
 import { finding, green, red } from '../support/rehearsal/expectations.js'
 import { chart, configMap, deployment, layer, release, role, secret, source } from '../support/stage/manifests.js'
 import { eventually } from '../support/waiting.js'
-import { claim, definition, dryRunsOf, edit, family, namespace, variable, widget } from './common.js'
+import { claim, definition, dryRunsOf, edit, family, KEEP, namespace, variable, widget } from './common.js'
 
 const ADMISSION = 'admissionregistration.k8s.io/v1'
 const ciphertext = (data) => `ENC[AES256_GCM,data:${data},iv:AAAA,tag:AAAA,type:str]`
 const encrypted = (manifest) => ({ ...manifest, sops: { mac: ciphertext('mac'), version: '3.9.0' } })
+const REMOTE = { kubeConfig: { secretRef: { name: 'elsewhere' } } }
+const BROKEN = finding('build-failed', 'gone.yaml')
 const FROM_SECRET = { postBuild: { substituteFrom: [{ kind: 'Secret', name: 'vars' }] } }
 
 /** Refuses a ConfigMap with this message. */
@@ -149,7 +152,7 @@ export default [
     name: 'a layer for another cluster',
     async arrange(s) {
       await family(s)
-      const remote = layer('remote', { kubeConfig: { secretRef: { name: 'elsewhere' } } })
+      const remote = layer('remote', REMOTE)
       await s.push({
         cluster: [layer('apps'), layer('infra'), remote],
         remote: [deployment('web', '1', { replicas: -1 })],
@@ -158,6 +161,28 @@ export default [
     pushed: 'fail',
     expect: green(['created Kustomization/remote', 'created Deployment/web: another cluster']),
   },
+  {
+    name: 'a layer for another cluster must still build, and have its dependencies',
+    async arrange(s) {
+      await family(s)
+      await s.push({ cluster: [layer('apps'), layer('infra'), layer('remote', { ...REMOTE, dependsOn: ['typo'] })] })
+    },
+    expect: red([finding('build-failed', 'missing-path'), finding('reference-missing', '/typo')]),
+  },
+  ...[
+    ['shallow', red(finding('data-loss', '/data would be deleted'))],
+    ['none', green(undefined, { warnings: ['data', 'kept'].map((name) => finding('data-loss', `/${name} may be`)) })],
+  ].map(([history, expect]) => ({
+    name: 'removing a layer for another cluster loses the claims that the base does not keep',
+    history,
+    async arrange(s) {
+      await s.apply(secret('elsewhere', { value: readFileSync(await s.cluster.kubeconfig('admin'), 'utf8') }))
+      await family(s, { apps: [claim('data'), claim('kept', KEEP)], spec: REMOTE })
+      await s.push({ cluster: [layer('infra')] })
+    },
+    pushed: false,
+    expect,
+  })),
   {
     name: 'kinds that the account may not try',
     async arrange(s) {
@@ -181,6 +206,21 @@ export default [
     }),
     verify: (s) => assert.deepEqual(dryRunsOf(s), []),
   },
+  ...[
+    ['shallow', red(BROKEN)],
+    ['none', green([], { warnings: [BROKEN], gap: 'its build failed' })],
+  ].map(([history, expect]) => ({
+    name: 'breaking the build of a suspended layer is red, if the base shows that the change does it',
+    history,
+    async arrange(s) {
+      await family(s)
+      await s.patch('apps', { spec: { suspend: true } })
+      await s.push({ 'apps/kustomization.yaml': 'resources:\n  - gone.yaml\n' })
+    },
+    // Flux would not build it until it is resumed.
+    pushed: false,
+    expect,
+  })),
   {
     name: 'ciphertext in a layer that does not decrypt is a warning',
     arrange: edit([], [encrypted(secret('db', { password: ciphertext('AAAA') }))]),
@@ -190,6 +230,7 @@ export default [
   },
   {
     name: 'new ciphertext is a change, though flux masks it',
+    needs: 'controllers',
     arrange: edit(...['AAAA', 'BBBB'].map((data) => [encrypted(secret('db', { password: ciphertext(data) }))])),
     expect: green(['changed Secret/db: Secret'], { warnings: [finding('not-decrypted')] }),
   },

@@ -1,5 +1,5 @@
 /** Writes that go through authorisation, validation and admission, and are then thrown away. */
-import type { V1DeleteOptions, V1Status, V1StatusCause } from '@kubernetes/client-node'
+import type { V1DeleteOptions, V1Status } from '@kubernetes/client-node'
 import { refusalOf } from './answer.ts'
 import type { Call, Client } from './client.ts'
 import type { ApiError, KubeObject, ObjectName, Resource } from './cluster.ts'
@@ -9,20 +9,16 @@ export interface ApplyOptions {
   fieldManager: string
   /** Takes fields over from other managers. */
   force?: boolean
-  fieldValidation?: 'Ignore' | 'Warn' | 'Strict'
 }
 
 export interface DryRun<T = KubeObject> {
   /** Below 300 if the write would succeed; 201 if it would create the object. */
   status: number
-  /** The reason, whole message and causes of a failure's Status. Empty on success. */
+  /** The reason and whole message of a failure's Status. Empty on success. */
   reason: string
   message: string
-  causes: V1StatusCause[]
   /** What an apply would store, with its `managedFields`. Of a Secret, only the metadata. */
   object?: T
-  /** The texts of the `Warning` headers. */
-  warnings: string[]
   /** True for a refusal by RBAC, false for one by admission. */
   missingPermission: boolean
   request: ApiError['request']
@@ -34,12 +30,12 @@ export async function dryRunWrite<T extends KubeObject>(
   verb: 'patch' | 'create',
   resource: Resource,
   object: T,
-  { fieldManager, force, fieldValidation }: ApplyOptions,
+  { fieldManager, force }: ApplyOptions,
 ): Promise<DryRun<T>> {
   const { namespace, name } = object.metadata
   const isApply = verb === 'patch'
   const metadataOnly = resource.group === '' && resource.kind === 'Secret'
-  const parameters = { dryRun: 'All', fieldManager, force: isApply && force ? 'true' : undefined, fieldValidation }
+  const parameters = { dryRun: 'All', fieldManager, force: isApply && force ? 'true' : undefined }
   const { result, body } = await attempt(client, {
     ...callFor(verb, resource, { namespace, name: isApply ? name : undefined, metadataOnly }, parameters),
     ...(isApply ? { method: 'PATCH', contentType: 'application/apply-patch+yaml' } : { method: 'POST' }),
@@ -63,25 +59,15 @@ export async function dryRunDelete(client: Client, resource: Resource, name: Obj
 
 async function attempt(client: Client, call: Call) {
   const answer = await client.call({ ...call, dryRun: true })
-  const { status, message, body, warnings = [] } = answer
+  const { status, message, body } = answer
   const failure: V1Status | undefined = status >= 300 ? body : undefined
   const { missingPermission, request } = refusalOf(answer, call.about)
   const result = {
     status,
     reason: failure?.reason ?? '',
     message,
-    causes: failure?.details?.causes ?? [],
-    warnings: warnings.flatMap(textsOfWarning),
     missingPermission,
     request,
   }
   return { result, body }
 }
-
-/** A header reads `299 - "text"`, and a proxy may join several with commas. */
-const textsOfWarning = (header: string): string[] =>
-  [
-    ...Buffer.from(header, 'latin1')
-      .toString()
-      .matchAll(/"((?:[^"\\]|\\.)*)"/g),
-  ].map(([, text = '']) => text.replace(/\\(.)/g, '$1'))

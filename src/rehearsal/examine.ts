@@ -2,8 +2,8 @@
 import type { Selector } from '../deploy/selection.ts'
 import { type Change, idOf, type ObjectRef } from '../findings.ts'
 import { inventoryId } from '../flux/inventory.ts'
-import { objectId } from '../flux/objects.ts'
-import { mapAtMost } from '../lists.ts'
+import { objectId, refOfId } from '../flux/objects.ts'
+import { append, mapAtMost } from '../lists.ts'
 import { DryRuns } from './attempt/dry-runs.ts'
 import type { Retrier } from './attempt/retrier.ts'
 import { touchedBy } from './attempt/touched.ts'
@@ -11,14 +11,14 @@ import { buildTroubles, standingTroubles } from './compare/builds.ts'
 import { compareCharts } from './compare/charts.ts'
 import { cycles } from './compare/cycles.ts'
 import { editsOf } from './compare/edits.ts'
-import { gapsOf } from './compare/gaps.ts'
+import { gapsOf, suppliersOf } from './compare/gaps.ts'
 import { graphOf } from './compare/graph.ts'
 import { type Loss, lossesOf } from './compare/losses.ts'
 import { missingReferences, stranded } from './compare/references.ts'
-import { removalsOf } from './compare/removals.ts'
+import { type Removal, removalsOf } from './compare/removals.ts'
 import { Lines } from './lines.ts'
-import { isNamespace, type Live } from './live.ts'
-import type { Trouble } from './outcome.ts'
+import { isFlux, isNamespace, type Live } from './live.ts'
+import { isRace, type Trouble } from './outcome.ts'
 import type { Planned } from './planner.ts'
 import type { Revisions } from './source/base.ts'
 import { tryEdit, tryRemoval } from './trials.ts'
@@ -40,43 +40,59 @@ export async function examine({ planned, revisions, live, retrier, selection, ac
   const lines = new Lines(planned, revisions)
   const [edits, removals] = await Promise.all([editsOf(future, live), removalsOf(planned, live)])
   const graph = await graphOf(planned, live, lines, edits, removals)
-  const charts = compareCharts(graph)
+  const charts = await compareCharts(graph)
   const dryRuns = new DryRuns(live, retrier, touchedBy(edits, removals, charts.changes, graph))
 
+  // What no layer applies can't be left out. A layer's own manifest is judged with it, whoever applies that.
+  const isJudged = (id: string) => !id.startsWith('Kustomization/') || selection.has(id)
+  const inJudged = ({ layer }: { layer: string }) => isJudged(layer)
+  const judgedRemovals = removals.filter(({ concerns }) => concerns.some(isJudged))
+  const judgedEdits = edits.filter(
+    ({ plan, ref }) => isJudged(plan.id) || (isFlux(ref, 'Kustomization') && isJudged(idOf(ref))),
+  )
   const trials = [
-    ...removals
-      .filter(({ origin }) => selection.has(origin))
-      .map((it) => () => tryRemoval(it, layers.get(objectId(it.holder)), dryRuns, lines)),
-    ...edits
-      .filter(({ plan, evidence }) => selection.has(plan.id) && evidence !== 'none')
-      .map((it) => () => tryEdit(it, dryRuns, lines)),
+    ...judgedRemovals.map((it) => () => tryRemoval(it, layers.get(objectId(it.holder)), dryRuns, lines)),
+    ...judgedEdits.filter(({ evidence }) => evidence !== 'none').map((it) => () => tryEdit(it, dryRuns, lines)),
   ]
   const tried = await mapAtMost(DRY_RUNS_AT_ONCE, trials, (trial) => trial())
-  const doomed = tried.flatMap((it) => it.doomed)
-  const losses = await lossesOf(doomed, live)
-  const acceptedLosses = losses.filter(({ ref, road }) => road.how === 'removed' && isAmong(accepted, ref))
   const refusals = tried.flatMap((it) => it.troubles)
-  // A layer whose own manifest is refused is never built that way.
-  const refused = refusals.flatMap((it) =>
-    it.code === 'apply-refused' && it.cause.cause === 'invalid-field' ? idOf(it.object) : [],
+  const refused = refusals.flatMap((it) => (it.code === 'apply-refused' ? it : []))
+  const reinstalled = charts.reinstalled.filter(
+    ({ ref, origin }) => isJudged(origin) && !refused.some(({ object }) => idOf(object) === idOf(ref)),
   )
-  const plans = [...future.plans.values()].filter(({ id }) => selection.has(id))
+  const losses = await lossesOf([...tried.flatMap((it) => it.doomed), ...reinstalled], live)
+  const acceptedLosses = losses.filter(
+    ({ ref, road, remote }) => road.how === 'removed' && !remote && isAmong(accepted, ref),
+  )
+  // Flux never acts on a layer or a release whose own manifest is invalid.
+  const invalid = refused.flatMap(({ object, cause }) => (cause.cause === 'invalid-field' ? idOf(object) : []))
+  const isValid = (it: Trouble) => !invalid.includes('object' in it ? idOf(it.object) : it.layer)
+  const plans = [...future.plans.values()].filter(({ id }) => isJudged(id))
+  const layerOf = (id: string) => (layers.has(id) ? id : (future.layerOf(refOfId(id)) ?? id))
 
   const troubles = [
-    ...plans.filter(({ id }) => !refused.includes(id)).flatMap((plan) => buildTroubles(plan, retrier, lines)),
-    ...(await missingReferences(graph)),
-    ...cycles(graph),
-    ...charts.troubles,
+    ...plans.flatMap((plan) => buildTroubles(plan, retrier, lines)).filter(isValid),
+    ...(await missingReferences(graph, await suppliersOf(planned, edits, live))).filter(inJudged).filter(isValid),
+    ...cycles(graph).filter(({ cycle }) => cycle.map(layerOf).some(isJudged)),
+    ...charts.troubles.filter(inJudged),
     ...lossTroubles(losses, accepted, lines),
-    ...stranded(graph, acceptedLosses),
+    ...raceTroubles(judgedRemovals, losses, lines),
+    ...stranded(graph, acceptedLosses).filter(inJudged),
     ...refusals,
-  ].filter(({ layer }) => !layer.startsWith('Kustomization/') || selection.has(layer))
-  const changes = withLosses([...tried.flatMap((it) => it.changes), ...charts.changes], losses)
-  troubles.push(...standingTroubles(planned, troubles, changes).filter(({ layer }) => selection.has(layer)))
+  ]
+  const listed = [...tried.flatMap((it) => it.changes), ...charts.changes.filter(inJudged)]
+  const isReinstalled = ({ object }: Change) => reinstalled.some(({ ref }) => idOf(ref) === idOf(object))
+  const changes = withLosses(
+    listed.map((change) => (isReinstalled(change) ? { ...change, action: 'recreated' } : change)),
+    losses,
+  )
+  troubles.push(...standingTroubles(planned, troubles, changes).filter(inJudged).filter(isValid))
 
-  const isDormant = (id: string) => {
-    const { spec } = future.plans.get(id)?.layer ?? layers.get(id) ?? {}
-    return spec?.suspend || spec?.kubeConfig
+  // A suspended layer may have been left broken on purpose, so only what the change does to it counts.
+  for (const trouble of troubles) {
+    const { spec } = future.plans.get(trouble.layer)?.layer ?? layers.get(trouble.layer) ?? {}
+    const mayBeOld = trouble.alreadyFailing || (!revisions.base && future.liveLayers.get(trouble.layer)?.spec?.suspend)
+    if (spec?.suspend && mayBeOld) trouble.unproven = true
   }
 
   return {
@@ -84,7 +100,6 @@ export async function examine({ planned, revisions, live, retrier, selection, ac
     troubles,
     gaps: gapsOf(planned, plans, edits, revisions),
     forbidden: dryRuns.forbidden,
-    dormant: new Set([...layers.keys()].filter(isDormant)),
     applierOf: (ref: ObjectRef) => {
       const isLetGo = removals.some((it) => it.action !== 'at-risk' && inventoryId(it.ref) === inventoryId(ref))
       return isLetGo ? undefined : future.layerOf(ref)
@@ -101,7 +116,7 @@ function lossTroubles(losses: Loss[], accepted: ObjectRef[], lines: Lines): Trou
   const namespaces = losses.filter(({ ref }) => isNamespace(ref)).map(({ ref }) => ref.name)
   return losses
     .filter(({ ref }) => !isAmong(accepted, ref) && !namespaces.includes(ref.namespace ?? ''))
-    .map(({ ref, road, origin, holder, contents, pending }) => ({
+    .map(({ ref, road, origin, holder, contents, pending, unproven }) => ({
       code: 'data-loss',
       layer: origin,
       object: ref,
@@ -109,16 +124,29 @@ function lossTroubles(losses: Loss[], accepted: ObjectRef[], lines: Lines): Trou
       contents,
       ofRelease: holder.startsWith('HelmRelease/'),
       alreadyFailing: pending,
+      unproven,
       location: road.how === 'removed' ? lines.ofRemoval(road.object, origin) : lines.ofObject(road.object),
     }))
+}
+
+/** What a layer's first pass may prune, where no loss says so already. */
+function raceTroubles(removals: Removal[], losses: Loss[], lines: Lines): Trouble[] {
+  const byLayer = new Map<string, ObjectRef[]>()
+  for (const { ref, road, origin, pending } of removals)
+    if (road.how === 'overtaken' && !pending) append(byLayer, origin, ref)
+  for (const { road, origin } of losses) if (road.how === 'overtaken') byLayer.delete(origin)
+  return [...byLayer].map(([layer, objects]) => ({
+    code: 'prune-race',
+    layer,
+    objects,
+    location: lines.ofObject(refOfId(layer)),
+  }))
 }
 
 /** Adds the losses that are no layer's own deletes, such as a release's claims. */
 function withLosses(changes: Change[], losses: Loss[]): Change[] {
   const listed = new Set(changes.map(({ object }) => inventoryId(object)))
-  const unlisted = losses.filter(
-    ({ ref, road, pending }) => !pending && road.how !== 'moved' && !listed.has(inventoryId(ref)),
-  )
+  const unlisted = losses.filter(({ ref, road, pending }) => !pending && !isRace(road) && !listed.has(inventoryId(ref)))
   return [
     ...changes,
     ...unlisted.map(({ ref, holder }) => ({ action: 'deleted' as const, object: ref, layer: holder })),

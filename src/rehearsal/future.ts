@@ -10,9 +10,9 @@ import { at, listOf } from '../repo/values.ts'
 import { isBuilt } from './build/builder.ts'
 import { type BuiltObject, refOfBuilt } from './build/output.ts'
 import { isFlux } from './live.ts'
-import { appliedBuild, isSkipped, keyIn, type LayerPlan, staleIn } from './plan.ts'
+import { appliedBuild, isSkipped, keyIn, type LayerPlan, onBaseOf, staleIn } from './plan.ts'
 
-export interface Declared {
+interface Declared {
   object: BuiltObject
   plan: LayerPlan
   /** It is the same as what Flux has applied. */
@@ -87,6 +87,12 @@ export class Future {
     return new Map(
       objects.map((object) => [objectId(object), object === live.get(objectId(object)) ? object : wellFormed(object)]),
     )
+  }
+
+  /** A Flux object as the base has it, whether or not Flux has got as far as making it. */
+  onBase(ref: ObjectRef): FluxObject | undefined {
+    const object = onBaseOf(this.declared.get(inventoryId(ref))?.plan, ref)
+    return object && wellFormed(object as KubeObject as FluxObject)
   }
 
   /** The id of the layer that applies an object of this cluster. */

@@ -6,6 +6,7 @@ import { resolveIn } from '../repo/kustomize.ts'
 import { type KubernetesObject, manifestOf, nameOf, objectsOf } from '../repo/manifest.ts'
 import { at, type Path, textOf } from '../repo/values.ts'
 import { parseDocuments } from '../repo/yaml.ts'
+import { valueAt } from './attempt/normalise.ts'
 import { isBuilt, unsetVariableIn } from './build/builder.ts'
 import { inputsOf, KUSTOMIZATION_FILES } from './build/inputs.ts'
 import { couldBe, standInFor } from './build/unknown.ts'
@@ -36,9 +37,6 @@ export function manifestsOf({ kind, namespace, name }: ObjectRef, files: Files):
   if (exact.length > 0) return inNamespace.length > 0 ? inNamespace : exact
   return named((own) => name.includes(own) || couldBe(own.replace(/\$\{[^}]*\}/g, standInFor('')), name))
 }
-
-const valueAt = (value: unknown, path: Path): unknown =>
-  path.reduce((parent, step) => (parent as Record<string, unknown> | undefined)?.[step], value)
 
 function lineWith(files: SourceFile[], test: (line: string, file: SourceFile) => unknown): Location | undefined {
   for (const file of files) {

@@ -11,11 +11,11 @@ export const READS_AT_ONCE = 16
 
 type Kind = Pick<ObjectRef, 'group' | 'kind'> & { version?: string }
 
-export const isKind = (ref: Kind, group: string, kind: string): boolean => ref.group === group && ref.kind === kind
-export const isSecret = (ref: Kind): boolean => isKind(ref, '', 'Secret')
-export const isNamespace = (ref: Kind): boolean => isKind(ref, '', 'Namespace')
-export const isDefinition = (ref: Kind): boolean => isKind(ref, 'apiextensions.k8s.io', 'CustomResourceDefinition')
-export const isFlux = (ref: Kind, kind: FluxKind): boolean => isKind(ref, FLUX_GROUPS[kind], kind)
+export const isOfKind = (ref: Kind, group: string, kind: string): boolean => ref.group === group && ref.kind === kind
+export const isSecret = (ref: Kind): boolean => isOfKind(ref, '', 'Secret')
+export const isNamespace = (ref: Kind): boolean => isOfKind(ref, '', 'Namespace')
+export const isDefinition = (ref: Kind): boolean => isOfKind(ref, 'apiextensions.k8s.io', 'CustomResourceDefinition')
+export const isFlux = (ref: Kind, kind: FluxKind): boolean => isOfKind(ref, FLUX_GROUPS[kind], kind)
 
 function ifForbidden(error: unknown): 'unreadable' {
   if (isForbidden(error)) return 'unreadable'

@@ -1,6 +1,7 @@
 /** What is known of a layer that the change may affect. */
+import type { ObjectRef } from '../findings.ts'
 import { currentCondition, isReady } from '../flux/conditions.ts'
-import { inventoryOf } from '../flux/inventory.ts'
+import { inventoryId, inventoryOf } from '../flux/inventory.ts'
 import type { FluxObject } from '../flux/objects.ts'
 import type { Metadata } from '../kube/cluster.ts'
 import { at } from '../repo/values.ts'
@@ -16,6 +17,8 @@ export interface LayerPlan {
   live?: FluxObject
   /** Flux has applied what the base says. */
   applied: boolean
+  /** Flux has tried to, and this is what stopped it. */
+  refusal?: string
   recipe: Recipe
   next: BuildResult
   baseRecipe?: Recipe
@@ -27,6 +30,16 @@ export function hasApplied(live: FluxObject, revision?: string): boolean {
   const done = isReady(live) || currentCondition(live, 'Ready')?.reason === 'HealthCheckFailed'
   return done && (revision === undefined || live.status?.lastAttemptedRevision === revision)
 }
+
+export function lastRefusalOf(live: FluxObject, revision?: string): string | undefined {
+  const ready = currentCondition(live, 'Ready')
+  const isRefused = ready?.reason === 'ReconciliationFailed' && live.status?.lastAttemptedRevision === revision
+  return isRefused ? ready.message : undefined
+}
+
+/** An object as the base has it. */
+export const onBaseOf = (plan: LayerPlan | undefined, ref: ObjectRef): BuiltObject | undefined =>
+  isBuilt(plan?.base) ? plan.base.objects.get(inventoryId(ref)) : undefined
 
 /** What the layer built when Flux last applied it, if that is known. With no base, its digest may tell. */
 export function appliedBuild({ applied, base, next, live, layer }: LayerPlan): Built | undefined {

@@ -3,14 +3,15 @@
  * goes round, as Flux does, until nothing more changes.
  */
 import type { ObjectRef } from '../findings.ts'
-import { type FluxObject, isFluxKind, refOf, refOfId, sourceIdOf } from '../flux/objects.ts'
+import { type FluxObject, isFluxKind, ownerIdOf, refOf, refOfId, sourceIdOf } from '../flux/objects.ts'
 import { mapAtMost } from '../lists.ts'
 import { at } from '../repo/values.ts'
 import type { Builder } from './build/builder.ts'
 import { type Recipe, recipeOf } from './build/recipe.ts'
 import { Future } from './future.ts'
 import { FIELD_MANAGER, type Live, READS_AT_ONCE } from './live.ts'
-import { hasApplied, type LayerPlan } from './plan.ts'
+import { orderOf, type WaitsFor } from './order.ts'
+import { hasApplied, type LayerPlan, lastRefusalOf } from './plan.ts'
 import { type Artifacts, artifactsOf } from './source/artifacts.ts'
 import type { Revisions } from './source/base.ts'
 import type { Files } from './source/files.ts'
@@ -18,7 +19,7 @@ import type { Files } from './source/files.ts'
 /** Far deeper than any real tree of layers. It stops one that makes a new child at every level. */
 const MAX_ROUNDS = 50
 
-export interface Planning {
+interface Planning {
   source: FluxObject
   revisions: Revisions
   live: Live
@@ -26,7 +27,7 @@ export interface Planning {
   scratch: string
 }
 
-export interface Planned {
+interface Round {
   future: Future
   /** Every Kustomization that the change would leave, whatever its source. */
   layers: Map<string, FluxObject>
@@ -36,9 +37,23 @@ export interface Planned {
   converged: boolean
 }
 
+export interface Planned extends Round {
+  /** By id, what a layer would build if it met the new commit before the rest of the change had reached it. */
+  firstPasses: Map<string, LayerPlan>
+  waitsFor: WaitsFor
+}
+
+type Draft = Omit<LayerPlan, 'next' | 'base'>
+
 export async function planLayers(planning: Planning): Promise<Planned> {
   const planner = new Planner(planning, await planning.live.flux('Kustomization'))
-  const rounds: (Planned & { signature: string })[] = []
+  const round = await lastRound(planner)
+  const waitsFor = orderOf(round.layers, planner.present.liveLayers)
+  return { ...round, waitsFor, firstPasses: await planner.firstPasses(round, waitsFor) }
+}
+
+async function lastRound(planner: Planner): Promise<Round> {
+  const rounds: (Round & { signature: string })[] = []
   let future = planner.present
   while (rounds.length < MAX_ROUNDS) {
     const round = await planner.round(future)
@@ -51,10 +66,10 @@ export async function planLayers(planning: Planning): Promise<Planned> {
     // A layer that breaks or deletes itself undoes its own change in the next round. Flux would stay broken.
     if (first >= 0) return rounds.slice(first + 1).reduce((a, b) => (harmIn(b) >= harmIn(a) ? b : a))
   }
-  return { ...(rounds.at(-1) as Planned), converged: false }
+  return { ...(rounds.at(-1) as Round), converged: false }
 }
 
-const harmIn = ({ future }: Planned): number =>
+const harmIn = ({ future }: Round): number =>
   [...future.plans.values()].reduce((sum, { next }) => sum + ('failure' in next ? 2 : 1), 0)
 
 class Planner {
@@ -62,38 +77,78 @@ class Planner {
   readonly present: Future
   readonly #planning: Planning
   readonly #artifacts = new Map<string, Artifacts>()
-  readonly #recipes = new Map<string, Promise<Recipe | undefined>>()
+  readonly #baseRecipes = new Map<string, Promise<Recipe | undefined>>()
 
   constructor(planning: Planning, liveLayers: Map<string, FluxObject>) {
     this.#planning = planning
     this.present = new Future(new Map(), liveLayers)
   }
 
-  async round(future: Future): Promise<Planned> {
-    const { revisions, builder } = this.#planning
+  async round(future: Future): Promise<Round> {
+    const { revisions } = this.#planning
     const { liveLayers } = this.present
     const layers = future.flux('Kustomization', liveLayers)
-    const artifacts = await this.#artifactsIn(future, 'next', revisions.next)
-    const baseArtifacts = await this.#artifactsIn(
-      this.present,
-      revisions.base ? 'base' : 'next',
-      revisions.base ?? revisions.next,
-    )
+    const artifacts = await this.#artifactsIn(future, revisions.next)
+    const baseArtifacts = await this.#artifactsIn(this.present, revisions.base ?? revisions.next)
 
     const drafts = await mapAtMost(READS_AT_ONCE, [...layers], async ([id, wanted]) => {
-      const live = liveLayers.get(id)
-      const layer = await this.#overLive(wanted, live)
-      const recipe = await this.#recipe(layer, artifacts, future)
+      const layer = await this.#overLive(wanted, liveLayers.get(id))
+      const recipe = await this.#recipe(layer, artifacts, () => future)
       if (!recipe || layer.metadata.deletionTimestamp) return []
-      if (live && revisions.base && !this.#recipes.has(id))
-        this.#recipes.set(id, this.#recipe(live, baseArtifacts, this.present))
-      const baseRecipe = await this.#recipes.get(id)
-      const applied = live !== undefined && hasApplied(live, await this.#revisionOf(live))
+      const draft = await this.#draft(id, recipe, future, baseArtifacts)
       // A folder that Flux has built and that we lack is no proof that nothing changes.
-      const isIdle = layer.spec?.suspend || (applied && (recipe.inputs.exists || recipe.inputs.incomplete))
-      return isIdle && recipe.key === baseRecipe?.key ? [] : [{ id, layer, live, applied, recipe, baseRecipe }]
-    }).then((lists) => lists.flat())
+      const isIdle = layer.spec?.suspend || (draft.applied && (recipe.inputs.exists || recipe.inputs.incomplete))
+      return isIdle && recipe.key === draft.baseRecipe?.key ? [] : [draft]
+    })
+    const plans = await this.#build(drafts.flat())
+    return { future: new Future(plans, liveLayers), layers, artifacts, baseArtifacts, converged: true }
+  }
 
+  /**
+   * Every layer sees a new commit at the same moment. Its spec, its variables and its generator are still the old
+   * ones then, unless it waits for the layer that applies them.
+   */
+  async firstPasses({ future, layers, baseArtifacts }: Round, waitsFor: WaitsFor): Promise<Map<string, LayerPlan>> {
+    const artifacts = await this.#artifactsIn(this.present, this.#planning.revisions.next)
+    const affected = [...this.present.liveLayers].filter(
+      ([id, live]) => future.plans.has(id) || layers.get(id) !== live,
+    )
+    const drafts = await mapAtMost(READS_AT_ONCE, affected, async ([id, live]) => {
+      const last = future.plans.get(id)
+      const layer = (waitsFor(id, ownerIdOf(live)) && (last?.layer ?? layers.get(id))) || live
+      if (layer.spec?.suspend || live.metadata.deletionTimestamp) return []
+      const recipe = await this.#recipe(layer, artifacts, (ref) =>
+        waitsFor(id, future.layerOf(ref)) ? future : this.present,
+      )
+      const isLast = recipe?.key === last?.recipe.key && at(layer.spec, 'prune') === at(last?.layer.spec, 'prune')
+      return !recipe || isLast ? [] : [await this.#draft(id, recipe, future, baseArtifacts)]
+    })
+    return this.#build(drafts.flat())
+  }
+
+  async #draft(id: string, recipe: Recipe, future: Future, baseArtifacts: Artifacts): Promise<Draft> {
+    const live = this.present.liveLayers.get(id)
+    const before = live ?? future.onBase(refOf(recipe.layer))
+    if (before && this.#planning.revisions.base && !this.#baseRecipes.has(id)) {
+      this.#baseRecipes.set(
+        id,
+        this.#recipe(before, baseArtifacts, () => this.present),
+      )
+    }
+    const revision = live && (await this.#revisionOf(live))
+    return {
+      id,
+      layer: recipe.layer,
+      live,
+      applied: live !== undefined && hasApplied(live, revision),
+      refusal: live && lastRefusalOf(live, revision),
+      recipe,
+      baseRecipe: await this.#baseRecipes.get(id),
+    }
+  }
+
+  async #build(drafts: Draft[]): Promise<Map<string, LayerPlan>> {
+    const { builder } = this.#planning
     const differing = drafts.flatMap(({ recipe, baseRecipe }) =>
       baseRecipe && baseRecipe.key !== recipe.key ? baseRecipe : [],
     )
@@ -101,11 +156,16 @@ class Planner {
       drafts.map(({ recipe }) => recipe),
       differing,
     )
-    const plans = drafts.map((draft): [string, LayerPlan] => [
-      draft.id,
-      { ...draft, next: builder.resultOf(draft.recipe), base: draft.baseRecipe && builder.resultOf(draft.baseRecipe) },
-    ])
-    return { future: new Future(new Map(plans), liveLayers), layers, artifacts, baseArtifacts, converged: true }
+    return new Map(
+      drafts.map((draft) => [
+        draft.id,
+        {
+          ...draft,
+          next: builder.resultOf(draft.recipe),
+          base: draft.baseRecipe && builder.resultOf(draft.baseRecipe),
+        },
+      ]),
+    )
   }
 
   async #revisionOf(layer: FluxObject): Promise<string | undefined> {
@@ -127,19 +187,25 @@ class Planner {
     return { ...layer, spec: { ...layer.spec, suspend: !fromGit } }
   }
 
-  async #recipe(layer: FluxObject, artifacts: Artifacts, future: Future): Promise<Recipe | undefined> {
+  /** `futureOf` says at which point a ConfigMap of variables is read. */
+  async #recipe(
+    layer: FluxObject,
+    artifacts: Artifacts,
+    futureOf: (ref: ObjectRef) => Future,
+  ): Promise<Recipe | undefined> {
     const served = artifacts.get(sourceIdOf(layer) ?? '')
     if (!served) return undefined
     return recipeOf(layer, served, async (name) => {
       const ref: ObjectRef = { group: '', kind: 'ConfigMap', namespace: layer.metadata.namespace, name }
       const live = await this.#planning.live.get(ref)
-      const map = future.object(ref, live === 'unreadable' ? undefined : live)
+      const map = futureOf(ref).object(ref, live === 'unreadable' ? undefined : live)
       return map ? ((map.data ?? {}) as Record<string, string>) : live === 'unreadable' ? live : undefined
     })
   }
 
-  async #artifactsIn(future: Future, side: string, files: Files): Promise<Artifacts> {
-    const { live, scratch } = this.#planning
+  async #artifactsIn(future: Future, files: Files): Promise<Artifacts> {
+    const { live, scratch, revisions } = this.#planning
+    const side = files === revisions.next ? 'next' : 'base'
     const source = future.object(refOf(this.#planning.source), this.#planning.source) ?? this.#planning.source
     const generators = [...future.flux('ArtifactGenerator', await live.flux('ArtifactGenerator')).values()]
     const key = JSON.stringify([side, source.spec, generators.map(({ metadata, spec }) => [metadata.namespace, spec])])

@@ -45,6 +45,7 @@ export async function checkAgreement(row, report, stage, source) {
     report.changes.some(({ notRehearsed }) => notRehearsed)
   assert.ok(row.pushed === undefined || hasExcuse, 'only a loss, or something that was not tried, lets the two differ')
   assert.equal(deploy.report.verdict, row.pushed ?? report.verdict, `the deploy's verdict\n${deploy.stdout}`)
+  await row.deployed?.(stage)
   for (const { object } of row.unproven ? [] : report.findings.filter(({ code }) => code === 'data-loss')) {
     const { group, kind, namespace, name } = object
     const isLost = async () => {
@@ -61,7 +62,9 @@ export async function checkAgreement(row, report, stage, source) {
 
   // A removed layer empties itself in its own time, and a moved object may be deleted on its way.
   const moved = report.changes.filter(({ action }) => action === 'moved').map(({ object }) => idOf(object))
-  const isCompared = (id) => !moved.includes(id) && !id.endsWith('_HelmRelease')
+  const races = report.findings.filter(({ code }) => code === 'prune-race').map(({ message }) => message)
+  const mayBePruned = ([namespace, name, , kind]) => races.some((text) => text.includes(`${kind}/${namespace}/${name}`))
+  const isCompared = (id) => !moved.includes(id) && !mayBePruned(id.split('_')) && !id.endsWith('_HelmRelease')
   const foretold = report.changes
     .filter(
       ({ action, object, layer }) =>

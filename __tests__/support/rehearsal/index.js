@@ -1,7 +1,8 @@
 /**
  * Plays a row of __tests__/rehearsals/, as the shipped account. With Flux's own controllers the change is then deployed,
  * and must come out the same. `pushed` gives the deploy's verdict where the two may differ, or is `false` for a row
- * that can't be deployed here. A loss must really happen, unless `unproven` says why it may not.
+ * that can't be deployed here. A loss must really happen, unless `unproven` says why it may not. `deployed(s)`
+ * checks more of the deploy.
  */
 import assert from 'node:assert/strict'
 import { createHash } from 'node:crypto'

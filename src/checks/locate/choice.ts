@@ -5,7 +5,7 @@ import { lineage, type Overlay, resolveIn } from '../../repo/kustomize.ts'
 import { KUSTOMIZE_GROUP, type KubernetesObject } from '../../repo/manifest.ts'
 import type { Tree } from '../../repo/tree.ts'
 import { at, textOf } from '../../repo/values.ts'
-import { type Build, type Place, targetOf } from './place.ts'
+import { type Build, type Place, wantedManifestOf } from './place.ts'
 
 type Chooser = (place: Place, sameName: KubernetesObject[]) => KubernetesObject | undefined
 
@@ -66,7 +66,7 @@ export function chooser(tree: Tree, overlays: Overlay[]): Chooser {
   }
 
   return (place, sameName) => {
-    const { namespace, isType } = targetOf(place)
+    const { namespace, isType } = wantedManifestOf(place)
     let candidates = sameName.filter(
       ({ file, type }) => isType(type) && type.group !== KUSTOMIZE_GROUP && !patches.has(file),
     )

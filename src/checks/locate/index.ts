@@ -8,11 +8,11 @@ import { parseDocuments } from '../../repo/yaml.ts'
 import { locateFile } from './build-error.ts'
 import { chooser } from './choice.ts'
 import { lineAtFault } from './line.ts'
-import { type Place, targetOf } from './place.ts'
+import { type Place, wantedManifestOf } from './place.ts'
 
 /** For each list of places, the line of the first that has exactly one manifest in the repository. */
 export async function locate(context: RunContext, wanted: Place[][]): Promise<(Location | undefined)[]> {
-  const names = new Set(wanted.flat().map((place) => targetOf(place).name))
+  const names = new Set(wanted.flat().map((place) => wantedManifestOf(place).name))
   if (names.size === 0) return wanted.map(() => undefined)
   try {
     // The findings of a run that timed out still deserve their lines.
@@ -35,7 +35,7 @@ export async function locate(context: RunContext, wanted: Place[][]): Promise<(L
       kustomizations.flatMap((manifest) => overlayOf(manifest) ?? []),
     )
     const lineOf = (place: Place) => {
-      const manifest = choose(place, byName.get(targetOf(place).name) ?? [])
+      const manifest = choose(place, byName.get(wantedManifestOf(place).name) ?? [])
       return manifest && lineAtFault(manifest, place.hint, kustomizations)
     }
     return wanted.map((places, index) => unbuilt[index] ?? places.map(lineOf).find(Boolean))

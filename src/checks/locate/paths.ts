@@ -5,11 +5,11 @@ import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, ownerIdOf, sourceIdOf } from '../../flux/objects.ts'
 import { append } from '../../lists.ts'
 import { at, textsOf } from '../../repo/values.ts'
-import { type Build, type Place, type PlacedFinding, targetOf } from './place.ts'
+import { type Build, type Place, type PlacedFinding, wantedManifestOf } from './place.ts'
 
 /** `live` holds the Flux objects by id, and `source` is the id of the source that this repository feeds. */
 export function withPaths(findings: PlacedFinding[], live: Map<string, FluxObject>, source: string): PlacedFinding[] {
-  const names = new Set(findings.flatMap(({ places = [] }) => places.map((place) => targetOf(place).name)))
+  const names = new Set(findings.flatMap(({ places = [] }) => places.map((place) => wantedManifestOf(place).name)))
   if (names.size === 0) return findings
   const holdersOf = holders([...live.values()], names)
   const objectAt = (place: Place) => ('object' in place ? live.get(idOf(place.object)) : undefined)
@@ -47,7 +47,7 @@ function holders(objects: FluxObject[], names: Set<string>): (place: Place) => F
     }
   }
   return (place) => {
-    const { name, namespace, isType } = targetOf(place)
+    const { name, namespace, isType } = wantedManifestOf(place)
     return (byName.get(name) ?? []).flatMap(({ layer, id }) => {
       const entry = parseInventoryId(id)
       return isType(entry) && entry.namespace === (namespace ?? entry.namespace) ? [layer] : []

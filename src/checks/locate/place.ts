@@ -41,7 +41,7 @@ interface WantedManifest {
 }
 
 /** What a manifest or an inventory entry must be to stand for a place. */
-export function targetOf(place: Place): WantedManifest {
+export function wantedManifestOf(place: Place): WantedManifest {
   if ('policy' in place) {
     const [name = '', namespace] = place.policy.split('/').reverse()
     return { name, namespace, isType: ({ group, kind }) => POLICY_TYPES.test(`${group}/${kind}`) }

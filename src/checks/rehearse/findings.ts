@@ -12,6 +12,8 @@ const WARNINGS: Trouble['code'][] = [
   'layer-suspended',
   'chart-not-released',
   'field-dropped',
+  'labels-dropped',
+  'prune-race',
   'not-decrypted',
   'variable-unset',
 ]
@@ -38,12 +40,12 @@ function sameCauseKey(trouble: Trouble): string {
   ].join()
 }
 
-function findingOf([first, ...others]: [Trouble, ...Trouble[]], dormant: Set<string>): Finding {
+function findingOf([first, ...others]: [Trouble, ...Trouble[]]): Finding {
   const ids = [...new Set([first, ...others].map((it) => idOf(subjectOf(it))))]
   const one = ids.length > 1 ? `${ids[0]} and ${ids.length - 1} more` : (ids[0] as string)
   const { title, message, advice } = wordingOf(first, someOf(ids, NAMED), one)
   const cause = 'cause' in first ? first.cause : undefined
-  const isWarning = WARNINGS.includes(first.code) || [first, ...others].every(({ layer }) => dormant.has(layer))
+  const isWarning = WARNINGS.includes(first.code) || [first, ...others].every(({ unproven }) => unproven)
   const isPassing = cause?.class === 'transient' && !WARNINGS.includes(first.code)
   const isOld = first.alreadyFailing && first.code !== 'layer-failing'
   return {
@@ -63,8 +65,8 @@ function findingOf([first, ...others]: [Trouble, ...Trouble[]], dormant: Set<str
   }
 }
 
-export function troubleFindings({ troubles, dormant }: Rehearsal): Finding[] {
+export function troubleFindings({ troubles }: Rehearsal): Finding[] {
   const groups = new Map<string, Trouble[]>()
   for (const trouble of troubles) append(groups, sameCauseKey(trouble), trouble)
-  return [...groups.values()].map((group) => findingOf(group as [Trouble, ...Trouble[]], dormant))
+  return [...groups.values()].map((group) => findingOf(group as [Trouble, ...Trouble[]]))
 }

@@ -2,7 +2,7 @@ import { type Finding, idOf } from '../../findings.ts'
 import type { Trouble } from '../../rehearsal/outcome.ts'
 import { capitalised, count, someOf } from '../../words.ts'
 import { pruneAdvice } from '../advice.ts'
-import { lossText } from './losses.ts'
+import { lossText, overtaken } from './losses.ts'
 
 export type Wording = Pick<Finding, 'title' | 'message' | 'advice'>
 
@@ -49,7 +49,8 @@ export function wordingOf(trouble: Trouble, who: string, one: string): Wording {
         advice: 'Resume it before the merge, and rehearse again.',
       }
     case 'reference-missing': {
-      const fate = trouble.deleted ? 'this change deletes' : 'would not exist'
+      const absent = trouble.supplier ? `would not exist unless ${trouble.supplier} creates it` : 'would not exist'
+      const fate = trouble.deleted ? 'this change deletes' : absent
       return {
         title: `${one} needs ${idOf(trouble.target)}, which ${fate}`,
         message: `The ${trouble.field} of ${who} names ${idOf(trouble.target)}, which ${fate}.`,
@@ -67,10 +68,16 @@ export function wordingOf(trouble: Trouble, who: string, one: string): Wording {
       }
     case 'data-loss':
       return lossText(trouble)
+    case 'prune-race':
+      return {
+        title: `${one} may prune ${count(trouble.objects.length, 'object')} on its way to this change`,
+        message: `${overtaken(who)}, and that pass would prune ${someOf(trouble.objects.map(idOf), 5)}.`,
+        advice: 'Make two changes: first the one to the layer, with its old files in place, then remove those.',
+      }
     case 'chart-missing':
       return {
         title: `The chart of ${one} would not exist`,
-        message: `${who} installs the chart at ${trouble.path}, which the source would not have.`,
+        message: `${who} needs ${trouble.path} for its chart, which the source would not have.`,
         advice:
           "Correct the path, or restore the folder. Check too that the source's ignore rules do not leave it out.",
       }
@@ -85,6 +92,12 @@ export function wordingOf(trouble: Trouble, who: string, one: string): Wording {
         title: `Flux would drop ${someOf(trouble.fields, 2)} from ${one}`,
         message: `${who} has ${count(trouble.fields.length, 'field')} that its kind lacks, and Flux would apply it without: ${someOf(trouble.fields, 5)}.`,
         advice: 'Correct the spelling or the indentation.',
+      }
+    case 'labels-dropped':
+      return {
+        title: `Flux would drop the ${trouble.field} of ${one}`,
+        message: `The value of ${trouble.key} in the ${trouble.field} of ${who} is no string, so Flux would drop them all.`,
+        advice: 'Quote the value. If a variable gives it, put the quotes in the value of the variable.',
       }
     case 'not-decrypted':
       return {

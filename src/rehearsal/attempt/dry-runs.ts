@@ -35,6 +35,8 @@ function applyError(ref: ObjectRef, { status, reason, message }: DryRun): string
   return `${idOf(ref)} dry-run failed${reason && ` (${reason})`}: ${message}`
 }
 
+const isAboutPermission = (message: string) => /\bcannot \w+ resource /.test(message)
+
 const deleteError = (ref: ObjectRef, { message }: DryRun) =>
   `delete failed, errors: ${idOf(ref)} delete failed: ${message};`
 
@@ -52,8 +54,23 @@ export class DryRuns {
     this.#touched = touched
   }
 
+  /** What Flux has said of an object that the change leaves as it is, if that would still hold. Nothing is sent. */
+  recall({ plan, ref }: Edit): Trial {
+    const subject = { ref, layer: plan.layer, layerId: plan.id }
+    const { refusal: message = '' } = plan
+    if (!message.includes(`${idOf(ref)} `) || isAboutPermission(message) || whyNotTried(subject, this.#touched))
+      return {}
+    const trial = this.#refused(subject, message)
+    return trial.refusal?.cause.class === 'transient' ? {} : trial
+  }
+
   async apply({ plan, ref, object: built, live, encrypted }: Edit): Promise<Trial> {
     const subject = { ref, layer: plan.layer, layerId: plan.id }
+    const { namespace } = built.metadata
+    if (typeof (namespace ?? '') !== 'string') {
+      const complaint = `.metadata.namespace: expected string, got ${JSON.stringify(namespace)}`
+      return this.#refused(subject, `${idOf(ref)} dry-run failed: failed to create typed patch object: ${complaint}`)
+    }
     const notRehearsed =
       whyNotTried(subject, this.#touched) ??
       (encrypted ? 'It is encrypted.' : undefined) ??
@@ -129,7 +146,7 @@ export class DryRuns {
     const attempt = async (): Promise<Trial> => {
       const answer = await send()
       if (answer.status < 300) return { result: answer.object as BuiltObject | undefined }
-      if (!answer.missingPermission || !/\bcannot \w+ resource /.test(answer.message)) {
+      if (!answer.missingPermission || !isAboutPermission(answer.message)) {
         return this.#refused(subject, word(subject.ref, answer), answer.reason)
       }
       this.forbidden.push(answer.request)

@@ -2,10 +2,11 @@
 import type { ObjectRef } from '../../findings.ts'
 import type { Classification } from '../../flux/failure.ts'
 import { refusedBy } from '../../flux/failure-message.ts'
+import { inventoryId } from '../../flux/inventory.ts'
 import type { FluxObject } from '../../flux/objects.ts'
 import { at, listOf } from '../../repo/values.ts'
 import type { BuiltObject } from '../build/output.ts'
-import { isDefinition, isKind, isNamespace, isSecret } from '../live.ts'
+import { isDefinition, isNamespace, isSecret } from '../live.ts'
 import { isBuiltIn } from './normalise.ts'
 
 const POLICY_GROUPS =
@@ -58,7 +59,7 @@ export function excuseFor(
     return 'The account may not grant permissions that it does not hold.'
   if (message.includes(ACCOUNT)) return "A policy refuses the rehearsal's account, which is not Flux's."
   // Flux tries all of a layer before it applies any, so a doubt about the same layer would not help.
-  const touched = all.filter((it) => !(it.unsure && it.layer === layerId) && !isSame(it.ref, ref))
+  const touched = all.filter((it) => !(it.unsure && it.layer === layerId) && inventoryId(it.ref) !== inventoryId(ref))
   const some = (test: (it: Touched) => unknown) => touched.some(test)
   const names = (it: Touched) => [`"${it.ref.name}"`, `'${it.ref.name}'`].some((quoted) => message.includes(quoted))
   const mayInstall = some((it) => it.opaque && it.layer !== layerId && it.action === 'created')
@@ -109,9 +110,6 @@ export function excuseFor(
   }
   return some(decides) ? 'The policy that refuses it is changed too.' : undefined
 }
-
-const isSame = (a: ObjectRef, b: ObjectRef) =>
-  isKind(a, b.group ?? '', b.kind) && a.namespace === b.namespace && a.name === b.name
 
 const labelsDiffer = (versions: BuiltObject[]): boolean => {
   const labels = versions.map(({ metadata }) =>

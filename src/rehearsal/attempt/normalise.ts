@@ -34,6 +34,9 @@ export function normalised(object: BuiltObject): BuiltObject {
   return copy
 }
 
+export const valueAt = (value: unknown, path: Path): unknown =>
+  path.reduce((parent, step) => (parent as Record<string, unknown> | undefined)?.[step], value)
+
 /** The keys and indexes of a path as the API server writes it, such as `.spec.containers[name="web"].image`. */
 export function pathIn(object: unknown, text: string): Path {
   const path: Path = []
@@ -53,7 +56,7 @@ export function pathIn(object: unknown, text: string): Path {
       pairs.length > 0 ? listOf(value).findIndex(isSelected) : Array.isArray(value) ? Number(selector) : selector
     const step = long ?? key ?? index
     path.push(step)
-    value = (value as Record<string, unknown> | undefined)?.[step]
+    value = valueAt(value, [step])
     rest = rest.slice(long ? long.length + 1 : match.index + whole.length)
   }
   return path
@@ -64,7 +67,7 @@ export function dropUndeclared(object: BuiltObject, message: string): string[] {
   return [...message.matchAll(UNDECLARED)].flatMap(([, field = '']) => {
     const path = pathIn(object, field)
     const key = String(path.pop())
-    const parent = path.reduce<unknown>((value, step) => (value as Record<string, unknown> | undefined)?.[step], object)
+    const parent = valueAt(object, path)
     if (!isMapping(parent) || !(key in parent)) return []
     delete parent[key]
     return [field]

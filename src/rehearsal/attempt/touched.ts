@@ -1,5 +1,5 @@
-import { type Change, idOf, type ObjectRef } from '../../findings.ts'
-import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
+import { type Change, idOf } from '../../findings.ts'
+import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, objectId, referenceId, refOf } from '../../flux/objects.ts'
 import { at, textOf } from '../../repo/values.ts'
 import { isBuilt } from '../build/builder.ts'
@@ -8,6 +8,7 @@ import type { Edit } from '../compare/edits.ts'
 import type { Graph } from '../compare/graph.ts'
 import type { Removal } from '../compare/removals.ts'
 import { isFlux } from '../live.ts'
+import { onBaseOf } from '../plan.ts'
 import type { Touched } from './excuses.ts'
 
 /** Everything that the change may touch, which can make a refusal of something else untrue by the time of the deploy. */
@@ -18,16 +19,12 @@ export function touchedBy(
   { planned, next, present }: Graph,
 ): Touched[] {
   const { future } = planned
-  const onBase = (layer: string, ref: ObjectRef) => {
-    const base = future.plans.get(layer)?.base
-    return (isBuilt(base) && base.objects.get(inventoryId(ref))) || undefined
-  }
   const touched = edits.map(
     ({ plan, ref, object, live, action, evidence }): Touched => ({
       ref,
       layer: plan.id,
       action: action === 'created' ? action : 'changed',
-      versions: [onBase(plan.id, ref) ?? live ?? [], object].flat(),
+      versions: [onBaseOf(plan, ref) ?? live ?? [], object].flat(),
       unsure: evidence === 'none',
       opaque:
         isFlux(ref, 'Kustomization') &&
@@ -40,7 +37,7 @@ export function touchedBy(
       ref,
       layer: objectId(holder),
       action: 'deleted',
-      versions: [onBase(objectId(holder), ref) ?? []].flat(),
+      versions: [onBaseOf(future.plans.get(objectId(holder)), ref) ?? []].flat(),
     })
   }
 

@@ -38,6 +38,9 @@ async function flux(args: string[], signal: AbortSignal, cwd: string) {
   const env = { KUBECONFIG: devNull, GIT_TERMINAL_PROMPT: '0', TMPDIR: cwd }
   const result = await runProgram('flux', args, { cwd, env, signal })
   signal.throwIfAborted()
+  // Some malformed manifests make kustomize panic, such as one whose labels are a list.
+  const panic = /^panic: .*(?=[\s\S]*sigs\.k8s\.io\/kustomize\/)/m.exec(result.stderr)?.[0]
+  if (panic) return { ...result, stderr: `✗ kustomize build failed: recovered from kustomize build ${panic}` }
   // Anything else is a crash, or a program that is too old, and says nothing of the change.
   if (result.code === 0 || /✗ (?!unknown (flag|command))/.test(result.stderr)) return result
   throw new UsageError(

@@ -38,9 +38,10 @@ export function typeOfBuilt({ apiVersion, kind }: BuiltObject): { group: string;
   return { group, version, kind }
 }
 
+/** A namespace such as `2024` may have lost its quotes. */
 export function refOfBuilt(object: BuiltObject): ObjectRef {
   const { namespace, name } = object.metadata
-  return { group: typeOfBuilt(object).group, kind: object.kind, namespace: namespace || undefined, name }
+  return { group: typeOfBuilt(object).group, kind: object.kind, namespace: String(namespace ?? '') || undefined, name }
 }
 
 const OWNER_LABEL = /^ {4}kustomize\.toolkit\.fluxcd\.io\/name(?:space)?: .*\n/gm

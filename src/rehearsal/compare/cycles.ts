@@ -1,42 +1,54 @@
 /** Layers and releases that would wait for each other. */
-import { checksHealthOf, dependencyIds, type FluxObject, objectId, refOf, refOfId } from '../../flux/objects.ts'
+import { checksHealthOf, type FluxObject, refOfId } from '../../flux/objects.ts'
 import { cyclesAmong } from '../../graph.ts'
-import { at, listOf } from '../../repo/values.ts'
+import { at, listOf, type Path } from '../../repo/values.ts'
+import { awaitedBy } from '../order.ts'
 import type { Trouble } from '../outcome.ts'
 import type { Graph } from './graph.ts'
 
-export function cycles({ planned: { future }, lines, next, present, affected }: Graph): Trouble[] {
-  const dependenciesIn = (objects: Map<string, FluxObject>, id: string) => {
-    const object = objects.get(id)
-    // An expression may accept a dependency that is not Ready.
-    const dependsOn = object?.spec?.dependsOn?.filter(({ readyExpr }) => !readyExpr)
-    return object ? dependencyIds({ ...object, spec: { dependsOn } }) : []
+/** By id, what each object waits for, and the field of its own that says so. */
+type Waits = Map<string, Map<string, Path | undefined>>
+
+function waitsAmong(objects: Map<string, FluxObject>, { planned: { future }, present }: Graph): Waits {
+  const waits: Waits = new Map([...objects.keys()].map((id) => [id, new Map()]))
+  const parentOf = (id: string) => future.layerOf(refOfId(id)) ?? ''
+  for (const [id, object] of objects) {
+    // A new object is made only once the layers above it, as far up as the first that exists, may run.
+    const above = new Set([id])
+    for (const each of above) if (!present.has(each)) above.add(parentOf(each))
+    for (const each of above) for (const other of awaitedBy(objects.get(each))) waits.get(id)?.set(other, undefined)
+    for (const other of awaitedBy(object)) {
+      const entry = listOf(object.spec?.dependsOn).findIndex((it) => at(it, 'name') === refOfId(other).name)
+      waits.get(id)?.set(other, ['dependsOn', entry])
+    }
+    const parent = objects.get(parentOf(id))
+    if (parent && parent !== object && checksHealthOf(parent, id))
+      waits.get(parentOf(id))?.set(id, [parent.spec?.wait ? 'wait' : 'healthChecks'])
   }
-  const edges = new Map([...next.keys()].map((id) => [id, dependenciesIn(next, id)]))
-  for (const child of [...affected].flatMap((id) => next.get(id) ?? [])) {
-    const parent = next.get(future.layerOf(refOf(child)) ?? '')
-    if (!parent || parent === child) continue
-    // A new child is made only once its parent's dependencies are Ready, and a parent that checks it waits for it.
-    if (!present.has(objectId(child))) edges.get(objectId(child))?.push(...dependenciesIn(next, objectId(parent)))
-    if (checksHealthOf(parent, objectId(child))) edges.get(objectId(parent))?.push(objectId(child))
-  }
-  return cyclesAmong(new Set(edges.keys()), (id) => [...(edges.get(id) ?? [])])
+  return waits
+}
+
+export function cycles(graph: Graph): (Trouble & { code: 'dependency-circular' })[] {
+  const { planned, lines, next, present, affected } = graph
+  const waits = waitsAmong(next, graph)
+  const found = cyclesAmong(new Set(waits.keys()), (id) => [...(waits.get(id)?.keys() ?? [])])
+  return found
     .filter((cycle) => cycle.some((id) => affected.has(id)))
     .map((cycle) => {
+      const before = waitsAmong(present, graph)
       const after = (id: string) => cycle[(cycle.indexOf(id) + 1) % cycle.length] as string
-      const isNew = (id: string) =>
-        dependenciesIn(next, id).includes(after(id)) && !dependenciesIn(present, id).includes(after(id))
-      const culprit = cycle.find(isNew) ?? (cycle[0] as string)
+      const fieldOf = (id: string) => waits.get(id)?.get(after(id))
+      const added = cycle.filter((id) => !before.get(id)?.has(after(id)))
+      const suspects = added.length > 0 ? added : cycle
+      const culprit =
+        suspects.find((id) => fieldOf(id)?.[0] === 'dependsOn') ?? suspects.find(fieldOf) ?? (suspects[0] as string)
       const ref = refOfId(culprit)
-      const entry = listOf(next.get(culprit)?.spec?.dependsOn).findIndex(
-        (it) => at(it, 'name') === refOfId(after(culprit)).name,
-      )
       return {
         code: 'dependency-circular',
-        layer: ref.kind === 'Kustomization' ? culprit : (future.layerOf(ref) ?? culprit),
+        layer: ref.kind === 'Kustomization' ? culprit : (planned.future.layerOf(ref) ?? culprit),
         cycle: [...cycle.slice(cycle.indexOf(culprit)), ...cycle.slice(0, cycle.indexOf(culprit))],
-        alreadyFailing: cycle.every((id) => dependenciesIn(present, id).includes(after(id))),
-        location: lines.ofObject(ref, ['spec', 'dependsOn', entry]),
+        alreadyFailing: added.length === 0,
+        location: lines.ofObject(ref, ['spec', ...(fieldOf(culprit) ?? [])]),
       }
     })
 }

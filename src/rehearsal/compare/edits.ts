@@ -23,7 +23,7 @@ export interface Edit {
   live?: BuiltObject
   action: 'created' | 'changed' | 'moved'
   /**
-   * `base`: it differs from the base. `live`: there is no base, and it seems to differ from the live object.
+   * `base`: it differs from the base. `live`: no base tells, and it seems to differ from the live object.
    * `pending`: the base has it so too, but Flux has yet to apply it. `none`: we can't tell whether it changes.
    */
   evidence: 'base' | 'live' | 'pending' | 'none'
@@ -31,7 +31,7 @@ export interface Edit {
 }
 
 /** The flux program masks an encrypted Secret, in plain text and in base64. */
-export const isEncrypted = (object: BuiltObject): boolean =>
+const isEncrypted = (object: BuiltObject): boolean =>
   isSecret(refOfBuilt(object))
     ? /\*\*SOPS\*\*|KipTT1BTKio=|eyJtYXNrIjoiKipTT1BTKioifQ==/.test(JSON.stringify([object.data, object.stringData]))
     : at(object, 'sops', 'mac') !== undefined
@@ -62,10 +62,16 @@ export async function editsOf(future: Future, live: Live): Promise<Edit[]> {
     const edit = { plan, ref, object, live: present, action, encrypted } as const
     if (differs) return [{ ...edit, evidence: 'base' }]
     if (action === 'changed' && (!present || encrypted)) return before ? [] : [{ ...edit, evidence: 'none' }]
-    return present && !mayAlter(present, object) ? [] : [{ ...edit, evidence: before ? 'pending' : 'live' }]
+    if (present && !mayAlter(present, object)) return []
+    return [{ ...edit, evidence: before && !isUnblocked(plan) ? 'pending' : 'live' }]
   })
   return edits.flat()
 }
+
+/** The change lets a layer apply what it could not before. */
+const isUnblocked = ({ live, layer }: LayerPlan): boolean =>
+  live !== undefined &&
+  ['force', 'suspend', 'serviceAccountName'].some((key) => (at(live.spec, key) || '') !== (at(layer.spec, key) || ''))
 
 /** Masks hide it from a comparison of builds. */
 function ciphertextChanged({ recipe, baseRecipe }: LayerPlan, ref: ObjectRef): boolean {

@@ -6,7 +6,6 @@ import type { Lines } from '../lines.ts'
 import type { Live } from '../live.ts'
 import type { Planned } from '../planner.ts'
 import type { Edit } from './edits.ts'
-import { unbuiltLayers } from './gaps.ts'
 import type { Removal } from './removals.ts'
 
 export interface Graph {
@@ -18,10 +17,10 @@ export interface Graph {
   present: Map<string, FluxObject>
   /** The ids of those that the change creates or alters, or that Flux has yet to apply. */
   affected: Set<string>
+  /** Of these, the ones that are the change's own doing. */
+  altered: Set<string>
   /** The inventory ids of what the change deletes. */
   deleted: Set<string>
-  /** The ids of the layers that we could not build, and that may create anything. */
-  unbuilt: string[]
 }
 
 export async function graphOf(
@@ -33,7 +32,7 @@ export async function graphOf(
 ): Promise<Graph> {
   const { future, layers } = planned
   const releases = await live.flux('HelmRelease')
-  const isHere = ({ plan }: Edit) => !plan.layer.spec?.kubeConfig
+  const here = edits.filter(({ plan }) => !plan.layer.spec?.kubeConfig)
   const deleted = removals.filter(({ action, holder }) => action === 'deleted' && !holder.spec?.kubeConfig)
   const unapplied = [...future.plans.values()].filter(({ applied }) => !applied)
   return {
@@ -42,8 +41,8 @@ export async function graphOf(
     lines,
     next: new Map([...layers, ...future.flux('HelmRelease', releases)]),
     present: new Map([...future.liveLayers, ...releases]),
-    affected: new Set([...edits.filter(isHere).map(({ ref }) => idOf(ref)), ...unapplied.map(({ id }) => id)]),
+    affected: new Set([...here.map(({ ref }) => idOf(ref)), ...unapplied.map(({ id }) => id)]),
+    altered: new Set(here.filter(({ evidence }) => evidence !== 'pending').map(({ ref }) => idOf(ref))),
     deleted: new Set(deleted.map(({ ref }) => inventoryId(ref))),
-    unbuilt: await unbuiltLayers(planned, edits, live),
   }
 }

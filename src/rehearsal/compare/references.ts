@@ -7,9 +7,10 @@ import { type FluxObject, isFluxKind, type Reference, referenceId, refOf, refOfI
 import { at, isMapping, listOf, type Path } from '../../repo/values.ts'
 import { hasStandIn } from '../build/unknown.ts'
 import type { Future } from '../future.ts'
-import { isKind, isNamespace } from '../live.ts'
+import { isNamespace, isOfKind } from '../live.ts'
 import type { Trouble } from '../outcome.ts'
 import type { Planned } from '../planner.ts'
+import type { Supplier } from './gaps.ts'
 import type { Graph } from './graph.ts'
 import type { Loss } from './losses.ts'
 
@@ -38,7 +39,7 @@ function linksOf(object: FluxObject): Link[] {
     .map(({ path, target }) => ({ path, target: { ...target, group: target.group ?? '' } }))
 }
 
-export async function missingReferences(graph: Graph): Promise<Trouble[]> {
+export async function missingReferences(graph: Graph, suppliers: Supplier[]): Promise<Trouble[]> {
   const { planned, live, lines, present, deleted } = graph
   const { future, artifacts, baseArtifacts } = planned
   const troubles: Trouble[] = []
@@ -46,15 +47,12 @@ export async function missingReferences(graph: Graph): Promise<Trouble[]> {
     for (const { path, target } of linksOf(object)) {
       const targetId = idOf(target)
       const isDeleted = deleted.has(inventoryId(target)) || (baseArtifacts.has(targetId) && !artifacts.has(targetId))
-      if (
-        !isDeleted &&
-        (!graph.affected.has(id) || graph.unbuilt.some((other) => other !== id) || artifacts.has(targetId))
-      )
-        continue
+      if (!isDeleted && (!graph.affected.has(id) || artifacts.has(targetId))) continue
       const found = isFluxKind(target.kind) ? (await live.flux(target.kind)).get(targetId) : await live.get(target)
       if (!isDeleted && (found || future.declared.has(inventoryId(target)) || isGeneratedElsewhere(target, graph)))
         continue
       const before = present.get(id)
+      const supplier = isDeleted ? undefined : suppliers.find((it) => it.id !== id && it.mayCreate(target))?.id
       troubles.push({
         code: 'reference-missing',
         layer: object.kind === 'Kustomization' ? id : (future.layerOf(refOf(object)) ?? id),
@@ -62,6 +60,8 @@ export async function missingReferences(graph: Graph): Promise<Trouble[]> {
         target,
         field: path.filter((step) => typeof step === 'string').join('.'),
         deleted: isDeleted,
+        supplier,
+        unproven: supplier !== undefined,
         alreadyFailing:
           !found && before !== undefined && linksOf(before).some((link) => idOf(link.target) === targetId),
         location: lines.ofObject(refOf(object), [...path, 'name']),
@@ -81,7 +81,7 @@ const isGeneratedElsewhere = ({ kind, name }: ObjectRef, { planned }: Graph): bo
 export function stranded({ planned: { future, layers }, lines, deleted }: Graph, losses: Loss[]): Trouble[] {
   return losses.flatMap(({ ref: target, kind }) => {
     const needs = (ref: ObjectRef) =>
-      isNamespace(target) ? ref.namespace === target.name : kind && isKind(ref, kind.group, kind.kind)
+      isNamespace(target) ? ref.namespace === target.name : kind && isOfKind(ref, kind.group, kind.kind)
     const object = [...future.declared.keys(), ...future.holders.keys()]
       .filter((id) => !deleted.has(id) && !id.includes(' '))
       .map(parseInventoryId)

@@ -1,16 +1,17 @@
 /** What Flux would delete, or stop managing: what layers no longer build, and what that takes with it. */
 import { idOf, type ObjectRef } from '../../findings.ts'
-import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
-import { dependencyIds, type FluxObject, objectId, ownerIdOf, sourceIdOf } from '../../flux/objects.ts'
+import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
+import { type FluxObject, objectId, ownerIdOf, refOf } from '../../flux/objects.ts'
 import { isExemptFromPrune } from '../../flux/prune.ts'
-import type { Metadata } from '../../kube/cluster.ts'
 import { mapAtMost } from '../../lists.ts'
-import { at } from '../../repo/values.ts'
+import { at, textOf } from '../../repo/values.ts'
 import { isBuilt } from '../build/builder.ts'
+import type { BuiltObject } from '../build/output.ts'
+import { couldBe } from '../build/unknown.ts'
 import { deletesOnRemoval } from '../future.ts'
 import { isFlux, type Live, READS_AT_ONCE } from '../live.ts'
 import type { Road } from '../outcome.ts'
-import { finder, keyIn, type LayerPlan, staleIn } from '../plan.ts'
+import { finder, keyIn, staleIn } from '../plan.ts'
 import type { Planned } from '../planner.ts'
 
 export interface Removal {
@@ -22,18 +23,22 @@ export interface Removal {
   /** `at-risk`: it is deleted if a race goes the wrong way. */
   action: 'deleted' | 'left-running' | 'at-risk'
   road: Road
-  /** Absent if we may not read it. */
-  metadata?: Metadata
+  /** Ids of the layers that it is about: those on its road, and the one that would adopt it. */
+  concerns: string[]
   /** The base lacks it too. */
   pending: boolean
+  /** We can see neither it nor its manifest, which may tell Flux to keep it. */
+  unproven: boolean
 }
 
-type Sweep = Pick<Removal, 'holder' | 'origin' | 'action'> & Partial<Pick<Removal, 'road' | 'pending'>>
+type Sweep = Pick<Removal, 'holder' | 'origin' | 'action'> & Partial<Pick<Removal, 'road' | 'pending' | 'concerns'>>
 
-export async function removalsOf({ future, layers }: Planned, live: Live): Promise<Removal[]> {
-  const removals: Removal[] = []
-  const emptied = new Set<string>()
-  const waitsFor = (id: string, other?: string) => dependenciesOf(id, layers).has(other ?? '')
+/** A live object that its layer would let go of is the layer's own, and not on its way out already. */
+export const isHeldBy = (holder: FluxObject, object: BuiltObject): boolean =>
+  ownerIdOf(object) === objectId(holder) && !object.metadata.deletionTimestamp
+
+export async function removalsOf({ future, layers, firstPasses, waitsFor }: Planned, live: Live): Promise<Removal[]> {
+  const removals = new Map<string, Removal>()
 
   /** The layer that would go on applying an object, other than the one that lets go of it. */
   function adopterOf(id: string, holder: FluxObject): string | undefined {
@@ -44,32 +49,47 @@ export async function removalsOf({ future, layers }: Planned, live: Live): Promi
     )
   }
 
+  /** Whether the adopter is sure to have put its labels on an object by the time of the prune, which then leaves it. */
+  function isHandedOver(id: string, { holder, origin }: Sweep, adopter: string): boolean {
+    const firstBuilds = (layer: string) => {
+      const first = firstPasses.get(layer)
+      return first && isBuilt(first.next) ? finder(first.next, first.layer)(id) !== undefined : undefined
+    }
+    const comesFirst = adopter === origin || (waitsFor(origin, adopter) && firstBuilds(adopter) !== false)
+    const from = objectId(holder)
+    // A layer that is deleted with the object still in its build may take it back first.
+    return comesFirst && (from === origin || (firstPasses.has(from) && !firstBuilds(from)))
+  }
+
   async function remove(id: string, sweep: Sweep): Promise<void> {
-    const { holder } = sweep
+    const { holder, origin } = sweep
     const ref = parseInventoryId(id)
-    const base = future.plans.get(objectId(holder))?.base
+    const { base } = future.plans.get(objectId(holder)) ?? firstPasses.get(objectId(holder)) ?? {}
     const onBase = isBuilt(base) ? finder(base, holder)(id) : undefined
     const found = holder.spec?.kubeConfig ? 'unreadable' : await live.get(ref)
-    if (
-      !found ||
-      (found !== 'unreadable' && (ownerIdOf(found) !== objectId(holder) || found.metadata.deletionTimestamp))
-    )
-      return
-    const metadata = found === 'unreadable' ? undefined : found.metadata
-    const isSpared = sweep.action === 'left-running' || isExemptFromPrune(metadata ?? onBase?.metadata ?? { name: '' })
+    if (!found || (found !== 'unreadable' && !isHeldBy(holder, found))) return
+    const seen = found === 'unreadable' ? onBase : found
+    const isSpared = sweep.action === 'left-running' || (seen !== undefined && isExemptFromPrune(seen.metadata))
     const adopter = adopterOf(id, holder)
-    // A layer that waits for the adopter finds the object relabelled, and leaves it.
-    if (adopter && (isSpared || waitsFor(objectId(holder), adopter))) return
+    if (adopter && (isSpared || isHandedOver(id, sweep, adopter))) return
     if (isSpared && sweep.action === 'at-risk') return
 
     const action = isSpared ? 'left-running' : adopter ? 'at-risk' : sweep.action
-    const road = sweep.road ?? { how: adopter ? 'moved' : 'removed', object: ref }
-    const removal = { ...sweep, ref, action, road, metadata, pending: sweep.pending ?? (isBuilt(base) && !onBase) }
-    removals.push(removal)
-    const child = isFlux(ref, 'Kustomization') && metadata && future.liveLayers.get(idOf(ref))
-    if (!child || isSpared || emptied.has(idOf(ref))) return
-    emptied.add(idOf(ref))
-    if (!deletesOnRemoval(child) && action === 'at-risk') return
+    const keyOf = (action: Removal['action']) => `${action} ${objectId(holder)} ${id}`
+    if (removals.has(keyOf(action)) || removals.has(keyOf('deleted'))) return
+    const child = isFlux(ref, 'Kustomization') && found !== 'unreadable' && future.liveLayers.get(idOf(ref))
+    const removal: Removal = {
+      ref,
+      holder,
+      origin,
+      action,
+      road: sweep.road ?? roadOf(ref, sweep, adopter),
+      concerns: [...(sweep.concerns ?? [origin]), ...(child ? [idOf(ref)] : []), ...(adopter ? [adopter] : [])],
+      pending: sweep.pending ?? (isBuilt(base) && !onBase),
+      unproven: !seen,
+    }
+    removals.set(keyOf(action), removal)
+    if (!child || isSpared || (!deletesOnRemoval(child) && action === 'at-risk')) return
     await removeAll(inventoryOf(child), {
       ...removal,
       holder: child,
@@ -78,45 +98,31 @@ export async function removalsOf({ future, layers }: Planned, live: Live): Promi
   }
 
   const removeAll = (ids: string[], sweep: Sweep) => mapAtMost(READS_AT_ONCE, ids, (id) => remove(id, sweep))
+  const prunes = ({ spec }: FluxObject) => at(spec, 'prune') === true
 
   for (const plan of future.plans.values()) {
-    const { id, live: holder, layer } = plan
-    if (!holder) continue
-    const parentComesFirst = () => waitsFor(id, ownerIdOf(holder))
-    const prunes = at(layer.spec, 'prune') === true
-    const stale = staleIn(plan)
-    await removeAll(stale, { holder, origin: id, action: prunes ? 'deleted' : 'left-running' })
-    if (!prunes && oldSpecPrunes(plan) && !parentComesFirst())
-      await removeAll(stale, { holder, origin: id, action: 'at-risk' })
+    const { id: origin, live: holder, layer } = plan
+    if (holder) await removeAll(staleIn(plan), { holder, origin, action: prunes(layer) ? 'deleted' : 'left-running' })
   }
   // We can't build a layer of another source, but a new target namespace empties the old one.
-  for (const [id, layer] of layers) {
-    const holder = future.liveLayers.get(id)
-    const [from, to] = [holder, layer].map((it) => at(it?.spec, 'targetNamespace'))
-    if (!holder || future.plans.has(id) || from === to || !to || !at(layer.spec, 'prune')) continue
-    const left = inventoryOf(holder).filter((entry) => ![undefined, to].includes(parseInventoryId(entry).namespace))
-    await removeAll(left, { holder, origin: id, action: 'deleted' })
+  for (const [origin, layer] of layers) {
+    const holder = future.liveLayers.get(origin)
+    const [from, to] = [holder, layer].map((it) => textOf(at(it?.spec, 'targetNamespace')))
+    if (!holder || future.plans.has(origin) || from === to || !to || !prunes(layer)) continue
+    const left = inventoryOf(holder).filter((entry) => {
+      const { namespace } = parseInventoryId(entry)
+      return namespace && !couldBe(to, namespace)
+    })
+    await removeAll(left, { holder, origin, action: 'deleted' })
   }
-  return [...new Map(removals.map((it) => [`${it.action} ${keyIn(it.holder, inventoryId(it.ref))}`, it])).values()]
+  for (const first of firstPasses.values()) {
+    const { id: origin, live: holder, layer } = first
+    if (holder && prunes(layer)) await removeAll(staleIn(first), { holder, origin, action: 'at-risk' })
+  }
+  return [...removals.values()]
 }
 
-/** A layer sees the new commit at the same moment as its parent, so its first pass is made with the old spec. */
-const oldSpecPrunes = ({ live, layer, recipe, baseRecipe }: LayerPlan): boolean =>
-  live !== undefined &&
-  at(live.spec, 'prune') === true &&
-  !live.spec?.suspend &&
-  sourceIdOf(live) === sourceIdOf(layer) &&
-  live.spec?.path === layer.spec?.path &&
-  JSON.stringify(recipe.spec) === JSON.stringify(baseRecipe?.spec ?? recipe.spec)
-
-/** The layers that must have applied the same commit first. Flux compares revisions within one source only. */
-function dependenciesOf(id: string, layers: Map<string, FluxObject>): Set<string> {
-  const found = new Set([id])
-  for (const each of found) {
-    const layer = layers.get(each)
-    const sharesSource = (other?: FluxObject) => layer && other && sourceIdOf(other) === sourceIdOf(layer)
-    for (const next of layer ? dependencyIds(layer) : []) if (sharesSource(layers.get(next))) found.add(next)
-  }
-  found.delete(id)
-  return found
+function roadOf(object: ObjectRef, { holder, action }: Sweep, adopter?: string): Road {
+  if (adopter) return { how: 'moved', object }
+  return action === 'at-risk' ? { how: 'overtaken', object: refOf(holder) } : { how: 'removed', object }
 }
