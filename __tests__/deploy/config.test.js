@@ -89,6 +89,17 @@ test('with no right to ask, old variables do not hold up a commit that was super
 })
 
 test.each([
+  ['one pass', 2, 'green'],
+  ['two passes', 6, undefined],
+])('with no right to ask, a spec and values that were written in the same second by %s', (_name, earlier, verdict) => {
+  const parent = root(NEW, ...held('web'))
+  parent.status.history = [6, earlier].map((second, index) => ({ digest: `${index}`, firstReconciled: time(second) }))
+  const web = release('web', ['True'], { valuesFrom: [{ kind: 'ConfigMap', name: 'vars' }] })
+  web.status.history = [{ lastDeployed: time(6) }]
+  expect(stillLife([repo(), parent, web], { requestReconcile: false }, CHANGED).after(0).verdict).toBe(verdict)
+})
+
+test.each([
   ['may have changed', Number.NaN, { verdict: ['reconcile-failed Kustomization/ns/apps'], requests: [] }],
   ['have changed', 6000, { verdict: undefined, requests: ['reread Kustomization/ns/apps'] }],
 ])('a health check that timed out, with variables that %s', (_name, changed, expected) => {

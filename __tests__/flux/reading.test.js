@@ -100,6 +100,16 @@ describe('a HelmRelease', () => {
   ])('%s', (_name, conditions, expected) => {
     expect(summary(read(fluxObject('HelmRelease', 'a', { conditions })))).toEqual(expected)
   })
+
+  test.each([
+    ['UpgradeFailed', 'unseen'],
+    ['HealthCheckCanceled', 'unseen'],
+    ['SourceNotReady', 'failed'],
+  ])('%s with no attempt at the present spec is %s', (reason, phase) => {
+    const conditions = { Ready: ['False', reason], Stalled: ['True'] }
+    const state = { conditions, metadata: { generation: 2 }, status: { lastAttemptedGeneration: 1 } }
+    expect(read(fluxObject('HelmRelease', 'a', state)).phase).toBe(phase)
+  })
 })
 
 test.each([

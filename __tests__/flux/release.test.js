@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { attempted, chartIdOf, hasRetriesLeft } from '../../src/flux/release.ts'
+import { attempted, chartIdOf, hasRetriesLeft, missedPinnedVersion } from '../../src/flux/release.ts'
 import { fluxObject } from './objects.js'
 
 const release = (state) => fluxObject('HelmRelease', 'app', state)
@@ -52,3 +52,24 @@ test.each([
 ])('retries: %s', (_name, spec, status, expected, conditions = {}) => {
   expect(hasRetriesLeft(release({ spec, status, conditions }))).toBe(expected)
 })
+
+test.each([
+  ['2.0.0', '1.0.0', true],
+  ['2.0.0-rc.2', '2.0.0-rc.1', true],
+  ['2.0.0', '2.0.0', false],
+  ['2.0.0', 'v2.0.0', false],
+  ['v2.0.0', '2.0.0+3', false],
+  ['2.x', '1.0.0', false],
+  ['>=1.0.0', '2.0.0', false],
+  [undefined, '1.0.0', false],
+  ['2.0.0', undefined, false],
+  ['2.0.0', '1.0.0', false, { kind: 'GitRepository' }],
+  ['2.0.0', '1.0.0', false, { generation: 3 }],
+])(
+  'version %s with %s taken was missed: %s %j',
+  (version, taken, missed, { kind = 'HelmRepository', generation = 2 } = {}) => {
+    const spec = { chart: { spec: { version, sourceRef: { kind } } } }
+    const status = { lastAttemptedGeneration: 2, lastAttemptedRevision: taken }
+    expect(missedPinnedVersion({ metadata: { generation }, spec, status })).toBe(missed)
+  },
+)

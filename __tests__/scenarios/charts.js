@@ -54,6 +54,30 @@ export default [
     },
     expect: passes({ retries: 1, warnings: [finding('recovered', 'HelmRelease/')] }),
   },
+  ...Object.entries({
+    'is not asked to take the old one': async () => {},
+    'is not done with the old one': (s) => s.reconcile(WEB).then(() => s.isReady(WEB)),
+  }).map(([outcome, meanwhile]) => ({
+    name: `a release whose new chart is in the index and fails to download ${outcome}`,
+    async arrange(s) {
+      await withCharts(s, [release('web')])
+      s.remote.charts.publish(chart('2.0.0', 'new'))
+      s.remote.charts.downloadOutage = 503
+      await s.push({ apps: [release('web', { version: '2.0.0' })] })
+      await s.fetch()
+      await s.fails(`HelmChart/${s.namespace}-web`, 'InvalidChartReference')
+      await s.reconcile('HelmRepository/charts')
+      await s.fails(`HelmChart/${s.namespace}-web`, 'ChartPullError')
+      await meanwhile(s)
+    },
+    async during(s) {
+      await s.undecided()
+      s.remote.charts.downloadOutage = undefined
+      await s.reaches('ConfigMap/web', 'the new chart', ({ data }) => data.message === 'new')
+    },
+    expect: passes({ retries: [0, 20], warnings: [finding('recovered')] }),
+    verify: (s) => assert.deepEqual(s.requestsOf('web', 'helmreleases'), []),
+  })),
   ...[false, true].flatMap((shallow) =>
     [
       {

@@ -1,7 +1,7 @@
 /** A job that is run again, or that meets a failure from before it. */
 import assert from 'node:assert/strict'
 import { fails, finding, passes } from '../support/stage/expectations.js'
-import { configMap, deployment, layer, release } from '../support/stage/manifests.js'
+import { configMap, deployment, layer, release, source } from '../support/stage/manifests.js'
 import { denies, deniesDelete, holds, onMessage } from '../support/stage/webhooks.js'
 import { changeMeets, whileHeld, withCharts } from './common.js'
 
@@ -97,6 +97,27 @@ export default [
       await s.until('the end of the layer', async () => !(await s.get('team')))
     },
     expect: fails('real', finding('deletion-stuck', 'HelmRelease/')),
+  },
+  {
+    name: 'a stuck release whose layer was on another source is not judged',
+    async arrange(s) {
+      await withCharts(s, [])
+      await s.commit({ team: [release('web')] }, { branch: 'team' })
+      await s.apply(source(s.remote.host, 'GitRepository', { name: 'team', ref: { branch: 'team' } }))
+      await s.apply(layer('team', { on: 'GitRepository/team' }))
+      await s.settle()
+      s.hold = holds('settings')
+      await s.webhook((request) => s.hold(request) ?? deniesDelete('web')(request))
+      await s.push({ apps: [configMap('settings')] })
+    },
+    async during(s) {
+      await whileHeld(s, s.hold)
+      await s.delete('team')
+      await s.fails(WEB, 'UninstallFailed')
+      await s.until('the end of the layer', async () => !(await s.get('team')))
+      s.hold.release()
+    },
+    expect: passes(),
   },
   {
     name: 'a release whose uninstall has just been allowed passes',

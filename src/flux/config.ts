@@ -15,3 +15,7 @@ export function unchangedSince({ status }: FluxObject): number {
   const isCurrent = latest?.metadata?.revision === status?.lastAttemptedRevision
   return isCurrent && !wasInterrupted ? since : Number.NaN
 }
+
+/** How many different sets of manifests a Kustomization has begun to apply since a time, as far as its history tells. */
+export const changesSince = (layer: FluxObject | undefined, time: number): number =>
+  new Set(layer?.status?.history?.filter((it) => timeOf(it.firstReconciled) >= time).map((it) => it.digest)).size

@@ -59,6 +59,7 @@ export interface HistoryEntry {
 /** Of a HelmChart, or of a release's template for one. */
 export interface ChartSpec {
   chart?: string
+  version?: string
   sourceRef?: Reference
   reconcileStrategy?: string
   valuesFiles?: string[]

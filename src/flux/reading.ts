@@ -107,11 +107,13 @@ function readRelease(release: FluxObject): Reading {
     return ready && observedGeneration(release) ? { phase: 'ready' } : { phase: 'unseen' }
   }
   if (ready.reason === 'DependencyNotReady') return { phase: 'blocked', detail: ready.message ?? '' }
-  if (!RELEASE_OUTCOME.test(ready.reason ?? '')) return { phase: 'failed', failure: failureOf(release, ready) }
-
-  // A pass that ends after its spec has changed has its conditions stamped with the new generation.
+  const isOutcome = RELEASE_OUTCOME.test(ready.reason ?? '')
+  // An attempt that ends after its spec has changed has its conditions stamped with the new generation.
   const { generation } = release.metadata
-  if ((release.status?.lastAttemptedGeneration ?? generation) !== generation) return { phase: 'unseen' }
+  const isOfOldSpec = (release.status?.lastAttemptedGeneration ?? generation) !== generation
+  if (isOfOldSpec && (isOutcome || ready.reason === 'HealthCheckCanceled')) return { phase: 'unseen' }
+  if (!isOutcome) return { phase: 'failed', failure: failureOf(release, ready) }
+
   // After a remediation Ready says "rollback succeeded"; the error is in the step that failed.
   const steps = ['Released', 'TestSuccess'].map((type) => conditionOf(release, type))
   const failure = failureOf(release, steps.find((step) => step?.status === 'False') ?? ready)

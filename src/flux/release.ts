@@ -17,6 +17,16 @@ export function attempted({ status }: FluxObject, { revision }: Pick<Artifact, '
   return last ? revision === last || revision.endsWith(`@${last}`) : undefined
 }
 
+const exactVersion = (text = '') => /^v?(\d+\.\d+\.\d+(?:-[\w.-]+)?)(?:\+.*)?$/.exec(text)?.[1]
+
+/** Whether a pass for the present spec took another version than the one that it names. Only a HelmRepository has a choice. */
+export function missedPinnedVersion({ metadata, spec, status }: FluxObject): boolean {
+  const { sourceRef, version } = spec?.chart?.spec ?? {}
+  if (sourceRef?.kind !== 'HelmRepository' || status?.lastAttemptedGeneration !== metadata.generation) return false
+  const [pinned, taken] = [version, status?.lastAttemptedRevision].map(exactVersion)
+  return pinned !== undefined && taken !== undefined && pinned !== taken
+}
+
 /** Whether helm-controller will try again by itself, a limited number of times. */
 export function hasRetriesLeft(release: FluxObject): boolean {
   const { spec, status = {} } = release

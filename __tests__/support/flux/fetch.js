@@ -62,8 +62,13 @@ function fetchIndex({ remote }, { spec }) {
   return { revision, files: charts, stored: `stored artifact: revision '${revision}'` }
 }
 
-function pullChart(charts, { chart, version = '*' }) {
+function pullChart({ remote }, charts, { chart, version = '*' }) {
   const found = charts.findLast((each) => each.name === chart && ['*', each.version].includes(version))
+  if (found && remote.charts.downloadOutage) {
+    const url = `http://${remote.host}/charts/${chart}-${found.version}.tgz`
+    const cause = `failed to download chart for remote reference: failed to fetch ${url} : ${statusText(remote.charts.downloadOutage)}`
+    throw new Failure('ChartPullError', `chart pull error: ${cause}`)
+  }
   if (found)
     return {
       revision: found.version,
@@ -98,7 +103,7 @@ function fetchChart(flux, { object, spec, status }) {
   if (!artifact) throw new Failure('NoSourceArtifact', `no artifact available for ${kind} source '${name}'`)
   const files = flux.artifacts.get(artifact.digest)
   status.observedSourceArtifactRevision = artifact.revision
-  return kind === 'HelmRepository' ? pullChart(files, spec) : packageChart(files, artifact.revision, spec)
+  return kind === 'HelmRepository' ? pullChart(flux, files, spec) : packageChart(files, artifact.revision, spec)
 }
 
 /** For each kind of source, `(flux, pass)` gives `{ revision, files, metadata?, reason?, stored? }` or throws a Failure. */

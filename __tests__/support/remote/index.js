@@ -30,17 +30,20 @@ function createChartRepository() {
 
   function serve(_request, response, url) {
     if (url.pathname.endsWith('/index.yaml')) return response.end(index())
+    if (repository.downloadOutage) return response.writeHead(repository.downloadOutage).end()
     const chart = charts.find((each) => url.pathname.endsWith(`/${fileOf(each)}`))
     response.writeHead(chart ? 200 : 404).end(chart && archive(chart))
   }
 
-  return { serve, all: () => [...charts], publish: (files) => charts.push({ ...parse(files['Chart.yaml']), files }) }
+  const publish = (files) => charts.push({ ...parse(files['Chart.yaml']), files })
+  const repository = { serve, publish, all: () => [...charts] }
+  return repository
 }
 
 /**
  * Everything outside the cluster, on one loopback port: a Git server, an OCI registry, a bucket, a chart repository
  * and GitHub's compare API. Flux's controllers use the port. The model reads the same content from memory.
- * A service whose `outage` is set answers with that HTTP status.
+ * A service whose `outage` is set answers with that HTTP status. `charts.downloadOutage` spares the index.
  */
 export async function startRemote() {
   const folder = temporaryFolder()

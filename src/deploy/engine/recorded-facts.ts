@@ -53,6 +53,11 @@ export class RecordedFacts implements Facts {
     return this.#state.objects.states.get(id)
   }
 
+  departed(id: string): ObjectState | undefined {
+    this.reads.add(id)
+    return this.#state.objects.departed.findLast((state) => state.id === id)
+  }
+
   holdersOf(id: string, among?: Collection): string[] {
     if (among) this.#needKindOf(`${among.kind}/${among.namespace}/`)
     this.reads.add(id)

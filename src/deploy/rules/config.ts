@@ -2,7 +2,7 @@
  * A change to `valuesFrom` or `substituteFrom` neither bumps the generation nor wakes the object that reads it, and
  * no status says which values were read. So that object must make a pass that began after they were applied.
  */
-import { configIdsOf } from '../../flux/config.ts'
+import { changesSince, configIdsOf } from '../../flux/config.ts'
 import { dependencyIds, sourceIdOf } from '../../flux/objects.ts'
 import { lastDeployedAt } from '../../flux/release.ts'
 import { isBusy, type ObjectState } from '../state/object.ts'
@@ -70,7 +70,9 @@ function readOnly(facts: Facts, state: ObjectState, ids: string[], time: number)
   if (holders.length === 0 || (!isRelease && Number.isNaN(time))) return true
   // A new spec starts a pass, and one layer applies ConfigMaps and Secrets before anything that reads them.
   const specAt = changedAt(facts, [state.id], false) ?? Number.NaN
-  const areSiblings = holders.every((holder) => facts.holdersOf(state.id).includes(holder))
+  const wasOnePass = holders.every(
+    (holder) => facts.holdersOf(state.id).includes(holder) && changesSince(facts.peek(holder)?.object, time) <= 1,
+  )
   const hadNewSpec = !isRelease || specAt <= lastDeployedAt(state.object)
-  return hadNewSpec && (time < specAt || (time === specAt && areSiblings))
+  return hadNewSpec && (time < specAt || (time === specAt && wasOnePass))
 }

@@ -19,6 +19,8 @@ export interface Facts {
   find(id: string): ObjectState | 'forbidden' | undefined
   /** Like `get`, but never has a kind listed for the sake of this one object. */
   peek(id: string): ObjectState | undefined
+  /** The last state of an object that went away during the run. */
+  departed(id: string): ObjectState | undefined
   /** The Kustomizations whose inventories hold an object, or the generators that declare it, once `among` is listed. */
   holdersOf(id: string, among?: Collection): string[]
   /** Undefined until the result is in. */

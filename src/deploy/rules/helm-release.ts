@@ -1,7 +1,7 @@
 import { conditionOf } from '../../flux/conditions.ts'
 import { type FluxObject, isSuspended, referenceId } from '../../flux/objects.ts'
 import { isReleaseOutcome } from '../../flux/reading.ts'
-import { attempted, chartIdOf, hasRetriesLeft } from '../../flux/release.ts'
+import { attempted, chartIdOf, hasRetriesLeft, missedPinnedVersion } from '../../flux/release.ts'
 import type { ObjectState } from '../state/object.ts'
 import { isOfDeploy } from '../state/target.ts'
 import { artifactOf, awaitChart } from './chart.ts'
@@ -13,7 +13,7 @@ import { assessFailure, classified, inProgress } from './failure.ts'
 import { suspendedOrTerminating } from './lifecycle.ts'
 import { ancestorsOf, parentsOf } from './membership.ts'
 import { pendingParents } from './parents.ts'
-import { askForPass, expectPass } from './requests.ts'
+import { expectPass } from './requests.ts'
 import { appliedAt } from './revisions.ts'
 import { done, type Standing, waiting, working } from './standing.ts'
 import { assessSuspendedRelease } from './suspended-release.ts'
@@ -27,8 +27,7 @@ export function assessHelmRelease(facts: Facts, release: ObjectState): Standing 
   const parents = pendingParents(facts, inputs)
   if (parents.length > 0) return waiting(parents)
   if (isSuspended(object) && history.terminatingSince === undefined) return assessSuspendedRelease(facts, release)
-  const unavailable =
-    suspendedOrTerminating(facts, release) ?? (chart && awaitChart(facts, chart, insistsOnChart(release)))
+  const unavailable = suspendedOrTerminating(facts, release) ?? (chart && awaitChart(facts, chart, lacksChart(release)))
   if (unavailable) return unavailable
 
   const awaitInputs = (state: FluxObject) =>
@@ -50,10 +49,7 @@ export function assessHelmRelease(facts: Facts, release: ObjectState): Standing 
   const artifact = artifactOf(chart)
   if (failure.reason === 'SourceNotReady' && artifact) {
     // A chart wakes its release, unless it has the version that was tried last.
-    const detail = 'its chart is Ready'
-    return attempted(object, artifact)
-      ? askForPass(facts, release, 'unblock', detail)
-      : expectPass(facts, release, detail)
+    return expectPass(facts, release, 'its chart is Ready', !attempted(object, artifact))
   }
   if (!isReleaseOutcome(failure)) {
     // A pass that failed on its values or its chart may have read them before this revision's were applied.
@@ -81,13 +77,14 @@ function usedChart(facts: Facts, release: ObjectState, state: FluxObject, chart:
   return attempted(state, artifact) ?? release.passes.freshSince >= appliedAt(facts, parents).tick
 }
 
-/** A pass that the gate asked for has found the chart wanting. */
-const insistsOnChart = ({ reading, passes }: ObjectState): boolean =>
-  reading.phase === 'failed' && reading.failure.reason === 'SourceNotReady' && passes.freshSince >= 0
+/** A chart that has stalled keeps its old artifact while it tries again, and a pass would release that one. */
+const lacksChart = ({ object, reading }: ObjectState): boolean =>
+  (reading.phase === 'failed' && reading.failure.reason === 'SourceNotReady') || missedPinnedVersion(object)
 
 /** A template's chart follows from the release's own spec, unless it is built from the gate's source. */
-function needsChart(facts: Facts, { object, reading }: ObjectState): boolean {
+function needsChart(facts: Facts, release: ObjectState): boolean {
+  const { object, reading } = release
   const repository = object.spec?.chart?.spec?.sourceRef
   if (!repository || upstreamOf(facts, referenceId(object, repository))) return true
-  return reading.phase === 'failed' && ['SourceNotReady', 'ArtifactFailed'].includes(reading.failure.reason)
+  return lacksChart(release) || (reading.phase === 'failed' && reading.failure.reason === 'ArtifactFailed')
 }

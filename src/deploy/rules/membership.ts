@@ -45,6 +45,10 @@ function wasRemoved(facts: Facts, id: string): boolean {
   const object = facts.peek(id)?.object
   const owner = object?.metadata.deletionTimestamp && ownerIdOf(object)
   if (!owner || facts.peek(owner)) return isJudged(facts, owner || '')
+  // A generated artifact may have gone with its layer, and then nothing says what it was made from.
+  const layer = facts.departed(owner)?.object
+  const source = layer && sourceIdOf(layer)
+  if (source && source !== facts.options.source && !isKind(source, 'ExternalArtifact')) return false
   const deletedAt = timeOf(object.metadata.deletionTimestamp)
   return facts.options.kustomizations.has(owner) && deletedAt >= (facts.target?.arrivedAt ?? Infinity)
 }
