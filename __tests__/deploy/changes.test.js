@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { compareDigests } from '../../src/deploy/changes/digests.ts'
-import { changeLogOf } from '../../src/deploy/changes/events.ts'
+import { changeLogOf, isThrottled } from '../../src/deploy/changes/events.ts'
 import { mergeChanges } from '../../src/deploy/changes/merge.ts'
 import { fluxObject, NEW, OLD } from '../flux/objects.js'
 import { at, event, ms } from '../workloads/objects.js'
@@ -61,6 +61,16 @@ const said = (message, revision, more) =>
     ...more,
   })
 const ENDED = said('Reconciliation finished', NEW, { reason: 'ReconciliationSucceeded' })
+
+test.each([
+  ['left no Event', -60, -200, true],
+  ['left an Event', -60, -60, false],
+  ['left an Event in the second before', -60, -61, false],
+  ['is too old to tell', -400, -900, false],
+])('throttling, where the pass before %s', (_name, ended, seconds, expected) => {
+  const history = [pass('b', 0, 0, NEW), pass('a', -999, ended, OLD)]
+  expect(isThrottled([said('Reconciliation finished', OLD, { seconds })], layer(history), ms(0))).toBe(expected)
+})
 
 test.each([
   ['this revision', [said(LINE, NEW), ENDED], 'proven', true],

@@ -1,7 +1,7 @@
 /** What kustomize-controller's Events say that it did, in lines such as `Deployment/shop/web configured`. */
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { pruneFailures } from '../../flux/failure-message.ts'
-import { type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../flux/objects.ts'
+import { type FluxObject, type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../flux/objects.ts'
 
 export type Deed = 'created' | 'configured' | 'deleted' | 'skipped' | 'refused'
 
@@ -74,4 +74,13 @@ export function changeLogOf(events: KubeEvent[], dating: Dating): ChangeLog {
     foreign: new Set(foreign.flatMap(linesOf).map(({ object }) => idOf(object))),
     hasEnded: ends.length > 0 && !isOverwritten,
   }
+}
+
+/** Once Flux has sent 25 Events about a layer, it sends one this often. */
+const THROTTLED_MS = 300_000
+
+/** Every pass ends with an Event. If a recent one left none, Flux is dropping them, and this pass's are not on their way. */
+export function isThrottled(events: KubeEvent[], { status }: FluxObject, now: number): boolean {
+  const endedAt = timeOf(status?.history?.[1]?.lastReconciled)
+  return now - endedAt < THROTTLED_MS && events.every((event) => lastSeenAt(event) < endedAt - 1000)
 }

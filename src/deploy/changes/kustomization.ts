@@ -3,7 +3,7 @@ import { idOf } from '../../findings.ts'
 import { type FluxObject, sourceIdOf } from '../../flux/objects.ts'
 import { read } from '../../flux/reading.ts'
 import { compareDigests, type Digests } from './digests.ts'
-import { changeLogOf } from './events.ts'
+import { changeLogOf, isThrottled } from './events.ts'
 import {
   BRIEF_PASS_MS,
   type Gap,
@@ -66,7 +66,7 @@ export function kustomizationChanges(sighting: LayerSighting, evidence: LayerEvi
   ]
   const isQuiet = log.hasEnded && digests.changed === 'maybe'
   const isLogged = (log.applied !== 'no' || log.hasEnded) && (!prunes(object) || unlogged(dropped, log).length === 0)
-  if (!isLogged && now < seenAt + EVENT_LAG_MS) {
+  if (!isLogged && now < seenAt + EVENT_LAG_MS && !isThrottled(events?.items ?? [], object, now)) {
     return { ...UNCHANGED, changes: firstOfEach(told), since, pending: true, recheckAt: seenAt + EVENT_LAG_MS }
   }
 
