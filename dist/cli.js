@@ -18,6 +18,7 @@ Usage:
 
 Examples:
   flux-deploy-gate --checks files     Check this folder, with no cluster
+  flux-deploy-gate --checks rehearse  Try this folder against the cluster
   flux-deploy-gate --context prod     Judge the deploy of HEAD
 
 Checks:

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { fieldIn, pathIn } from '../../src/rehearsal/attempt/normalise.ts'
+import { fieldIn, pathIn } from '../../src/flux/field-path.ts'
 import { parseOutput } from '../../src/rehearsal/build/output.ts'
 import { couldBe, standInFor, withVariables } from '../../src/rehearsal/build/unknown.ts'
 

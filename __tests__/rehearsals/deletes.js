@@ -1,6 +1,14 @@
 import assert from 'node:assert/strict'
 import { finding, green, red } from '../support/rehearsal/expectations.js'
-import { configMap, layer, release, source, statefulSet, workloadChart } from '../support/stage/manifests.js'
+import {
+  configMap,
+  deployment,
+  layer,
+  release,
+  source,
+  statefulSet,
+  workloadChart,
+} from '../support/stage/manifests.js'
 import { deniesDelete } from '../support/stage/webhooks.js'
 import {
   claim,
@@ -22,6 +30,12 @@ const holdingClaim = (change, spec) => async (s) => {
   await s.push(change)
 }
 const RENAMED = { cluster: [layer('shop', { path: './apps' }), layer('infra')] }
+const MOVED_WORKLOAD = [
+  'deleted Kustomization/apps',
+  'created Kustomization/shop',
+  'moved ConfigMap/web',
+  'moved Deployment/web',
+]
 const shop = (s) => [namespace(`${s.namespace}-shop`), claim('data', { namespace: `${s.namespace}-shop` })]
 const withList = (arrange, entries) => async (s) => {
   await arrange(s)
@@ -170,7 +184,15 @@ export default [
     name: 'removing the layer that holds a claim is a loss',
     arrange: holdingClaim({ cluster: [layer('infra')] }),
     pushed: 'pass',
-    expect: red(finding('data-loss', '/data', '/apps, which holds it')),
+    expect: red(
+      finding(
+        'data-loss',
+        '/data',
+        '/apps, which holds it',
+        '`prune: false`',
+        'apiVersion: v1, kind: PersistentVolumeClaim, namespace: ',
+      ),
+    ),
   },
   {
     name: 'removing a selected layer is judged, though its parent is not',
@@ -217,6 +239,24 @@ export default [
         'moved PersistentVolumeClaim/data',
       ],
     }),
+  },
+  {
+    name: 'renaming the layer that holds a workload is a warning',
+    async arrange(s) {
+      await family(s, { apps: [deployment('web'), configMap('web')] })
+      await s.push(RENAMED)
+    },
+    expect: green(MOVED_WORKLOAD, {
+      warnings: [finding('prune-race', 'Deployment/', '`prune: false`').on('apps/deployment-web.yaml', 'name: web')],
+    }),
+  },
+  {
+    name: 'renaming the layer that holds a workload is safe once it does not prune',
+    async arrange(s) {
+      await family(s, { apps: [deployment('web'), configMap('web')], spec: { prune: false } })
+      await s.push(RENAMED)
+    },
+    expect: green(MOVED_WORKLOAD),
   },
   {
     name: 'renaming a layer that orphans its objects is safe',
@@ -302,7 +342,8 @@ export default [
   },
   {
     name: "a release's new targetNamespace loses its claims",
-    arrange: releaseEdit({ targetNamespace: 'default' }),
+    // Helm looks for an object that names no namespace in the new one, and so misses it.
+    arrange: (s) => releaseEdit({ targetNamespace: 'default' }, { namespace: s.namespace })(s),
     pushed: 'pass',
     expect: red(finding('data-loss', '/data', 'uninstalls')),
   },

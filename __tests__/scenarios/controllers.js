@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { chart, configMap, deployment, layer, release, role } from '../support/stage/manifests.js'
 import { deniesDelete } from '../support/stage/webhooks.js'
@@ -86,6 +87,17 @@ export default [
     name: 'an unknown field of a custom resource is red',
     arrange: changeTo({ apps: [layer('child', { prunee: true })] }),
     expect: layerFails('prunee'),
+  },
+  {
+    name: 'an invalid value is red on its own line',
+    async arrange(s) {
+      await s.deployed([layer('apps')], { apps: [deployment('web')] })
+      await s.push({ apps: [deployment('web', '1', { container: { imagePullPolicy: 'Sometimes' } })] })
+    },
+    expect: layerFails('Sometimes'),
+    verify(s, { errors: [{ file, line }] }) {
+      assert.match(s.remote.git.files(s.head)[file].split('\n')[line - 1], /imagePullPolicy/)
+    },
   },
   {
     name: 'a change to an immutable field is red',

@@ -153,6 +153,13 @@ export default [
     expect: fails('wrong-revision', finding('wrong-revision')),
   },
   {
+    name: 'a timeout on a commit that was never pushed says so',
+    aboutTheGate: true,
+    inputs: { timeout: '3s', revision: 'a'.repeat(40) },
+    arrange: (s) => oneLayer(s),
+    expect: fails('timeout', finding('timeout', 'check that it was pushed')),
+  },
+  {
     name: 'Bucket: `revision: source` passes',
     inputs: { revision: 'source' },
     arrange: bucketChange,

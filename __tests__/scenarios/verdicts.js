@@ -248,6 +248,8 @@ export default [
       await s.push(CHANGE)
     },
     async during(s) {
+      // Under that feature gate the new revision ends the old health check at once.
+      if (s.featureGates.includes('CancelHealthCheckOnNewRevision')) return
       await s.undecided()
       await s.rollOut('broken', 'stalled')
     },

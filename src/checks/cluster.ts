@@ -33,7 +33,7 @@ export async function runClusterChecks(context: RunContext): Promise<Results> {
     if (context.interrupt.aborted) return
     const known = clusterFailure(error, 'reconcile')
     if (!known && !context.signal.aborted) throw error
-    const failure = known ?? timeoutFinding(context, [], cluster?.outage())
+    const failure = known ?? timeoutFinding(context, [], { outage: cluster?.outage() })
     outOfReach ||= FATAL.includes(failure.code)
     // One error serves all the checks that it stops, so it must be filed under one that `warn-only` doesn't soften.
     const checks = due.filter((check) => outOfReach || stopped.includes(check))

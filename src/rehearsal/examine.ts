@@ -18,7 +18,7 @@ import { missingReferences, stranded } from './compare/references.ts'
 import { type Removal, removalsOf } from './compare/removals.ts'
 import { Lines } from './lines.ts'
 import { isFlux, isNamespace, type Live } from './live.ts'
-import { isRace, type Trouble } from './outcome.ts'
+import { isRace, type Road, type Trouble } from './outcome.ts'
 import type { Planned } from './planner.ts'
 import type { Revisions } from './source/base.ts'
 import { tryEdit, tryRemoval } from './trials.ts'
@@ -129,18 +129,27 @@ function lossTroubles(losses: Loss[], accepted: ObjectRef[], lines: Lines): Trou
     }))
 }
 
-/** What a layer's first pass may prune, where no loss says so already. */
+/** Others that move are back a moment later. These take their pods or their address with them. */
+const SERVING = ['Deployment', 'StatefulSet', 'DaemonSet', 'Service', 'HelmRelease']
+
+/** What a race may prune, where no loss says so already. */
 function raceTroubles(removals: Removal[], losses: Loss[], lines: Lines): Trouble[] {
-  const byLayer = new Map<string, ObjectRef[]>()
-  for (const { ref, road, origin, pending } of removals)
-    if (road.how === 'overtaken' && !pending) append(byLayer, origin, ref)
-  for (const { road, origin } of losses) if (road.how === 'overtaken') byLayer.delete(origin)
-  return [...byLayer].map(([layer, objects]) => ({
-    code: 'prune-race',
-    layer,
-    objects,
-    location: lines.ofObject(refOfId(layer)),
-  }))
+  const [overtaken, moved] = [new Map<string, ObjectRef[]>(), new Map<string, ObjectRef[]>()]
+  for (const { ref, road, origin, holder, action, pending } of removals) {
+    if (pending) continue
+    if (road.how === 'overtaken') append(overtaken, origin, ref)
+    else if (action === 'at-risk' && SERVING.includes(ref.kind)) append(moved, objectId(holder), ref)
+  }
+  for (const { road, origin, holder } of losses) {
+    if (road.how === 'overtaken') overtaken.delete(origin)
+    else moved.delete(holder)
+  }
+  const warn = (how: Road['how'], byLayer: typeof moved) =>
+    [...byLayer].map(([layer, objects]): Trouble => {
+      const location = lines.ofObject(how === 'moved' ? (objects[0] as ObjectRef) : refOfId(layer))
+      return { code: 'prune-race', layer, how, objects, location }
+    })
+  return [...warn('overtaken', overtaken), ...warn('moved', moved)]
 }
 
 /** Adds the losses that are no layer's own deletes, such as a release's claims. */

@@ -71,6 +71,6 @@ export function requireLayers(
       paths.map(({ path }) => path),
       3,
     )}.`,
-    "Check the repository out before this step, and set `source-root` to the folder that the source's artifact is made from.",
+    "Check the repository out and run from its root, or set `source-root` to the folder that the source's artifact is made from.",
   )
 }

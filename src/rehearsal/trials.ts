@@ -1,10 +1,10 @@
 /** Tries each edit and each delete, and turns the answers into changes and troubles. */
 import type { Change } from '../findings.ts'
+import { fieldIn, pathIn } from '../flux/field-path.ts'
 import { type FluxObject, objectId } from '../flux/objects.ts'
 import { at } from '../repo/values.ts'
 import type { DryRuns, Trial } from './attempt/dry-runs.ts'
 import { withFluxMetadata } from './attempt/labels.ts'
-import { fieldIn, pathIn } from './attempt/normalise.ts'
 import { withVariables } from './build/unknown.ts'
 import { isFailingWith } from './compare/builds.ts'
 import type { Edit } from './compare/edits.ts'

@@ -31,6 +31,10 @@ function actionOn(before, after) {
 
 export async function checkAgreement(row, report, stage, source) {
   const before = await snapshot(stage)
+  const losses = row.unproven ? [] : report.findings.filter(({ code }) => code === 'data-loss')
+  const liveOf = ({ group, kind, namespace, name }) =>
+    stage.cluster.client.get({ apiVersion: group ? `${group}/v1` : 'v1', kind, metadata: { namespace, name } })
+  const doomed = await Promise.all(losses.map(async ({ object }) => [object, (await liveOf(object)).metadata.uid]))
   if (stage.sourceKind === 'OCIRepository') stage.publishChange()
   const { retired: _retired, 'source-root': _root, checks: _checks, ...inputs } = stage.inputs
   const env = { KUBECONFIG: await stage.cluster.kubeconfig('admin') }
@@ -46,17 +50,11 @@ export async function checkAgreement(row, report, stage, source) {
   assert.ok(row.pushed === undefined || hasExcuse, 'only a loss, or something that was not tried, lets the two differ')
   assert.equal(deploy.report.verdict, row.pushed ?? report.verdict, `the deploy's verdict\n${deploy.stdout}`)
   await row.deployed?.(stage)
-  for (const { object } of row.unproven ? [] : report.findings.filter(({ code }) => code === 'data-loss')) {
-    const { group, kind, namespace, name } = object
-    const isLost = async () => {
-      const live = await stage.cluster.client.get({
-        apiVersion: group ? `${group}/v1` : 'v1',
-        kind,
-        metadata: { namespace, name },
-      })
-      return !live || live.metadata.deletionTimestamp
-    }
-    await stage.until(`the loss of ${kind}/${name}`, isLost)
+  for (const [object, uid] of doomed) {
+    await stage.until(`the loss of ${object.kind}/${object.name}`, async () => {
+      const live = await liveOf(object)
+      return live?.metadata.uid !== uid || live.metadata.deletionTimestamp
+    })
   }
   if (report.verdict !== 'pass' || deploy.report.verdict !== 'pass' || report.changesIncomplete) return
 

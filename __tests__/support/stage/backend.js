@@ -39,13 +39,13 @@ export function createBackend({ real = false, controllers = real ? findControlle
         pods: Boolean(pods),
         featureGates: controllers ? [...new Set([...gatesEverywhere(), ...featureGates])].sort() : [],
       }
-      if (!real || ownCluster) return { ...(await start({ flux, ...setup })), namespace: 'flux-system' }
+      if (!real || ownCluster) return { ...(await start({ flux, ...setup })), namespace: 'flux-system', ...setup }
       const key = JSON.stringify(setup)
       if (!shared.has(key)) shared.set(key, start({ flux: true, ...setup }))
       const namespace = `scenario-${++count}`
       const { cluster } = await shared.get(key)
       await cluster.addNamespace(namespace)
-      return { cluster, namespace, shared: true, stop() {} }
+      return { cluster, namespace, shared: true, stop() {}, ...setup }
     },
     stop: () => Promise.all([...shared.values()].map(async (each) => (await each.catch(() => undefined))?.stop())),
   }

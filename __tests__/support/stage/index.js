@@ -37,6 +37,8 @@ export async function createStage(backend, scenario = {}) {
     cluster,
     namespace,
     remote,
+    /** Those that Flux's own controllers run with. */
+    featureGates: lease.featureGates,
     proxy: await cluster.startProxy(),
     workspace: join(folder, 'workspace'),
     sourceKind: 'GitRepository',

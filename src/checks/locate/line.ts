@@ -1,5 +1,6 @@
 /** Finds the line at fault within a manifest. */
 import type { Location } from '../../findings.ts'
+import { pathIn, valueAt } from '../../flux/field-path.ts'
 import type { KubernetesObject } from '../../repo/manifest.ts'
 import { at, isMapping, listOf, type Path, stringsIn, textOf } from '../../repo/values.ts'
 import type { Hint } from './place.ts'
@@ -43,8 +44,10 @@ function partsOf(image: string): [string, string | undefined] {
 /** In a workload that is the field itself. In a HelmRelease it is a value that the chart is given. */
 function pathAtFault(
   { value: manifest }: KubernetesObject,
-  { container, image, field, value }: Hint,
+  { container, image, field, value, refused }: Hint,
 ): Path | undefined {
+  const named = refused ? pathIn(manifest, refused) : undefined
+  if (named) return valueAt(manifest, named) === undefined ? undefined : named
   const entries = [...entriesIn(at(manifest, 'spec'), ['spec'])]
   const own = entries.find(
     (it) =>

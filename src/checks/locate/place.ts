@@ -15,6 +15,8 @@ export interface Hint {
   /** The end of its path, with dots. */
   field?: string
   value?: string
+  /** Its whole path, as the API server writes it. */
+  refused?: string
 }
 
 /** Something that may have a manifest in the repository: an object, or an admission policy known by name alone. */

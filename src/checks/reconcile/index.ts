@@ -22,7 +22,7 @@ export function checkReconcile(context: RunContext, deploy: DeployOutcome): Depl
     deploy.ending.by === 'stopped' && !context.interrupt.aborted && (errors.length === 0 || unfinished.length > 0)
   return [
     ...errors,
-    ...(timedOut ? [timeoutFinding(context, unfinished, deploy.outage)] : []),
+    ...(timedOut ? [timeoutFinding(context, unfinished, { outage: deploy.outage, isUnserved: !deploy.target })] : []),
     ...recoveryFindings([...deploy.objects.values()]),
     ...remarksOn(context, deploy),
   ]

@@ -11,12 +11,20 @@ import type { PlacedFinding } from '../locate/place.ts'
 import { caveatFindings } from './caveats.ts'
 
 const MOST_NAMED = 20
+const UNSERVED_ADVICE =
+  'The source never served this revision: check that it was pushed to the branch or tag that Flux follows. '
+const SLOW_ADVICE =
+  "Look at the first of these with `flux events`, and check that Flux's controllers are running. If the deploy is just slow, raise `timeout`."
 
 type Unfinished = Pick<Layer, 'id' | 'state' | 'detail'>
 
 const idsOf = (layers: { id: string }[]) => layers.map(({ id }) => id)
 
-export function timeoutFinding({ settings }: RunContext, unfinished: Unfinished[], outage?: string): Finding {
+export function timeoutFinding(
+  { settings }: RunContext,
+  unfinished: Unfinished[],
+  { outage, isUnserved }: { outage?: string; isUnserved?: boolean },
+): Finding {
   // What the others wait for comes first.
   const ordered = unfinished.toSorted((a, b) => Number(a.state === 'blocked') - Number(b.state === 'blocked'))
   const states = ordered.map(({ id, state, detail }) => `${id} (${state}: ${shorten(detail, 200)})`)
@@ -31,9 +39,7 @@ export function timeoutFinding({ settings }: RunContext, unfinished: Unfinished[
       ? `${someOf(idsOf(ordered), 2)} had not finished ${after}`
       : `The cluster had not answered ${after}`,
     message: `The gate timed out ${after}.${awaited}${outage ? ` By then ${outage}.` : ''}`,
-    advice: outage
-      ? OUTAGE_ADVICE
-      : "Look at the first of these with `flux events`, and check that Flux's controllers are running. If the deploy is just slow, raise `timeout`.",
+    advice: outage ? OUTAGE_ADVICE : `${isUnserved ? UNSERVED_ADVICE : ''}${SLOW_ADVICE}`,
   }
 }
 

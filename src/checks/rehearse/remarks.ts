@@ -36,7 +36,7 @@ export function remarksOf({ recoveries, forbidden, behind, source }: Rehearsal):
       severity: 'notice',
       title: `The account may not try ${someOf(kinds, 3)}`,
       message: `The account may not send dry runs of ${someOf(kinds, 10)}, so those objects were not rehearsed.`,
-      advice: `Use the account of rbac/rehearse.yaml, whose policy refuses real writes. ${ruleToAdd({ verb: 'get, list, create, patch, delete', resource: kinds[0] })}`,
+      advice: `Check that \`kubeconfig\` is the account of rbac/rehearse.yaml: under any other, this rule would allow real writes. ${ruleToAdd({ verb: 'get, list, create, patch, delete', resource: kinds[0] })}`,
     })
   }
   if (behind) {

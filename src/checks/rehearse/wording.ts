@@ -2,7 +2,7 @@ import { type Finding, idOf } from '../../findings.ts'
 import type { Trouble } from '../../rehearsal/outcome.ts'
 import { capitalised, count, someOf } from '../../words.ts'
 import { pruneAdvice } from '../advice.ts'
-import { lossText, overtaken } from './losses.ts'
+import { lossText, raceText } from './losses.ts'
 
 export type Wording = Pick<Finding, 'title' | 'message' | 'advice'>
 
@@ -69,11 +69,7 @@ export function wordingOf(trouble: Trouble, who: string, one: string): Wording {
     case 'data-loss':
       return lossText(trouble)
     case 'prune-race':
-      return {
-        title: `${one} may prune ${count(trouble.objects.length, 'object')} on its way to this change`,
-        message: `${overtaken(who)}, and that pass would prune ${someOf(trouble.objects.map(idOf), 5)}.`,
-        advice: 'Make two changes: first the one to the layer, with its old files in place, then remove those.',
-      }
+      return raceText(trouble)
     case 'chart-missing':
       return {
         title: `The chart of ${one} would not exist`,
@@ -90,7 +86,7 @@ export function wordingOf(trouble: Trouble, who: string, one: string): Wording {
     case 'field-dropped':
       return {
         title: `Flux would drop ${someOf(trouble.fields, 2)} from ${one}`,
-        message: `${who} has ${count(trouble.fields.length, 'field')} that its kind lacks, and Flux would apply it without: ${someOf(trouble.fields, 5)}.`,
+        message: `${who} has ${count(trouble.fields.length, 'field')} that its kind lacks, which Flux would leave out: ${someOf(trouble.fields, 5)}.`,
         advice: 'Correct the spelling or the indentation.',
       }
     case 'labels-dropped':

@@ -65,7 +65,7 @@ export const BUILD = {
     ],
   },
   'build-error': {
-    summary: 'the manifests do not build',
+    summary: 'kustomize fails on the manifests',
     advice: 'Fix the file or the variable named. `flux build kustomization` shows the error before a push.',
     signs: [
       { during: ['build', 'remote-base'] },
