@@ -50,7 +50,7 @@ export async function connect(options: ConnectOptions): Promise<Cluster> {
     outageAtClose = client.outage()
     closed.abort(reason)
     for (const mirror of mirrors) mirror.stop(reason)
-    agent.destroy()
+    setImmediate(() => agent.destroy())
   }
 
   /** Our own write is a free test of the watches: if it is not echoed, every watch that has been as quiet is reopened. */

@@ -34,7 +34,8 @@ export function readWatch<T extends KubeObject>(stream: IncomingMessage, options
       ended = true
       clearTimeout(timer)
       signal.removeEventListener('abort', onClose)
-      stream.destroy()
+      // Closing a connection takes a millisecond or two, and the verdict may be waiting.
+      setImmediate(() => stream.destroy())
       resolve(result)
     }
 
