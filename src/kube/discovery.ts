@@ -54,13 +54,12 @@ export class Discovery {
     this.#answers.clear()
   }
 
-  async resource(group: string, kind: string, version?: string): Promise<Resource | undefined> {
-    const known = group === '' && ALWAYS_SERVED.find((resource) => resource.kind === kind)
-    return known || this.#find(group, await this.#versionsOf(group, version), (it) => it === kind)
+  resource(group: string, kind: string, version?: string): Promise<Resource | undefined> {
+    return this.#served(group, version, (it) => it === kind)
   }
 
-  async resourceInAnyCase(group: string, kind: string, version?: string): Promise<Resource | undefined> {
-    return this.#find(group, await this.#versionsOf(group, version), (it) => it.toLowerCase() === kind.toLowerCase())
+  resourceInAnyCase(group: string, kind: string, version?: string): Promise<Resource | undefined> {
+    return this.#served(group, version, (it) => it.toLowerCase() === kind.toLowerCase())
   }
 
   async resourcesOfKind(kind: string): Promise<Resource[]> {
@@ -79,6 +78,11 @@ export class Discovery {
   /** Rejects unless the server is a Kubernetes API server. */
   async confirmServer(): Promise<void> {
     if (!(await this.#groups())) await this.#resourcesOf('', 'v1')
+  }
+
+  async #served(group: string, version: string | undefined, isWanted: (kind: string) => boolean) {
+    const known = group === '' && ALWAYS_SERVED.find(({ kind }) => isWanted(kind))
+    return known || this.#find(group, await this.#versionsOf(group, version), isWanted)
   }
 
   async #find(
