@@ -120,6 +120,19 @@ test.each([
   expect(cluster.resets).toEqual(reset ? ['HelmRelease/ns/web'] : [])
 })
 
+test.each([
+  ['is on our source', 'ns', 'repo', undefined],
+  ['is on another', 'team', 'team', 'green'],
+  ['is missing', 'elsewhere', 'team', undefined],
+])('a terminating release whose layer has gone, where a layer beside that %s', (_name, namespace, name, verdict) => {
+  const owner = namespace === 'ns' ? 'ns' : 'team'
+  const labels = { 'kustomize.toolkit.fluxcd.io/name': 'gone', 'kustomize.toolkit.fluxcd.io/namespace': owner }
+  const stuck = fluxObject('HelmRelease', 'web', { metadata: { labels, deletionTimestamp: time(6) } })
+  const beside = layer('beside', readyAt(NEW), { sourceRef: { kind: 'GitRepository', name } })
+  beside.metadata.namespace = namespace
+  expect(stillLife([repo(), root(), beside]).see(stuck).verdict).toBe(verdict)
+})
+
 test("a ResourceSet's new child is judged though its own watch lags", () => {
   const set = fluxObject('ResourceSet', 'set', holding({ conditions: { Ready: ['True'] } }, child('new')))
   const cluster = stillLife([repo(), root(NEW, entry('set', 'ResourceSet', 'fluxcd.controlplane.io')), set])

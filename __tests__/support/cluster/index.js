@@ -36,7 +36,15 @@ async function realFluxDefinitions() {
     '--components-extra=source-watcher',
   ]
   const manifests = parseManifests(await output(findProgram('flux'), ['install', '--export', ...components]))
-  return manifests.filter(({ kind }) => kind === 'CustomResourceDefinition')
+  const definitions = manifests.filter(({ kind }) => kind === 'CustomResourceDefinition')
+  // The model is of Flux 2.9, and the program may be older.
+  const generator = definitions.find(({ spec }) => spec.names.kind === 'ArtifactGenerator')
+  for (const { schema } of generator.spec.versions) {
+    const { properties } = schema.openAPIV3Schema.properties.spec
+    properties.pathPattern ??= { type: 'string' }
+    delete properties.artifacts.items.properties.name.pattern
+  }
+  return definitions
 }
 
 let credentials

@@ -58,6 +58,11 @@ export class RecordedFacts implements Facts {
     return this.#state.objects.departed.findLast((state) => state.id === id)
   }
 
+  kustomizationsIn(namespace: string): ObjectState[] {
+    const ids = [...this.#state.objects.states.keys()].filter((id) => id.startsWith(`Kustomization/${namespace}/`))
+    return ids.flatMap((id) => this.peek(id) ?? [])
+  }
+
   holdersOf(id: string, among?: Collection): string[] {
     if (among) this.#needKindOf(`${among.kind}/${among.namespace}/`)
     this.reads.add(id)

@@ -21,6 +21,8 @@ export interface Facts {
   peek(id: string): ObjectState | undefined
   /** The last state of an object that went away during the run. */
   departed(id: string): ObjectState | undefined
+  /** The Kustomizations of a namespace. It looks through every object. */
+  kustomizationsIn(namespace: string): ObjectState[]
   /** The Kustomizations whose inventories hold an object, or the generators that declare it, once `among` is listed. */
   holdersOf(id: string, among?: Collection): string[]
   /** Undefined until the result is in. */

@@ -1,6 +1,6 @@
 /** Which objects the verdict is about, and which objects apply them. */
 import { configIdsOf } from '../../flux/config.ts'
-import { isKind, ownerIdOf, resourceSetIdOf, sourceIdOf, timeOf } from '../../flux/objects.ts'
+import { isKind, ownerIdOf, refOfId, resourceSetIdOf, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import type { Facts } from './facts.ts'
 import { upstreamOf } from './upstream.ts'
 
@@ -45,10 +45,16 @@ function wasRemoved(facts: Facts, id: string): boolean {
   const object = facts.peek(id)?.object
   const owner = object?.metadata.deletionTimestamp && ownerIdOf(object)
   if (!owner || facts.peek(owner)) return isJudged(facts, owner || '')
-  // A generated artifact may have gone with its layer, and then nothing says what it was made from.
-  const layer = facts.departed(owner)?.object
-  const source = layer && sourceIdOf(layer)
-  if (source && source !== facts.options.source && !isKind(source, 'ExternalArtifact')) return false
   const deletedAt = timeOf(object.metadata.deletionTimestamp)
-  return facts.options.kustomizations.has(owner) && deletedAt >= (facts.target?.arrivedAt ?? Infinity)
+  const isOfDeploy = facts.options.kustomizations.has(owner) && deletedAt >= (facts.target?.arrivedAt ?? Infinity)
+  return isOfDeploy && mayHaveBeenOnSource(facts, owner)
+}
+
+/** For a layer that has gone. If it was never seen, the others of its namespace say whose that is. */
+function mayHaveBeenOnSource(facts: Facts, id: string): boolean {
+  const last = facts.departed(id)
+  const layers = last ? [last] : facts.kustomizationsIn(refOfId(id).namespace)
+  // A generated artifact may have gone with its layer, and then nothing says what it was made from.
+  const mayBeOurs = (source = '') => source === facts.options.source || isKind(source, 'ExternalArtifact')
+  return layers.length === 0 || layers.some(({ object }) => mayBeOurs(sourceIdOf(object)))
 }
