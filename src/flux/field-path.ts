@@ -1,5 +1,5 @@
 /** The fields that the API server names in a refusal. */
-import { at, isMapping, listOf, type Path } from '../repo/values.ts'
+import { at, isMapping, listOf, type Path, valueAt } from '../repo/values.ts'
 
 const STEP = /\.([^.[]+)|\[((?:[^\]"]|"(?:[^"\\]|\\.)*")*)\]/g
 
@@ -8,9 +8,6 @@ export const fieldIn = (message: string): string | undefined =>
   /(?:: \[?|^ {2})\.?([a-z]\w*(?:\.[\w/-]+|\[[^\]]{0,200}\])*): (?:Invalid|Required|Unsupported|Duplicate|Forbidden|Too |Not found|field not|expected)/m
     .exec(message)?.[1]
     ?.replace(/^/, '.')
-
-export const valueAt = (value: unknown, path: Path): unknown =>
-  path.reduce((parent, step) => (parent as Record<string, unknown> | undefined)?.[step], value)
 
 /** The keys and indexes of a path as the API server writes it, such as `.spec.containers[name="web"].image`. */
 export function pathIn(object: unknown, text: string): Path {

@@ -18,7 +18,7 @@ import { missingReferences, stranded } from './compare/references.ts'
 import { type Removal, removalsOf } from './compare/removals.ts'
 import { Lines } from './lines.ts'
 import { isFlux, isNamespace, type Live } from './live.ts'
-import { isRace, type Road, type Trouble } from './outcome.ts'
+import { isRace, type Trouble } from './outcome.ts'
 import type { Planned } from './planner.ts'
 import type { Revisions } from './source/base.ts'
 import { tryEdit, tryRemoval } from './trials.ts'
@@ -144,7 +144,7 @@ function raceTroubles(removals: Removal[], losses: Loss[], lines: Lines): Troubl
     if (road.how === 'overtaken') overtaken.delete(origin)
     else moved.delete(holder)
   }
-  const warn = (how: Road['how'], byLayer: typeof moved) =>
+  const warn = (how: 'moved' | 'overtaken', byLayer: typeof moved) =>
     [...byLayer].map(([layer, objects]): Trouble => {
       const location = lines.ofObject(how === 'moved' ? (objects[0] as ObjectRef) : refOfId(layer))
       return { code: 'prune-race', layer, how, objects, location }

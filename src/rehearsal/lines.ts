@@ -1,11 +1,10 @@
 /** Finds the line to blame, among the files that a layer is built from. */
 import { posix } from 'node:path'
 import type { Location, ObjectRef } from '../findings.ts'
-import { valueAt } from '../flux/field-path.ts'
 import { refOf, refOfId, sourceIdOf } from '../flux/objects.ts'
 import { resolveIn } from '../repo/kustomize.ts'
 import { type KubernetesObject, manifestOf, nameOf, objectsOf } from '../repo/manifest.ts'
-import { at, type Path, textOf } from '../repo/values.ts'
+import { at, type Path, textOf, valueAt } from '../repo/values.ts'
 import { parseDocuments } from '../repo/yaml.ts'
 import { isBuilt, unsetVariableIn } from './build/builder.ts'
 import { inputsOf, KUSTOMIZATION_FILES } from './build/inputs.ts'

@@ -39,7 +39,7 @@ export type Trouble = {
   | { code: 'chart-missing' | 'chart-not-released'; object: ObjectRef; path: string }
   | { code: 'dependency-circular'; cycle: string[] }
   | { code: 'data-loss'; object: ObjectRef; road: Road; contents: ObjectRef[]; ofRelease: boolean }
-  | { code: 'prune-race'; how: Road['how']; objects: ObjectRef[] }
+  | { code: 'prune-race'; how: 'moved' | 'overtaken'; objects: ObjectRef[] }
   | { code: 'labels-dropped'; object: ObjectRef; field: 'labels' | 'annotations'; key: string }
   | { code: 'field-dropped'; object: ObjectRef; fields: string[] }
   | { code: 'not-decrypted'; object: ObjectRef }

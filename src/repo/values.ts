@@ -40,6 +40,10 @@ export function at(value: unknown, ...keys: string[]): unknown {
   return keys.reduce((parent, key) => (isMapping(parent) ? parent[key] : undefined), value)
 }
 
+/** Like `at`, for a path that may lead through lists. */
+export const valueAt = (value: unknown, path: Path): unknown =>
+  path.reduce((parent, step) => (parent as Record<string, unknown> | undefined)?.[step], value)
+
 /** Every string at any depth, keys aside. */
 export function stringsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value]

@@ -1,8 +1,8 @@
 /** Finds the line at fault within a manifest. */
 import type { Location } from '../../findings.ts'
-import { pathIn, valueAt } from '../../flux/field-path.ts'
+import { pathIn } from '../../flux/field-path.ts'
 import type { KubernetesObject } from '../../repo/manifest.ts'
-import { at, isMapping, listOf, type Path, stringsIn, textOf } from '../../repo/values.ts'
+import { at, isMapping, listOf, type Path, stringsIn, textOf, valueAt } from '../../repo/values.ts'
 import type { Hint } from './place.ts'
 
 const DEEPEST = 20

@@ -45,9 +45,9 @@ function wasRemoved(facts: Facts, id: string): boolean {
   const object = facts.peek(id)?.object
   const owner = object?.metadata.deletionTimestamp && ownerIdOf(object)
   if (!owner || facts.peek(owner)) return isJudged(facts, owner || '')
+  if (!facts.options.kustomizations.has(owner)) return false
   const deletedAt = timeOf(object.metadata.deletionTimestamp)
-  const isOfDeploy = facts.options.kustomizations.has(owner) && deletedAt >= (facts.target?.arrivedAt ?? Infinity)
-  return isOfDeploy && mayHaveBeenOnSource(facts, owner)
+  return deletedAt >= (facts.target?.arrivedAt ?? Infinity) && mayHaveBeenOnSource(facts, owner)
 }
 
 /** For a layer that has gone. If it was never seen, the others of its namespace say whose that is. */

@@ -2,8 +2,8 @@
  * Flux converts a built-in kind to its Go type before it applies it, which drops the fields that the type lacks. We
  * have no such types, so we drop the fields that the API server names.
  */
-import { pathIn, valueAt } from '../../flux/field-path.ts'
-import { isMapping } from '../../repo/values.ts'
+import { pathIn } from '../../flux/field-path.ts'
+import { isMapping, valueAt } from '../../repo/values.ts'
 import { type BuiltObject, typeOfBuilt } from '../build/output.ts'
 
 /** The groups of client-go. Those of CRDs and APIServices are not among them. */
