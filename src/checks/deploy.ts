@@ -4,6 +4,7 @@ import { followDeploy } from '../deploy/index.ts'
 import { type DeployOutcome, expectedText, isReady } from '../deploy/outcome.ts'
 import { type CheckName, DEPLOY_CHECKS, type Deploy, idOf, type Results } from '../findings.ts'
 import { refOfId } from '../flux/objects.ts'
+import { withholdForLayers } from '../flux/withhold.ts'
 import type { Cluster } from '../kube/cluster.ts'
 import { ALREADY_FAILING, exclusionOf } from './advice.ts'
 import type { DeployFinding } from './deploy-finding.ts'
@@ -57,8 +58,9 @@ export async function checkDeploy(context: RunContext, cluster: Cluster, giveUp:
   const ofFlux = warnOnly.includes('prune') ? [...reconciled, ...pruned] : mergeRefusedPrunes(reconciled, pruned)
   const findings = [...(rolledOut?.findings ?? []), ...ofFlux].map(({ refusedPruneOf: _layer, ...finding }) => finding)
   const live = new Map([...deploy.objects].map(([id, { object }]) => [id, object]))
+  const findLayer = (id: string) => live.get(id) ?? deploy.departed.find((it) => it.id === id)?.object
   return {
-    findings: withPaths(findings, live, deploy.options.source),
+    findings: withPaths(findings, live, deploy.options.source).map((it) => withholdForLayers(it, findLayer)),
     deploy: summarise(deploy),
     ...(rollouts && listChanges(rollouts)),
   }

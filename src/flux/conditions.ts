@@ -1,4 +1,5 @@
 import { type Condition, type FluxObject, timeOf } from './objects.ts'
+import { withholdValues } from './withhold.ts'
 
 /** What a controller reported of a failed pass. */
 export interface Failure {
@@ -39,8 +40,12 @@ export function isReconciling(object: FluxObject): boolean {
   return reconciling?.status === 'True' && reconciling.reason !== 'ProgressingWithRetry'
 }
 
-export const progressOf = (object: FluxObject): string =>
-  conditionOf(object, 'Reconciling')?.message ?? conditionOf(object, 'Ready')?.message ?? 'Reconciliation in progress'
+export function progressOf(object: FluxObject): string {
+  const message = conditionOf(object, 'Reconciling')?.message ?? conditionOf(object, 'Ready')?.message
+  if (message === undefined) return 'Reconciliation in progress'
+  // Between passes helm-controller repeats the last error here.
+  return object.kind === 'HelmRelease' && !isReconciling(object) ? withholdValues(message) : message
+}
 
 export function failureOf(object: FluxObject, condition: Condition): Failure {
   return {

@@ -56,6 +56,7 @@ export async function rehearse(
   return {
     ...found,
     source: objectId(source),
+    liveLayers: planned.future.liveLayers,
     retries: retrier.retries,
     recoveries: retrier.recoveries,
     behind: revisions.behind ?? false,

@@ -1,6 +1,7 @@
 /** What a rehearsal returns. */
 import type { Change, Location, ObjectRef } from '../findings.ts'
 import type { Classification } from '../flux/failure.ts'
+import type { FluxObject } from '../flux/objects.ts'
 import type { ApiError } from '../kube/cluster.ts'
 import type { Recovery } from './attempt/retrier.ts'
 
@@ -56,6 +57,8 @@ export interface Rehearsal {
   troubles: Trouble[]
   /** The dry runs that RBAC refused. */
   forbidden: ApiError['request'][]
+  /** The cluster's Kustomizations, by id. */
+  liveLayers: ReadonlyMap<string, FluxObject>
   retries: number
   recoveries: Recovery[]
   /** The base has commits that the checkout lacks. */

@@ -88,7 +88,9 @@ export function* parseDocuments(
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error
       if (/maxDepth|maxTotalMergeKeys/.test(error.reason)) throw tooComplex(file, firstLine)
-      yield { reason: error.reason, line: firstLine + (error.mark?.line ?? 0) }
+      // The parser ends some reasons with an alias or a tag, which may be a Secret's value that lacks its quotes.
+      const reason = error.reason.replace(/(?:: | "| !<).*/s, '')
+      yield { reason, line: firstLine + (error.mark?.line ?? 0) }
       continue
     }
     if (source.includes('&') && source.includes('*')) aliased += aliasedValues(value)

@@ -4,6 +4,7 @@
  */
 import type { Finding } from '../findings.ts'
 import { blankQuotes } from '../flux/failure-text.ts'
+import { withholdIfAboutSecret } from '../flux/withhold.ts'
 import { shorten } from '../words.ts'
 
 const LONGEST_VALUE = 120
@@ -30,4 +31,4 @@ export function withoutEchoes(text: string): string {
 }
 
 export const withBriefEvidence = (finding: Finding): Finding =>
-  finding.evidence ? { ...finding, evidence: finding.evidence.map(withoutEchoes) } : finding
+  finding.evidence ? { ...finding, evidence: finding.evidence.map(withholdIfAboutSecret).map(withoutEchoes) } : finding

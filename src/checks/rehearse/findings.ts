@@ -1,6 +1,7 @@
 /** Makes one finding of the troubles that share a cause. */
 import { type Finding, idOf, type ObjectRef } from '../../findings.ts'
 import { refOfId, shortName } from '../../flux/objects.ts'
+import { withholdForLayers } from '../../flux/withhold.ts'
 import { append } from '../../lists.ts'
 import type { Rehearsal, Trouble } from '../../rehearsal/outcome.ts'
 import { someOf } from '../../words.ts'
@@ -65,8 +66,13 @@ function findingOf([first, ...others]: [Trouble, ...Trouble[]]): Finding {
   }
 }
 
-export function troubleFindings({ troubles }: Rehearsal): Finding[] {
+export function troubleFindings({ troubles, liveLayers }: Rehearsal): Finding[] {
   const groups = new Map<string, Trouble[]>()
   for (const trouble of troubles) append(groups, sameCauseKey(trouble), trouble)
-  return [...groups.values()].map((group) => findingOf(group as [Trouble, ...Trouble[]]))
+  return [...groups.values()].map((group) => {
+    const finding = findingOf(group as [Trouble, ...Trouble[]])
+    // Builds and dry-run applies see only the checkout. These quote what Flux made of it, with the Secrets' values.
+    const quotesCluster = group[0]?.alreadyFailing || group[0]?.code === 'prune-refused'
+    return quotesCluster ? withholdForLayers(finding, (id) => liveLayers.get(id)) : finding
+  })
 }
