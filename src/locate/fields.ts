@@ -1,0 +1,89 @@
+/** Lists the lines of a document or a text, each with the field that it sets. */
+import type { Location } from '../findings.ts'
+import type { KubernetesObject } from '../repo/manifest.ts'
+import { at, isMapping, listOf, type Path, textOf, valueAt } from '../repo/values.ts'
+import type { Document } from '../repo/yaml.ts'
+import { once } from './manifests.ts'
+
+/** An item of a list. A strategic merge patch knows it by name alone, and a JSON patch by index alone. */
+export interface Item {
+  list: string
+  index?: number
+  name?: string
+}
+
+export interface FieldLine {
+  /** The path without its list items, such as `.spec.ports.port`. */
+  keys: string
+  items: Item[]
+  /** Absent for a mapping or a list. */
+  text?: string
+  /** An overlay or a layer sets it, and so overrides the manifest. */
+  overrides?: boolean
+  location: Location
+}
+
+export type Position = Omit<FieldLine, 'text' | 'location'>
+export type Source = Pick<KubernetesObject, 'file' | 'value' | 'lineOf'> & Partial<Pick<Document, 'lineWithin'>>
+
+export const ROOT: Position = { keys: '', items: [] }
+/** An alias can hold itself. */
+const DEEPEST = 30
+
+export const lastKey = (keys: string): string => keys.slice(keys.lastIndexOf('.') + 1)
+
+export const step = (from: Position, key: string | Omit<Item, 'list'>): Position =>
+  typeof key === 'string'
+    ? { ...from, keys: `${from.keys}.${key}` }
+    : { ...from, items: [...from.items, { list: lastKey(from.keys), ...key }] }
+
+const PATH_STEP = /\.([^.[]+)|\[((?:[^\]"]|"[^"]*")*)\]/g
+
+/** Reads keys and indexes, or a path as the API server writes it: `.spec.containers[name="web"].ports[0]`. */
+export function positionOf(field: Path | string): Position {
+  if (typeof field !== 'string')
+    return field.reduce((from, key) => step(from, typeof key === 'number' ? { index: key } : key), ROOT)
+  return [...field.replace(/^\.?/, '.').matchAll(PATH_STEP)].reduce((from, [, key, inside = '']) => {
+    if (/^\d+$/.test(inside)) return step(from, { index: Number(inside) })
+    return step(from, key ?? (inside.includes('=') ? { name: /\bname="(.*?)"/.exec(inside)?.[1] } : inside))
+  }, ROOT)
+}
+
+/** Reads a text that is no manifest, such as values, variables or a template, as a `key: value` or `KEY=value` a line. */
+export function linesOfText(text: string, locate: (line: number) => Location, from = ROOT): FieldLine[] {
+  return text.split('\n').flatMap((line, index) => {
+    const [, key, value = line] = /^[\s-]*([\w.-]+) ?[:=] *["']?([^"']*)/.exec(line) ?? []
+    return /^\s*(?:#|$)/.test(line)
+      ? []
+      : { ...(key ? step(from, key) : from), text: value, location: locate(index + 1) }
+  })
+}
+
+export const within = ({ file, lineOf, lineWithin = lineOf }: Source, path: Path, line: number): Location => ({
+  file,
+  line: lineWithin(path, line),
+})
+
+/** The lines of the value at `path` in a document, which stands for the field at `position` in the object. */
+export function linesAt(source: Source, path: Path = [], position = ROOT, isPatch = false): FieldLine[] {
+  const value = valueAt(source.value, path)
+  if (value === undefined || path.length > DEEPEST) return []
+  const text = textOf(value)
+  const own = { ...position, text, location: { file: source.file, line: source.lineOf(path) } }
+  if (text?.includes('\n')) return [own, ...linesOfText(text, (line) => within(source, path, line), position)]
+  const children = isMapping(value)
+    ? Object.keys(value).map((key) => [key, key] as const)
+    : listOf(value).map((it, index) => [index, { name: textOf(at(it, 'name')), ...(!isPatch && { index }) }] as const)
+  const below = children.flatMap(([key, next]) => linesAt(source, [...path, key], step(position, next), isPatch))
+  return position.keys === '' ? below : [own, ...below]
+}
+
+export const linesOfManifest = once((manifest: KubernetesObject) => linesAt(manifest))
+
+export const isIdentity = ({ keys }: FieldLine): boolean => /^\.(?:apiVersion|kind|metadata(?:\.name)?)$/.test(keys)
+
+/** An image's repository, and its tag or digest. */
+export function partsOfImage(image: string): [string, string | undefined] {
+  const [, name = image, tag] = /^([^@]+?)(?::([^/:@]+))?(?:@.*)?$/.exec(image) ?? []
+  return [name, tag ?? image.split('@')[1]]
+}
