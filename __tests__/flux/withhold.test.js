@@ -67,6 +67,7 @@ describe('withholding values', () => {
     `${DENIED}\n\nresource Deployment/shop/till was blocked due to the following policies \n\nrequire-owner:\n  check-owner: 'validation error: The label owner is required. rule check-owner failed at path /metadata/labels/owner/'`,
     `delete failed, errors: ConfigMap/shop/old delete failed: configmaps "old" is forbidden: ValidatingAdmissionPolicy 'keep' with binding 'keep-all' denied request: deletes are not allowed;`,
     `${HELM}timeout waiting for: [Deployment/shop/till status: 'InProgress']`,
+    `${SCHEMA}- at '/auth': additional properties 'pinn', 'usr' not allowed`,
     "Running 'upgrade' action with timeout of 5m0s",
     'Fetching manifests for revision main@sha1:0a1b2c with a timeout of 4m30s',
   ])('keeps all of %s', (message) => expect(withholdValues(message)).toBe(message))

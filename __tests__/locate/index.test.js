@@ -184,6 +184,7 @@ test.each([
 ])('a workload is blamed on %s', (_, files, place, expected) => expect(find(files, place)).toBe(expected))
 
 const VALUES = '  values:\n    size: «1→2»\n    port: «80→http»\n'
+const NESTED = 'db:\n  image:\n    tag: 1\nimage:\n  name: web\n  tag: 2\n'
 const FROM = '  valuesFrom:\n    - kind: ConfigMap\n      name: settings\n'
 
 test.each([
@@ -272,6 +273,20 @@ test('an object that a chart renders is blamed on its release, and not on a mani
     { ...REFUSED, object: RELEASE },
   ]
   expect(find(files, places)).toBe('apps/r.yaml: count: -1')
+})
+
+test.each([
+  [
+    { 'apps/c.yaml': `${head('v1', 'ConfigMap', 'settings')}data:\n  values.yaml: |\n${indented(NESTED, 4)}` },
+    'c.yaml',
+  ],
+  [
+    { 'apps/kustomization.yaml': 'configMapGenerator: [{name: settings, files: [values.yaml=v]}]', 'apps/v': NESTED },
+    'v',
+  ],
+])('a field goes on inside the values that a ConfigMap holds: %#', (files, file) => {
+  const place = { object: ref('ConfigMap', 'settings'), field: ['data', 'values.yaml', 'image', 'tag'] }
+  expect(find(files, place)).toBe(`apps/${file}: tag: 2`)
 })
 
 const LISTING = 'resources:\n  - a.yaml\n«  - web.yaml\n→»'

@@ -24,8 +24,8 @@ const SAFE = [
   String.raw`'?${KIND}(?:\.v\d[\w.[\]-]{1,260})?/${NAME}'?(?: status: '\w{1,32}')?`,
   String.raw`(?:${KIND}|[a-z]{2,62}s)(?:\.[a-z\d.-]{1,253})? ${QUOTED_NAME}(?= (?:is invalid: |is forbidden|is not ready|not found|already exists|in namespace))`,
   String.raw`(?:webhook|service|serviceaccount|[Pp]olicy|\w{1,20}Policy|binding|container|namespace|volume|dependency|User|resource|API group|cannot patch|failed for|values reference|with key|decrypt and format|Secret field|PodSecurity|ReplicaSet|conflict with|Running) ${QUOTED_NAME}`,
-  String.raw`(?:for release|previous release|with chart|for revision|for object|applying object|rule|Policy) ${NAME}`,
-  String.raw`(?:with kind |Kind=|handled as a )${KIND}|for kind "${KIND}"|in version "${API_VERSION}"`,
+  `(?:for release|previous release|with chart|for revision|for object|applying object|rule|Policy) ${NAME}`,
+  `(?:with kind |Kind=|handled as a )${KIND}|for kind "${KIND}"|in version "${API_VERSION}"`,
   String.raw`\(${NAME};(?= ${API_VERSION}, Kind=)|${API_VERSION}(?=, Kind=)|${KIND}(?= in version ")`,
   String.raw`image "[\w./:@-]{1,400}"|\(strict mode\): "\w{1,253}"`,
   // Reasons, and the names under which Kyverno and Gatekeeper list their policies and rules.
@@ -36,11 +36,12 @@ const SAFE = [
   String.raw`\.?(?:spec|metadata|status|data|stringData|securityContext|resources|Values)${KEYS}{1,30}(?:=(?:true|false))?`,
   String.raw`(?:unknown field|missing required field) "[\w.[\]-]{1,253}"|(?:struct field|of type) [\w.*[\]]{1,253}`,
   String.raw`at path /[\w./-]{0,300}|at '(?:/[\w./-]{0,300})?'(?=: )|at <[^<>\n]{1,200}>(?=:)|interface \{\}(?:\.\w{1,63})?`,
+  String.raw`Additional property [\w.-]{1,253}(?= is not allowed)`,
   // Files, and places in them.
   String.raw`['"]?[\w./-]{1,300}\.(?:ya?ml|json|tpl|txt|env)(?::\d{1,6}){0,2}['"]?|'?/tmp/kustomization-[\w./-]{1,300}'?`,
   String.raw`(?:resources from|accumulation of path) '[\w./-]{1,300}'|line \d{1,6}(?=:)`,
   // What a rule asks for.
-  String.raw`(?:supported values:|must be one of|missing propert(?:y|ies)) ${LITERAL}(?:, ${LITERAL}){0,50}`,
+  `(?:supported values:|must be one of|(?:missing|additional) propert(?:y|ies)) ${LITERAL}(?:, ${LITERAL}){0,50}`,
   String.raw`(?:validation is|should match|match pattern|regular expression|e\.g\.) ${LITERAL}(?:, {1,2}or ${LITERAL}){0,5}`,
   String.raw`(?:more than|less than|greater than|equal to|at most|at least|want|Group|between \d{1,9} and|RFC) \d{1,9}`,
   // Requests, times and counts.

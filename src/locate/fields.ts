@@ -51,11 +51,15 @@ export function positionOf(field: Path | string): Position {
 
 /** Reads a text that is no manifest, such as values, variables or a template, as a `key: value` or `KEY=value` a line. */
 export function linesOfText(text: string, locate: (line: number) => Location, from = ROOT): FieldLine[] {
+  let parents: { indent: number; position: Position }[] = []
   return text.split('\n').flatMap((line, index) => {
-    const [, key, value = line] = /^[\s-]*([\w.-]+) ?[:=] *["']?([^"']*)/.exec(line) ?? []
-    return /^\s*(?:#|$)/.test(line)
-      ? []
-      : { ...(key ? step(from, key) : from), text: value, location: locate(index + 1) }
+    if (/^\s*(?:#|$)/.test(line)) return []
+    const [, { length: indent } = '', key, value] = /^([\s-]*)(?:([\w.-]+) ?[:=] *)?["']?([^"']*)/.exec(line) ?? []
+    parents = parents.filter((parent) => parent.indent < indent)
+    const parent = parents.at(-1)?.position ?? from
+    const position = key ? step(parent, key) : parent
+    parents.push({ indent, position })
+    return { ...position, text: value, location: locate(index + 1) }
   })
 }
 

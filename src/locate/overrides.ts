@@ -121,10 +121,17 @@ export function linesOfGenerator(source: Source, { kind, name }: ObjectRef, mani
     const literals = textsOf(at(entry, 'literals')).flatMap((text, item) =>
       linesOfText(text, () => within(source, [field, index, 'literals', item], 0), data),
     )
-    const files = textsOf([at(entry, 'files'), at(entry, 'envs')].flat()).flatMap((path) => {
-      const file = resolveIn(posix.dirname(source.file), path.replace(/^[^=]*=/, ''))
-      return linesOfText(manifests.textOf(file), (line) => ({ file, line }), data)
-    })
+    const files = ['files', 'envs'].flatMap((list) =>
+      textsOf(at(entry, list)).flatMap((text) => {
+        const [path = '', key = posix.basename(path)] = text.split('=').reverse()
+        const file = resolveIn(posix.dirname(source.file), path)
+        return linesOfText(
+          manifests.textOf(file),
+          (line) => ({ file, line }),
+          list === 'files' ? step(data, key) : data,
+        )
+      }),
+    )
     return [...linesAt(source, [field, index, 'name'], { ...ROOT, keys: '.metadata.name' }), ...literals, ...files]
   })
 }
