@@ -98,6 +98,102 @@ describe('what a layer reads', () => {
   })
 })
 
+describe('a build is confined to its source', () => {
+  const inputs = (kustomization, others, spec) =>
+    inputsOf({ spec: { path: 'app', ...spec } }, artifact({ 'app/kustomization.yaml': kustomization, ...others }))
+
+  describe.each(['/outside/file', '../../outside', 'a/../../../outside', 'https://%/../../../../outside'])(
+    '%s',
+    (path) => {
+      test.each([
+        ...['resources', 'bases', 'components', 'crds', 'configurations', 'patchesStrategicMerge'].map(
+          (it) => `${it}: [@]`,
+        ),
+        ...['generators', 'transformers', 'validators'].map((field) => `${field}: [@]`),
+        ...['patches', 'patchesJson6902', 'replacements'].map((field) => `${field}: [{ path: @ }]`),
+        'openapi: { path: @ }',
+        'configMapGenerator: [{ files: [@] }]',
+        'configMapGenerator: [{ files: [key=@] }]',
+        'secretGenerator: [{ envs: [@] }]',
+        'secretGenerator: [{ env: @ }]',
+        'CONFIGMAPGENERATOR: [{ fileſ: [@] }]',
+        'x: &x { files: [@] }\nconfigMapGenerator: [{ <<: *x }]',
+        'transformers: ["{ paths: [@] }"]',
+      ])('is refused in %j, in a base too', (text) => {
+        const typed = text.replace('@', path)
+        expect(inputs(typed).refusal).toContain(`'${path}' is not in or below`)
+        expect(inputs('resources: [../base]', { 'base/kustomization.yaml': typed }).refusal).toContain(path)
+      })
+
+      test.each([
+        'files: [@]',
+        'a: b\n---\npath: @',
+        'targetFilePath: @',
+        'replacements: [{ path: @ }]',
+        'items: [{ envs: [@] }]',
+      ])('is refused in the settings of a plugin, %j', (text) => {
+        const others = { 'p/kustomization.yaml': 'resources: [p.yaml]', 'p/p.yaml': text.replace('@', path) }
+        expect(inputs('generators: [../p]', others).refusal).toContain(path)
+        expect(inputs('generators: [../p/p.yaml]', others).refusal).toContain(path)
+      })
+
+      test("is refused among the layer's components", () => {
+        expect(inputs('', {}, { components: [path] }).refusal).toContain(path)
+      })
+    },
+  )
+
+  test.each([
+    'commonAnnotations: { path: /metrics }',
+    'configMapGenerator: [{ literals: [HOME=/root, UP=../../..] }]',
+    'patches: [{ patch: "- op: remove\\n  path: /spec/replicas" }]',
+    'patchesStrategicMerge: ["a: b/../../../../..\\nc: d"]',
+    'transformers: ["fieldSpecs: [{ path: /spec }]"]',
+    'namespace: broken',
+    'resources: []\n---\nnot: [yaml',
+    'resources: [2024, 1.29]',
+  ])('%j is not refused', (text) => {
+    expect(inputs(text, { 'app/broken/kustomization.yaml': 'resources: [/outside]' }).refusal).toBeUndefined()
+  })
+
+  test.each([
+    ['resources: ["file:///srv/repo"]', 'is not on the network'],
+    ['components: ["git::FILE:///srv/repo"]', 'is not on the network'],
+    ['resources: ["https://git.test/a/b?ref=--option"]', 'starts with a dash'],
+    ['resources: ["git@git.test:a/b?timeout=1&version=%2Doption"]', 'starts with a dash'],
+    ['resources: [1e3]', 'must be quoted'],
+    ['a: b\nresources: [', 'reading /app/kustomization.yaml: yaml: line'],
+  ])('%j is refused', (text, reason) => {
+    expect(inputs(text).refusal).toContain(reason)
+  })
+
+  test.each([
+    ['transformers: ["https://git.test/a/b"]', '', true],
+    ['transformers: [../p]', 'resources: ["https://git.test/p.yaml"]', true],
+    ['transformers: [../p]', 'replacements: []', true],
+    ['transformers: [../p]', 'resources: []\nnamePrefix: a-', false],
+  ])('%j, where that folder has %j, hides paths: %s', (text, other, hides) => {
+    expect(inputs(text, { 'p/kustomization.yaml': other }).hasHiddenPaths).toBe(hides)
+  })
+
+  test.each([
+    ['resources: [a.yaml] # plain', undefined],
+    ['# a\u2028resources: [/outside]', 'null'],
+    [
+      'crds: [!!binary L291dHNpZGU=]\nimages: [{ newTag: 1.0 }]',
+      '{"crds": ["L291dHNpZGU="],"images": [{"newTag": 1.0}]}',
+    ],
+  ])('%j is built as %j', (text, rewritten) => {
+    expect(inputs(text).rewritten.get('app/kustomization.yaml')).toBe(rewritten)
+  })
+
+  test('remote bases are the repositories that it clones', () => {
+    const cloned = ['github.com/a/b//c?ref=v1', 'git@git.test:a/b', 'https://git.test/a/b/c', 'ssh://git.test/a/b']
+    const text = JSON.stringify({ resources: [...cloned, 'https://git.test/a/b.yaml', 'me@home/a.yaml'] })
+    expect(inputs(text, { 'app/me@home/a.yaml': '' }).remoteBases).toEqual(cloned)
+  })
+})
+
 describe('what a generator copies', () => {
   const TREE = { 'apps/a/x.yaml': 'a: { b: 1, c: 2 }', 'apps/a/x.md': '', 'apps/b/y.yaml': 'a: { c: 3 }' }
   const run = (spec) => {

@@ -14,8 +14,13 @@ export async function askGitHub<Data>(
   const [owner, repo] = workflow.repository?.split('/') ?? []
   if (!settings.githubToken || !owner || !repo) return undefined
   const { repos } = (await import('@actions/github')).getOctokit(settings.githubToken).rest
-  const request = { signal: AbortSignal.any([signal, AbortSignal.timeout(TIME_LIMIT_MS)]) }
-  return (await call(repos, { owner, repo, request }).catch(() => undefined))?.data
+  // Inside AbortSignal.any, Node 20 may collect an AbortSignal.timeout before it fires.
+  const tooSlow = new AbortController()
+  const timer = setTimeout(() => tooSlow.abort(), TIME_LIMIT_MS)
+  const request = { signal: AbortSignal.any([signal, tooSlow.signal]) }
+  const response = await call(repos, { owner, repo, request }).catch(() => undefined)
+  clearTimeout(timer)
+  return response?.data
 }
 
 export const compareOnGitHub = (context: RunContext, base: string, head: string) =>

@@ -1,19 +1,32 @@
 /** Runs `flux build`. It writes into the folder that it builds, so each layer gets a copy of its files. */
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs'
+import { randomUUID } from 'node:crypto'
+import { copyFileSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs'
 import { devNull } from 'node:os'
 import { delimiter, dirname, join } from 'node:path'
 import { FLUX_GROUPS } from '../../flux/objects.ts'
-import { runProgram } from '../../repo/program.ts'
+import { GIT_VARIABLES } from '../../repo/git.ts'
+import { isOnPath, runProgram } from '../../repo/program.ts'
 import { UsageError } from '../../usage-error.ts'
 import { shorten } from '../../words.ts'
-import { KUSTOMIZATION_FILES } from './inputs.ts'
 import { type Printed, parseOutput } from './output.ts'
 import type { Recipe } from './recipe.ts'
 import { substitutions } from './variables.ts'
 
-const SOURCE = { kind: 'GitRepository', namespace: 'flux-deploy-gate', name: 'copies' }
+/** flux also builds any Kustomization that it finds on this source, unchecked. So no file may know its name. */
+const SOURCE = { kind: 'GitRepository', namespace: 'flux-deploy-gate', name: randomUUID() }
 /** A dry run asks no cluster. Should one ever try, it finds no credentials, and a port where nothing can listen. */
 const NO_CLUSTER = ['--dry-run', `--kubeconfig=${devNull}`, '--server=https://127.0.0.1:0']
+
+/**
+ * Kustomize hands a remote base's `ref` to `git fetch` as it stands, and a remote base may name others that we never
+ * see. This script comes before git on flux's PATH.
+ */
+const GIT_GUARD = `#!/bin/sh
+[ "$1" = fetch ] && for argument; do
+  case $argument in --depth=1) ;; -*) echo "the ref of a remote base may not start with a dash" >&2; exit 1 ;; esac
+done
+PATH=\${PATH#*:} exec git "$@"
+`
 
 export interface FluxOptions {
   scratch: string
@@ -22,10 +35,8 @@ export interface FluxOptions {
   strict: boolean
 }
 
-/** Looks for the program without starting it, which takes as long as a build. */
 export function requireFlux(): void {
-  const folders = process.env.PATH?.split(delimiter) ?? []
-  if (folders.some((folder) => ['flux', 'flux.exe'].some((name) => existsSync(join(folder, name))))) return
+  if (isOnPath('flux')) return
   throw new UsageError(
     'flux-missing',
     'The check rehearse builds with the flux program, which is not on PATH.',
@@ -34,9 +45,17 @@ export function requireFlux(): void {
 }
 
 async function flux(args: string[], signal: AbortSignal, cwd: string) {
-  // Remote bases are cloned into the temporary folder, and must go with ours.
-  const env = { KUBECONFIG: devNull, GIT_TERMINAL_PROMPT: '0', TMPDIR: cwd }
-  const result = await runProgram('flux', args, { cwd, env, signal })
+  mkdirSync(join(cwd, 'bin'))
+  writeFileSync(join(cwd, 'bin/git'), GIT_GUARD, { mode: 0o755 })
+  const env = {
+    PATH: [join(cwd, 'bin'), process.env.PATH].join(delimiter),
+    KUBECONFIG: devNull,
+    GIT_ALLOW_PROTOCOL: 'https:http:ssh:git',
+    GIT_TERMINAL_PROMPT: '0',
+    // Remote bases are cloned into the temporary folder, and must go with ours.
+    TMPDIR: cwd,
+  }
+  const result = await runProgram('flux', args, { cwd, inherit: GIT_VARIABLES, env, signal })
   signal.throwIfAborted()
   // Some malformed manifests make kustomize panic, such as one whose labels are a list.
   const panic = /^panic: .*(?=[\s\S]*sigs\.k8s\.io\/kustomize\/)/m.exec(result.stderr)?.[0]
@@ -63,8 +82,11 @@ function stage(recipe: Recipe, scratch: string, root: string) {
   const place = (path: string) => join(scratch, root, path)
   const folders = [inputs.folder, ...inputs.folders, ...[...inputs.files.keys()].map(dirname)]
   for (const folder of new Set(folders)) mkdirSync(place(folder), { recursive: true })
-  for (const [path, { disk }] of inputs.files) copyFileSync(disk, place(path))
-  for (const name of KUSTOMIZATION_FILES) spellOutRemotes(place(join(inputs.folder, name)))
+  for (const [path, { disk }] of inputs.files) {
+    const text = inputs.rewritten.get(path)
+    if (text === undefined) copyFileSync(disk, place(path))
+    else writeFileSync(place(path), text)
+  }
   const { namespace, name } = layer.metadata
   const postBuild = spec.postBuild && { substitute: substitutions(variables, spec, inputs.files) }
   // Common metadata is no part of the digest, and is added afterwards.
@@ -72,15 +94,6 @@ function stage(recipe: Recipe, scratch: string, root: string) {
     { namespace, name },
     { ...spec, commonMetadata: undefined, postBuild, path: join(root, inputs.folder) },
   )
-}
-
-/** Unlike the controller, the program takes a remote base with no scheme for a file that is missing. */
-function spellOutRemotes(file: string): void {
-  const text = existsSync(file) ? readFileSync(file, 'utf8') : ''
-  const spelt = text
-    .replace(/^( *- +["']?)(?=github\.com\/)/gm, '$1https://')
-    .replace(/^( *- +["']?)(git@[\w.-]+):/gm, '$1ssh://$2/')
-  if (spelt !== text) writeFileSync(file, spelt)
 }
 
 /** Builds one layer, or several as the children of a made-up parent. Gives their objects, or flux's error. */
@@ -111,6 +124,7 @@ export async function runBuild(
     .slice(stderr.indexOf('✗') + 1)
     .replaceAll(`${folder}/artifact-0/`, '')
     .replaceAll(`${folder}/artifact-0`, '.')
+    .replaceAll(`${folder}/`, '')
     .replace(/( <nil>)*\s*$/, '')
     .trim()
 }

@@ -43,7 +43,14 @@ export function obstacleTo({ inputs, variables, served }: Recipe): NoBuild | und
   const failed = (reason: string, message: string, kind = 'Kustomization') => ({ failure: { kind, reason, message } })
   if (served.failure) return failed('BuildFailed', served.failure.message, 'ArtifactGenerator')
   if (hasStandIn(inputs.folder)) return { skipped: 'its path has a variable from a Secret' }
+  if (inputs.refusal) return failed('BuildFailed', `kustomize build failed: ${inputs.refusal}`)
   if (inputs.incomplete) return { skipped: 'it reads files that come from another source' }
+  if (inputs.hasHiddenPaths) {
+    return {
+      skipped:
+        "the settings of its kustomize plugins are remote or patched, so they could name any of the runner's files",
+    }
+  }
   if (!inputs.exists) {
     return failed('ArtifactFailed', `kustomization path not found: stat ${inputs.folder}: no such file or directory`)
   }

@@ -2,6 +2,7 @@
 import { copyFileSync, existsSync } from 'node:fs'
 import { delimiter, join, resolve } from 'node:path'
 import type { RunContext } from '../../context.ts'
+import { GIT_VARIABLES } from '../../repo/git.ts'
 import { runProgram } from '../../repo/program.ts'
 import { realPath, relativePath } from '../../repo/text.ts'
 import { type Files, sameContent } from './files.ts'
@@ -37,13 +38,14 @@ export class Repository {
   }
 
   /** Git's output, or nothing if it failed. */
-  async git(args: string[], options: { env?: NodeJS.ProcessEnv; stdin?: string; signal?: AbortSignal } = {}) {
+  async git(args: string[], options: { env?: NodeJS.ProcessEnv; stdin?: string; timeLimitMs?: number } = {}) {
     const { signal } = this.#context
     // In a container job the checkout belongs to another user. A split index would be written into the checkout.
     const settings = ['-c', 'safe.directory=*', '-c', 'core.splitIndex=false']
     const env = { ...this.#env, ...options.env }
     const { code, stdout } = await runProgram('git', [...settings, ...args], {
       cwd: this.#root,
+      inherit: GIT_VARIABLES,
       signal,
       ...options,
       env,
@@ -61,15 +63,12 @@ export class Repository {
   async fetch(wishes: string[][], depthOf: (wish: string[]) => number): Promise<void> {
     // The checkout's settings say where `origin` is, and how to reach it.
     const where = [`--git-dir=${await this.#clone()}`, '-c', `include.path=${join(this.#gitFolder, 'config')}`]
-    const tooSlow = new AbortController()
-    const timer = setTimeout(() => tooSlow.abort(), FETCH_LIMIT_MS)
+    const deadline = performance.now() + FETCH_LIMIT_MS
     const env = { ...this.#credentials(), GIT_SHALLOW_FILE: undefined }
-    const options = { env, signal: AbortSignal.any([this.#context.signal, tooSlow.signal]) }
     for (const wish of wishes) {
       const args = [...where, 'fetch', ...NOTHING_ELSE, `--depth=${depthOf(wish)}`, '--', 'origin', ...wish]
-      if ((await this.git(args, options)) !== undefined) break
+      if ((await this.git(args, { env, timeLimitMs: Math.max(deadline - performance.now(), 0) })) !== undefined) break
     }
-    clearTimeout(timer)
   }
 
   /** The files of a commit. Those that are the same in the checkout are not written out again. */
