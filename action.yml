@@ -7,11 +7,12 @@ branding:
 inputs:
   checks:
     description: >-
-      Checks to run: gates, labels, delete-policies, unreferenced, reconcile, prune, rollout, retired, rehearse, or
-      the groups files, cluster and all. File checks need no cluster. rehearse is in no group.
+      Checks to run: gates, labels, delete-policies, unreferenced, reconcile, prune, rollout, retired, render,
+      rehearse, or the groups files, cluster and all. File checks and render need no cluster. render and rehearse are
+      in no group.
     default: gates, cluster
   warn-only:
-    description: Checks or groups whose errors become warnings.
+    description: Checks, groups or finding codes whose errors become warnings, or already-failing.
   path:
     description: Folders to read.
     default: .
@@ -29,6 +30,22 @@ inputs:
   gate-active:
     description: true or false when an earlier step knows whether a gate is on. With auto, the markers decide.
     default: auto
+  cluster-path:
+    description: >-
+      For render, the folder of each cluster's root Kustomization, as in flux bootstrap --path. Without it, those that
+      flux bootstrap or a FluxInstance marks.
+  base:
+    description: >-
+      For render, the Git ref to compare with. Without it, the base of the pull request or the queue, else the merge
+      base with the default branch.
+  kube-version:
+    description: For render, the version of Kubernetes that charts see, such as 1.33.2.
+  api-versions:
+    description: For render, further APIs that charts see, as group/version or group/version/Kind.
+  registries:
+    description: >-
+      Globs of the hosts, with any port, that may be asked for charts and images, or "none"; "!" excludes. Without it,
+      all.
   kubeconfig:
     description: Path of the kubeconfig. Without it, KUBECONFIG and then ~/.kube/config, as kubectl does.
   context:
@@ -49,6 +66,12 @@ inputs:
   timeout:
     description: The limit for the whole run, as a Go duration.
     default: 30m
+  observe:
+    description: How long changed workloads must stay healthy after they are Ready.
+    default: 0s
+  log-lines:
+    description: How many last lines of a failed container's log to quote. Logs may hold secrets.
+    default: "0"
   retry-window:
     description: How long one object may keep failing transiently.
     default: 5m

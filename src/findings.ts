@@ -4,8 +4,9 @@ export const FILE_CHECKS = ['gates', 'labels', 'delete-policies', 'unreferenced'
 /** The checks that read the outcome of a deploy. */
 export const DEPLOY_CHECKS = ['reconcile', 'prune', 'rollout'] as const
 export const CLUSTER_CHECKS = [...DEPLOY_CHECKS, 'retired'] as const
-/** `rehearse` is in no group: it needs the `flux` program and another account. */
-export const CHECKS = [...FILE_CHECKS, ...CLUSTER_CHECKS, 'rehearse'] as const
+/** These are in no group, because they need the `flux` program. `render` is `rehearse` without a cluster. */
+export const BEFORE_MERGE_CHECKS = ['render', 'rehearse'] as const
+export const CHECKS = [...FILE_CHECKS, ...CLUSTER_CHECKS, ...BEFORE_MERGE_CHECKS] as const
 export type CheckName = (typeof CHECKS)[number]
 
 /** In order of precedence: a run's class is the first that any of its errors has. */
@@ -32,7 +33,7 @@ export interface ObjectRef {
 interface FindingText {
   /** `run` is for problems of the run as a whole, which `warn-only` never softens. */
   check: CheckName | 'run'
-  /** Stable, and listed in the docs of its check. */
+  /** One of codes.ts. It is stable, and listed in the docs of its check. */
   code: string
   /** One clause with no full stop, fit to follow "Not caused by this change: ". */
   title: string
@@ -41,6 +42,8 @@ interface FindingText {
   advice: string
   /** Text quoted from the cluster, an entry a statement. */
   evidence?: string[]
+  /** The last lines of a failed container's log. They may hold secrets, so the comment leaves them out. */
+  log?: string[]
   location?: Location
   object?: ObjectRef
   /** A name from the table of failure causes. */
@@ -49,8 +52,14 @@ interface FindingText {
   blocked?: string[]
   /** There is evidence that the object failed before this revision. */
   alreadyFailing?: boolean
+  /** The failure keeps something that this commit changed from deploying, so `already-failing` does not soften it. */
+  blocksChange?: boolean
   /** What the cluster runs now that this has failed: the new version, the old one, some of each, or a rollback. */
   running?: 'new' | 'old' | 'both' | 'rollback' | 'nothing'
+  /** How many pods of each version are Ready, and how many the workload wants. It refines `running`. */
+  serving?: { old: number; new: number; wanted: number }
+  /** Under `render`, the folders of the clusters that it affects. */
+  clusters?: string[]
 }
 
 export type Finding = FindingText & ({ severity: 'error'; class: FailureClass } | { severity: 'warning' | 'notice' })
@@ -105,16 +114,40 @@ export interface VersionChange {
   to?: string
 }
 
-/** What a deploy did to one object or, under `rehearse`, would do. */
-export interface Change {
+/** What changes inside one object. */
+export interface Difference {
+  versions?: VersionChange[]
+  /** An absent side means that the object does not set a count. */
+  replicas?: { from?: number; to?: number }
+  /** The line difference of its YAML, as the hunks of a unified diff. */
+  diff?: string
+  /** Only version labels, checksums or values that differ on every render change, so reporters only count it. */
+  onlyNoise?: boolean
+}
+
+/** What a deploy did to one object or, before the merge, would do. */
+export interface Change extends Difference {
   /** `moved` is to another layer. `left-running` was removed from Git, and not deleted. */
   action: 'deleted' | 'recreated' | 'left-running' | 'created' | 'changed' | 'moved'
   object: ObjectRef
   /** Id of the Kustomization or HelmRelease that applies it, or did. */
   layer: string
-  versions?: VersionChange[]
   /** Why no dry run was made of it. */
   notRehearsed?: string
+  /** Why the chart of this HelmRelease was not rendered. */
+  notRendered?: string
+  /** Why the object itself could not confirm what Flux's records say of it. */
+  notConfirmed?: string
+  /** Ids of the workloads whose pods read this ConfigMap or Secret at their start, and still run the old one. */
+  notRestarted?: string[]
+  /** Under `render`, the folders of the clusters that it affects. */
+  clusters?: string[]
+}
+
+/** An image that the change introduces, and that no registry vouched for or denied. */
+export interface UncheckedImage {
+  image: string
+  reason: string
 }
 
 export interface FileCounts {
@@ -131,6 +164,8 @@ export interface Results {
   deploy?: Deploy
   changes?: Change[]
   changesIncomplete?: string[]
+  imagesNotChecked?: UncheckedImage[]
+  clusters?: string[]
 }
 
 export interface Report {
@@ -154,6 +189,9 @@ export interface Report {
   changes?: Change[]
   /** Why `changes` may lack something, a sentence each. */
   changesIncomplete?: string[]
+  imagesNotChecked?: UncheckedImage[]
+  /** Under `render`, the folder of each cluster that was built. */
+  clusters?: string[]
 }
 
 /** Live progress. Reporters decide how it looks, and treat all its text as untrusted. */

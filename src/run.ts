@@ -1,6 +1,7 @@
 import { runFileChecks } from './checks/files.ts'
 import type { RunContext } from './context.ts'
 import {
+  BEFORE_MERGE_CHECKS,
   type CheckName,
   CLUSTER_CHECKS,
   FAILURE_CLASSES,
@@ -11,6 +12,7 @@ import {
   SEVERITIES,
 } from './findings.ts'
 import { withBriefEvidence } from './report/evidence.ts'
+import { isSoftened, type WarnOnly } from './settings/warn-only.ts'
 import { UsageError } from './usage-error.ts'
 
 /** Runs the chosen checks side by side. Never rejects. */
@@ -24,7 +26,7 @@ export async function run(input: Omit<RunContext, 'signal'>): Promise<Report> {
   const context = { ...input, signal: stop.signal }
   const chose = (group: readonly CheckName[]) => group.some((check) => checks.includes(check))
   const groups: Promise<Results>[] = []
-  if (chose(['rehearse'])) groups.push(import('./checks/before-merge.ts').then((it) => it.runRehearsal(context)))
+  if (chose(BEFORE_MERGE_CHECKS)) groups.push(import('./checks/before-merge.ts').then((it) => it.runRehearsal(context)))
   else if (chose(CLUSTER_CHECKS)) groups.push(import('./checks/cluster.ts').then((it) => it.runClusterChecks(context)))
   if (chose(FILE_CHECKS)) groups.push(runFileChecks(context))
 
@@ -67,11 +69,13 @@ function reportOf(results: Results, checks: CheckName[], durationMs: number): Re
     files: results.files,
     changes: results.changes,
     changesIncomplete: results.changesIncomplete,
+    imagesNotChecked: results.imagesNotChecked,
+    clusters: results.clusters,
   }
 }
 
-function soften(finding: Finding, warnOnly: readonly string[]): Finding {
-  if (finding.severity !== 'error' || !warnOnly.includes(finding.check)) return finding
+function soften(finding: Finding, warnOnly: WarnOnly): Finding {
+  if (finding.severity !== 'error' || !isSoftened(finding, warnOnly)) return finding
   const { class: _class, ...text } = finding
   return { ...text, severity: 'warning' }
 }

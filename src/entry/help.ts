@@ -37,13 +37,14 @@ Usage:
 
 Examples:
   flux-deploy-gate --checks files     Check this folder, with no cluster
+  flux-deploy-gate --checks render    Show what this branch would change, with no cluster
   flux-deploy-gate --checks rehearse  Try this folder against the cluster
   flux-deploy-gate --context prod     Judge the deploy of HEAD
 
 Checks:
   files      gates, labels, delete-policies, unreferenced
   cluster    reconcile, prune, rollout, retired
-  (no group) rehearse
+  (no group) render, rehearse
 
 Flags (a list takes commas, or its flag several times):
 ${describe({ ...INPUTS, ...COMMAND_FLAGS })}

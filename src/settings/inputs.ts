@@ -16,7 +16,10 @@ export const INPUTS = {
     default: 'gates, cluster',
     help: 'Checks to run, or the groups files, cluster and all',
   },
-  'warn-only': { value: value.checks, help: 'Checks whose errors become warnings' },
+  'warn-only': {
+    value: value.warnOnly,
+    help: 'Checks, finding codes or already-failing: their errors become warnings',
+  },
   path: { value: value.list('folders', 'folders'), default: '.', help: 'Folders to read' },
   'exclude-paths': { value: value.list('globs', 'globs'), help: 'Paths to skip' },
   'gate-marker': {
@@ -27,6 +30,14 @@ export const INPUTS = {
   'gate-warn-days': { value: value.days, default: '7', help: 'Age at which a gate warns' },
   'gate-fail-days': { value: value.days, default: '14', help: 'Age at which a gate fails' },
   'gate-active': { value: value.booleanOrAuto, default: 'auto', help: 'Whether a gate is on, if you know' },
+  'cluster-path': {
+    value: value.list('folders', 'folders'),
+    help: "For render: each cluster's root folder; otherwise those that Flux marks",
+  },
+  base: { value: value.gitRef, help: 'For render: the Git ref to compare with; otherwise the merge base' },
+  'kube-version': { value: value.kubeVersion, help: 'For render: the Kubernetes version that charts see' },
+  'api-versions': { value: value.apiVersions, help: 'For render: further APIs that charts see' },
+  registries: { value: value.hostsOrNone, help: 'Hosts that may be asked for charts and images; otherwise all' },
   kubeconfig: {
     value: value.oneLine('file', 'the path of a kubeconfig file, not its content'),
     help: 'Kubeconfig to use; otherwise as kubectl',
@@ -46,6 +57,8 @@ export const INPUTS = {
   },
   'helm-releases': { value: value.selectionOrNone, help: 'The same for the HelmReleases that those apply' },
   timeout: { value: value.positiveDuration, default: '30m', help: 'Limit for the whole run' },
+  observe: { value: value.duration, default: '0s', help: 'How long changed workloads must stay healthy after Ready' },
+  'log-lines': { value: value.lineCount, default: '0', help: "Last lines of a failed container's log to quote" },
   'retry-window': { value: value.duration, default: '5m', help: 'How long one object may keep failing transiently' },
   'retry-interval': { value: value.duration, default: '5s', help: 'First pause before a retry; it doubles' },
   'retry-also': { value: value.lines, help: 'A further cause or message substring to treat as transient' },

@@ -1,4 +1,4 @@
-import { DEPLOY_CHECKS } from '../findings.ts'
+import { type CheckName, CLUSTER_CHECKS, DEPLOY_CHECKS } from '../findings.ts'
 import { UsageError } from '../usage-error.ts'
 import { INPUTS, type Input, type InputName, type TypedInputs } from './inputs.ts'
 import type { Selection, Settings } from './settings.ts'
@@ -9,6 +9,16 @@ type Parsed<Name extends InputName> =
   | ((typeof INPUTS)[Name] extends { default: string } ? never : undefined)
 
 const LONGEST_QUOTE = 200
+
+const CONFLICTS: { check: CheckName; excludes: readonly CheckName[]; why: string }[] = [
+  { check: 'render', excludes: ['rehearse'], why: 'A rehearsal includes all that render does, so choose one.' },
+  { check: 'render', excludes: CLUSTER_CHECKS, why: 'render asks no cluster, so give it a step of its own.' },
+  {
+    check: 'rehearse',
+    excludes: DEPLOY_CHECKS,
+    why: 'A rehearsal comes before the merge and a deploy is judged after the push, so give each a step of its own.',
+  },
+]
 
 export interface ParsedSettings {
   /** A bad value has its default here, so that the failure can still be reported as the other inputs ask. */
@@ -36,13 +46,18 @@ export function parseSettings(typed: TypedInputs): ParsedSettings {
   const settings: Settings = {
     checks: checks.chosen,
     namedChecks: checks.named,
-    warnOnly: read('warn-only')?.chosen ?? [],
+    warnOnly: read('warn-only') ?? [],
     paths: read('path'),
     excludePaths: read('exclude-paths') ?? [],
     gateMarker: read('gate-marker'),
     gateWarnDays: read('gate-warn-days'),
     gateFailDays: read('gate-fail-days'),
     gateActive: read('gate-active'),
+    clusterPaths: read('cluster-path') ?? [],
+    base: read('base'),
+    kubeVersion: read('kube-version'),
+    apiVersions: read('api-versions') ?? [],
+    registries: read('registries') ?? everything,
     kubeconfig: read('kubeconfig'),
     context: read('context'),
     source: read('source'),
@@ -51,6 +66,8 @@ export function parseSettings(typed: TypedInputs): ParsedSettings {
     kustomizations: read('kustomizations') ?? everything,
     helmReleases: read('helm-releases') ?? everything,
     timeoutMs: read('timeout'),
+    observeMs: read('observe'),
+    logLines: read('log-lines'),
     retryWindowMs: read('retry-window'),
     retryIntervalMs: read('retry-interval'),
     retryAlso: read('retry-also') ?? [],
@@ -75,18 +92,26 @@ export function parseSettings(typed: TypedInputs): ParsedSettings {
     )
   }
 
-  const afterPush = DEPLOY_CHECKS.filter((check) => checks.chosen.includes(check))
-  if (checks.chosen.includes('rehearse') && afterPush.length > 0) {
-    problems.set(
-      'checks',
-      `The input checks has rehearse together with ${afterPush.join(', ')}. ` +
-        'A rehearsal comes before the merge and a deploy is judged after the push, so give each a step of its own.',
-    )
+  if (settings.observeMs >= settings.timeoutMs && !problems.has('timeout')) {
+    problems.set('observe', 'The input observe is not shorter than timeout, which limits the whole run.')
   }
+
+  const conflict = conflictAmong(checks.chosen)
+  if (conflict) problems.set('checks', conflict)
 
   if (problems.size === 0) return { settings }
   const advice = `Correct ${[...problems.keys()].join(', ')} and run it again.`
   return { settings, error: new UsageError('input-invalid', [...problems.values()].join(' '), advice) }
+}
+
+function conflictAmong(chosen: CheckName[]): string | undefined {
+  for (const { check, excludes, why } of CONFLICTS) {
+    const others = excludes.filter((other) => chosen.includes(other))
+    if (chosen.includes(check) && others.length > 0) {
+      return `The input checks has ${check} together with ${others.join(', ')}. ${why}`
+    }
+  }
+  return undefined
 }
 
 function parse({ value }: Input, text: string): unknown {

@@ -1,6 +1,7 @@
 import type { CheckName, ObjectRef } from '../findings.ts'
+import type { WarnOnly } from './warn-only.ts'
 
-/** `namespace/name` globs. No `include` means everything. */
+/** Globs of `namespace/name` or of hosts. No `include` means everything. */
 export interface Selection {
   include: string[]
   exclude: string[]
@@ -10,13 +11,23 @@ export interface Settings {
   checks: CheckName[]
   /** Those of `checks` that were typed by their own name, and not only through a group. */
   namedChecks: CheckName[]
-  warnOnly: CheckName[]
+  warnOnly: WarnOnly
   paths: string[]
   excludePaths: string[]
   gateMarker: string
   gateWarnDays: number
   gateFailDays: number
   gateActive: boolean | 'auto'
+  /** For `render`: the folder of each cluster's root Kustomization, as typed. If empty, the clusters are looked for. */
+  clusterPaths: string[]
+  /** For `render`: the Git ref to compare with. It never starts with `-`. */
+  base?: string
+  /** For `render`: the cluster's version, always in the form `v1.31.0`. */
+  kubeVersion?: string
+  /** For `render`: further APIs that the cluster serves, as `group/version` or `group/version/Kind`. */
+  apiVersions: string[]
+  /** The hosts that may be asked for charts and images. `mayAsk` reads it. */
+  registries: Selection | 'none'
   kubeconfig?: string
   context?: string
   source?: ObjectRef & { namespace: string }
@@ -27,6 +38,8 @@ export interface Settings {
   kustomizations: Selection
   helmReleases: Selection | 'none'
   timeoutMs: number
+  observeMs: number
+  logLines: number
   retryWindowMs: number
   retryIntervalMs: number
   retryAlso: string[]

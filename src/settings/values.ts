@@ -1,6 +1,9 @@
+import { CODES } from '../codes.ts'
 import { CHECKS, type CheckName, CLUSTER_CHECKS, FILE_CHECKS } from '../findings.ts'
 import { parseExpectedRevision } from '../flux/revision.ts'
+import { nearest } from '../nearest.ts'
 import type { Selection, Settings } from './settings.ts'
+import { ALREADY_FAILING, type WarnOnly } from './warn-only.ts'
 
 /** A kind of value that an input can take. */
 export interface Value<T> {
@@ -93,6 +96,14 @@ export const days: Value<number> = {
   parse: (text) => (/^\d{1,5}$/.test(text) ? Number(text) : undefined),
 }
 
+const MAX_LOG_LINES = 200
+
+export const lineCount: Value<number> = {
+  placeholder: 'lines',
+  accepts: `a whole number of lines from 0 to ${MAX_LOG_LINES}`,
+  parse: (text) => (/^\d+$/.test(text) && Number(text) <= MAX_LOG_LINES ? Number(text) : undefined),
+}
+
 const MS_PER_UNIT: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, μs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5 }
 const SPELLED_UNIT = /(?<=\d)(hours?|hrs?|min(ute)?s?|sec(ond)?s?)/g
 // Node's timers overflow at 596 hours, and then fire at once.
@@ -130,20 +141,33 @@ const GROUPS = new Map<string, readonly CheckName[]>([
   ['all', [...FILE_CHECKS, ...CLUSTER_CHECKS]],
 ])
 
+/** The names in a list, each of which must be known or be a group of checks. */
+function namesIn<Name extends string>(text: string, known: readonly Name[]): { chosen: Name[]; named: Name[] } {
+  const allowed = [...known, ...GROUPS.keys()]
+  const names = splitList(text).map((typed) => {
+    const name = typed.toLowerCase()
+    if (!allowed.includes(name)) throw new BadEntry(typed, nearest(name, allowed))
+    return name
+  })
+  const among = (list: string[]) => known.filter((name) => list.includes(name))
+  return { chosen: among(names.flatMap((name) => GROUPS.get(name) ?? name)), named: among(names) }
+}
+
 export const checks: Value<{ chosen: CheckName[]; named: CheckName[] }> = {
   placeholder: 'checks',
   accepts: `${CHECKS.join(', ')}, and the groups files, cluster and all, separated by commas or newlines`,
   repeatable: true,
   parse(text) {
-    const names = splitList(text).map((typed) => {
-      const name = typed.toLowerCase()
-      if (!GROUPS.has(name) && !CHECKS.includes(name as CheckName)) throw new BadEntry(typed)
-      return name
-    })
-    const members = names.flatMap((name) => GROUPS.get(name) ?? name)
-    const among = (list: string[]) => CHECKS.filter((check) => list.includes(check))
-    return names.length > 0 ? { chosen: among(members), named: among(names) } : undefined
+    const names = namesIn(text, CHECKS)
+    return names.chosen.length > 0 ? names : undefined
   },
+}
+
+export const warnOnly: Value<WarnOnly> = {
+  placeholder: 'checks|codes',
+  accepts: `checks, their groups, finding codes and ${ALREADY_FAILING}, separated by commas or newlines`,
+  repeatable: true,
+  parse: (text) => atLeastOne(namesIn(text, [...CHECKS, ...CODES, ALREADY_FAILING]).chosen),
 }
 
 const MARKER_KEY = /^[a-z\d]([\w.-]*[a-z\d])?$/i
@@ -179,31 +203,75 @@ export const revision: Value<string> = {
   parse: (text) => (parseExpectedRevision(text) ? text : undefined),
 }
 
-export const selection: Value<Selection> = {
+/** A list of globs in which `!` excludes. `isValid` may throw a `BadEntry` with a suggestion. */
+const globs = (what: string, isValid: (glob: string, sign: string, entry: string) => boolean): Value<Selection> => ({
   placeholder: 'globs',
-  accepts: 'namespace/name globs, separated by commas or newlines; "!" excludes',
+  accepts: `${what}, separated by commas or newlines; "!" excludes`,
   repeatable: true,
   parse(text) {
     const chosen: Selection = { include: [], exclude: [] }
     const entries = splitList(text)
     for (const entry of entries) {
       const sign = entry.startsWith('!') ? '!' : ''
-      // No namespace or name has a capital, so one could only make the glob miss.
+      // No name or host has a capital, so one could only make the glob miss.
       const glob = entry.slice(sign.length).trim().toLowerCase()
-      const withKind = /^(?:kustomization|helmrelease)\/([^/]+\/[^/]+)$/.exec(glob)
-      if (withKind) throw new BadEntry(entry, `${sign}${withKind[1]}`)
-      if (/^[^/\s]+$/.test(glob)) throw new BadEntry(entry, `${sign}flux-system/${glob} or ${sign}*/${glob}`)
-      const isPair = glob.includes('{') ? /^\S+\/\S+$/ : /^[^/\s]+\/[^/\s]+$/
-      if (!isPair.test(glob)) throw new BadEntry(entry)
+      if (!isValid(glob, sign, entry)) throw new BadEntry(entry)
       chosen[sign ? 'exclude' : 'include'].push(glob)
     }
     return entries.length > 0 ? chosen : undefined
   },
+})
+
+export const selection = globs('namespace/name globs', (glob, sign, entry) => {
+  const withKind = /^(?:kustomization|helmrelease)\/([^/]+\/[^/]+)$/.exec(glob)
+  if (withKind) throw new BadEntry(entry, `${sign}${withKind[1]}`)
+  if (/^[^/\s]+$/.test(glob)) throw new BadEntry(entry, `${sign}flux-system/${glob} or ${sign}*/${glob}`)
+  return (glob.includes('{') ? /^\S+\/\S+$/ : /^[^/\s]+\/[^/\s]+$/).test(glob)
+})
+
+const hosts = globs('globs of hosts, with any port, such as ghcr.io or *.example.com:5000', (glob, sign, entry) => {
+  const hostOfUrl = /^(?:\w+:\/\/)?([^/\s@]+)(?:\/\S*)?$/.exec(glob)?.[1]
+  if (hostOfUrl && hostOfUrl !== glob) throw new BadEntry(entry, `${sign}${hostOfUrl}`)
+  if (glob === 'all') throw new BadEntry(entry, '"*"')
+  return hostOfUrl !== undefined && !['none', 'true', 'false'].includes(glob)
+})
+
+const orNone = (value: Value<Selection>): Value<Selection | 'none'> => ({
+  placeholder: 'globs|none',
+  accepts: `none, or ${value.accepts}`,
+  repeatable: true,
+  parse: (text) => (splitList(text).join().toLowerCase() === 'none' ? 'none' : value.parse(text)),
+})
+
+export const selectionOrNone = orNone(selection)
+export const hostsOrNone = orNone(hosts)
+
+export const gitRef: Value<string> = {
+  placeholder: 'ref',
+  accepts: 'one branch, tag or commit, such as origin/main or HEAD~1',
+  // Git would read a leading `-` as an option, `..` and a leading `^` as a range, and `:` as a path or a refspec.
+  parse: (text) => (/^[-+^]|\.\.|[\s:*\p{Cc}]/u.test(text) ? undefined : text),
 }
 
-export const selectionOrNone: Value<Selection | 'none'> = {
-  placeholder: 'globs|none',
-  accepts: `none, or ${selection.accepts}`,
+export const kubeVersion: Value<string> = {
+  placeholder: 'version',
+  accepts: 'a version of Kubernetes, such as 1.33.2',
+  parse(text) {
+    // YAML reads an unquoted 1.30 as the number 1.3.
+    if (/^1\.[2-9]$/.test(text)) throw new BadEntry(text, `${text}0.0`)
+    const [, minor, patch = '.0', suffix = ''] = /^v?1\.([1-9]\d+)(\.\d+)?([-+][\da-z.+-]+)?$/i.exec(text) ?? []
+    return minor && `v1.${minor}${patch}${suffix}`
+  },
+}
+
+export const apiVersions: Value<string[]> = {
+  placeholder: 'apis',
+  accepts: 'group/version or group/version/Kind, such as monitoring.coreos.com/v1, separated by commas or newlines',
   repeatable: true,
-  parse: (text) => (splitList(text).join().toLowerCase() === 'none' ? 'none' : selection.parse(text)),
+  parse(text) {
+    const entries = splitList(text)
+    const bad = entries.find((entry) => !/^([a-z\d][a-z\d.-]*\/)?v\d[a-z\d]*(\/[A-Z][A-Za-z\d]*)?$/.test(entry))
+    if (bad) throw new BadEntry(bad)
+    return atLeastOne(entries)
+  },
 }
