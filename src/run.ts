@@ -96,7 +96,7 @@ function findingOfError(error: unknown): Finding {
     severity: 'error',
     class: 'infrastructure',
     title: 'The gate itself failed',
-    message: `The gate itself failed, so it has no verdict on the deploy: ${error instanceof Error ? error.message : error}`,
+    message: `The gate itself failed, so it has no verdict: ${error instanceof Error ? error.message : error}`,
     advice: 'Run the job again. If this comes back, report it as a bug in flux-deploy-gate.',
   }
 }

@@ -69,17 +69,30 @@ export function reportQuoting(text) {
   const location = { file: text, line: 1 }
   const quoting = finding({ title: text, message: text, advice: text, evidence: times(7, () => text), location })
   return report({
-    findings: times(12, () => ({ ...quoting, blocked: times(10, () => text), cause: text })),
+    findings: times(12, () => ({
+      ...quoting,
+      blocked: times(10, () => text),
+      cause: text,
+      log: [text],
+      clusters: [text],
+    })),
     layers: [layer(text, 'failed', { detail: text }), layer('apps', 'ready', { detail: text })],
     gates: [gate({ key: text, location })],
     changes: [
       change('changed', text, {
         layer: text,
         notRehearsed: text,
+        notRendered: text,
+        notConfirmed: text,
+        notRestarted: [text],
+        clusters: [text],
+        diff: `@@ ${text} @@\n ${text}\n+${text}`,
         versions: [{ ...image(text, `${text}2`), name: text }],
       }),
     ],
     changesIncomplete: [text],
+    imagesNotChecked: [{ image: text, reason: text }],
+    clusters: [text, 'other'],
     source: text,
     revision: text,
     supersedes: text,

@@ -20,6 +20,8 @@ const HOSTILE = [
   'www.example.com a@example.com <https://example.com>',
   '`a` `` ` *b* __c__ ~~d~~',
   'a@b(`c` `<b>`',
+  '```',
+  '````\r~~~ </summary>',
   '- item',
   '1. item',
   '---',
@@ -97,7 +99,11 @@ describe('size', () => {
       findings: many(worst.findings, 5000),
       layers: many(worst.layers, 3000),
       gates: many(worst.gates, 900),
-      changes: times(10_000, (n) => ({ ...worst.changes[0], notRehearsed: `${n}${worst.source}` })),
+      changes: times(10_000, (n) => ({
+        ...worst.changes[0],
+        notConfirmed: undefined,
+        notRehearsed: `${n}${worst.source}`,
+      })),
       changesIncomplete: many(worst.changesIncomplete, 500),
     }
     const { markdown, held } = renderSummary({ ...worst, ...huge }, false, limit)

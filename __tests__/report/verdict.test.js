@@ -105,3 +105,34 @@ test.each([
 ])('%s', (sentence, changes) => {
   expect(sentenceOf(verdictOf(report({ checks: ['rehearse'], changes }), false))).toBe(sentence)
 })
+
+const unrendered = (name) =>
+  change('changed', name, { object: { kind: 'HelmRelease', namespace: 'shop', name }, notRendered: 'it calls lookup' })
+const unchecked = [{ image: 'web:2', reason: 'its registry did not answer' }]
+
+test.each([
+  [
+    'Rehearsed in part: 2 releases were not rendered. Would change HelmRelease/shop/a and 1 more. No errors from rehearse.',
+    { checks: ['rehearse'], changes: [unrendered('a'), unrendered('b')] },
+  ],
+  [
+    'Rehearsed: would change Deployment/shop/web (container app: web:1 → web:2). No errors from rehearse; 1 image was not checked.',
+    { checks: ['rehearse'], changes: [bump], imagesNotChecked: unchecked },
+  ],
+  [
+    'Rendered: would change Deployment/shop/web (replicas: 2 → unset). No errors from render. No cluster was asked.',
+    { changes: [change('changed', 'web', { replicas: { from: 2 } })] },
+  ],
+  [
+    'Rendered: would change only version labels, checksums or generated values, in 1 object. No errors from render. No cluster was asked.',
+    { changes: [change('changed', 'web', { onlyNoise: true })] },
+  ],
+  [
+    'Rendered in part: 1 release was not rendered. Would change HelmRelease/shop/a. No errors from render. No cluster was asked.',
+    { changes: [unrendered('a')] },
+  ],
+  ['This change is not safe to merge: X. No cluster was asked.', { findings: [titled({ check: 'render' })] }],
+  ['Passed: no errors from render, with 1 warning. No cluster was asked.', { findings: [warning] }],
+])('%s', (sentence, fields) => {
+  expect(sentenceOf(verdictOf(report({ checks: ['render'], ...fields }), false))).toBe(sentence)
+})

@@ -1,8 +1,8 @@
 import { error, notice, warning } from '@actions/core'
-import { type Finding, SEVERITIES } from '../findings.ts'
+import { type Finding, type Report, SEVERITIES } from '../findings.ts'
 import { capitalised, count, shorten, someOf } from '../words.ts'
 import type { Held } from './summary/findings.ts'
-import { logLine, plain, RUNNING } from './text.ts'
+import { clustersText, logLine, logOf, plain, runningText } from './text.ts'
 
 const ANNOTATE = { error, warning, notice }
 /** Per severity and step. The runner leaves further ones in the log alone. */
@@ -11,7 +11,7 @@ const SHOWN_BY_GITHUB = 10
 const MAX_MESSAGE = 4096
 
 /** One annotation a finding, in the report's order, which has root causes first. */
-export function annotate(findings: Finding[], held: Held): void {
+export function annotate({ findings, clusters }: Report, held: Held): void {
   for (const severity of SEVERITIES) {
     const alike = findings.filter((finding) => finding.severity === severity)
     const hidden = alike.length - SHOWN_BY_GITHUB
@@ -22,7 +22,7 @@ export function annotate(findings: Finding[], held: Held): void {
         : `The JSON report holds ${more}, and the job summary ${Math.max(held[severity] - SHOWN_BY_GITHUB, 0)} of them.`
     alike.forEach((finding, index) => {
       const isLastShown = hidden > 0 && index === SHOWN_BY_GITHUB - 1
-      ANNOTATE[severity](messageOf(finding, isLastShown ? pointer : undefined), {
+      ANNOTATE[severity](messageOf(finding, clustersText(finding, clusters), isLastShown ? pointer : undefined), {
         title: shorten(plain(capitalised(finding.title)), 250),
         file: finding.location && plain(finding.location.file),
         startLine: finding.location?.line,
@@ -32,14 +32,20 @@ export function annotate(findings: Finding[], held: Held): void {
 }
 
 /** The ending is sized first, so that long evidence never costs the reader the advice. */
-function messageOf({ message, evidence = [], advice, blocked = [], running }: Finding, footer?: string): string {
+function messageOf(finding: Finding, clusters: string, footer?: string): string {
+  const { message, evidence = [], advice, blocked = [], running } = finding
   const ending = [
     blocked.length > 0 && shorten(plain(`Blocked: ${someOf(blocked, 20)}`), 1000),
-    running && `Running now: ${RUNNING[running]}`,
+    running && `Running now: ${runningText(finding)}`,
+    clusters && shorten(`Clusters: ${clusters}`, 500),
     shorten(logLine(advice), 1500),
     footer,
   ].filter((line) => typeof line === 'string' && line !== '')
-  const opening = [shorten(logLine(message), 3000), ...evidence.map((quote) => `> ${plain(quote)}`)]
+  const opening = [
+    shorten(logLine(message), 3000),
+    ...evidence.map((quote) => `> ${plain(quote)}`),
+    ...logOf(finding).map((line) => `| ${line}`),
+  ]
   const room = MAX_MESSAGE - ending.join('\n').length - 1
   return [shorten(opening.join('\n'), room), ...ending].join('\n')
 }

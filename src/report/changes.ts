@@ -1,9 +1,11 @@
 /** The order and the words of a report's changes, for every reporter. */
-import { type Change, idOf, type Report, type VersionChange } from '../findings.ts'
+import { BEFORE_MERGE_CHECKS, type Change, idOf, type Report, type VersionChange } from '../findings.ts'
+import { holdsData } from '../flux/ownership.ts'
+import { append } from '../lists.ts'
 import { count, shorten, someOf } from '../words.ts'
-import { logLine, plain } from './text.ts'
+import { clustersText, logLine, plain } from './text.ts'
 
-/** In the order of a list: what can't be undone comes first. */
+/** What can't be undone comes first. */
 const ACTIONS: Record<Change['action'], { done: string; toDo: string }> = {
   deleted: { done: 'deleted', toDo: 'delete' },
   recreated: { done: 'recreated', toDo: 'recreate' },
@@ -12,43 +14,95 @@ const ACTIONS: Record<Change['action'], { done: string; toDo: string }> = {
   changed: { done: 'changed', toDo: 'change' },
   moved: { done: 'moved', toDo: 'move' },
 }
+const ORDER = Object.keys(ACTIONS) as Change['action'][]
 const NAMED_IN_HEADLINE = 2
 const LISTED_IN_LOG = 50
 const NOTES_IN_LOG = 10
 const MAX_LINE = 1000
+const NOISE = 'version labels, checksums or generated values'
 
 export const INCOMPLETE = 'This list may be incomplete'
 
-export const isRehearsal = ({ checks }: Report): boolean => checks.includes('rehearse')
+export const isBeforeMerge = ({ checks }: Report): boolean => BEFORE_MERGE_CHECKS.some((it) => checks.includes(it))
 
-export const actionText = (action: Change['action'], report: Report): string =>
-  `${isRehearsal(report) ? 'would be ' : ''}${ACTIONS[action].done}`
+export function actionText({ action, notConfirmed }: Pick<Change, 'action' | 'notConfirmed'>, report: Report): string {
+  if (notConfirmed) return `not confirmed (${ACTIONS[action].toDo})`
+  return `${isBeforeMerge(report) ? 'would be ' : ''}${ACTIONS[action].done}`
+}
 
 const isNew = ({ from, to }: VersionChange) => Boolean(to) && from !== to
 
-/** The actions that occur, in order. Within each, an object with a new version leads, since it says the most. */
-function byAction(changes: Change[]): { action: Change['action']; alike: Change[] }[] {
-  const weight = ({ versions }: Change) => (versions?.some(isNew) ? 1 : 0)
-  return (Object.keys(ACTIONS) as Change['action'][])
-    .map((action) => ({
-      action,
-      alike: changes.filter((change) => change.action === action).sort((a, b) => weight(b) - weight(a)),
-    }))
-    .filter(({ alike }) => alike.length > 0)
+const isOnlyCounted = ({ action, onlyNoise, notRendered, versions }: Change) =>
+  action === 'changed' && onlyNoise && !notRendered && !versions?.length
+
+/** The first of these that holds is a change's rank. */
+const IMPORTANCE: ((change: Change) => unknown)[] = [
+  ({ action, object }) => (action === 'deleted' || action === 'recreated') && holdsData(object),
+  ({ action }) => action === 'deleted',
+  ({ action }) => action === 'recreated',
+  ({ action }) => action === 'left-running',
+  ({ versions }) => versions?.some((version) => version.of === 'chart' && isNew(version)),
+  ({ versions }) => versions?.some(isNew),
+  ({ replicas }) => replicas,
+  ({ notRendered, notRestarted }) => notRendered || notRestarted?.length,
+  ({ action }) => action === 'created',
+  ({ action }) => action === 'changed',
+  () => true,
+]
+
+const rankOf = (change: Change) => IMPORTANCE.findIndex((holds) => holds(change))
+
+/** In the order that a reviewer looks for them: deletes, new versions, replicas, the rest. Noise is left out. */
+export const byImportance = (changes: Change[]): Change[] =>
+  changes.filter((change) => !isOnlyCounted(change)).sort((a, b) => rankOf(a) - rankOf(b))
+
+/** The id of the HelmRelease that a change is, or that renders it. */
+export const releaseOf = ({ object, layer }: Change): string | undefined =>
+  [layer, idOf(object)].find((id) => id.startsWith('HelmRelease/'))
+
+/** Puts each release where its first change stands, with its objects under it. */
+export function underReleases(changes: Change[]): { change: Change; isNested: boolean }[] {
+  const groups = new Map<string | Change, Change[]>()
+  for (const change of changes) append(groups, releaseOf(change) ?? change, change)
+  return [...groups].flatMap(([release, group]) => {
+    const heads = group.filter(({ object }) => idOf(object) === release)
+    const members = group.filter((change) => !heads.includes(change))
+    return [
+      ...heads.map((change) => ({ change, isNested: false })),
+      ...members.map((change) => ({ change, isNested: heads.length > 0 })),
+    ]
+  })
 }
 
-export const deletesFirst = (changes: Change[]): Change[] => byAction(changes).flatMap(({ alike }) => alike)
+export interface Gap {
+  label: string
+  /** Each reason, with the objects or images that it holds for. */
+  reasons: [reason: string, names: string[]][]
+}
 
-/** The ids of the objects that were not rehearsed, by reason. */
-export function unrehearsed(changes: Change[]): [reason: string, ids: string[]][] {
-  const byReason = new Map<string, string[]>()
-  for (const { notRehearsed, object } of deletesFirst(changes)) {
-    if (!notRehearsed) continue
-    const ids = byReason.get(notRehearsed) ?? []
-    ids.push(idOf(object))
-    byReason.set(notRehearsed, ids)
+/** What the checks could not look at. */
+export function gapsOf({ changes = [], imagesNotChecked = [], checks }: Report): Gap[] {
+  const gap = (label: string, entries: [string | undefined, string][]): Gap[] => {
+    const byReason = new Map<string, string[]>()
+    for (const [reason, name] of entries) if (reason) append(byReason, reason, name)
+    const reasons = [...byReason].map(([reason, names]): Gap['reasons'][number] => [reason, [...new Set(names)]])
+    return reasons.length > 0 ? [{ label, reasons }] : []
   }
-  return [...byReason]
+  const sorted = changes.toSorted((a, b) => rankOf(a) - rankOf(b))
+  const ofChanges = (label: string, field: 'notRendered' | 'notRehearsed' | 'notConfirmed') =>
+    gap(
+      label,
+      sorted.map((change) => [change[field], idOf(change.object)]),
+    )
+  return [
+    ...ofChanges('Not rendered', 'notRendered'),
+    ...ofChanges(checks.includes('render') ? 'Not judged' : 'Not rehearsed', 'notRehearsed'),
+    ...ofChanges('Not confirmed', 'notConfirmed'),
+    ...gap(
+      'Images not checked',
+      imagesNotChecked.map(({ reason, image }) => [reason, image]),
+    ),
+  ]
 }
 
 /** A commit or a digest keeps 12 digits. */
@@ -62,30 +116,65 @@ export function versionText({ of, name, from, to }: VersionChange, quote = short
   return version ? `${subject}: ${to ? '' : 'was '}${quote(version)}` : subject
 }
 
+const replicasText = ({ from, to }: NonNullable<Change['replicas']>) =>
+  `replicas: ${from ?? 'unset'} → ${to ?? 'unset'}`
+
+/** What a list says of a change besides its action and its object. */
+export function detailsOf({ versions = [], replicas, notRestarted = [] }: Change, quote = shortVersion): string[] {
+  const stale = `${someOf(notRestarted, 5, (id) => quote(id))} still ${notRestarted.length > 1 ? 'run' : 'runs'} the old one`
+  return [
+    ...versions.map((version) => versionText(version, quote)),
+    ...(replicas ? [replicasText(replicas)] : []),
+    ...(notRestarted.length > 0 ? [stale] : []),
+  ]
+}
+
+/** The changes by action, and the numbers of those that no action is claimed for. */
+function sortOut(changes: Change[]) {
+  const listed = byImportance(changes)
+  const confirmed = listed.filter(({ notConfirmed }) => !notConfirmed)
+  const groups = ORDER.map((action) => ({ action, alike: confirmed.filter((change) => change.action === action) }))
+  return {
+    groups: groups.filter(({ alike }) => alike.length > 0),
+    unconfirmed: listed.length - confirmed.length,
+    noisy: changes.length - listed.length,
+  }
+}
+
 function nothingChanged(report: Report): string {
   if (report.changesIncomplete?.length) return 'no change was seen'
-  return isRehearsal(report) ? 'nothing would change' : 'nothing changed'
+  return isBeforeMerge(report) ? 'nothing would change' : 'nothing changed'
 }
 
 /** "2 deleted, 1 changed". */
 export function tallyOf(changes: Change[], report: Report): string {
-  const counts = byAction(changes).map(({ action, alike }) => `${alike.length} ${actionText(action, report)}`)
-  return counts.join(', ') || nothingChanged(report)
+  const { groups, unconfirmed, noisy } = sortOut(changes)
+  const counts = [
+    ...groups.map(({ action, alike }) => `${alike.length} ${actionText({ action }, report)}`),
+    unconfirmed > 0 && `${unconfirmed} not confirmed`,
+    noisy > 0 && `${noisy} with only new ${NOISE}`,
+  ]
+  return counts.filter(Boolean).join(', ') || nothingChanged(report)
 }
 
 /** A clause for a headline: "deleted Deployment/shop/web and 2 more, changed 3 objects". */
 export function gistOf(changes: Change[], report: Report): string {
-  const clauses = byAction(changes).map(({ action, alike }, index) => {
-    const verb = ACTIONS[action][isRehearsal(report) ? 'toDo' : 'done']
+  const { groups, unconfirmed, noisy } = sortOut(changes)
+  const tense = isBeforeMerge(report) ? 'toDo' : 'done'
+  const clauses = groups.map(({ action, alike }, index) => {
+    const verb = ACTIONS[action][tense]
     const [first] = alike
     const version = first?.versions?.find(isNew)
-    const isNamed = index < NAMED_IN_HEADLINE || (action === 'changed' && version)
+    const detail = version ? versionText(version) : first?.replicas && replicasText(first.replicas)
+    const isNamed = index < NAMED_IN_HEADLINE || (action === 'changed' && detail)
     if (!first || !isNamed) return `${verb} ${count(alike.length, 'object')}`
-    const named = `${shorten(plain(idOf(first.object)), 120)}${version ? ` (${versionText(version)})` : ''}`
+    const named = `${shorten(plain(idOf(first.object)), 120)}${detail ? ` (${detail})` : ''}`
     return `${verb} ${named}${alike.length > 1 ? ` and ${alike.length - 1} more` : ''}`
   })
-  const gist =
-    clauses.length > 0 ? `${isRehearsal(report) ? 'would ' : ''}${clauses.join(', ')}` : nothingChanged(report)
+  if (unconfirmed > 0) clauses.push(`${count(unconfirmed, 'change')} not confirmed`)
+  if (noisy > 0 && clauses.length === 0)
+    clauses.push(`${ACTIONS.changed[tense]} only ${NOISE}, in ${count(noisy, 'object')}`)
+  const gist = clauses.length > 0 ? `${tense === 'toDo' ? 'would ' : ''}${clauses.join(', ')}` : nothingChanged(report)
   return report.changesIncomplete?.length ? `${gist} (the list may be incomplete)` : gist
 }
 
@@ -93,21 +182,27 @@ export function gistOf(changes: Change[], report: Report): string {
 export function changeLines(report: Report): string[] {
   const { changes, changesIncomplete = [] } = report
   if (!changes) return []
-  const lineOf = ({ action, object, versions = [] }: Change) => {
-    const details = versions.map((version) => versionText(version)).join(', ')
-    return `${actionText(action, report)} ${idOf(object)}${details && ` (${details})`}`
-  }
-  const reasons = unrehearsed(changes).map(([reason, ids]) => `Not rehearsed: ${someOf(ids, 5)}: ${reason}`)
-  const notes = changesIncomplete.map((note) => `${INCOMPLETE}: ${note}`)
+  const listed = byImportance(changes)
+  const lines = underReleases(listed.slice(0, LISTED_IN_LOG)).map(({ change, isNested }) => {
+    const clusters = clustersText(change, report.clusters)
+    const details = [...detailsOf(change), ...(clusters ? [`clusters: ${clusters}`] : [])].join(', ')
+    const text = `${actionText(change, report)} ${idOf(change.object)}${details && ` (${details})`}`
+    return `${isNested ? '  ' : ''}${indented(text)}`
+  })
+  const notes = [
+    ...gapsOf(report).map(({ label, reasons }) =>
+      reasons.map(([why, names]) => `${label}: ${someOf(names, 5)}: ${why}`),
+    ),
+    changesIncomplete.map((note) => `${INCOMPLETE}: ${note}`),
+  ]
   return [
     `Changes: ${tallyOf(changes, report)}`,
-    ...indented(deletesFirst(changes).map(lineOf), LISTED_IN_LOG),
-    ...indented(reasons, NOTES_IN_LOG),
-    ...indented(notes, NOTES_IN_LOG),
+    ...lines,
+    ...more(listed.length - LISTED_IN_LOG),
+    ...notes.flatMap((alike) => [...alike.slice(0, NOTES_IN_LOG).map(indented), ...more(alike.length - NOTES_IN_LOG)]),
   ]
 }
 
-function indented(lines: string[], limit: number): string[] {
-  const more = lines.length > limit ? [`and ${lines.length - limit} more, which the JSON report lists`] : []
-  return [...lines.slice(0, limit), ...more].map((line) => `  ${shorten(logLine(line), MAX_LINE)}`)
-}
+const indented = (text: string) => `  ${shorten(logLine(text), MAX_LINE)}`
+
+const more = (number: number) => (number > 0 ? [`  and ${number} more, which the JSON report lists`] : [])

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import type { Finding, Report } from '../findings.ts'
 import type { Settings, Workflow } from '../settings/settings.ts'
-import { isRehearsal } from './changes.ts'
+import { isBeforeMerge } from './changes.ts'
 import { blocks, code } from './markdown.ts'
 import { renderSummary } from './summary/index.ts'
 
@@ -16,7 +16,7 @@ const TRY_AGAIN = 'Read the job summary instead. The next run tries again.'
 // Octokit would print a response's headers as they are.
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} }
 
-/** Creates this job's comment on a failure or a rehearsal, and updates it on any result. Warns if it could not. */
+/** Creates this job's comment on a failure or a check before the merge, and updates it on any result. */
 export async function keepComment(
   report: Report,
   { githubToken, commentKey }: Settings,
@@ -30,7 +30,9 @@ export async function keepComment(
 
   const identity = JSON.stringify([workflow.name, workflow.job, commentKey])
   const marker = `<!-- flux-deploy-gate ${createHash('sha256').update(identity).digest('hex').slice(0, 16)} -->`
-  const summary = renderSummary(report, workflow.mergeGroup !== undefined, COMMENT_BYTES)
+  // The runner masks no secret in a comment, and a container's log may hold any.
+  const findings = report.findings.map(({ log: _log, ...finding }) => finding)
+  const summary = renderSummary({ ...report, findings }, workflow.mergeGroup !== undefined, COMMENT_BYTES)
   const body = blocks(marker, summary.markdown.trimEnd(), origin(workflow, commentKey))
   const issue = { owner, repo, issue_number: workflow.pullRequest }
 
@@ -46,7 +48,7 @@ export async function keepComment(
     })
     const id = await findOwn(octokit, issue, marker)
     const isUpdated = id !== undefined && (await update(octokit, issue, id, body))
-    const isNews = report.verdict === 'fail' || isRehearsal(report)
+    const isNews = report.verdict === 'fail' || isBeforeMerge(report)
     if (!isUpdated && isNews) await octokit.rest.issues.createComment({ ...issue, body })
     return undefined
   } catch (error) {

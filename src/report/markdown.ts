@@ -43,7 +43,17 @@ export const table = (headings: string[], rows: string[]): string =>
 
 export const blocks = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join('\n\n')
 
-/** `label` must be our own text. */
+/** Code for the label of a fold, where Markdown is not read. */
+export const htmlCode = (text: string): string => `<code>${escaped(shorten(plain(text), 150))}</code>`
+
+/** The lines must have passed `verbatim`. The fence is longer than any run of backticks in them. */
+export function fenced(language: string, lines: string[]): string {
+  const text = lines.join('\n')
+  const fence = '`'.repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2) + 1)
+  return `${fence}${language}\n${text}\n${fence}`
+}
+
+/** `label` must be our own text, or come from `htmlCode`. */
 export const folded = (label: string, body: string): string =>
   blocks(`<details><summary>${label}</summary>`, body, '</details>')
 
@@ -53,6 +63,10 @@ export class Room {
 
   constructor(bytes: number) {
     this.#bytes = bytes
+  }
+
+  get bytes(): number {
+    return this.#bytes
   }
 
   /** Renders items until one does not fit. */

@@ -1,9 +1,10 @@
 import { styleText } from 'node:util'
-import type { Finding, Gate, Layer, Report } from '../findings.ts'
-import { capitalised, count, shorten, someOf } from '../words.ts'
-import { changeLines } from './changes.ts'
+import { type Finding, type Gate, idOf, type Layer, type Report } from '../findings.ts'
+import { count, shorten, someOf } from '../words.ts'
+import { actionText, changeLines } from './changes.ts'
+import { excerptOf, withDiffs } from './diffs.ts'
 import { describeAwaited, type LiveProgress, liveLog } from './live-log.ts'
-import { filesText, logLine, placeOf, RUNNING } from './text.ts'
+import { clustersText, filesText, headingAndBody, logLine, logOf, placeOf, runningText } from './text.ts'
 import { verdictOf } from './verdict.ts'
 
 type Style = 'red' | 'yellow' | 'green' | 'cyan' | 'bold' | 'dim'
@@ -22,6 +23,9 @@ const CLEAR_LINE = '\r\x1b[K'
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 const FRAME_MS = 200
 const MAX_TEXT = 4000
+const DIFFS_SHOWN = 50
+const DIFF_BYTES = 4000
+const DIFF_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan' }
 
 /** `hasColors` knows NO_COLOR and TERM. */
 export const painterFor = (stream: Stream): Paint =>
@@ -69,20 +73,41 @@ export function renderText(report: Report, inQueue: boolean, paint: Paint): stri
     ...(files ? [paint('dim', files)] : []),
     `${paint('bold', paint(passed ? 'green' : 'red', `${passed ? 'PASS' : 'FAIL'} ${lead}:`))} ${logLine(rest)}`,
   ]
-  const findings = report.findings.map((finding) => findingText(finding, paint))
-  return `${[changeLines(report).join('\n'), ...findings, ending.join('\n')].filter(Boolean).join('\n\n')}\n`
+  const findings = report.findings.map((finding) => findingText(finding, report, paint))
+  const parts = [changeLines(report).join('\n'), ...diffTexts(report, paint), ...findings, ending.join('\n')]
+  return `${parts.filter(Boolean).join('\n\n')}\n`
 }
 
-function findingText(finding: Finding, paint: Paint): string {
-  const { severity, code, title, location, message, evidence = [], blocked = [], running, advice } = finding
+function diffTexts(report: Report, paint: Paint): string[] {
+  const changes = withDiffs(report)
+  const texts = changes.slice(0, DIFFS_SHOWN).map((change) => {
+    const { lines, cut } = excerptOf(change.diff, DIFF_BYTES)
+    const clusters = clustersText(change, report.clusters)
+    const heading = `${idOf(change.object)} ${actionText(change, report)}${clusters && ` (clusters: ${clusters})`}`
+    return [
+      paint('bold', shorten(logLine(heading), MAX_TEXT)),
+      ...lines.map((line) => `  | ${paint(DIFF_STYLES[line.charAt(0)] ?? 'dim', line)}`),
+      ...(cut ? [`  ${cut} --json prints the whole.`] : []),
+    ].join('\n')
+  })
+  const hidden = changes.length - texts.length
+  return hidden > 0 ? [...texts, `--json prints ${count(hidden, 'more difference')}.`] : texts
+}
+
+function findingText(finding: Finding, report: Report, paint: Paint): string {
+  const { severity, code, location, evidence = [], blocked = [], running, advice } = finding
+  const { heading, body } = headingAndBody(finding)
+  const clusters = clustersText(finding, report.clusters)
   const line = (text: string) => `  ${shorten(logLine(text), MAX_TEXT)}`
   return [
-    `${paint(SEVERITY_STYLES[severity], `${severity}:`)} ${paint('bold', logLine(capitalised(title)))} ${paint('dim', `[${code}]`)}`,
+    `${paint(SEVERITY_STYLES[severity], `${severity}:`)} ${paint('bold', logLine(heading))} ${paint('dim', `[${code}]`)}`,
     location && paint('cyan', line(`at ${placeOf(location)}`)),
-    line(message),
+    clusters && line(`Clusters: ${clusters}`),
+    body && line(body),
     ...evidence.map((quote) => paint('dim', line(`> ${quote}`))),
+    ...logOf(finding).map((text) => paint('dim', `  | ${text}`)),
     blocked.length > 0 && line(`Blocked: ${someOf(blocked, 20)}`),
-    running && line(`Running now: ${RUNNING[running]}`),
+    running && line(`Running now: ${runningText(finding)}`),
     advice && line(`Next: ${advice}`),
   ]
     .filter(Boolean)

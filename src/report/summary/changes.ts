@@ -1,12 +1,22 @@
 import { type Change, idOf, type Report } from '../../findings.ts'
 import { count, someOf } from '../../words.ts'
-import { actionText, deletesFirst, INCOMPLETE, shortVersion, tallyOf, unrehearsed, versionText } from '../changes.ts'
+import {
+  actionText,
+  byImportance,
+  detailsOf,
+  type Gap,
+  gapsOf,
+  INCOMPLETE,
+  shortVersion,
+  tallyOf,
+  underReleases,
+} from '../changes.ts'
 import { blocks, code, folded, leftOut, prose, Room, row, table } from '../markdown.ts'
+import { clustersText } from '../text.ts'
 
 const SHOWN = 20
-const VERSIONS_SHOWN = 5
-const IDS_SHOWN = 10
-const HEADINGS = ['Change', 'Object', 'Versions', 'Layer']
+const DETAILS_SHOWN = 5
+const NAMES_SHOWN = 10
 const ICONS: Record<Change['action'], string> = {
   deleted: '🗑️',
   recreated: '♻️',
@@ -20,26 +30,45 @@ const ICONS: Record<Change['action'], string> = {
 export function changesSection(report: Report, bytes: number): string {
   const { changes, changesIncomplete = [] } = report
   if (!changes) return ''
-  const rows = new Room(bytes * 0.7).take(deletesFirst(changes), (change) => rowOf(change, report))
-  const reasonOf = ([reason, ids]: [string, string[]]) =>
-    `${someOf(ids, IDS_SHOWN, (id) => code(id, 150))}: ${prose(reason, 500)}`
+  const listed = byImportance(changes)
+  const fitting = listed.slice(0, new Room(bytes * 0.7).take(listed, (change) => rowOf(change, report)).length)
+  const gaps = gapsOf(report)
+  const reasonOf = ([reason, names]: Gap['reasons'][number]) =>
+    `${someOf(names, NAMES_SHOWN, (name) => code(name, 150))}: ${prose(reason, 500)}`
   return blocks(
     `#### Changes: ${tallyOf(changes, report)}`,
-    rows.length > 0 && table(HEADINGS, rows.slice(0, SHOWN)),
-    rows.length > SHOWN && folded(count(rows.length - SHOWN, 'more change'), table(HEADINGS, rows.slice(SHOWN))),
-    leftOut(changes.length - rows.length),
-    list('Not rehearsed', unrehearsed(changes), reasonOf, new Room(bytes * 0.2)),
+    fitting.length > 0 && tableOf(fitting.slice(0, SHOWN), report),
+    fitting.length > SHOWN &&
+      folded(count(fitting.length - SHOWN, 'more change'), tableOf(fitting.slice(SHOWN), report)),
+    leftOut(listed.length - fitting.length),
+    ...gaps.map(({ label, reasons }) => list(label, reasons, reasonOf, new Room((bytes * 0.2) / gaps.length))),
     list(INCOMPLETE, changesIncomplete, (note) => prose(note, 500), new Room(bytes * 0.1)),
   )
 }
 
-function rowOf({ action, object, versions = [], layer, notRehearsed }: Change, report: Report): string {
-  const texts = versions.map((version) => versionText(version, (text) => code(shortVersion(text))))
+const hasClusters = ({ clusters = [] }: Report) => clusters.length > 1
+
+const tableOf = (changes: Change[], report: Report) =>
+  table(
+    ['Change', 'Object', 'Details', 'Layer', ...(hasClusters(report) ? ['Clusters'] : [])],
+    underReleases(changes).map(({ change, isNested }) => rowOf(change, report, isNested)),
+  )
+
+function rowOf(change: Change, report: Report, isNested = false): string {
+  const { action, object, layer, notRehearsed, notRendered, notConfirmed } = change
+  const details = detailsOf(change, (text) => code(shortVersion(text)))
+  const untried = report.checks.includes('render') ? 'not judged' : 'not rehearsed'
+  const state = [
+    `${notConfirmed ? '❔' : ICONS[action]}\u00a0${actionText(change, report)}`,
+    notRendered && 'not rendered',
+    notRehearsed && untried,
+  ]
   return row([
-    `${ICONS[action]}\u00a0${actionText(action, report)}${notRehearsed ? '<br>not rehearsed' : ''}`,
-    code(idOf(object)),
-    someOf(texts, VERSIONS_SHOWN),
-    code(layer),
+    state.filter(Boolean).join('<br>'),
+    `${isNested ? '↳\u00a0' : ''}${code(idOf(object))}`,
+    someOf(details, DETAILS_SHOWN),
+    isNested ? '' : code(layer),
+    ...(hasClusters(report) ? [clustersText(change, report.clusters, (folder) => code(folder, 100))] : []),
   ])
 }
 

@@ -1,9 +1,10 @@
 import type { Report } from '../../findings.ts'
-import { count, elapsed } from '../../words.ts'
+import { count, elapsed, someOf } from '../../words.ts'
 import { blocks, code, prose, Room } from '../markdown.ts'
 import { filesText } from '../text.ts'
 import { verdictOf } from '../verdict.ts'
 import { changesSection } from './changes.ts'
+import { diffsSection } from './diffs.ts'
 import { findingsSection, type Held } from './findings.ts'
 import { gatesSection } from './gates.ts'
 import { layersSection } from './layers.ts'
@@ -12,8 +13,8 @@ import { layersSection } from './layers.ts'
 const SUMMARY_BYTES = 1_000_000
 /** For the verdict, the graph, headings and the footer, which are bounded by their own limits. */
 const RESERVED_BYTES = 20_000
-/** For the headings of the changes. Their rows get whatever the other sections leave. */
-const CHANGES_RESERVED_BYTES = 2000
+/** For the headings of the changes and their differences, which get whatever the other sections leave. */
+const CHANGES_RESERVED_BYTES = 3000
 
 interface Summary {
   markdown: string
@@ -23,24 +24,29 @@ interface Summary {
 
 export function renderSummary(report: Report, inQueue: boolean, maxBytes = SUMMARY_BYTES): Summary {
   const share = (part: number) => new Room((maxBytes - RESERVED_BYTES) * part)
-  const { lead, rest } = verdictOf(report, inQueue)
-  const findings = findingsSection(report.findings, share(0.6))
-  const above = blocks(`### ${report.verdict === 'pass' ? '✅' : '❌'} ${lead}: ${prose(rest)}`, findings.markdown)
+  const { lead, rest, isPartial } = verdictOf(report, inQueue)
+  const findings = findingsSection(report, share(0.6))
+  const icon = report.verdict === 'fail' ? '❌' : isPartial ? '⚠️' : '✅'
+  const above = blocks(`### ${icon} ${lead}: ${prose(rest)}`, findings.markdown)
   const below = blocks(
     layersSection(report.layers, share(0.2)),
     gatesSection(report.gates, share(0.08)),
     footer(report),
   )
   const spareBytes = maxBytes - Buffer.byteLength(above + below) - CHANGES_RESERVED_BYTES
-  const markdown = blocks(above, changesSection(report, spareBytes), below)
+  const changes = changesSection(report, report.changes?.some(({ diff }) => diff) ? spareBytes / 2 : spareBytes)
+  const diffs = diffsSection(report, new Room(spareBytes - Buffer.byteLength(changes)))
+  const markdown = blocks(above, changes, diffs, below)
   return { markdown: `${markdown}\n`, held: findings.held }
 }
 
-function footer({ checks, durationMs, files, source, revision, supersedes, retries, failureClass }: Report): string {
+function footer(report: Report): string {
+  const { checks, durationMs, files, source, revision, supersedes, retries, failureClass, clusters = [] } = report
   const facts = [
     failureClass !== 'none' && `Failure class ${code(failureClass)}`,
     checks.length > 0 && `Ran ${checks.join(', ')} in ${elapsed(durationMs)}`,
     filesText(files),
+    clusters.length > 0 && `Built ${someOf(clusters, 10, (folder) => code(folder, 100))}`,
     retries > 0 && count(retries, 'retry', 'retries'),
     source && `${code(source)}${revision && ` at ${code(revision)}`}`,
     supersedes && `in place of ${code(supersedes)}`,
