@@ -47,7 +47,9 @@ inputs:
       Globs of the hosts, with any port, that may be asked for charts and images, or "none"; "!" excludes. Without it,
       all.
   kubeconfig:
-    description: Path of the kubeconfig. Without it, KUBECONFIG and then ~/.kube/config, as kubectl does.
+    description: >-
+      Path of the kubeconfig, or in-cluster for the service account of the runner's pod. Without it, KUBECONFIG and
+      then ~/.kube/config, as kubectl does.
   context:
     description: The kubeconfig's context. Without it, the current one.
   source:

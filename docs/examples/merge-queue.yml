@@ -29,6 +29,9 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: fluxcd/flux2/action@v2.9.0
+      - uses: azure/setup-helm@v4
+        with:
+          version: v4.2.0
 
       - name: Write the rehearsal's kubeconfig
         env:

@@ -11,7 +11,7 @@ permissions:
   pull-requests: write # for the comment
 
 env:
-  # Pull requests of forks and Dependabot get no secrets, so they get the file checks alone.
+  # Pull requests of forks and Dependabot get no secrets, so they are rendered without the cluster.
   HAS_SECRETS: >-
     ${{ github.event_name == 'merge_group' ||
     (github.event.pull_request.head.repo.full_name == github.repository && github.actor != 'dependabot[bot]') }}
@@ -22,7 +22,10 @@ jobs:
     timeout-minutes: 15
     steps:
       - uses: actions/checkout@v5
-      - uses: fluxcd/flux2/action@v2.9.0 # rehearse builds with the flux program
+      - uses: fluxcd/flux2/action@v2.9.0
+      - uses: azure/setup-helm@v4
+        with:
+          version: v4.2.0
 
       - name: Write the kubeconfig
         env:
@@ -33,7 +36,8 @@ jobs:
 
       - uses: OWNER/flux-deploy-gate@v1
         with:
-          checks: ${{ env.HAS_SECRETS == 'true' && 'files, rehearse' || 'files' }}
+          checks: ${{ env.HAS_SECRETS == 'true' && 'files, rehearse' || 'files, render' }}
           kubeconfig: ${{ runner.temp }}/rehearse-kubeconfig
           timeout: 10m
-          comment: true
+          # A fork's token can't comment. Its reviewers read the job summary.
+          comment: ${{ !github.event.pull_request.head.repo.fork }}

@@ -6,11 +6,13 @@ import { textOfFile } from '../repo/text.ts'
 import { at, isMapping, isTrue, listOf, type Mapping, textOf } from '../repo/values.ts'
 import { parseDocuments } from '../repo/yaml.ts'
 import { UsageError } from '../usage-error.ts'
+import { IN_CLUSTER, inClusterKubeconfig } from './kubeconfig-in-cluster.ts'
 
 /** KubeConfig drops some fields that kubectl honours, so each cluster and user also keeps its entry as written. */
 export type AsWritten<T> = T & { written: Mapping; folder: string }
 
 const HOW_TO_PROVIDE = 'Write a kubeconfig in an earlier step, and give its path in `kubeconfig` or in KUBECONFIG.'
+const ALTERNATIVES = `A runner inside the cluster can set \`kubeconfig: ${IN_CLUSTER}\`. \`checks: files, render\` needs no cluster.`
 
 /** No caller may put a value from the file into `problem`, names and paths aside: any line can hold a credential. */
 export const invalidKubeconfig = (problem: string): UsageError =>
@@ -22,12 +24,13 @@ export const invalidKubeconfig = (problem: string): UsageError =>
 
 /** As in kubectl, the first file to define a name or a current context wins. */
 export function loadKubeconfig(input: string | undefined): KubeConfig {
+  if (input?.toLowerCase() === IN_CLUSTER) return inClusterKubeconfig()
   const paths = pathsOf(input)
   const files = paths.map(load)
   const missing = paths.filter((_, index) => !files[index])
   if (missing.length === paths.length || (input && missing.length > 0)) {
     const message = `There is no kubeconfig at ${missing.join(' or ') || 'any path in KUBECONFIG'}.`
-    throw new UsageError('kubeconfig-missing', message, `${HOW_TO_PROVIDE} \`checks: files\` needs no cluster.`)
+    throw new UsageError('kubeconfig-missing', message, `${HOW_TO_PROVIDE} ${ALTERNATIVES}`)
   }
   const merged = new KubeConfig()
   merged.loadFromOptions({

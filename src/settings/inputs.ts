@@ -39,8 +39,8 @@ export const INPUTS = {
   'api-versions': { value: value.apiVersions, help: 'For render: further APIs that charts see' },
   registries: { value: value.hostsOrNone, help: 'Hosts that may be asked for charts and images; otherwise all' },
   kubeconfig: {
-    value: value.oneLine('file', 'the path of a kubeconfig file, not its content'),
-    help: 'Kubeconfig to use; otherwise as kubectl',
+    value: value.oneLine('file', 'in-cluster, or the path of a kubeconfig file, not its content'),
+    help: "Kubeconfig to use, or in-cluster for the pod's service account; otherwise as kubectl",
     secret: true,
   },
   context: { value: value.oneLine('name', 'the name of a context'), help: 'Context to use; otherwise the current one' },
