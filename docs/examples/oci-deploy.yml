@@ -18,7 +18,7 @@ jobs:
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v5
-      - uses: fluxcd/flux2/action@v2.9.0
+      - uses: fluxcd/flux2/action@v2.9.4
 
       - name: Write the kubeconfig
         env:

@@ -15,7 +15,7 @@ jobs:
     timeout-minutes: 15
     steps:
       - uses: actions/checkout@v5
-      - uses: fluxcd/flux2/action@v2.9.0
+      - uses: fluxcd/flux2/action@v2.9.4
       - uses: azure/setup-helm@v4
         with:
           version: v4.2.0

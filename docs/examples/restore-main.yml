@@ -22,7 +22,7 @@ jobs:
     timeout-minutes: 35
     steps:
       - uses: actions/checkout@v5
-      - uses: fluxcd/flux2/action@v2.9.0
+      - uses: fluxcd/flux2/action@v2.9.4
       - uses: azure/setup-helm@v4
         with:
           version: v4.2.0
@@ -93,7 +93,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           ref: main
-      - uses: fluxcd/flux2/action@v2.9.0
+      - uses: fluxcd/flux2/action@v2.9.4
 
       - name: Write the kubeconfig
         env:

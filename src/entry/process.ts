@@ -3,9 +3,9 @@ import { plain } from '../report/text.ts'
 
 const signalled = new AbortController()
 
-/** From now on SIGINT and SIGTERM no longer kill the process, so that it can still report. They abort the result. */
+/** From now on these signals abort the result and do not kill the process, so it can end its programs and report. */
 export function surviveSignals(): AbortSignal {
-  for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => signalled.abort(name))
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => signalled.abort(name))
   return signalled.signal
 }
 
