@@ -33,6 +33,9 @@ test.each([
 
 const from = (parentRef, ...conditions) => ({ parentRef, conditions })
 const PUBLIC = { name: 'public' }
+const HTTP = { ...PUBLIC, sectionName: 'http' }
+const HTTPS = { ...PUBLIC, sectionName: 'https' }
+const REFUSED = is('Accepted', 'False', 'NoMatchingListenerHostname')
 
 test.each([
   [
@@ -69,6 +72,16 @@ test.each([
     'mendable reference-unresolved',
   ],
   ['resolved at an earlier spec', [PUBLIC], [from(PUBLIC, ACCEPTED, is('ResolvedRefs', 'True', 'Some', 1))], 'pending'],
+  ['accepted by a listener that it does not name', [PUBLIC], [from(HTTP, ACCEPTED)], 'ready'],
+  ['accepted on a port that it does not name', [PUBLIC], [from({ ...PUBLIC, port: 80 }, ACCEPTED)], 'ready'],
+  ['accepted by one listener of two', [PUBLIC], [from(HTTP, REFUSED), from(HTTPS, ACCEPTED)], 'ready'],
+  ['refused by every listener', [PUBLIC], [from(HTTP, REFUSED), from(HTTPS, REFUSED)], 'mendable route-not-accepted'],
+  [
+    'refused by one of the two listeners that it names',
+    [HTTP, HTTPS],
+    [from(HTTP, REFUSED), from(HTTPS, ACCEPTED)],
+    'mendable route-not-accepted',
+  ],
   ['without parents', undefined, [], 'ready'],
 ])('a route that is %s', (_name, parentRefs, parents, wanted) => {
   expect(gist(routeState({ metadata, spec: { parentRefs }, status: { parents } }))).toBe(wanted)

@@ -24,6 +24,7 @@ const stateOf = (subject, events, seconds) =>
 const failedPull = (more) => event('Failed', `Failed to pull image "${IMAGE}": ${NOT_FOUND}`, more)
 const pulling = (more) => event('Pulling', `Pulling image "${IMAGE}"`, { type: 'Normal', ...more })
 const BACK_OFF = waiting('ImagePullBackOff', `Back-off pulling image "${IMAGE}"`)
+const ANONYMOUS = `failed to pull and unpack image "${IMAGE}": failed to resolve reference "${IMAGE}": unexpected status from GET request: `
 const CREATING = waiting('ContainerCreating')
 const NO_VOLUME = event('FailedMount', 'MountVolume.SetUp failed for volume "keys" : secret "keys" not found')
 
@@ -45,6 +46,11 @@ test.each([
     'Head "https://example.com/v2/web/manifests/2": dial tcp 192.0.2.1:443: i/o timeout',
     'passing registry-unavailable',
   ],
+  [`[${NOT_FOUND}, ${ANONYMOUS}401 Unauthorized]`, 'mendable image-not-found'],
+  [`[${ANONYMOUS}401 Unauthorized, ${NOT_FOUND}]`, 'mendable image-not-found'],
+  [`[${NOT_FOUND}, ${ANONYMOUS}429 Too Many Requests]`, 'mendable image-not-found'],
+  [`[${ANONYMOUS}503 Service Unavailable, ${ANONYMOUS}401 Unauthorized]`, 'passing registry-unavailable'],
+  [`[${ANONYMOUS}403 Forbidden, ${ANONYMOUS}401 Unauthorized]`, 'mendable image-pull-denied'],
   ['dial tcp: lookup exmple.com: no such host', 'mendable image-pull-failed'],
   ['tls: failed to verify certificate: x509: certificate signed by unknown authority', 'mendable image-pull-failed'],
 ])('a first pull that says %s', (message, wanted) => {

@@ -13,9 +13,14 @@ interface ParentRef {
   port?: number
 }
 
+interface ParentStatus {
+  parentRef: ParentRef
+  conditions?: Condition[]
+}
+
 export type Route = KubeObject & {
   spec?: { parentRefs?: ParentRef[] }
-  status?: { parents?: { parentRef: ParentRef; conditions?: Condition[] }[] }
+  status?: { parents?: ParentStatus[] }
 }
 
 const WANTED = ['Accepted', 'ResolvedRefs']
@@ -23,15 +28,19 @@ const WANTED = ['Accepted', 'ResolvedRefs']
 export function routeState(route: Route): WorkloadState {
   const parentId = ({ kind = 'Gateway', namespace = route.metadata.namespace, name }: ParentRef) =>
     `${kind}/${namespace}/${name}`
-  // A controller may leave the section and the port out of its answer. Entries for former parents can linger.
+  // A controller may leave the section and the port out of its answer, or add them. Former parents' entries can linger.
+  const agree = <T>(said?: T, asked?: T) => said === undefined || asked === undefined || said === asked
   const answers = (said: ParentRef, asked: ParentRef) =>
-    parentId(said) === parentId(asked) &&
-    (said.sectionName ?? asked.sectionName) === asked.sectionName &&
-    (said.port ?? asked.port) === asked.port
-  const parents = (route.spec?.parentRefs ?? []).map((asked) => ({
-    id: parentId(asked),
-    entries: (route.status?.parents ?? []).filter(({ parentRef }) => answers(parentRef, asked)),
-  }))
+    parentId(said) === parentId(asked) && agree(said.sectionName, asked.sectionName) && agree(said.port, asked.port)
+  const isAccepted = (entry: ParentStatus) =>
+    entry.conditions?.some((it) => it.type === 'Accepted' && it.status === 'True' && isCurrent(it, route))
+  const parents = (route.spec?.parentRefs ?? []).map((asked) => {
+    const all = (route.status?.parents ?? []).filter(({ parentRef }) => answers(parentRef, asked))
+    // A route that names no listener needs only one to accept it, though the controller may answer for each.
+    const isSpare = (entry: ParentStatus) =>
+      !asked.sectionName && entry.parentRef.sectionName && !isAccepted(entry) && all.some(isAccepted)
+    return { id: parentId(asked), entries: all.filter((entry) => !isSpare(entry)) }
+  })
   const found = gravest(
     parents.flatMap(({ id, entries }) =>
       entries.flatMap(({ conditions = [] }) =>
@@ -41,7 +50,7 @@ export function routeState(route: Route): WorkloadState {
   )
   if (found) return ailing(found)
   // Not every controller writes ResolvedRefs, but one that does must have looked at this spec.
-  const isAnswer = (entry: { conditions?: Condition[] }) =>
+  const isAnswer = (entry: ParentStatus) =>
     conditionIn(entry, 'Accepted') && entry.conditions?.every((it) => !WANTED.includes(it.type) || isCurrent(it, route))
   const silent = parents.find(({ entries }) => !entries.some(isAnswer))
   return silent ? pending(`${silent.id} has not accepted it yet`) : ready('accepted')

@@ -8,28 +8,39 @@ import type { Surroundings, Symptom } from '../state.ts'
 /** The kubelet pulls again 10 to 15 s after a failure. */
 const SECOND_PULL_MS = 20_000
 
-/** The first that matches wins. Docker Hub says "does not exist" of a repository that only needs a login. */
-const ERRORS: [WorkloadCause, string, RegExp[]][] = [
-  ['registry-throttled', 'is held up by a rate limit', [...RATE_LIMITED, /QPS exceeded|toomanyrequests/]],
-  [
-    'image-pull-denied',
-    'may not be pulled',
-    [/\b(?:denied|unauthorized|forbidden|authorization failed)\b|no basic auth/i],
-  ],
-  [
-    'registry-unavailable',
-    'is in a registry that does not answer',
-    [...REMOTE_FAULT, /registry ?(?:is )?unavailable/i],
-  ],
-  [
-    'image-not-found',
-    'was not found',
-    [/not ?found|(?:manifest|name)[ _]unknown|no match(?:ing manifest| for platform)/i],
-  ],
-]
+const NOT_FOUND = /not ?found|(?:manifest|name)[ _]unknown|no match(?:ing manifest| for platform)/i
+/** Docker Hub says "does not exist" of a repository that only needs a login, so a denial is never a missing image. */
+const DENIED = /\b(?:denied|unauthorized|forbidden|authorization failed)\b|no basic auth/i
+const THROTTLED = [...RATE_LIMITED, /QPS exceeded|toomanyrequests/]
+const UNAVAILABLE = [...REMOTE_FAULT, /registry ?(?:is )?unavailable/i]
 
-/** An image's name or tag can be any word, such as `denied`. */
-const withoutNames = (error: string, image: string) => error.replaceAll(image, '_').replace(/"[^"]{0,999}"/g, '_')
+/** The kubelet tries each credential, and joins their errors as `[first, second]`. */
+const NEXT_ERROR =
+  /, (?=rpc error|failed to (?:pull|resolve)|Error response from|initializing source|reading manifest|unable to pull)/
+
+/** In order of what a try proves: one credential that gets an answer outweighs another that is refused. */
+const OUTCOMES = {
+  'image-not-found': 'was not found',
+  'registry-throttled': 'is held up by a rate limit',
+  'registry-unavailable': 'is in a registry that does not answer',
+  'image-pull-denied': 'may not be pulled',
+  'image-pull-failed': 'could not be pulled',
+} satisfies Partial<Record<WorkloadCause, string>>
+type PullCause = keyof typeof OUTCOMES
+
+function causeOfTry(error: string): PullCause {
+  if (THROTTLED.some((it) => it.test(error))) return 'registry-throttled'
+  if (DENIED.test(error)) return 'image-pull-denied'
+  if (UNAVAILABLE.some((it) => it.test(error))) return 'registry-unavailable'
+  return NOT_FOUND.test(error) ? 'image-not-found' : 'image-pull-failed'
+}
+
+function causeOfPull(error: string, image: string): PullCause {
+  // An image's name or tag can be any word, such as `denied`.
+  const withoutNames = error.replaceAll(image, '_').replace(/"[^"]{0,999}"/g, '_')
+  const causes = withoutNames.split(NEXT_ERROR).map(causeOfTry)
+  return (Object.keys(OUTCOMES) as PullCause[]).find((it) => causes.includes(it)) ?? 'image-pull-failed'
+}
 
 const occurrences = (events: KubeEvent[]) => events.reduce((sum, { count }) => sum + (count || 1), 0)
 
@@ -55,9 +66,8 @@ export function pullSymptom(
   const isBare = reason === 'ImagePullBackOff' && !message?.includes('": ')
   // The status can be a whole back-off behind the Events.
   const evidence = failures[0]?.message ?? (isBare ? record?.pullError : undefined) ?? message
-  const words = withoutNames(evidence ?? '', image)
-  const [cause, verb] = ERRORS.find(([, , wordings]) => wordings.some((it) => it.test(words))) ?? []
-  const found = symptom(cause ?? 'image-pull-failed', `the image ${image} ${verb ?? 'could not be pulled'}`, blame)
+  const cause = causeOfPull(evidence ?? '', image)
+  const found = symptom(cause, `the image ${image} ${OUTCOMES[cause]}`, blame)
   if (cause !== 'image-not-found') return { ...found, evidence }
 
   // One miss may be a race with the job that pushes the image.
