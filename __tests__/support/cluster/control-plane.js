@@ -4,7 +4,7 @@ import { eventually } from '../waiting.js'
 import { flags } from './real.js'
 
 const CONTROLLERS =
-  'deployment,replicaset,statefulset,daemonset,job,cronjob,ttl-after-finished,garbagecollector,namespace,serviceaccount,resourcequota,pvc-protection'
+  'deployment,replicaset,statefulset,daemonset,job,cronjob,ttl-after-finished,garbagecollector,namespace,serviceaccount,resourcequota,pvc-protection,endpointslice'
 
 /** kube-controller-manager and kube-scheduler from PATH. Neither listens on any port. Returns the function that stops them. */
 export async function startControlPlane(client, kubeconfig) {

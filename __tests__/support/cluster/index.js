@@ -148,6 +148,7 @@ export async function startCluster({ real = false, flux = '2.9', pods = false } 
     connect,
     apply,
     addNamespace,
+    serveLogs: server.serveLogs,
     user,
     restart: server.restart,
     seed: server.seed,

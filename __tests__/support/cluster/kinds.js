@@ -13,7 +13,7 @@ const builtIn = (group, namespaced, kinds) =>
 
 /** What the simulated API server serves before any CustomResourceDefinition is created. */
 export const BUILT_IN_KINDS = [
-  ...builtIn('', false, { Namespace: 'namespaces', Node: 'nodes' }),
+  ...builtIn('', false, { Namespace: 'namespaces', Node: 'nodes', PersistentVolume: 'persistentvolumes' }),
   ...builtIn('', true, {
     ConfigMap: 'configmaps',
     Event: 'events',
@@ -31,6 +31,9 @@ export const BUILT_IN_KINDS = [
     StatefulSet: 'statefulsets',
   }),
   ...builtIn('batch', true, { Job: 'jobs' }),
+  ...builtIn('discovery.k8s.io', true, { EndpointSlice: 'endpointslices' }),
+  ...builtIn('networking.k8s.io', true, { Ingress: 'ingresses' }),
+  ...builtIn('storage.k8s.io', false, { StorageClass: 'storageclasses' }),
   ...builtIn('apiextensions.k8s.io', false, { CustomResourceDefinition: 'customresourcedefinitions' }),
   ...builtIn('rbac.authorization.k8s.io', true, { Role: 'roles', RoleBinding: 'rolebindings' }),
   ...builtIn('rbac.authorization.k8s.io', false, {

@@ -30,6 +30,7 @@ async function callWebhook({ name, review }, request) {
 export async function startSimulatedServer({ tls, ca, users }) {
   const store = createStore()
   const webhooks = new Set()
+  const logs = new Set()
   const verbs = { ...createReads(store), ...createWrites(store, admit) }
 
   async function admit(request) {
@@ -47,6 +48,13 @@ export async function startSimulatedServer({ tls, ca, users }) {
     const user = certified || users.get(headers.authorization?.replace(/^Bearer /, ''))
     if (!user) throw new StatusError(401, 'Unauthorized')
     return user
+  }
+
+  function sendLog(pod, { container, previous, tailLines, limitBytes }, response) {
+    const lines = [...logs].map((logOf) => logOf(pod, container, previous === 'true')).find(Boolean)
+    if (!lines) throw new StatusError(400, `container "${container}" in pod "${pod.metadata.name}" is waiting to start`)
+    const text = lines.slice(-Number(tailLines ?? lines.length)).map((line) => `${line}\n`)
+    response.writeHead(200, { 'content-type': 'text/plain' }).end(Buffer.from(text.join('')).subarray(0, limitBytes))
   }
 
   async function serve(incoming, response) {
@@ -72,6 +80,7 @@ export async function startSimulatedServer({ tls, ca, users }) {
     )
     if (!kind || (request.namespace && !kind.namespaced)) return response.writeHead(404).end('404 page not found\n')
     if (!verbs[request.verb]) throw new StatusError(405, `${request.verb} is not simulated`)
+    if (request.subresource === 'log') return sendLog(verbs.get(kind, request), request.query, response)
     if (request.verb === 'watch') return verbs.watch(kind, request, response)
     sendJson(response, request.verb === 'create' ? 201 : 200, await verbs[request.verb](kind, request))
   }
@@ -100,5 +109,7 @@ export async function startSimulatedServer({ tls, ca, users }) {
       return async () => webhooks.delete(webhook)
     },
     async rolesTakeEffect() {},
+    /** `logOf(pod, container, previous)` stands in for a kubelet's port, and gives the lines if it has them. */
+    serveLogs: (logOf) => logs.add(logOf),
   }
 }

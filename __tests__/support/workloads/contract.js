@@ -49,7 +49,7 @@ const CASES = {
     await s.apply(
       deployment('pulls'),
       deployment('crashes'),
-      deployment('mounts', '1', { pod }),
+      deployment('mounts', '1', { pod, container: { volumeMounts: [{ name: 'keys', mountPath: '/keys' }] } }),
       deployment('reads', '1', { container: env }),
     )
     expect((await event(s, 'FailedMount')).message).toBe(
@@ -91,6 +91,21 @@ const CASES = {
     )
     await remove()
     await s.rolledOut('Deployment/web')
+  },
+
+  async "a Service's slice follows its pods, and stays when it is empty"(s, expect) {
+    const service = (name) => ({
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { name: 'web', labels: { team: 'shop' } },
+      spec: { selector: { name }, ports: [{ port: 80 }] },
+    })
+    const slice = (what, check) => s.until(what, async () => (await s.list('EndpointSlice')).find(check))
+    await s.apply(deployment('web'), service('web'))
+    await slice('a ready endpoint', ({ endpoints }) => endpoints?.[0]?.conditions.ready)
+    await s.apply(service('typo'))
+    const { metadata } = await slice('no endpoint', ({ endpoints }) => !endpoints?.length)
+    expect(metadata.labels).toMatchObject({ team: 'shop', 'kubernetes.io/service-name': 'web' })
   },
 
   async 'an evicted pod stays beside its replacement'(s, expect) {

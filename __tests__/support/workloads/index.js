@@ -28,6 +28,7 @@ export async function startWorkloads(
 
   for (const name of ['node-1', 'node-2']) await addNode(clients.kubelet, name)
   const kubelet = await startKubelet({ ...shared, client: clients.kubelet, owns, onStatus })
+  cluster.serveLogs?.(kubelet.logOf)
   if (!cluster.real) await startControllerModel({ ...shared, client: clients.manager })
 
   return {

@@ -7,6 +7,7 @@ import { syncDeployment } from './deployment.js'
 import { syncJob } from './job.js'
 import { syncReplicaSet } from './replica-set.js'
 import { schedule } from './scheduler.js'
+import { syncService } from './service.js'
 import { syncStatefulSet } from './stateful-set.js'
 
 const CONTROLLERS = {
@@ -16,6 +17,7 @@ const CONTROLLERS = {
   DaemonSet: syncDaemonSet,
   Job: syncJob,
   Pod: schedule,
+  Service: syncService,
 }
 // What is owned is listed before its owner, so that an owner is missing only if it is gone.
 const KINDS = [
@@ -26,6 +28,8 @@ const KINDS = [
   'StatefulSet',
   'DaemonSet',
   'Job',
+  'EndpointSlice',
+  'Service',
   'PersistentVolumeClaim',
   'Node',
   'Namespace',

@@ -4,7 +4,7 @@ import { ensureImage } from './images.js'
 import { checkEnvironment } from './references.js'
 
 const RUN_MS = 150
-const PROBE_FAILURE = 'Readiness probe failed: HTTP probe failed with statuscode: 503'
+const PROBE_FAILURE = 'probe failed: HTTP probe failed with statuscode: 503'
 
 /** One container of a pod. `start` is the kubelet's try at running it, and `status` what the kubelet then reports. */
 export function createContainer(worker, spec, { init }) {
@@ -37,21 +37,42 @@ export function createContainer(worker, spec, { init }) {
       const { exit, oom, times = Infinity } = behaviour()
       return (number <= times ? (oom ? 137 : exit) : undefined) ?? (isTask ? 0 : undefined)
     }
-    if (spec.readinessProbe) worker.spawn(probe(run, exitCode))
+    run.log = behaviour().log ?? []
+    if (spec.readinessProbe) worker.spawn(probeReadiness(run, exitCode))
+    if (spec.livenessProbe) worker.spawn(probeLiveness(run))
     await worker.until(() => (exitCode() === undefined ? Infinity : run.startedAt + (behaviour().runMs ?? RUN_MS)))
     end(run, exitCode(), exitCode() && behaviour().oom ? 'OOMKilled' : undefined)
   }
 
-  async function probe(run, exitCode) {
+  async function probeReadiness(run, exitCode) {
     const passesAt = () => run.startedAt + (behaviour().readyMs ?? (exitCode() === undefined ? 0 : Infinity))
     await worker.pause((spec.readinessProbe.initialDelaySeconds ?? 0) * 1000 + worker.backOff(1) / 10)
     while (!run.terminated && Date.now() < passesAt()) {
-      event('Warning', 'Unhealthy', PROBE_FAILURE)
+      event('Warning', 'Unhealthy', `Readiness ${PROBE_FAILURE}`)
       const next = Date.now() + worker.backOff(1)
       await worker.until(() => Math.min(next, passesAt()))
     }
-    run.ready = !run.terminated
-    worker.changed()
+    while (!run.terminated) {
+      run.ready = !behaviour().unready
+      if (!run.ready) event('Warning', 'Unhealthy', `Readiness ${PROBE_FAILURE}`)
+      worker.changed()
+      await worker.until(() => (run.ready === !behaviour().unready ? Infinity : 0))
+    }
+  }
+
+  /** The gate times its wait by this probe's fields, so they count in real seconds. */
+  async function probeLiveness(run) {
+    const { initialDelaySeconds = 0, periodSeconds = 10, failureThreshold = 3 } = spec.livenessProbe
+    await worker.pause(initialDelaySeconds * 1000)
+    for (let failures = 0; failures < failureThreshold; ) {
+      await worker.pause(periodSeconds * 1000)
+      if (run.terminated) return
+      failures = behaviour().dead ? failures + 1 : 0
+      if (failures) event('Warning', 'Unhealthy', `Liveness ${PROBE_FAILURE}`)
+    }
+    event('Normal', 'Killing', `Container ${spec.name} failed liveness probe, will be restarted`)
+    await worker.pause(behaviour().stopMs ?? 0)
+    end(run, 0)
   }
 
   /** The first restart is at once. The message has the real kubelet's figure, however short the test's back-off. */
@@ -119,6 +140,8 @@ export function createContainer(worker, spec, { init }) {
     start,
     status,
     kill,
+    /** As the kubelet finds a log: by the container that the status names. */
+    log: (previous) => runs.at(previous && !obstacle ? -2 : -1)?.log,
     isOver,
     failed,
     hasRun: () => runs.length > 0,

@@ -59,6 +59,7 @@ export async function startKubelet({ client, signal, spawn, owns, backOff, onSta
       behaviours.set(image, behaviour)
       for (const worker of workers.values()) worker.wake()
     },
+    logOf: (pod, container, previous) => workers.get(pod.metadata.uid)?.logOf(container, previous),
     evict: (pod) => workers.get(pod.metadata.uid).evict(),
     stopOn(node) {
       deadNodes.add(node)

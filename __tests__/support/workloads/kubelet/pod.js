@@ -67,7 +67,8 @@ export function startPodWorker(kubelet, pod) {
   async function run() {
     await publish()
     await mountVolumes(worker)
-    progress.mounted = true
+    const number = kubelet.count('addresses')
+    Object.assign(progress, { mounted: true, podIP: `10.244.${number >> 8}.${number & 255}` })
     // The new sandbox is noticed within a second, where the back-off is ten. A failed sync is repeated in 10 to 15.
     syncAt = Date.now() + backOff(1) / 10
     while (!hasEnded()) {
@@ -91,6 +92,7 @@ export function startPodWorker(kubelet, pod) {
     node: pod.spec.nodeName,
     wake: clock.wake,
     abandon: clock.stop,
+    logOf: (name, previous) => containers.find((each) => each.name === name)?.log(previous),
     evict() {
       worker.event('Warning', 'Evicted', EVICTION)
       return end(137, { phase: 'Failed', reason: 'Evicted', message: EVICTION })

@@ -19,13 +19,21 @@ export async function checkEnvironment(worker, { envFrom = [], env = [] }) {
   return undefined
 }
 
-/** Waits for a pod's volumes. Only Events tell of one that is missing: the status says ContainerCreating. */
+/** A node has no folders. */
+const whyNoFolder = ({ path, type } = {}) =>
+  type === 'Directory' ? `hostPath type check failed: ${path} is not a directory` : undefined
+
+/** Waits for the volumes that a container mounts. Only Events tell of a failure: the status says ContainerCreating. */
 export async function mountVolumes(worker) {
-  for (const { name, secret, configMap } of worker.pod.spec.volumes ?? []) {
+  const { volumes = [], initContainers = [], containers } = worker.pod.spec
+  const mounts = [...initContainers, ...containers].flatMap(({ volumeMounts = [] }) => volumeMounts)
+  for (const { name, secret, configMap, hostPath } of volumes) {
+    if (!mounts.some((mount) => mount.name === name)) continue
     for (let failures = 1; ; failures++) {
       const why =
         (await whyUnusable(worker, 'Secret', { ...secret, name: secret?.secretName })) ??
-        (await whyUnusable(worker, 'ConfigMap', configMap))
+        (await whyUnusable(worker, 'ConfigMap', configMap)) ??
+        whyNoFolder(hostPath)
       if (!why) break
       worker.event('Warning', 'FailedMount', `MountVolume.SetUp failed for volume "${name}" : ${why}`)
       await worker.pause(worker.backOff(failures) / 4)

@@ -19,7 +19,7 @@ const unless = (containers, reason, state) =>
     : { status: 'True' }
 
 /** A pod's status, from its containers. `ending` is the `phase`, and any `reason` and `message`, of a pod that was stopped. */
-export function podStatus(previous, containers, { mounted, ending }) {
+export function podStatus(previous, containers, { mounted, podIP, ending }) {
   const inits = containers.filter(({ init }) => init)
   const mains = containers.filter(({ init }) => !init)
   const phase = ending?.phase ?? phaseOf(inits, mains)
@@ -51,6 +51,7 @@ export function podStatus(previous, containers, { mounted, ending }) {
     phase,
     conditions,
     startTime: previous.startTime ?? timestamp(),
+    ...(podIP && { podIP, podIPs: [{ ip: podIP }] }),
     containerStatuses,
     ...(inits.length && { initContainerStatuses: inits.map((each) => each.status()) }),
   }
