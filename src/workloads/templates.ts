@@ -9,7 +9,7 @@ export type Templated = KubeObject & { spec?: { template?: PodTemplate } }
 
 export const REVISION = 'deployment.kubernetes.io/revision'
 
-const templateOf = ({ spec, data }: TemplateRevision) => spec?.template ?? data?.spec?.template
+export const templateOf = ({ spec, data }: TemplateRevision) => spec?.template ?? data?.spec?.template
 
 const numberOf = ({ revision, metadata }: TemplateRevision) => revision ?? Number(metadata.annotations?.[REVISION] ?? 0)
 
@@ -19,7 +19,7 @@ function essence({ metadata, spec }: PodTemplate = {}) {
 }
 
 /** Newest first. */
-const revisionsOf = (workload: Templated, revisions: TemplateRevision[]) =>
+export const revisionsOf = (workload: Templated, revisions: TemplateRevision[]): TemplateRevision[] =>
   revisions.filter((it) => isOwnedBy(it, workload)).sort((a, b) => numberOf(b) - numberOf(a))
 
 /** As the controllers find it: by content. The newest is still the old one until they have acted on a change. */
@@ -28,22 +28,35 @@ export const currentRevision = (workload: Templated, revisions: TemplateRevision
     isDeepStrictEqual(essence(templateOf(it)), essence(workload.spec?.template)),
   )
 
+function previousRevision(workload: Templated, revisions: TemplateRevision[]): TemplateRevision | undefined {
+  const current = currentRevision(workload, revisions)
+  return revisionsOf(workload, revisions).find((it) => it !== current)
+}
+
+export function previousTemplate(workload: Templated, revisions: TemplateRevision[]): PodTemplate | undefined {
+  const previous = previousRevision(workload, revisions)
+  return previous && templateOf(previous)
+}
+
 /** Whether the pod template has changed since a time. A revert takes an old revision up again, and renumbers it. */
 export function hasNewTemplate(workload: Templated, revisions: TemplateRevision[], since: number): boolean {
   const current = currentRevision(workload, revisions)
-  if (!current) return true
+  const all = revisionsOf(workload, revisions)
+  if (!current || current !== all[0]) return true
   const born = timeOf(current.metadata.creationTimestamp)
-  const wasRevived = revisionsOf(workload, revisions).some(({ metadata }) => timeOf(metadata.creationTimestamp) > born)
-  const writes = (current.metadata.managedFields ?? []).filter(({ subresource }) => !subresource)
-  return born >= since || (wasRevived && !writes.every(({ time }) => timeOf(time) < since))
+  if (born >= since) return true
+  const isUntouched = ({ metadata }: TemplateRevision) =>
+    (metadata.managedFields ?? []).every(({ subresource, time }) => subresource || timeOf(time) < since)
+  if (isUntouched(current) || !all.some(({ metadata }) => timeOf(metadata.creationTimestamp) > born)) return false
+  // Scaling also writes to a ReplicaSet that was taken up earlier, but it leaves the one before it alone.
+  const previous = previousRevision(workload, revisions)
+  return previous?.spec?.replicas !== 0 || !isUntouched(previous)
 }
 
 /** The images that differ from those of the template before. */
 export function imageChanges(workload: Templated, revisions: TemplateRevision[], since: number): VersionChange[] {
   if (!hasNewTemplate(workload, revisions, since)) return []
-  const current = currentRevision(workload, revisions)
-  const previous = revisionsOf(workload, revisions).find((it) => it !== current)
-  const before = containersOf(previous && templateOf(previous))
+  const before = containersOf(previousTemplate(workload, revisions))
   return containersOf(workload.spec?.template).flatMap(({ name, image: to }) => {
     const from = before.find((it) => it.name === name)?.image
     return from === to ? [] : [{ of: 'image', name, ...(from && { from }), to }]
