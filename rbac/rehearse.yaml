@@ -47,14 +47,20 @@ rules:
   - apiGroups: [""]
     resources:
       - configmaps
+      - endpoints
       - limitranges
       - namespaces
       - persistentvolumeclaims
       - persistentvolumes
+      - pods
       - resourcequotas
       - serviceaccounts
       - services
     verbs: [get, list, create, patch, delete]
+  # Images are compared with the platforms of the nodes.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, statefulsets]
     verbs: [get, list, create, patch, delete]
@@ -74,7 +80,13 @@ rules:
     resources: [priorityclasses]
     verbs: [get, list, create, patch, delete]
   - apiGroups: [storage.k8s.io]
-    resources: [storageclasses]
+    resources: [csidrivers, storageclasses]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
     verbs: [get, list, create, patch, delete]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -110,10 +122,22 @@ rules:
       - tlsroutes
       - udproutes
     verbs: [get, list, create, patch, delete]
+  # Charts commonly render these.
+  - apiGroups: [monitoring.coreos.com]
+    resources: [podmonitors, probes, prometheusrules, servicemonitors]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [cert-manager.io]
+    resources: [certificates, clusterissuers, issuers]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [autoscaling.k8s.io]
+    resources: [verticalpodautoscalers]
+    verbs: [get, list, create, patch, delete]
+  # Kubernetes lets every account read the cluster's version and its list of APIs, so those need no rule.
+  #
   # Add your own kinds by name, like this. The policy covers them too. Never add "*", Secrets, RBAC or admission
   # objects, or a kind of an aggregated API, whose server may ignore the policy.
-  # - apiGroups: [cert-manager.io]
-  #   resources: [certificates, issuers]
+  # - apiGroups: [keda.sh]
+  #   resources: [scaledobjects]
   #   verbs: [get, list, create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

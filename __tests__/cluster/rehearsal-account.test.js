@@ -11,10 +11,12 @@ import { eventually } from '../support/waiting.js'
 
 const SECRET = '/api/v1/namespaces/default/secrets/db'
 const ACCOUNT = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'web' } }
+const POD = deployment('web').spec.template.spec
 const objectsNamed = (name) =>
   [
     ...[configMap, service, claim, namespace, deployment, job, layer, httpRoute].map((make) => make(name)),
     { ...ACCOUNT, metadata: { name } },
+    { apiVersion: 'v1', kind: 'Pod', metadata: { name }, spec: { ...POD, serviceAccountName: 'web' } },
     definition({ namespace: name }),
   ].map((manifest) => inNamespace('default', manifest))
 
@@ -75,8 +77,12 @@ test.each([
   ['PATCH', `${SECRET}?dryRun=All`],
   ['DELETE', `${SECRET}?dryRun=All`],
   ['POST', '/api/v1/namespaces/default/secrets?dryRun=All'],
-  ['POST', '/api/v1/namespaces/default/pods?dryRun=All'],
-  ['GET', '/api/v1/pods'],
+  ['GET', '/api/v1/namespaces/default/pods/web/log'],
+  ['POST', '/api/v1/namespaces/default/pods/web/exec'],
+  ['POST', '/api/v1/namespaces/default/pods/web/eviction'],
+  ['PATCH', '/api/v1/namespaces/default/pods/web/ephemeralcontainers'],
+  ['PATCH', '/api/v1/nodes/node-1?dryRun=All'],
+  ['GET', '/api/v1/nodes/node-1/proxy'],
   ['POST', '/api/v1/namespaces/default/serviceaccounts/web/token?dryRun=All'],
   ['GET', '/api/v1/namespaces/default/services/web/proxy'],
   ['PATCH', '/apis/apps/v1/namespaces/default/deployments/web/scale'],
@@ -85,6 +91,13 @@ test.each([
 ])('%s %s is forbidden', async (method, path) => {
   await expect(account.request(method, path, method === 'GET' ? {} : { body: {} })).rejects.toMatchObject(byRbac)
 })
+
+test.each(['/version', '/apis', '/api/v1/nodes', '/api/v1/pods', '/apis/storage.k8s.io/v1/storageclasses'])(
+  'GET %s is allowed',
+  async (path) => {
+    await expect(account.request('GET', path)).resolves.toBeTypeOf('object')
+  },
+)
 
 test.each(
   shippedRoles('rehearse')
