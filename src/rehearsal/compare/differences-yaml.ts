@@ -1,0 +1,134 @@
+/**
+ * Prints a built object as lines of YAML that a reviewer may see: keys sorted, noise left out, secrets hidden. A YAML
+ * library would put a file with tabs or CRLF on one line, and could not say which field a line belongs to.
+ */
+import { at, isMapping, type Mapping, type Path, textOf } from '../../repo/values.ts'
+import type { BuiltObject } from '../build/output.ts'
+
+export interface Line {
+  text: string
+  /** Equal for two lines that say the same in the same section. It holds what `text` hides, so it is never shown. */
+  identity: string
+  /** The mapping, list or string that holds the line, such as `spec.containers[app].env`. */
+  section: string
+  /** Inside a string of several lines, the last step is the line's index. */
+  field: Path
+  isHidden: boolean
+}
+
+/** These follow the version of a chart, or name the layer or release that applies the object. */
+const NOISY_LABEL = /^(helm\.sh\/chart|chart|app\.kubernetes\.io\/version|\w+\.toolkit\.fluxcd\.io\/name(space)?)$/
+const SECRET_DATA = ['data', 'stringData']
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
+const HIDDEN = '(hidden)'
+/** A shorter value of a Secret, such as `1`, would hide settings that have nothing to do with it. */
+const SHORTEST_SECRET = 4
+
+const isChecksum = (key: string, value: unknown) =>
+  /checksum/i.test(key) || (/hash|sha/i.test(key) && /^[\da-f]{32,}$/.test(String(value)))
+
+function withoutNoise(metadata: Mapping): Mapping {
+  const kept = (map: unknown, isNoise: (key: string, value: unknown) => boolean) => {
+    if (!isMapping(map)) return map ?? undefined
+    const entries = Object.entries(map).filter(([key, value]) => !isNoise(key, value))
+    return entries.length > 0 ? Object.fromEntries(entries) : undefined
+  }
+  const labels = kept(metadata.labels, (key) => NOISY_LABEL.test(key))
+  return { ...metadata, labels, annotations: kept(metadata.annotations, isChecksum) }
+}
+
+/** With `name` first, which says what an item of a list is. */
+function entriesOf(mapping: Mapping, field: Path): [string, unknown][] {
+  // A StatefulSet's claim templates are immutable, so any label of theirs matters.
+  const isMetadata = field.at(-1) === 'metadata' && !field.includes('volumeClaimTemplates')
+  return Object.entries(isMetadata ? withoutNoise(mapping) : mapping)
+    .filter(([key, value]) => value !== undefined && !(key === 'sops' && field.length === 0))
+    .sort(([a], [b]) => Number(b === 'name') - Number(a === 'name') || (a < b ? -1 : 1))
+}
+
+/** Whether all below a key is secret or unreadable. A Secret may also sit in a release's values, or in a patch. */
+const hidesBelow = (holder: Mapping, key: string): boolean =>
+  (holder.kind === 'Secret' && SECRET_DATA.includes(key)) ||
+  (at(holder, 'target', 'kind') === 'Secret' && key === 'patch') ||
+  key === 'binaryData' ||
+  key === LAST_APPLIED
+
+const holdsSecretManifest = (text: string) =>
+  /\bkind"?: *["']?Secret\b/.test(text) && /\b(data|stringData)"?:/.test(text)
+
+/** A string is quoted where it would read as something else. */
+function scalarText(value: unknown): string {
+  if (typeof value !== 'string') return JSON.stringify(value)
+  const isAmbiguous = /^([^\w/.$(-]|-\s|$)|[\s:]$|:\s|\s#|\p{Cc}|^(true|false|null|yes|no|on|off)$/iu.test(value)
+  return isAmbiguous || !Number.isNaN(Number(value)) ? JSON.stringify(value) : value
+}
+
+interface Position {
+  field: Path
+  /** The section of this value's own line, and that of the lines below it. */
+  section: string
+  inner: string
+  /** What the value's line starts with, such as `  key:` or `  -`, and the indentation of the lines below it. */
+  start: string
+  indent: string
+  isHidden: boolean
+}
+
+export function linesOf(object: BuiltObject, secrets: ReadonlySet<string> = new Set()): Line[] {
+  const lines: Line[] = []
+  const isSecret = (text: string, [top, next]: Path) =>
+    (top === 'data' || next === 'values') && text.length >= SHORTEST_SECRET && secrets.has(text)
+
+  function add({ field, section }: Pick<Position, 'field' | 'section'>, text: string, shown = text): void {
+    const identity = `${section}\n${text}`
+    lines.push({ text: shown, identity, section, field, isHidden: shown !== text })
+  }
+
+  function printBlock(text: string, position: Position): void {
+    const { field, inner, start, indent } = position
+    add(position, `${start} ${text.endsWith('\n') ? '|' : '|-'}`)
+    for (const [index, line] of text.replace(/\n$/, '').split('\n').entries()) {
+      const value = line.slice(line.indexOf(': ') + 1).trim()
+      const shown = isSecret(value.replace(/^(["'])(.*)\1$/, '$2'), field) ? line.replace(value, HIDDEN) : line
+      add({ field: [...field, index], section: inner }, indent + line, indent + shown)
+    }
+  }
+
+  /** `first` takes the place of the first key's indentation, as the dash of a list's item does. */
+  function printEntries(mapping: Mapping, { field, inner, indent, isHidden }: Position, first = indent): void {
+    for (const [index, [key, value]] of entriesOf(mapping, field).entries()) {
+      print(value, {
+        field: [...field, key],
+        section: inner,
+        inner: inner ? `${inner}.${key}` : key,
+        start: `${index === 0 ? first : indent}${scalarText(key)}:`,
+        indent: `${indent}  `,
+        isHidden: isHidden || hidesBelow(mapping, key),
+      })
+    }
+  }
+
+  function print(value: unknown, position: Position): void {
+    const { field, inner, start, indent, isHidden } = position
+    if (isMapping(value) && entriesOf(value, field).length > 0) {
+      const isItem = typeof field.at(-1) === 'number'
+      if (!isItem) add(position, start)
+      printEntries(value, position, isItem ? `${start} ` : indent)
+    } else if (Array.isArray(value) && value.length > 0) {
+      add(position, start)
+      for (const [index, item] of value.entries()) {
+        const name = isHidden ? undefined : textOf(at(item, 'name'))
+        const below = { start: `${indent}-`, indent: `${indent}  `, inner: name ? `${inner}[${name}]` : inner }
+        print(item, { ...below, field: [...field, index], section: inner, isHidden })
+      }
+    } else if (isMapping(value)) {
+      if (field.at(-1) !== 'metadata') add(position, `${start} {}`)
+    } else if (isHidden || (typeof value === 'string' && (isSecret(value, field) || holdsSecretManifest(value)))) {
+      add(position, `${start} ${JSON.stringify(value)}`, `${start} ${HIDDEN}`)
+    } else if (typeof value === 'string' && value.includes('\n')) printBlock(value, position)
+    else add(position, `${start} ${scalarText(value)}`)
+  }
+
+  printEntries(object, { field: [], section: '', inner: '', start: '', indent: '', isHidden: false })
+  return lines
+}

@@ -1,0 +1,174 @@
+/** What a change does inside one object, for its reviewer. Both sides come from builds, never from the cluster. */
+import { isDeepStrictEqual } from 'node:util'
+import { diffArrays } from 'diff'
+import type { Difference, VersionChange } from '../../findings.ts'
+import { at, isMapping, type Path, stringsIn, textOf } from '../../repo/values.ts'
+import { imagesOf } from '../../workloads/references.ts'
+import type { BuiltObject } from '../build/output.ts'
+import { withVariables } from '../build/unknown.ts'
+import { type Line, linesOf } from './differences-yaml.ts'
+
+export interface Builds {
+  before?: BuiltObject
+  after?: BuiltObject
+  /** The fields of `after` on which two renders of the same input disagree. */
+  unstable?: Path[]
+  /** Values that end up in a Secret, to hide in the release's values or the ConfigMap that supplies them. */
+  secrets?: ReadonlySet<string>
+}
+
+const CONTEXT_LINES = 3
+/** The search for the shortest difference costs the square of this. Past it, a longer one is shown. */
+const MAX_MOVED_LINES = 1000
+
+/** With variables as the repository spells them, and without SOPS ciphertext. */
+const readable = (text: string) => withVariables(text).replace(/ENC\[[^\]\n]*\]?/g, '(encrypted)')
+
+export function differenceOf({ before, after, unstable = [], secrets }: Builds): Difference {
+  if (isDeepStrictEqual(before, after)) return {}
+  const next = after ? linesOf(after, secrets) : []
+  const diff = hunksOf(align(...withoutUnstable(before ? linesOf(before, secrets) : [], next, unstable)))
+  if (!diff) return { onlyNoise: true }
+  const versions = after ? versionChanges(before, after) : []
+  const replicas = before && after && replicasChange(before, after)
+  return { ...(versions.length > 0 && { versions }), ...(replicas && { replicas }), diff }
+}
+
+/** Where two renders of one input disagree. Inside a string of several lines, the last step is a line's index. */
+export function unstableFields(render: unknown, again: unknown, field: Path = []): Path[] {
+  if (isDeepStrictEqual(render, again)) return []
+  const partsOf = (value: unknown) => (typeof value === 'string' && value.includes('\n') ? value.split('\n') : value)
+  const [parts, others] = [partsOf(render), partsOf(again)]
+  if (Array.isArray(parts) && Array.isArray(others))
+    return parts.flatMap((part, index) => unstableFields(part, others[index], [...field, index]))
+  if (isMapping(parts) && isMapping(others))
+    return Object.entries(parts).flatMap(([key, part]) => unstableFields(part, others[key], [...field, key]))
+  return [field]
+}
+
+/** The values of the Secrets among these objects, in clear. */
+export const secretValuesIn = (objects: BuiltObject[]): string[] =>
+  objects
+    .filter(({ kind }) => kind === 'Secret')
+    .flatMap(({ data, stringData }) => [
+      ...stringsIn(data).map((value) => Buffer.from(value, 'base64').toString()),
+      ...stringsIn(stringData),
+    ])
+
+type Version = Pick<VersionChange, 'of' | 'name'> & { version: string }
+
+function chartOf({ kind, spec }: BuiltObject): Version | undefined {
+  if (kind === 'OCIRepository') {
+    const [digest, semver, tag] = ['digest', 'semver', 'tag'].map((field) => at(spec, 'ref', field))
+    const version = (digest ? [tag, digest].filter(Boolean).join('@') : (semver ?? tag)) ?? 'latest'
+    const name = textOf(at(spec, 'url'))?.split('/').findLast(Boolean)
+    return name ? { of: 'chart', name, version: String(version) } : undefined
+  }
+  const chart = kind === 'HelmChart' ? spec : at(spec, 'chart', 'spec')
+  const [name, version] = [textOf(at(chart, 'chart')), at(chart, 'version')]
+  return name && version ? { of: 'chart', name, version: String(version) } : undefined
+}
+
+function versionsIn(object: BuiltObject): Version[] {
+  const images = imagesOf(object).map(
+    ({ container, image }): Version => ({ of: 'image', name: container, version: image }),
+  )
+  return [...images, ...[chartOf(object)].flatMap((chart) => chart ?? [])].map(({ of, name, version }) => ({
+    of,
+    name: readable(name),
+    version: readable(version),
+  }))
+}
+
+function versionChanges(before: BuiltObject | undefined, after: BuiltObject): VersionChange[] {
+  const changes = new Map<string, VersionChange>()
+  for (const [side, object] of [
+    ['to', after],
+    ['from', before],
+  ] as const) {
+    for (const { of, name, version } of object ? versionsIn(object) : []) {
+      changes.set(`${of} ${name}`, { of, name, ...changes.get(`${of} ${name}`), [side]: version })
+    }
+  }
+  return [...changes.values()].filter(({ from, to }) => from !== to)
+}
+
+function replicasChange(before: BuiltObject, after: BuiltObject): Difference['replicas'] {
+  const [from, to] = [before, after].map(({ spec }) => at(spec, 'replicas') ?? undefined)
+  const isCount = (value: unknown) => value === undefined || typeof value === 'number'
+  return from !== to && isCount(from) && isCount(to) ? { from, to } : undefined
+}
+
+/** The key that a line starts with, in YAML or in a file of settings. The padding of base64 makes no key. */
+const keyIn = ({ text }: Line) => /^[^:=]*(: |=(?!=*$)|:(?!$))|^[\s-]*/.exec(text)?.[0] ?? ''
+
+/** The base's line may have moved, so it is known by its key, and by having no equal in the new render. */
+function withoutUnstable(old: Line[], next: Line[], unstable: Path[]): [Line[], Line[]] {
+  if (unstable.length === 0) return [old, next]
+  const fields = new Set(unstable.map((field) => JSON.stringify(field)))
+  // A hidden value is one line, though the unstable field may be a line inside it.
+  const holders = new Set(unstable.map((field) => JSON.stringify(field.slice(0, -1))))
+  const isUnstable = ({ field, isHidden }: Line) =>
+    field.some((_, index) => fields.has(JSON.stringify(field.slice(0, index + 1)))) ||
+    (isHidden && holders.has(JSON.stringify(field)))
+  const masked = (line: Line): Line => {
+    const text = `${keyIn(line)}(differs on every render)`
+    return { ...line, text, identity: `${line.section}\n${text}` }
+  }
+  const stable = next.map((line) => (isUnstable(line) ? masked(line) : line))
+  const identities = new Set(stable.map(({ identity }) => identity))
+  const counterpart = (line: Line) =>
+    identities.has(line.identity) || !identities.has(masked(line).identity) ? line : masked(line)
+  return [old.map(counterpart), stable]
+}
+
+interface Row {
+  sign: ' ' | '-' | '+'
+  line: Line
+}
+
+/** Lines that only one side has are set aside first. That leaves the library little to search, even in a large CRD. */
+function align(old: Line[], next: Line[]): Row[] {
+  const sharedWith = (lines: Line[], others: Line[]) => {
+    const identities = new Set(others.map(({ identity }) => identity))
+    return lines.flatMap(({ identity }, index) => (identities.has(identity) ? { identity, index } : []))
+  }
+  const [left, right] = [sharedWith(old, next), sharedWith(next, old)]
+  const identitiesOf = (lines: typeof left) => lines.map(({ identity }) => identity)
+  const parts = diffArrays(identitiesOf(left), identitiesOf(right), { maxEditLength: MAX_MOVED_LINES }) ?? []
+
+  const rows: Row[] = []
+  let [inOld, inNext, inLeft, inRight] = [0, 0, 0, 0]
+  const changedUpTo = (oldEnd = old.length, nextEnd = next.length) => {
+    for (const line of old.slice(inOld, oldEnd)) rows.push({ sign: '-', line })
+    for (const line of next.slice(inNext, nextEnd)) rows.push({ sign: '+', line })
+    ;[inOld, inNext] = [oldEnd + 1, nextEnd + 1]
+  }
+  for (const { added, removed, count } of parts) {
+    for (let step = 0; step < count && !added && !removed; step++) {
+      changedUpTo(left[inLeft + step]?.index, right[inRight + step]?.index)
+      rows.push({ sign: ' ', line: next[inNext - 1] as Line })
+    }
+    if (!added) inLeft += count
+    if (!removed) inRight += count
+  }
+  changedUpTo()
+  return rows
+}
+
+/** A hunk is headed by the field that it starts in, because a line number of a build leads nowhere. */
+function hunksOf(rows: Row[]): string {
+  const spans: { section: string; start: number; end: number }[] = []
+  for (const [index, { sign, line }] of rows.entries()) {
+    if (sign === ' ') continue
+    const [start, end] = [Math.max(index - CONTEXT_LINES, 0), index + CONTEXT_LINES + 1]
+    const last = spans.at(-1)
+    if (last && start <= last.end) last.end = end
+    else spans.push({ section: line.section, start, end })
+  }
+  const lines = spans.flatMap(({ section, start, end }) => [
+    ...(section || start > 0 ? [`@@ ${section || '.'} @@`] : []),
+    ...rows.slice(start, end).map(({ sign, line }) => `${sign}${line.text}`),
+  ])
+  return readable(lines.join('\n'))
+}
