@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { standInFor } from '../../src/rehearsal/build/unknown.ts'
-import { differenceOf, secretValuesIn, unstableFields } from '../../src/rehearsal/compare/differences.ts'
+import { differenceOf, secretValuesIn } from '../../src/rehearsal/compare/differences.ts'
 import { times } from '../report/samples.js'
 
 const object = (kind, fields, metadata) => ({
@@ -110,10 +110,15 @@ test('what two renders disagree on is left out, and what changes beside it is no
       file: [...extra, 'port = 80', `seed = ${random}`, `${random}==`, 'end'].join('\n'),
       nested: object('Secret', { stringData: { key: `BEGIN\n${random}\nEND` } }),
     })
-  const builds = (extra) => ({
+  const builds = (extra = []) => ({
     before: render('aaa'),
     after: render('bbb', extra),
-    unstable: unstableFields(render('bbb', extra), render('ccc', extra)),
+    unstable: [
+      ['env', extra.length, 'value'],
+      ['file', extra.length + 1],
+      ['file', extra.length + 2],
+      ['nested', 'stringData', 'key', 1],
+    ],
   })
   expect(differenceOf(builds())).toEqual({ onlyNoise: true })
   expect(changedLines(builds(['debug']))).toEqual(['+- name: debug', '+debug'])

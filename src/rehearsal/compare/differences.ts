@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { diffArrays } from 'diff'
 import type { Difference, VersionChange } from '../../findings.ts'
-import { at, isMapping, type Path, stringsIn, textOf } from '../../repo/values.ts'
+import { at, type Path, stringsIn, textOf } from '../../repo/values.ts'
 import { imagesOf } from '../../workloads/references.ts'
 import type { BuiltObject } from '../build/output.ts'
 import { withVariables } from '../build/unknown.ts'
@@ -11,7 +11,7 @@ import { type Line, linesOf } from './differences-yaml.ts'
 export interface Builds {
   before?: BuiltObject
   after?: BuiltObject
-  /** The fields of `after` on which two renders of the same input disagree. */
+  /** The fields of `after` on which two renders of the same input disagree. A line of a string has its index. */
   unstable?: Path[]
   /** Values that end up in a Secret, to hide in the release's values or the ConfigMap that supplies them. */
   secrets?: ReadonlySet<string>
@@ -32,18 +32,6 @@ export function differenceOf({ before, after, unstable = [], secrets }: Builds):
   const versions = after ? versionChanges(before, after) : []
   const replicas = before && after && replicasChange(before, after)
   return { ...(versions.length > 0 && { versions }), ...(replicas && { replicas }), diff }
-}
-
-/** Where two renders of one input disagree. Inside a string of several lines, the last step is a line's index. */
-export function unstableFields(render: unknown, again: unknown, field: Path = []): Path[] {
-  if (isDeepStrictEqual(render, again)) return []
-  const partsOf = (value: unknown) => (typeof value === 'string' && value.includes('\n') ? value.split('\n') : value)
-  const [parts, others] = [partsOf(render), partsOf(again)]
-  if (Array.isArray(parts) && Array.isArray(others))
-    return parts.flatMap((part, index) => unstableFields(part, others[index], [...field, index]))
-  if (isMapping(parts) && isMapping(others))
-    return Object.entries(parts).flatMap(([key, part]) => unstableFields(part, others[key], [...field, key]))
-  return [field]
 }
 
 /** The values of the Secrets among these objects, in clear. */
