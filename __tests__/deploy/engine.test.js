@@ -1,6 +1,6 @@
 /** Orders of events that a cluster can't be made to show on demand. */
 import { describe, expect, test } from 'vitest'
-import { selector } from '../../src/deploy/selection.ts'
+import { selector } from '../../src/settings/selection.ts'
 import { blocked, failedAt, fluxObject, NEW, OLD, readyAt, runningAt } from '../flux/objects.js'
 import { answered, holding, layer, source, stillLife } from './still-life.js'
 import { EPOCH } from './virtual-flux.js'

@@ -1,6 +1,6 @@
 import { Engine } from '../../src/deploy/engine/index.ts'
-import { selector } from '../../src/deploy/selection.ts'
 import { parseRevision } from '../../src/flux/revision.ts'
+import { selector } from '../../src/settings/selection.ts'
 import { EPOCH, NEW, SOURCE, TOKEN } from './virtual-flux.js'
 
 const ALL = selector({ include: [], exclude: [] })

@@ -1,11 +1,11 @@
 import type { RunContext } from '../context.ts'
 import type { Cluster } from '../kube/cluster.ts'
+import { selector } from '../settings/selection.ts'
 import { diagnose } from './diagnostics.ts'
 import { followFlux } from './follow.ts'
 import { resolveOptions } from './options.ts'
 import { type DeployOutcome, expectedText } from './outcome.ts'
 import { followRollouts } from './rollouts/follow.ts'
-import { selector } from './selection.ts'
 import { WarningEvents } from './warning-events.ts'
 
 /** Waits for the deploy to end. For `prune` alone it only looks, since that needs no more than the layers. */

@@ -2,10 +2,10 @@ import type { RunContext } from '../context.ts'
 import { type ExpectedRevision, parseExpectedRevision } from '../flux/revision.ts'
 import type { Cluster } from '../kube/cluster.ts'
 import { headCommit } from '../repo/git.ts'
+import { type Selector, selector } from '../settings/selection.ts'
 import type { Settings, Workflow } from '../settings/settings.ts'
+import { resolveSource } from '../settings/source.ts'
 import { UsageError } from '../usage-error.ts'
-import { type Selector, selector } from './selection.ts'
-import { resolveSource } from './source.ts'
 
 /** Which deploy is followed, and how patiently. */
 export interface DeployOptions
