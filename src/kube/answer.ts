@@ -8,6 +8,8 @@ export interface Answer {
   status: number
   /** Absent unless the server sent a JSON object. */
   body?: Mapping
+  /** The body of a success that was asked for as text. */
+  text?: string
   /** What the server said about a failure. */
   message: string
   warnings?: string[]
@@ -34,11 +36,13 @@ interface AnswerOptions {
   now: number
   redact(text: string): string
   dryRun?: boolean
+  isText?: boolean
 }
 
 /** Throws a Fault for a response that says nothing lasting. */
-export function answerOf(response: HttpResponse, { now, redact, dryRun }: AnswerOptions): Answer {
+export function answerOf(response: HttpResponse, { now, redact, dryRun, isText }: AnswerOptions): Answer {
   const { status, text, stream, warnings, retryAfter = '' } = response
+  if (isText && status < 300) return { status, text, message: '' }
   const body = parseObject(text)
   if (status < 300) {
     if (!body && !stream && status !== 204) throw new Fault('an answer that is not JSON')

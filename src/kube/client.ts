@@ -14,6 +14,8 @@ export interface Call extends HttpRequest {
   expected?: number[]
   /** Whatever admission makes of it is an answer, and admission may take its time. */
   dryRun?: boolean
+  /** A success need not be JSON. */
+  isText?: boolean
   /** Discovery is incomplete, though successful, on a server that is starting. */
   needsReadyServer?: boolean
   /** Replaces the retry window. */
@@ -133,13 +135,13 @@ export class Client {
     const answer = await this.#send(call, silenceMs, signal)
     const negative = call.needsReadyServer || [401, 403, 404].includes(answer.status)
     if (!negative || !(doubted || this.#mayBeStarting)) return answer
-    await this.#send({ path: '/readyz', accept: '*/*', probe: true }, silenceMs, signal)
+    await this.#send({ path: '/readyz', accept: '*/*', isText: true }, silenceMs, signal)
     this.#mayBeStarting = false
     return this.#send(call, silenceMs, signal)
   }
 
   async #send(
-    request: HttpRequest & { probe?: boolean; dryRun?: boolean },
+    request: HttpRequest & Pick<Call, 'dryRun' | 'isText'>,
     silenceMs: number,
     signal: AbortSignal,
   ): Promise<Answer> {
@@ -148,10 +150,11 @@ export class Client {
       const credential = await credentials.current()
       const response = await transport.send(request, { credential, silenceMs, signal })
       if (response.status === 401 && renewals === 0 && credentials.rejected(credential)) continue
-      return answerOf(request.probe ? { ...response, text: '{}' } : response, {
+      return answerOf(response, {
         now: clock.now(),
         redact: (text) => credentials.redact(text),
         dryRun: request.dryRun,
+        isText: request.isText,
       })
     }
   }

@@ -1,3 +1,4 @@
+/** The cluster as the rest of the program sees it: its objects, its errors and the calls that `connect.ts` provides. */
 import type { V1ManagedFieldsEntry, V1ObjectMeta } from '@kubernetes/client-node'
 import type { ApplyOptions, DryRun } from './dry-run.ts'
 
@@ -39,6 +40,20 @@ export interface Query {
   managedFields?: 'managers' | 'fields'
   /** Asks for metadata alone, so that no Secret's data is ever sent. */
   metadataOnly?: boolean
+}
+
+export interface MirrorQuery extends Query {
+  /** Selects one object, which is polled if the account may get it but not list its kind. */
+  name?: string
+  /** It is listed at first and on each `resync`, and not watched in between. */
+  once?: boolean
+}
+
+export interface LogRequest {
+  container: string
+  /** The run before the present one. */
+  previous: boolean
+  tailLines: number
 }
 
 export interface MirrorHandlers<T> {
@@ -93,8 +108,13 @@ export interface Cluster {
   ): Promise<T | undefined>
   getMetadata(resource: Resource, name: ObjectName): Promise<Metadata | undefined>
   list<T extends KubeObject>(resource: Resource, query?: Query): Promise<T[]>
-  /** Lists, then watches. Resolves after the first `replace`, without waiting for the watch to open. */
-  mirror<T extends KubeObject>(resource: Resource, query: Query, handlers: MirrorHandlers<T>): Promise<Mirror>
+  /**
+   * Lists, then watches. Resolves after the first `replace`, without waiting for the watch to open. Many mirrors of
+   * one kind share their requests and their connection.
+   */
+  mirror<T extends KubeObject>(resource: Resource, query: MirrorQuery, handlers: MirrorHandlers<T>): Promise<Mirror>
+  /** The end of a container's log. It is tried once, and undefined if the kubelet does not give it. */
+  log(pod: ObjectName, request: LogRequest): Promise<string | undefined>
   /** Sets annotations, provided that the object is still at `resourceVersion`. */
   annotate(
     resource: Resource,

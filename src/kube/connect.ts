@@ -1,3 +1,4 @@
+/** Builds a `Cluster` from a kubeconfig, out of the other files of this folder. */
 import { setMaxListeners } from 'node:events'
 import { Client } from './client.ts'
 import { ServerClock } from './clock.ts'
@@ -7,9 +8,10 @@ import { Discovery } from './discovery.ts'
 import { dryRunDelete, dryRunWrite } from './dry-run.ts'
 import { readContext } from './kubeconfig.ts'
 import { limitsOf } from './limits.ts'
-import { WatchedList } from './mirror.ts'
-import { callFor, getObject, listObjects } from './objects.ts'
+import { Mirrors } from './mirror.ts'
+import { callFor, getObject, listObjects, readLog } from './objects.ts'
 import { createAgent } from './proxy.ts'
+import { keysOf } from './selectors.ts'
 import { Transport } from './transport.ts'
 
 interface ConnectOptions {
@@ -41,7 +43,7 @@ export async function connect(options: ConnectOptions): Promise<Cluster> {
   const credentials = new Credentials(context, { clock, limits, signal })
   const client = new Client({ address: server.url.origin, transport, credentials, clock, limits, signal, note })
   const discovery = new Discovery(client)
-  const mirrors = new Set<WatchedList<KubeObject>>()
+  const mirrors = new Map<string, Mirrors>()
   const onQuiet = () => transport.dropIdleConnections()
   let outageAtClose: string | undefined
 
@@ -49,17 +51,17 @@ export async function connect(options: ConnectOptions): Promise<Cluster> {
     if (signal.aborted) return
     outageAtClose = client.outage()
     closed.abort(reason)
-    for (const mirror of mirrors) mirror.stop(reason)
+    for (const ofKind of mirrors.values()) ofKind.close(signal.reason)
     setImmediate(() => agent.destroy())
   }
 
   /** Our own write is a free test of the watches: if it is not echoed, every watch that has been as quiet is reopened. */
   function expectEcho(resource: Resource, name: ObjectName, sentAt: number): void {
     const check = () => {
-      const quiet = [...mirrors].filter((mirror) => mirror.heardAt < sentAt)
-      if (!quiet.some((mirror) => mirror.covers(resource, name))) return
+      const quiet = [...mirrors.values()].flatMap(({ watches }) => [...watches]).filter((it) => it.heardAt < sentAt)
+      if (!quiet.some((watch) => watch.covers(resource, name))) return
       onQuiet()
-      for (const mirror of quiet) mirror.reopen()
+      for (const watch of quiet) watch.reopen()
     }
     setTimeout(check, ECHO_MS).unref()
   }
@@ -90,12 +92,14 @@ export async function connect(options: ConnectOptions): Promise<Cluster> {
       (await listObjects<T>(client, resource, query)).items,
     async mirror(resource, query, handlers) {
       signal.throwIfAborted()
-      const onStop = (): void => void mirrors.delete(mirror)
-      const mirror = new WatchedList<KubeObject>({ client, resource, query, handlers, limits, onQuiet, onStop })
-      mirrors.add(mirror)
-      await mirror.start()
-      return mirror
+      // Only mirrors that want the same parts of an object, and select by the same fields, can share a request.
+      const { metadataOnly, managedFields, fieldSelector, name } = query
+      const key = [resource.group, resource.kind, metadataOnly, managedFields, !name, keysOf(fieldSelector)].join()
+      const ofKind = mirrors.get(key) ?? new Mirrors({ client, discovery, resource, limits, onQuiet })
+      mirrors.set(key, ofKind)
+      return ofKind.add(query, handlers)
     },
+    log: (pod, request) => readLog(client, pod, request),
     annotate: (resource, name, annotations, resourceVersion) =>
       write('PATCH', resource, name, { metadata: { annotations, resourceVersion } }),
     delete: (resource, name, uid) =>

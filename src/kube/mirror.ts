@@ -1,148 +1,262 @@
-import { setTimeout as sleep } from 'node:timers/promises'
-import type { Client } from './client.ts'
-import type { KubeObject, Mirror, MirrorHandlers, ObjectName, Query, Resource } from './cluster.ts'
-import { backoffMs, Fault } from './fault.ts'
-import type { Limits } from './limits.ts'
-import { callFor, listObjects, tidy } from './objects.ts'
-import { readWatch, type WatchEnd, type WatchEvent } from './watch.ts'
+/**
+ * Keeps the mirrors of one kind up to date, each by a list and then a watch. A few mirrors have requests of their own.
+ * More share one list and one watch that cover them all, so connections don't grow with the size of a deploy.
+ */
+import { append } from '../lists.ts'
+import {
+  ApiError,
+  isForbidden,
+  type KubeObject,
+  type Mirror,
+  type MirrorHandlers,
+  type MirrorQuery,
+} from './cluster.ts'
+import type { Discovery } from './discovery.ts'
+import { getObject, type Listing, listObjects } from './objects.ts'
+import { covering, keysOf, matcherOf } from './selectors.ts'
+import { Watch, type WatchEvent, type WatchOptions } from './watch.ts'
 
-interface MirrorOptions<T> {
-  client: Client
-  resource: Resource
-  query: Query
-  handlers: MirrorHandlers<T>
-  limits: Limits
-  /** A watch has been quiet for so long that its connection may be dead. */
-  onQuiet(): void
-  onStop(): void
+const MOST_UNSHARED = 3
+const MOST_LISTS_AT_ONCE = 4
+/** A shared list that finds more than this for each of its mirrors is mostly of other objects, and is given up. */
+const MOST_OBJECTS_EACH = 30
+const POLL_MS = 1000
+
+/** How far apart the mirrors that share a request may be. It narrows when the API server refuses one. */
+type Sharing = 'cluster' | 'namespace' | 'none'
+
+interface Member {
+  query: MirrorQuery
+  handlers: MirrorHandlers<KubeObject>
+  matches(object: KubeObject): boolean
+  /** The objects that it has been given, once it has been listed. */
+  held?: Set<string>
+  /** It has been given every change up to this version. */
+  resourceVersion?: string
+  /** Unset from the start of each list until a watch follows on from that list. */
+  watch?: Watch
+  isListing?: boolean
+  isPolled?: boolean
+  endedBy?: unknown
+  waiters: { resolve(): void; reject(reason: unknown): void }[]
 }
 
-interface Waiter {
-  resolve(): void
-  reject(reason: unknown): void
+const nameOf = ({ metadata }: KubeObject) => `${metadata.namespace}/${metadata.name}`
+
+const isRefusal = (error: unknown) => error instanceof ApiError && error.status !== 401
+
+const narrowerThan = (members: Member[]): Sharing =>
+  members.some(({ query }) => query.namespace !== members[0]?.query.namespace) ? 'namespace' : 'none'
+
+/** Splits members into the groups that share a request. */
+function share(members: Member[], sharing: Sharing): Member[][] {
+  if (sharing === 'none' || members.length <= MOST_UNSHARED) return members.map((member) => [member])
+  const groups = new Map<string | undefined, Member[]>()
+  for (const member of members) append(groups, sharing === 'cluster' ? '' : member.query.namespace, member)
+  return [...groups.values()]
 }
 
-/** A watch that ends sooner than this, with nothing delivered, is reopened after a pause. */
-const SOUND_WATCH_MS = 1000
-/** After so many of those in a row, only a list can show what has changed. */
-const FAILURES_BEFORE_LIST = 4
+export class Mirrors {
+  readonly watches = new Set<Watch>()
+  readonly #options: WatchOptions & { discovery: Discovery }
+  readonly #members = new Set<Member>()
+  /** The members that need a list which has not begun yet. */
+  readonly #queue = new Set<Member>()
+  /** By namespace, why the kind may not be listed there. */
+  readonly #forbidden = new Map<string | undefined, ApiError>()
+  readonly #sharing: Record<'list' | 'watch', Sharing> = { list: 'cluster', watch: 'cluster' }
+  /** A watch that is between two lists remembers how often it has failed. */
+  readonly #lastWatch = new WeakMap<Member, Watch>()
+  #lists = 0
+  #due?: NodeJS.Immediate
 
-/** Keeps handlers up to date with a collection: a list, then watches that each resume where the last ended. */
-export class WatchedList<T extends KubeObject> implements Mirror {
-  /** The `performance.now()` of the last list or event. */
-  heardAt = 0
-  readonly #options: MirrorOptions<T>
-  readonly #stopped = new AbortController()
-  /** Ends the present watch, or the pause before the next. */
-  #turn = new AbortController()
-  #waiters: Waiter[] = []
-  #resourceVersion?: string
-  #listed = false
-  #stale = true
-  #quietMs: number
-
-  constructor(options: MirrorOptions<T>) {
+  constructor(options: WatchOptions & { discovery: Discovery }) {
     this.#options = options
-    this.#quietMs = options.limits.firstQuietMs
   }
 
   /** Resolves after the first list. */
-  start(): Promise<void> {
-    const listed = this.resync()
-    this.#run().catch((error) => {
-      if (this.#stopped.signal.aborted) return
-      this.stop(error)
-      if (this.#listed) this.#options.handlers.fail(error)
-    })
-    return listed
+  async add(asked: MirrorQuery, handlers: MirrorHandlers<KubeObject>): Promise<Mirror> {
+    const query = asked.name ? { ...asked, fieldSelector: `metadata.name=${asked.name}` } : asked
+    const member: Member = { query, handlers, matches: matcherOf(query), waiters: [] }
+    const resync = () =>
+      new Promise<void>((resolve, reject) => {
+        if (!this.#members.has(member)) return reject(member.endedBy)
+        member.waiters.push({ resolve, reject })
+        this.#enqueue(member)
+      })
+    this.#members.add(member)
+    await resync()
+    return { resync, stop: () => this.#remove(member, new Error('The mirror was stopped')) }
   }
 
-  resync(): Promise<void> {
-    const { signal } = this.#stopped
-    if (signal.aborted) return Promise.reject(signal.reason)
-    this.#stale = true
-    this.reopen()
-    return new Promise((resolve, reject) => this.#waiters.push({ resolve, reject }))
+  close(reason: unknown): void {
+    for (const member of this.#members) this.#remove(member, reason)
   }
 
-  reopen(): void {
-    this.#turn.abort()
+  #remove(member: Member, reason: unknown): void {
+    member.endedBy ??= reason
+    this.#members.delete(member)
+    this.#queue.delete(member)
+    this.#unwatch(member)
+    for (const waiter of member.waiters.splice(0)) waiter.reject(reason)
   }
 
-  stop(reason?: unknown): void {
-    this.#stopped.abort(reason)
-    this.#options.onStop()
-    this.reopen()
-    for (const waiter of this.#waiters.splice(0)) waiter.reject(this.#stopped.signal.reason)
-  }
-
-  /** Whether a write to this object is sure to show up here. */
-  covers({ group, kind }: Resource, { namespace, name }: ObjectName): boolean {
-    const { resource, query } = this.#options
-    return (
-      !query.labelSelector &&
-      resource.group === group &&
-      resource.kind === kind &&
-      (!query.namespace || query.namespace === namespace) &&
-      (!query.fieldSelector || query.fieldSelector === `metadata.name=${name}`)
-    )
-  }
-
-  async #run(): Promise<void> {
-    let failures = 0
-    while (!this.#stopped.signal.aborted) {
-      if (this.#stale) {
-        await this.#list()
-        continue
-      }
-      this.#turn = new AbortController()
-      const { signal } = this.#turn
-      const openedAt = performance.now()
-      const { how, retryAfterMs = 0 } = await this.#watch(signal)
-      if (how === 'quiet') {
-        this.#quietMs = Math.min(this.#quietMs * 2, this.#options.limits.longestQuietMs)
-        this.#options.onQuiet()
-      }
-      const sound = (how !== 'lost' && this.heardAt > openedAt) || performance.now() - openedAt > SOUND_WATCH_MS
-      failures = sound || signal.aborted ? 0 : failures + 1
-      if (how === 'lost' || failures >= FAILURES_BEFORE_LIST) this.#stale = true
-      const pauseMs = Math.max(failures && backoffMs(failures), Math.min(retryAfterMs, this.#quietMs))
-      if (pauseMs > 0) await sleep(pauseMs, undefined, { signal }).catch(() => {})
+  #fail(members: Member[], error: unknown): void {
+    for (const member of members.filter((it) => this.#members.has(it))) {
+      this.#remove(member, error)
+      if (member.held) member.handlers.fail(error as Error)
     }
   }
 
-  async #list(): Promise<void> {
-    const { client, resource, query, handlers } = this.#options
-    const { signal } = this.#stopped
-    // Whoever asks while this list is under way needs the next one.
-    const served = this.#waiters.length
-    this.#stale = false
-    const { items, resourceVersion } = await listObjects<T>(client, resource, query, signal)
-    signal.throwIfAborted()
-    this.#resourceVersion = resourceVersion
-    this.heardAt = performance.now()
-    handlers.replace(items)
-    this.#listed = true
-    for (const waiter of this.#waiters.splice(0, served)) waiter.resolve()
-  }
-
-  async #watch(signal: AbortSignal): Promise<WatchEnd> {
-    const { client, resource, query } = this.#options
-    const parameters = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion: this.#resourceVersion }
-    const call = { ...callFor('watch', resource, query, parameters), stream: true, expected: [404, 410], signal }
-    const opened = await client.call(call).catch((error) => {
-      if (!signal.aborted && !(error instanceof Fault)) throw error
+  /** The list waits for the rest of the event loop's turn, so that all who ask in it can share one. */
+  #enqueue(member: Member): void {
+    if (!this.#members.has(member)) return
+    this.#queue.add(member)
+    this.#due ??= setImmediate(() => {
+      this.#due = undefined
+      this.#advance()
     })
-    if (!opened?.stream) return { how: signal.aborted ? 'closed' : 'lost' }
-    return readWatch<T>(opened.stream, { quietMs: this.#quietMs, signal, onEvent: (event) => this.#apply(event) })
   }
 
-  #apply({ type, object }: WatchEvent<T>): void {
-    const { resource, query, handlers, limits } = this.#options
-    this.heardAt = performance.now()
-    this.#quietMs = limits.firstQuietMs
-    this.#resourceVersion = object.metadata.resourceVersion ?? this.#resourceVersion
-    if (type === 'DELETED') handlers.remove(tidy(object, resource, query))
-    else if (type !== 'BOOKMARK') handlers.upsert(tidy(object, resource, query))
+  /** Begins the next lists. Once none is left to begin, the watches follow on from them. */
+  #advance(): void {
+    if (this.#queue.size === 0) this.#watchListed()
+    if (this.#lists >= MOST_LISTS_AT_ONCE) return
+    // Selectors on different labels have no narrow query in common.
+    const byLabels = new Map<string, Member[]>()
+    for (const member of this.#queue) {
+      if (!member.isListing) append(byLabels, keysOf(member.query.labelSelector).sort().join(), member)
+    }
+    const groups = [...byLabels.values()].flatMap((members) => share(members, this.#sharing.list))
+    for (const members of groups.slice(0, MOST_LISTS_AT_ONCE - this.#lists)) void this.#list(members)
   }
+
+  async #list(members: Member[]): Promise<void> {
+    this.#lists++
+    // Whoever asks while this list is under way needs the next one.
+    const served = members.map(({ waiters }) => waiters.length)
+    for (const member of members) {
+      this.#queue.delete(member)
+      this.#unwatch(member)
+      member.isListing = true
+    }
+    try {
+      const listing =
+        members.length === 1 ? await this.#fetchOne(members[0] as Member) : await this.#fetchShared(members)
+      for (const [index, member] of members.entries()) {
+        if (!this.#members.has(member)) continue
+        if (!listing) this.#queue.add(member)
+        else this.#deliverList(member, listing, members.length > 1, served[index] ?? 0)
+      }
+    } catch (error) {
+      this.#fail(members, error)
+    }
+    for (const member of members) member.isListing = false
+    this.#lists--
+    this.#advance()
+  }
+
+  #deliverList(member: Member, { items, resourceVersion }: Listing<KubeObject>, isShared: boolean, served: number) {
+    const own = isShared ? items.filter(member.matches) : items
+    member.held = new Set(own.map(nameOf))
+    member.resourceVersion = resourceVersion
+    member.handlers.replace(own)
+    for (const waiter of member.waiters.splice(0, served)) waiter.resolve()
+    if (member.isPolled && !member.query.once) setTimeout(() => this.#enqueue(member), POLL_MS).unref()
+  }
+
+  /** Undefined if the members must be listed in smaller groups. */
+  async #fetchShared(members: Member[]): Promise<Listing<KubeObject> | undefined> {
+    const query = covering(members.map((member) => member.query))
+    const listing = await this.#fetch(query, members.length * MOST_OBJECTS_EACH).catch((error) => {
+      if (!isRefusal(error)) throw error
+    })
+    if (listing && !listing.isCutShort) return listing
+    if (this.#sharing.list !== 'none') this.#sharing.list = narrowerThan(members)
+    return undefined
+  }
+
+  async #fetchOne(member: Member): Promise<Listing<KubeObject>> {
+    const { name, once, fieldSelector: _, ...query } = member.query
+    const get = async () => {
+      const object = await getObject(this.#options, this.#options.resource, { ...query, name })
+      member.isPolled = true
+      return { items: object ? [object] : [] }
+    }
+    if (name && (once || member.isPolled)) return get()
+    return this.#fetch(member.query).catch((error) => {
+      if (!name || !isForbidden(error)) throw error
+      return get().catch((second) => Promise.reject(isForbidden(second) ? error : second))
+    })
+  }
+
+  async #fetch({ name: _, ...query }: MirrorQuery, most?: number): Promise<Listing<KubeObject>> {
+    const known = this.#forbidden.get(query.namespace)
+    if (known) throw known
+    return listObjects(this.#options.client, this.#options.resource, query, most).catch((error) => {
+      // A role may allow some objects by name, so a refusal of one says nothing of the others.
+      if (isForbidden(error) && !query.fieldSelector?.includes('metadata.name'))
+        this.#forbidden.set(query.namespace, error)
+      throw error
+    })
+  }
+
+  /** Gives a watch to each member that has been listed since the last call. */
+  #watchListed(): void {
+    const wanted = [...this.#members].filter((it) => it.held && !it.isListing && !it.isPolled && !it.query.once)
+    for (const members of share(wanted, this.#sharing.watch)) {
+      const [first] = members as [Member]
+      if (members.every(({ watch }) => watch)) continue
+      for (const member of members) this.#unwatch(member)
+      const last = this.#lastWatch.get(first)
+      const watch = last && !this.watches.has(last) ? last : this.#newWatch()
+      for (const member of members) this.#lastWatch.set(Object.assign(member, { watch }), watch)
+      this.watches.add(watch)
+      const { name: _, ...query }: MirrorQuery = covering(members.map((member) => member.query))
+      const [oldest] = members.map(({ resourceVersion }) => resourceVersion).sort((a, b) => Number(a) - Number(b))
+      watch.follow(query, oldest, members.length > 1)
+    }
+  }
+
+  #newWatch(): Watch {
+    const members = () => [...this.#members].filter((member) => member.watch === watch)
+    const watch: Watch = new Watch({
+      ...this.#options,
+      onEvent: (event) => {
+        for (const member of members()) deliverEvent(member, event, watch.isShared)
+      },
+      onLost: () => {
+        for (const member of members()) this.#enqueue(member)
+      },
+      onError: (error) => {
+        const refused = members()
+        if (!watch.isShared || !isRefusal(error)) return this.#fail(refused, error)
+        this.#sharing.watch = narrowerThan(refused)
+        for (const member of refused) this.#unwatch(member)
+        this.#watchListed()
+      },
+    })
+    return watch
+  }
+
+  #unwatch(member: Member): void {
+    const { watch } = member
+    member.watch = undefined
+    if (!watch) return
+    for (const other of this.#members) if (other.watch === watch) return
+    watch.stop()
+    this.watches.delete(watch)
+  }
+}
+
+/** A shared watch begins at the oldest of its members' lists, and brings objects that are not theirs. */
+function deliverEvent(member: Member, { type, object }: WatchEvent, isShared: boolean): void {
+  const { resourceVersion } = object.metadata
+  if (isShared && Number(resourceVersion) <= Number(member.resourceVersion)) return
+  member.resourceVersion = resourceVersion ?? member.resourceVersion
+  if (type === 'BOOKMARK') return
+  if (type !== 'DELETED' && (!isShared || member.matches(object))) {
+    member.held?.add(nameOf(object))
+    member.handlers.upsert(object)
+  } else if (member.held?.delete(nameOf(object))) member.handlers.remove(object)
 }

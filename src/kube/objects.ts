@@ -1,9 +1,12 @@
+/** Gets and lists objects, and builds the request for any verb. */
 import { refusalOf } from './answer.ts'
 import type { Call, Client } from './client.ts'
-import type { KubeObject, Query, Resource } from './cluster.ts'
+import { isForbidden, type KubeObject, type LogRequest, type ObjectName, type Query, type Resource } from './cluster.ts'
 import type { Discovery } from './discovery.ts'
 
 const PAGE_SIZE = 500
+const LOG_TIME_LIMIT_MS = 3000
+const MOST_LOG_BYTES = 1_000_000
 /** `kubectl apply` keeps a copy of the whole object here, a Secret's data included. */
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 
@@ -12,9 +15,11 @@ interface Address extends Query {
   name?: string
 }
 
-interface Listing<T> {
+export interface Listing<T> {
   items: T[]
   resourceVersion?: string
+  /** There were more than the caller would take, so these are not all. */
+  isCutShort?: boolean
 }
 
 const segment = (text: string) => encodeURIComponent(text).replaceAll('%3A', ':')
@@ -81,14 +86,14 @@ export async function listObjects<T extends KubeObject>(
   client: Client,
   resource: Resource,
   query: Query,
-  signal?: AbortSignal,
+  most = Infinity,
 ): Promise<Listing<T>> {
   let items: T[] = []
-  let limit: string | undefined = String(PAGE_SIZE)
+  let limit: string | undefined = String(Math.min(PAGE_SIZE, most))
   let next: string | undefined
   for (;;) {
     const call = callFor('list', resource, query, { limit, continue: next })
-    const { status, body } = await client.call({ ...call, signal, expected: next ? [410] : [] })
+    const { status, body } = await client.call({ ...call, expected: next ? [410] : [] })
     if (status === 410) {
       // The snapshot has expired. Without pages, the next one cannot.
       items = []
@@ -101,5 +106,27 @@ export async function listObjects<T extends KubeObject>(
     for (const item of page.items ?? []) items.push(tidy(item, resource, query))
     next = page.metadata?.continue
     if (!next) return { items, resourceVersion: page.metadata?.resourceVersion }
+    if (items.length >= most) return { items, isCutShort: true }
+  }
+}
+
+/** The kubelet may be down, or have dropped the log, and neither is worth a retry. Only a refusal by RBAC is an error. */
+export async function readLog(client: Client, pod: ObjectName, request: LogRequest): Promise<string | undefined> {
+  const { namespace = '', name } = pod
+  const { container, previous, tailLines } = request
+  const parameters = { container, previous: `${previous}`, tailLines: `${tailLines}`, limitBytes: `${MOST_LOG_BYTES}` }
+  const call = {
+    path: `/api/v1/namespaces/${segment(namespace)}/pods/${segment(name)}/log?${new URLSearchParams(parameters)}`,
+    accept: '*/*',
+    about: { verb: 'get', resource: 'pods/log', namespace },
+    isText: true,
+    patienceMs: 0,
+    signal: AbortSignal.timeout(LOG_TIME_LIMIT_MS),
+  }
+  try {
+    return (await client.call(call)).text
+  } catch (error) {
+    if (isForbidden(error)) throw error
+    return undefined
   }
 }
