@@ -28,6 +28,9 @@ export function inventoryOf({ status }: Pick<FluxObject, 'status'>): string[] {
   return Array.isArray(inventory) ? [] : (inventory?.entries ?? []).map((entry) => entry.id)
 }
 
+export const objectsOf = (layer: FluxObject | undefined): ObjectRef[] =>
+  layer ? inventoryOf(layer).map(parseInventoryId) : []
+
 /** The inventory's entry for an object. Flux's messages name no API group, so an absent group matches any. */
 export function findInInventory(layer: FluxObject, wanted: ObjectRef): ObjectRef | undefined {
   return inventoryOf(layer)

@@ -1,5 +1,6 @@
+import type { VersionChange } from '../findings.ts'
 import { conditionOf, isReconciling, progressOf } from './conditions.ts'
-import { type Artifact, type FluxObject, referenceId, timeOf } from './objects.ts'
+import { type Artifact, type FluxObject, type HistoryEntry, referenceId, timeOf } from './objects.ts'
 
 /** The object that serves a release's chart: its `chartRef`, or the HelmChart made from its template. */
 export function chartIdOf(release: FluxObject): string | undefined {
@@ -40,8 +41,26 @@ export function hasRetriesLeft(release: FluxObject): boolean {
   // An attempt that stores no release, such as a render error, spends no retry and would be repeated for ever.
   const uncounted = failures - installFailures - upgradeFailures
   // The counts are written after the conditions, so they may be behind until the next step has begun.
-  const countsMayLag = isReconciling(release) && /^Running '(?:install|upgrade)'/.test(progressOf(release))
+  const countsMayLag = isReleasing(release)
   return (countsMayLag || (installing ? installFailures : upgradeFailures) <= retries) && uncounted <= retries
 }
 
 export const lastDeployedAt = (release: FluxObject): number => timeOf(release.status?.history?.[0]?.lastDeployed)
+
+export type Snapshot = HistoryEntry & { version?: number; status?: string; chartName?: string; chartVersion?: string }
+
+/** A release's history, newest first. */
+export const snapshotsOf = (release: FluxObject | undefined): Snapshot[] => release?.status?.history ?? []
+
+/** Helm is applying a release, or waiting for what it applied. */
+export const isReleasing = (release: FluxObject): boolean =>
+  isReconciling(release) && /^Running '(?:install|upgrade)'/.test(progressOf(release))
+
+/** After a rollback the newest snapshot has the old chart again, so the attempt is what tells of the change. */
+export function chartChange(release: FluxObject, previous: Snapshot | undefined): VersionChange[] | undefined {
+  const [latest] = snapshotsOf(release)
+  const name = latest?.chartName ?? release.metadata.name
+  const to = release.status?.lastAttemptedRevision ?? latest?.chartVersion
+  const from = previous?.chartVersion
+  return to && to !== from ? [{ of: 'chart', name, ...(from && { from }), to }] : undefined
+}

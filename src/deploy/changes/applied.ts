@@ -1,0 +1,142 @@
+/** Step 2: what one layer created and changed, and which objects it may have removed. */
+import type { Change, ObjectRef } from '../../findings.ts'
+import { objectsOf } from '../../flux/inventory.ts'
+import { type FluxObject, type KubeEvent, objectId, refOf, sourceIdOf, timeOf } from '../../flux/objects.ts'
+import { holdsData, isMarked, prunes } from '../../flux/ownership.ts'
+import { chartChange } from '../../flux/release.ts'
+import type { Metadata } from '../../kube/cluster.ts'
+import type { ClusterView } from '../../kube/view.ts'
+import { at, textOf } from '../../repo/values.ts'
+import { WORKLOAD_KINDS } from '../../workloads/index.ts'
+import {
+  type Baseline,
+  hasSettled,
+  inventoryTimeOf,
+  kustomizationBaseline,
+  releaseBaseline,
+  type SeenLayer,
+} from './baseline.ts'
+import { COMMON_KINDS, type EventLog, eventLogOf } from './event-log.ts'
+import { createdAt, HOOK, keyOf, type LayerObjects, layerObjects, writtenAt } from './live-objects.ts'
+import type { Period } from './period.ts'
+import type { LayerChanges, Removal } from './results.ts'
+
+/** Flux sends an Event in the background, so it can come after the status. It may also never come. */
+const EVENT_LAG_MS = 250
+/** In a namespace full of Events their list is slow, and the verdict can do without it. */
+const SLOW_LIST_MS = 1500
+
+const UNCHANGED: LayerChanges = { changes: [], toJudge: [], removals: [], gaps: [], refusals: [] }
+
+export function kustomizationChanges(layer: SeenLayer, period: Period, view: ClusterView): LayerChanges {
+  const { id, object, seenAt } = layer
+  const baseline = kustomizationBaseline(layer, period, view)
+  if (!baseline) return UNCHANGED
+  const { since, before, isNew, previousAt } = baseline
+  const isLate = !before && !isNew
+  const held = objectsOf(object)
+  // Without pruning Flux logs nothing, so the objects' labels are all that is left of the old inventory.
+  const live = layerObjects(view, object, held, isLate && !prunes(object) ? WORKLOAD_KINDS : [])
+  const events = view.events<KubeEvent>(refOf(object))
+  const includes = sourceIdOf(object) === period.source ? period.includes : undefined
+  const dating = { since, earliest: Math.min(since, period.earliest), includes }
+  const log = eventLogOf(events.value ?? [], dating, [...held, ...objectsOf(before)])
+
+  // Times are whole seconds. If two deploys share one, and Flux has logged this one's writes, the log decides.
+  const isTied = previousAt >= since
+  const writesSince = isTied && (log.isWhole || log.lines.length > 0) ? since + 1000 : since
+  const result = compare(object, baseline, live, log, writesSince, () => !prunes(object))
+
+  // To force an apply, Flux deletes the object, and logs only that it created it.
+  const mayBeForced = ({ action, object: ref }: Change) =>
+    action === 'created' &&
+    holdsData(ref) &&
+    (at(object.spec, 'force') || isMarked(live.found.get(keyOf(ref))?.metadata ?? object.metadata, 'force', 'enabled'))
+  if (isLate && (!log.isWhole || !prunes(object) || result.changes.some(mayBeForced))) {
+    result.gaps.push({ reason: 'removals-unknown', layer: id })
+  }
+  const needsEvents = isLate || isTied || live.unread.size > 0
+  const mayStillCome =
+    needsEvents && !log.hasEnded && !view.isPast(seenAt + (events.loading ? SLOW_LIST_MS : EVENT_LAG_MS))
+  return mayStillCome ? { ...result, toJudge: [], pending: true } : result
+}
+
+/** Helm logs no objects, so a release has only its inventory and its objects to go by. */
+export function releaseChanges(layer: SeenLayer, period: Period, view: ClusterView): LayerChanges {
+  const { id, object } = layer
+  const baseline = releaseBaseline(layer, period, view)
+  if (!baseline) return UNCHANGED
+  const { since, before, isNew, previous, previousAt } = baseline
+  const isLate = !isNew && (!before || inventoryTimeOf(before) === undefined)
+
+  // The inventory came with Flux 2.8. It is written when a release ends, and lacks whatever Helm failed to delete.
+  const lacksInventory = hasSettled(object) && !object.status?.inventory
+  const namespace = textOf(at(object.spec, 'targetNamespace')) ?? object.metadata.namespace
+  const nearby = [...WORKLOAD_KINDS, { group: '', kind: 'PersistentVolumeClaim' }].map((it) => ({ ...it, namespace }))
+  const guesses = lacksInventory ? COMMON_KINDS : isLate || !hasSettled(object) ? nearby : []
+  const live = layerObjects(view, object, objectsOf(object), guesses)
+  const wasInLastRelease = (metadata: Metadata) => writtenAt(metadata, object.kind) >= previousAt
+  const result = compare(object, baseline, live, { lines: [], isWhole: false }, since, wasInLastRelease)
+
+  const versions = chartChange(object, previous)
+  result.changes.unshift({ action: isNew ? 'created' : 'changed', object: refOf(object), layer: id, versions })
+  if (isLate) result.gaps.push({ reason: 'removals-unknown', layer: id })
+  if (lacksInventory && !isNew) result.gaps.push({ reason: 'edits-unread', layer: id, kinds: ['uncommon kinds'] })
+  return result
+}
+
+/**
+ * Sets the live objects beside the inventories, old and new, and beside the log. Where the old inventory is unknown,
+ * `wasDropped` says whether this deploy may have dropped an object that is labelled, and not in the new one.
+ */
+function compare(
+  layer: FluxObject,
+  { since, before, isNew }: Baseline,
+  live: LayerObjects,
+  log: Pick<EventLog, 'lines' | 'isWhole'>,
+  writesSince: number,
+  wasDropped: (metadata: Metadata) => boolean,
+): LayerChanges {
+  const id = objectId(layer)
+  const [held, heldBefore] = [objectsOf(layer), objectsOf(before)]
+  const [heldKeys, oldKeys] = [new Set(held.map(keyOf)), new Set(heldBefore.map(keyOf))]
+  const existedAt = before && inventoryTimeOf(before)
+  const changes = new Map<string, Change>()
+  const removals = new Map<string, Removal>()
+  const mayBeRemoved = (object: ObjectRef, known: Partial<Removal> = { existedAt: since - 1 }) =>
+    removals.set(keyOf(object), { object, layer, ...known })
+  const wasApplied = (object: ObjectRef, action: Change['action']) =>
+    changes.has(keyOf(object)) ||
+    changes.set(keyOf(object), { action, object, layer: id, notConfirmed: live.unread.get(object.kind) })
+
+  for (const object of heldBefore) if (!heldKeys.has(keyOf(object))) mayBeRemoved(object, { existedAt })
+  const mayHaveStrays = !before && layer.status?.inventory && hasSettled(layer)
+  for (const [key, { object, metadata }] of live.found) {
+    const isOld = createdAt(metadata) < since || (oldKeys.has(key) && createdAt(metadata) <= (existedAt ?? 0))
+    const isWritten = !metadata.deletionTimestamp && writtenAt(metadata, layer.kind) >= writesSince
+    const isStray = mayHaveStrays && !heldKeys.has(key) && !metadata.deletionTimestamp && wasDropped(metadata)
+    if (isWritten) wasApplied(object, isOld ? 'changed' : oldKeys.has(key) && existedAt ? 'recreated' : 'created')
+    else if (isOld && !metadata.annotations?.[HOOK] && (isStray || timeOf(metadata.deletionTimestamp) >= since)) {
+      mayBeRemoved(object)
+    }
+  }
+  for (const { object, action } of log.lines) {
+    if (action === 'deleted' || action === 'skipped') mayBeRemoved(object, { logged: action, existedAt: since - 1 })
+    else wasApplied(object, action === 'configured' ? 'changed' : oldKeys.has(keyOf(object)) ? 'recreated' : 'created')
+  }
+  // What is new in the inventory was created, even if it can't be read or, like a Job, has been cleaned up since.
+  const added = before || isNew ? held.filter((object) => !oldKeys.has(keyOf(object))) : []
+  for (const object of added) if (live.unread.has(object.kind) || object.kind === 'Job') wasApplied(object, 'created')
+
+  const result = {
+    changes: [...changes.values()],
+    removals: [...removals.values()],
+    refusals: live.refusals,
+    since,
+    before,
+  }
+  if (layer.spec?.kubeConfig) return { ...result, toJudge: [], gaps: [{ reason: 'other-cluster', layer: id }] }
+  const kinds = log.isWhole || isNew ? [] : [...live.unread.keys()]
+  const toJudge = result.changes.map(({ object }) => object)
+  return { ...result, toJudge, gaps: kinds.length > 0 ? [{ reason: 'edits-unread', layer: id, kinds }] : [] }
+}

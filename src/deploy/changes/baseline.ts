@@ -1,0 +1,122 @@
+/** Step 1: a layer's status says whether the deploy may have changed its objects, and what the layer was before. */
+import { conditionOf } from '../../flux/conditions.ts'
+import { type FluxObject, type KubeEvent, lastSeenAt, sourceIdOf, timeOf } from '../../flux/objects.ts'
+import { endedLongWait, read } from '../../flux/reading.ts'
+import { isReleasing, type Snapshot, snapshotsOf } from '../../flux/release.ts'
+import type { ClusterView } from '../../kube/view.ts'
+import type { Period } from './period.ts'
+
+/** A layer that is still at work after this long is waiting for something that it has applied. */
+const BRIEF_PASS_MS = 500
+
+/** A judged Kustomization or HelmRelease. */
+export interface SeenLayer {
+  id: string
+  object: FluxObject
+  firstSeen: FluxObject
+  /** The gate saw `firstSeen` before the source served the change. */
+  seenBeforeDeploy: boolean
+  /** When the layer was first seen in its present phase, by the cluster's clock. */
+  seenAt: number
+}
+
+export interface Baseline {
+  /** What Flux wrote in or after this second is the deploy's doing. */
+  since: number
+  /** The layer before the deploy, if the gate was there in time and the layer had an inventory. */
+  before?: FluxObject
+  /** The deploy created the layer, so it held nothing before. */
+  isNew: boolean
+  /** When Flux last worked on an earlier deploy, or 0 if that is not known. */
+  previousAt: number
+}
+
+const readyChangedAt = (layer?: FluxObject) => (layer && timeOf(conditionOf(layer, 'Ready')?.lastTransitionTime)) || 0
+
+/** Undefined if the deploy has not reached the layer, or has brought it the manifests that it already had. */
+export function kustomizationBaseline(layer: SeenLayer, period: Period, view: ClusterView): Baseline | undefined {
+  const { object, firstSeen, seenAt } = layer
+  // The revision of a generated artifact says nothing of the commit.
+  const isOnSource = sourceIdOf(object) === period.source
+  const isOwn = (revision?: string) => (isOnSource ? period.includes(revision) : revision !== undefined)
+  const wasUntouched = isOnSource
+    ? !period.includes(firstSeen.status?.lastAttemptedRevision)
+    : layer.seenBeforeDeploy || (read(firstSeen).phase === 'ready' && readyChangedAt(firstSeen) < period.since)
+  const before = wasUntouched && firstSeen.status?.inventory ? firstSeen : undefined
+
+  // The history has an entry for each set of manifests and outcome, with the last revision that led to it.
+  const [latest, ...older] = object.status?.history ?? []
+  const previous = older.find(({ digest }) => digest !== latest?.digest)
+  const previousEnd = timeOf(previous?.lastReconciled) || 0
+  const replacesParent = isOnSource && period.follows(previous?.metadata?.revision)
+  // A revert takes an old entry up again, so the time of its first pass says nothing.
+  const mayBeRecent =
+    timeOf(latest?.firstReconciled) >= period.earliest || previousEnd > timeOf(latest?.firstReconciled)
+  const isRecordedChange =
+    isOwn(latest?.metadata?.revision) &&
+    (before
+      ? appliedDigestOf(before) !== latest?.digest || previousEnd > readyChangedAt(before)
+      : replacesParent || mayBeRecent || wasCanceled(object, period, view))
+
+  // A pass enters the history only when it ends, and the history came with Flux 2.7.
+  const { phase, applied, ...reading } = read(object)
+  const hasWritten = applied || ('failure' in reading && reading.failure.reason === 'ReconciliationFailed')
+  const mayBeUnrecorded =
+    phase === 'running' ? applied && view.isPast(seenAt + BRIEF_PASS_MS) : phase !== 'ready' || !latest
+  if (!isRecordedChange && !(hasWritten && mayBeUnrecorded && isOwn(object.status?.lastAttemptedRevision))) return
+
+  // After a restart, source-controller dates its artifact anew. The history still knows when the parent commit ended.
+  const beganAt = replacesParent && isRecordedChange ? Math.max(period.committedAt ?? 0, previousEnd + 1000) : Infinity
+  const since = Math.min(period.since, beganAt)
+  const isNew = !before && !previous && timeOf(object.metadata.creationTimestamp) >= since
+  return { since, before, isNew, previousAt: Math.max(readyChangedAt(before), previousEnd) }
+}
+
+/** The manifests that a layer has applied in full. Undefined if its last pass failed midway, or has not ended. */
+function appliedDigestOf({ status }: FluxObject): string | undefined {
+  const [pass] = status?.history ?? []
+  const isLastPass = pass?.metadata?.revision === status?.lastAttemptedRevision
+  return isLastPass && pass?.lastReconciledStatus !== 'ReconciliationFailed' ? pass?.digest : undefined
+}
+
+/** A pass whose health check was cancelled leaves no history, so only an Event shows that the deploy may revert it. */
+function wasCanceled({ spec, metadata }: FluxObject, { since }: Period, view: ClusterView): boolean {
+  if (!spec?.wait && !spec?.healthChecks?.length) return false
+  const fieldSelector = 'involvedObject.kind=Kustomization,reason=HealthCheckCanceled'
+  const { value: events = [] } = view.list<KubeEvent>({ group: '', kind: 'Event', fieldSelector, once: true })
+  return events.some((event) => event.involvedObject.uid === metadata.uid && lastSeenAt(event) >= since)
+}
+
+/** Undefined if the deploy has made no release. `previous` is the last release before it that did not fail. */
+export function releaseBaseline(
+  { object, firstSeen, seenBeforeDeploy, seenAt }: SeenLayer,
+  { since }: Period,
+  view: ClusterView,
+): (Baseline & { previous?: Snapshot }) | undefined {
+  const seenBefore = seenBeforeDeploy ? snapshotsOf(firstSeen).map(({ digest }) => digest) : []
+  const isOwn = ({ digest, lastDeployed }: Snapshot) => timeOf(lastDeployed) >= since && !seenBefore.includes(digest)
+  if (!snapshotsOf(object).some(isOwn) && !(isReleasing(object) && view.isPast(seenAt + BRIEF_PASS_MS))) return
+
+  const earlier = [...snapshotsOf(object), ...snapshotsOf(firstSeen)].filter((it) => !isOwn(it))
+  const before = firstSeen.status?.inventory && !snapshotsOf(firstSeen).some(isOwn) ? firstSeen : undefined
+  const isNew = earlier.length === 0 && timeOf(object.metadata.creationTimestamp) >= since
+  const previous = earlier.find(({ status }) => status !== 'failed')
+  return { since, before, isNew, previous, previousAt: timeOf(earlier[0]?.lastDeployed) || 0 }
+}
+
+/** Whether the inventory is that of a pass or release that succeeded, and that nothing is about to replace. */
+export function hasSettled(layer: FluxObject): boolean {
+  const { lastAppliedRevision, lastAttemptedRevision } = layer.status ?? {}
+  if (read(layer).phase === 'failed' || layer.metadata.deletionTimestamp) return false
+  if (layer.kind === 'HelmRelease') return !isReleasing(layer) && snapshotsOf(layer)[0]?.status === 'deployed'
+  return lastAppliedRevision !== undefined && lastAppliedRevision === lastAttemptedRevision
+}
+
+/** When the objects of an inventory are known to have existed. A failed release can list some that Helm never created. */
+export function inventoryTimeOf(layer: FluxObject): number | undefined {
+  const [latest, ...earlier] = snapshotsOf(layer)
+  const reading = read(layer)
+  const appliedAll = reading.phase === 'failed' && endedLongWait(reading.failure)
+  const hasRun = latest?.status === 'deployed' || (appliedAll && earlier.some(({ status }) => status !== 'failed'))
+  return layer.kind === 'HelmRelease' && !hasRun ? undefined : readyChangedAt(layer)
+}

@@ -1,0 +1,67 @@
+/**
+ * What kustomize-controller's Events say that it did, in lines such as `Deployment/shop/web configured`. They add what
+ * a look can't show: deletes from before the gate started, and edits of kinds that it may not read.
+ */
+import { idOf, type ObjectRef } from '../../findings.ts'
+import { FLUX_GROUPS, type KubeEvent, lastSeenAt, revisionsOf } from '../../flux/objects.ts'
+import { DATA_KINDS } from '../../flux/ownership.ts'
+import { ROUTING_KINDS, WORKLOAD_KINDS } from '../../workloads/index.ts'
+import type { Period } from './period.ts'
+
+export interface EventLog {
+  lines: { object: ObjectRef; action: 'created' | 'configured' | 'deleted' | 'skipped' }[]
+  /** A pass has logged its end, so no more of its Events are on their way. */
+  hasEnded: boolean
+  /** Flux dropped or overwrote none of the deploy's Events. */
+  isWhole: boolean
+}
+
+/** The kinds that most layers hold. */
+export const COMMON_KINDS = [
+  ...WORKLOAD_KINDS,
+  ...ROUTING_KINDS,
+  ...DATA_KINDS,
+  ...['ConfigMap', 'Secret', 'Service', 'ServiceAccount'].map((kind) => ({ group: '', kind })),
+  { group: 'batch', kind: 'CronJob' },
+  { group: 'networking.k8s.io', kind: 'Ingress' },
+]
+const FLUX_KINDS = Object.entries(FLUX_GROUPS).map(([kind, group]) => ({ group, kind }))
+
+const CLOCK_SKEW_MS = 2000
+/** After 25 Events, Flux sends one every five minutes. So an end that is logged this promptly shows that it drops none. */
+const PROMPT_MS = 5000
+/** From the tenth different message on, each overwrites the last in one Event, which bears no revision. */
+const COMBINED = '(combined from similar events): '
+const LINE = /^([A-Z]\w{0,62})\/(?:([a-z\d-]{1,63})\/)?(\S{1,253}) (created|configured|deleted|skipped)$/gm
+
+/** Without `includes`, Events are told apart by time alone. A line names no API group, so `inventory` supplies it. */
+export function eventLogOf(
+  events: KubeEvent[],
+  { since, earliest, includes }: Pick<Period, 'since' | 'earliest'> & Partial<Pick<Period, 'includes'>>,
+  inventory: ObjectRef[],
+): EventLog {
+  const own = events.filter((event) => {
+    const revisions = includes ? revisionsOf(event).filter(Boolean) : []
+    if (includes && revisions.some(includes)) return lastSeenAt(event) >= earliest - CLOCK_SKEW_MS
+    // An Event that repeats keeps the revision of its first occurrence.
+    return lastSeenAt(event) >= since && (revisions.length === 0 || (event.count ?? 1) > 1)
+  })
+  const groupByKind = new Map([...FLUX_KINDS, ...COMMON_KINDS, ...inventory].map((it) => [it.kind, it.group]))
+  const groupById = new Map(inventory.toReversed().map((it) => [idOf(it), it.group]))
+  const lines = own.flatMap(({ message = '' }) =>
+    [...message.replace(COMBINED, '').matchAll(LINE)].map(([, kind = '', namespace, name = '', action]) => {
+      const group = groupById.get(idOf({ kind, namespace, name })) ?? groupByKind.get(kind)
+      return { object: { group, kind, namespace, name }, action } as EventLog['lines'][number]
+    }),
+  )
+
+  const steps = own.filter(({ reason }) => reason === 'Progressing')
+  const ends = own.filter(({ reason }) => reason === 'ReconciliationSucceeded').map(lastSeenAt)
+  const lastStepAt = Math.max(since, ...steps.map(lastSeenAt))
+  const isOverwritten = steps.some(({ message }) => message?.startsWith(COMBINED))
+  return {
+    lines,
+    hasEnded: ends.length > 0 || own.some(({ type }) => type === 'Warning'),
+    isWhole: !isOverwritten && ends.some((end) => end >= lastStepAt && end <= lastStepAt + PROMPT_MS),
+  }
+}

@@ -1,0 +1,86 @@
+/** Looks at the metadata of a layer's objects: whether they exist, how old they are, and when Flux last wrote them. */
+import { idOf, type ObjectRef } from '../../findings.ts'
+import { FLUX_GROUPS, type FluxObject, objectId, timeOf } from '../../flux/objects.ts'
+import { type ApplierKind, applierIdOf, FIELD_MANAGERS } from '../../flux/ownership.ts'
+import { isReleasing } from '../../flux/release.ts'
+import type { ApiError, Metadata } from '../../kube/cluster.ts'
+import type { ClusterView, Seen } from '../../kube/view.ts'
+import { append } from '../../lists.ts'
+import { ruleOf } from '../../workloads/index.ts'
+
+export type Kind = Omit<ObjectRef, 'name'>
+
+export interface LayerObjects {
+  /** The objects that the layer applied last, by `keyOf`. */
+  found: Map<string, { object: ObjectRef; metadata: Metadata }>
+  /** The kinds of its inventory that could not be read, and why. */
+  unread: Map<string, string>
+  refusals: ApiError[]
+}
+
+/** Unlike `idOf`, this tells kinds of one name apart. */
+export const keyOf = (object: ObjectRef): string => `${object.group}/${idOf(object)}`
+
+export const createdAt = ({ creationTimestamp }: Metadata): number => timeOf(creationTimestamp)
+
+const writesOf = ({ managedFields = [] }: Metadata, applier: string) =>
+  managedFields.filter(({ manager, subresource }) => !subresource && manager === FIELD_MANAGERS[applier as ApplierKind])
+
+/** When a Kustomization, or a HelmRelease, last changed the object. A pass that changes nothing leaves the time alone. */
+export const writtenAt = (metadata: Metadata, applier: string): number =>
+  Math.max(createdAt(metadata), ...writesOf(metadata, applier).map(({ time }) => timeOf(time) || 0))
+
+/** An operator may copy Flux's labels to what it makes, so the layer must also be among the object's writers. */
+export const isAppliedBy = (metadata: Metadata, layer: FluxObject): boolean =>
+  applierIdOf(metadata, layer.kind as ApplierKind) === objectId(layer) &&
+  (!metadata.managedFields || writesOf(metadata, layer.kind).length > 0)
+
+/** Makes a read, unless the kind is out of reach. `unread` says why there is no answer. */
+function attempt<T>({ group, kind }: Kind, layer: FluxObject, read: () => Seen<T>): Seen<T> & { unread?: string } {
+  if (layer.spec?.kubeConfig) return { unread: 'it is in another cluster' }
+  if (kind === 'Secret' && !group) return { unread: 'the gate reads no Secrets' }
+  if (group === undefined) return { unread: "Flux's Event does not name its API group" }
+  const seen = read()
+  if (seen.refusal) return { ...seen, unread: `the gate may not read ${seen.refusal.request.resource}` }
+  return seen.loading ? { unread: 'the run ended before it was read' } : seen
+}
+
+/** With neither `metadata` nor `unread`, the object does not exist. */
+export function lookUp(
+  view: ClusterView,
+  object: ObjectRef,
+  layer: FluxObject,
+): { metadata?: Metadata; unread?: string } {
+  const { value, unread } = attempt(object, layer, () => view.get(object, { metadataOnly: true, once: true }))
+  return { metadata: value?.metadata, unread }
+}
+
+/** Lists each kind of an inventory by the layer's labels. `guesses` are further kinds, which the layer may not have. */
+export function layerObjects(view: ClusterView, layer: FluxObject, held: ObjectRef[], guesses: Kind[]): LayerObjects {
+  const result: LayerObjects = { found: new Map(), unread: new Map(), refusals: [] }
+  const prefix = FLUX_GROUPS[layer.kind]
+  const labelSelector = `${prefix}/name=${layer.metadata.name},${prefix}/namespace=${layer.metadata.namespace}`
+  const byKind = new Map<string, [Kind, ...Kind[]]>()
+  for (const each of [...held, ...guesses]) append(byKind, `${each.group}/${each.kind}`, each)
+
+  for (const all of byKind.values()) {
+    const { group = '', kind } = all[0]
+    const known = all.filter((it): it is ObjectRef => 'name' in it)
+    const namespace = known.every((it) => it.namespace === all[0].namespace) ? all[0].namespace : undefined
+    const options = { metadataOnly: true, once: !isReleasing(layer), isGuess: known.length === 0 }
+    const list = attempt(all[0], layer, () => view.list({ group, kind, namespace, labelSelector, ...options }))
+    // For a custom kind, an account may have only `get`.
+    const canGet = list.refusal && known[0] && ruleOf(all[0])?.optional && !lookUp(view, known[0], layer).unread
+    if (list.refusal) result.refusals.push(list.refusal)
+    if (list.unread && known[0] && !canGet) result.unread.set(kind, list.unread)
+    for (const { metadata } of canGet ? known.map((it) => lookUp(view, it, layer)) : (list.value ?? [])) {
+      // A chart's tests are Helm's to judge.
+      if (!metadata || !isAppliedBy(metadata, layer) || /\btest/.test(metadata.annotations?.[HOOK] ?? '')) continue
+      const object = { group, kind, namespace: metadata.namespace, name: metadata.name }
+      result.found.set(keyOf(object), { object, metadata })
+    }
+  }
+  return result
+}
+
+export const HOOK = 'helm.sh/hook'
