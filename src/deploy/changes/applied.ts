@@ -4,7 +4,6 @@ import { objectsOf } from '../../flux/inventory.ts'
 import { type FluxObject, type KubeEvent, objectId, refOf, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import { holdsData, isMarked, prunes } from '../../flux/ownership.ts'
 import { chartChange } from '../../flux/release.ts'
-import type { Metadata } from '../../kube/cluster.ts'
 import type { ClusterView } from '../../kube/view.ts'
 import { at, textOf } from '../../repo/values.ts'
 import { WORKLOAD_KINDS } from '../../workloads/index.ts'
@@ -32,20 +31,22 @@ export function kustomizationChanges(layer: SeenLayer, period: Period, view: Clu
   const { id, object, seenAt } = layer
   const baseline = kustomizationBaseline(layer, period, view)
   if (!baseline) return UNCHANGED
-  const { since, before, isNew, previousAt } = baseline
+  const { since, until = Infinity, before, isNew, previousAt } = baseline
   const isLate = !before && !isNew
   const held = objectsOf(object)
   // Without pruning Flux logs nothing, so the objects' labels are all that is left of the old inventory.
   const live = layerObjects(view, object, held, isLate && !prunes(object) ? WORKLOAD_KINDS : [])
   const events = view.events<KubeEvent>(refOf(object))
   const includes = sourceIdOf(object) === period.source ? period.includes : undefined
-  const dating = { since, earliest: Math.min(since, period.earliest), includes }
+  const dating = { since, until, earliest: Math.min(since, period.earliest), includes }
   const log = eventLogOf(events.value ?? [], dating, [...held, ...objectsOf(before)])
 
-  // Times are whole seconds. If two deploys share one, and Flux has logged this one's writes, the log decides.
+  // A write in a second that two deploys share, or a later one, may not be this deploy's. The log decides, if it can.
   const isTied = previousAt >= since
-  const writesSince = isTied && (log.isWhole || log.lines.length > 0) ? since + 1000 : since
-  const result = compare(object, baseline, live, log, writesSince, () => !prunes(object))
+  const logDecides = log.isWhole || log.lines.length > 0
+  const isDoubtful = (time: number) => (isTied && time === since) || time > until
+  const isOwnWrite = (time: number) => time >= since && !(logDecides && isDoubtful(time))
+  const result = compare(object, baseline, live, log, { isOwnWrite, wasDropped: () => !prunes(object) })
 
   // To force an apply, Flux deletes the object, and logs only that it created it.
   const mayBeForced = ({ action, object: ref }: Change) =>
@@ -75,8 +76,16 @@ export function releaseChanges(layer: SeenLayer, period: Period, view: ClusterVi
   const nearby = [...WORKLOAD_KINDS, { group: '', kind: 'PersistentVolumeClaim' }].map((it) => ({ ...it, namespace }))
   const guesses = lacksInventory ? COMMON_KINDS : isLate || !hasSettled(object) ? nearby : []
   const live = layerObjects(view, object, objectsOf(object), guesses)
-  const wasInLastRelease = (metadata: Metadata) => writtenAt(metadata, object.kind) >= previousAt
-  const result = compare(object, baseline, live, { lines: [], isWhole: false }, since, wasInLastRelease)
+  const result = compare(
+    object,
+    baseline,
+    live,
+    { lines: [], isWhole: false },
+    {
+      isOwnWrite: (time) => time >= since,
+      wasDropped: (time) => time >= previousAt,
+    },
+  )
 
   const versions = chartChange(object, previous)
   result.changes.unshift({ action: isNew ? 'created' : 'changed', object: refOf(object), layer: id, versions })
@@ -85,17 +94,20 @@ export function releaseChanges(layer: SeenLayer, period: Period, view: ClusterVi
   return result
 }
 
-/**
- * Sets the live objects beside the inventories, old and new, and beside the log. Where the old inventory is unknown,
- * `wasDropped` says whether this deploy may have dropped an object that is labelled, and not in the new one.
- */
+/** What the time of Flux's last write says of an object. */
+interface WriteRules {
+  isOwnWrite(time: number): boolean
+  /** Whether this deploy may have dropped an object that is in no inventory, where the old inventory is unknown. */
+  wasDropped(time: number): boolean
+}
+
+/** Sets the live objects beside the inventories, old and new, and beside the log. */
 function compare(
   layer: FluxObject,
   { since, before, isNew }: Baseline,
   live: LayerObjects,
   log: Pick<EventLog, 'lines' | 'isWhole'>,
-  writesSince: number,
-  wasDropped: (metadata: Metadata) => boolean,
+  { isOwnWrite, wasDropped }: WriteRules,
 ): LayerChanges {
   const id = objectId(layer)
   const [held, heldBefore] = [objectsOf(layer), objectsOf(before)]
@@ -113,8 +125,9 @@ function compare(
   const mayHaveStrays = !before && layer.status?.inventory && hasSettled(layer)
   for (const [key, { object, metadata }] of live.found) {
     const isOld = createdAt(metadata) < since || (oldKeys.has(key) && createdAt(metadata) <= (existedAt ?? 0))
-    const isWritten = !metadata.deletionTimestamp && writtenAt(metadata, layer.kind) >= writesSince
-    const isStray = mayHaveStrays && !heldKeys.has(key) && !metadata.deletionTimestamp && wasDropped(metadata)
+    const time = writtenAt(metadata, layer.kind)
+    const isWritten = !metadata.deletionTimestamp && isOwnWrite(time)
+    const isStray = mayHaveStrays && !heldKeys.has(key) && !metadata.deletionTimestamp && wasDropped(time)
     if (isWritten) wasApplied(object, isOld ? 'changed' : oldKeys.has(key) && existedAt ? 'recreated' : 'created')
     else if (isOld && !metadata.annotations?.[HOOK] && (isStray || timeOf(metadata.deletionTimestamp) >= since)) {
       mayBeRemoved(object)

@@ -23,6 +23,8 @@ export interface SeenLayer {
 export interface Baseline {
   /** What Flux wrote in or after this second is the deploy's doing. */
   since: number
+  /** By then a Kustomization had applied its new manifests. What it wrote later corrected drift. */
+  until?: number
   /** The layer before the deploy, if the gate was there in time and the layer had an inventory. */
   before?: FluxObject
   /** The deploy created the layer, so it held nothing before. */
@@ -35,7 +37,7 @@ const readyChangedAt = (layer?: FluxObject) => (layer && timeOf(conditionOf(laye
 
 /** Undefined if the deploy has not reached the layer, or has brought it the manifests that it already had. */
 export function kustomizationBaseline(layer: SeenLayer, period: Period, view: ClusterView): Baseline | undefined {
-  const { object, firstSeen, seenAt } = layer
+  const { object, firstSeen } = layer
   // The revision of a generated artifact says nothing of the commit.
   const isOnSource = sourceIdOf(object) === period.source
   const isOwn = (revision?: string) => (isOnSource ? period.includes(revision) : revision !== undefined)
@@ -50,26 +52,29 @@ export function kustomizationBaseline(layer: SeenLayer, period: Period, view: Cl
   const previousEnd = timeOf(previous?.lastReconciled) || 0
   const replacesParent = isOnSource && period.follows(previous?.metadata?.revision)
   // A revert takes an old entry up again, so the time of its first pass says nothing.
-  const mayBeRecent =
-    timeOf(latest?.firstReconciled) >= period.earliest || previousEnd > timeOf(latest?.firstReconciled)
+  const firstEnd = previousEnd > timeOf(latest?.firstReconciled) ? Infinity : timeOf(latest?.firstReconciled)
   const isRecordedChange =
     isOwn(latest?.metadata?.revision) &&
     (before
       ? appliedDigestOf(before) !== latest?.digest || previousEnd > readyChangedAt(before)
-      : replacesParent || mayBeRecent || wasCanceled(object, period, view))
-
-  // A pass enters the history only when it ends, and the history came with Flux 2.7.
-  const { phase, applied, ...reading } = read(object)
-  const hasWritten = applied || ('failure' in reading && reading.failure.reason === 'ReconciliationFailed')
-  const mayBeUnrecorded =
-    phase === 'running' ? applied && view.isPast(seenAt + BRIEF_PASS_MS) : phase !== 'ready' || !latest
-  if (!isRecordedChange && !(hasWritten && mayBeUnrecorded && isOwn(object.status?.lastAttemptedRevision))) return
+      : replacesParent || firstEnd >= period.earliest || wasCanceled(object, period, view))
+  const mayBeUnrecorded = isOwn(object.status?.lastAttemptedRevision) && hasUnrecordedPass(layer, view)
+  if (!isRecordedChange && !mayBeUnrecorded) return undefined
 
   // After a restart, source-controller dates its artifact anew. The history still knows when the parent commit ended.
   const beganAt = replacesParent && isRecordedChange ? Math.max(period.committedAt ?? 0, previousEnd + 1000) : Infinity
   const since = Math.min(period.since, beganAt)
+  const until = !mayBeUnrecorded && firstEnd >= since ? firstEnd + 1000 : Infinity
   const isNew = !before && !previous && timeOf(object.metadata.creationTimestamp) >= since
-  return { since, before, isNew, previousAt: Math.max(readyChangedAt(before), previousEnd) }
+  return { since, until, before, isNew, previousAt: Math.max(readyChangedAt(before), previousEnd) }
+}
+
+/** A pass enters the history only after it has ended, and the history came with Flux 2.7. */
+function hasUnrecordedPass({ object, seenAt }: SeenLayer, view: ClusterView): boolean {
+  const reading = read(object)
+  if (reading.phase === 'failed') return reading.applied || reading.failure.reason === 'ReconciliationFailed'
+  if (reading.phase === 'ready') return !object.status?.history
+  return reading.applied === true && view.isPast(seenAt + BRIEF_PASS_MS)
 }
 
 /** The manifests that a layer has applied in full. Undefined if its last pass failed midway, or has not ended. */

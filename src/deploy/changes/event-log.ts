@@ -3,7 +3,7 @@
  * a look can't show: deletes from before the gate started, and edits of kinds that it may not read.
  */
 import { idOf, type ObjectRef } from '../../findings.ts'
-import { FLUX_GROUPS, type KubeEvent, lastSeenAt, revisionsOf } from '../../flux/objects.ts'
+import { FLUX_GROUPS, type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../flux/objects.ts'
 import { DATA_KINDS } from '../../flux/ownership.ts'
 import { ROUTING_KINDS, WORKLOAD_KINDS } from '../../workloads/index.ts'
 import type { Period } from './period.ts'
@@ -37,10 +37,11 @@ const LINE = /^([A-Z]\w{0,62})\/(?:([a-z\d-]{1,63})\/)?(\S{1,253}) (created|conf
 /** Without `includes`, Events are told apart by time alone. A line names no API group, so `inventory` supplies it. */
 export function eventLogOf(
   events: KubeEvent[],
-  { since, earliest, includes }: Pick<Period, 'since' | 'earliest'> & Partial<Pick<Period, 'includes'>>,
+  { since, earliest = since, until = Infinity, includes }: Partial<Period> & { since: number; until?: number },
   inventory: ObjectRef[],
 ): EventLog {
   const own = events.filter((event) => {
+    if (timeOf(event.firstTimestamp) > until && revisionsOf(event).some(Boolean)) return false
     const revisions = includes ? revisionsOf(event).filter(Boolean) : []
     if (includes && revisions.some(includes)) return lastSeenAt(event) >= earliest - CLOCK_SKEW_MS
     // An Event that repeats keeps the revision of its first occurrence.

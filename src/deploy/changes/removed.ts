@@ -75,7 +75,7 @@ export function contentsOf(
   // The layer's last Event bears the last revision that it applied, which is not this deploy's.
   const fieldSelector = `involvedObject.kind=${ref.kind},involvedObject.name=${ref.name}`
   const events = view.list<KubeEvent>({ group: '', kind: 'Event', namespace: ref.namespace, fieldSelector, once: true })
-  for (const { object, action } of eventLogOf(events.value ?? [], { since, earliest: since }, held).lines) {
+  for (const { object, action } of eventLogOf(events.value ?? [], { since }, held).lines) {
     if (action === 'deleted' || action === 'skipped')
       removals.set(keyOf(object), { object, layer, logged: action, existedAt: since - 1 })
   }

@@ -8,7 +8,13 @@ import { append } from '../../lists.ts'
 import { at } from '../../repo/values.ts'
 import { ruleOf } from '../../workloads/index.ts'
 import { type LabelSelector, type PodTemplate, selectorText, type TemplateRevision } from '../../workloads/objects.ts'
-import { currentRevision, hasNewTemplate, revisionsOf, type Templated, templateOf } from '../../workloads/templates.ts'
+import {
+  currentRevision,
+  hasNewTemplate,
+  previousTemplate,
+  revisionsOf,
+  type Templated,
+} from '../../workloads/templates.ts'
 import { hasSettled } from '../changes/baseline.ts'
 import { confirmChanges } from '../changes/index.ts'
 import { createdAt, isAppliedBy, keyOf, layerObjects, lookUp, writtenAt } from '../changes/live-objects.ts'
@@ -177,8 +183,7 @@ function workloadsMounting({ namespace, name }: ObjectRef, since: number, view: 
       if (mounts(spec?.template ?? (at(spec, 'jobTemplate', 'spec', 'template') as PodTemplate))) return [idOf(object)]
       if (Math.max(writtenAt(metadata, 'Kustomization'), writtenAt(metadata, 'HelmRelease')) < since) return []
       const revisions = readRevisions(object, workload, view)
-      const previous = revisions.find((it) => it !== currentRevision(workload, revisions))
-      return previous && hasNewTemplate(workload, revisions, since) && mounts(templateOf(previous))
+      return hasNewTemplate(workload, revisions, since) && mounts(previousTemplate(workload, revisions))
         ? [idOf(object)]
         : []
     }),
