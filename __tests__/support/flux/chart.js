@@ -22,9 +22,10 @@ export function render({ metadata: { name, namespace } }, { chart, files, values
     .map((object) => mergePatch(object, { metadata: { namespace, labels, annotations } }))
 }
 
+/** Helm deletes whatever is not marked to be kept, even if another release or a Kustomization has adopted it. */
 export async function removeAll(flux, objects) {
   for (const object of objects) {
-    if (object.metadata.annotations['helm.sh/resource-policy'] !== 'keep') await flux.client.delete(object)
+    if (object.metadata.annotations?.['helm.sh/resource-policy'] !== 'keep') await flux.client.delete(object)
   }
 }
 
@@ -42,7 +43,9 @@ export async function deployChart(flux, { spec }, action, { objects, previous })
   }
   if (failure) return failure
   const kept = new Set(objects.map(nameOf))
-  const stale = previous.filter((object) => !kept.has(nameOf(object)))
+  // An upgrade looks for `keep` on the live object, where an uninstall reads the stored manifest.
+  const live = previous.filter((object) => !kept.has(nameOf(object))).map((object) => flux.client.get(object))
+  const stale = (await Promise.all(live)).filter(Boolean)
   // Helm only logs a delete that fails.
   await removeAll(flux, stale).catch((error) => error instanceof StatusError || Promise.reject(error))
   const { disableWait, disableWaitForJobs } = spec[action] ?? {}

@@ -22,7 +22,9 @@ async function release(flux, pass, wanted, action) {
   await flux.pause(flux.workMs(pass.object))
   const startedAt = timestamp()
   const objects = render(pass, wanted)
-  const error = await deployChart(flux, pass, action, { objects, previous: objectsOf(flux, pass, history[0]) })
+  // An upgrade starts from the last release that succeeded, so it leaves behind what a failed one created.
+  const from = (action === 'upgrade' && history.find((each) => each.status === 'deployed')) || history[0]
+  const error = await deployChart(flux, pass, action, { objects, previous: objectsOf(flux, pass, from) })
   const failure = error ?? (isCanceled(flux, pass) && action !== 'rollback' ? 'context canceled' : undefined)
   if (flux.since('2.8')) status.inventory = { entries: objects.map(entryOf) }
   const snapshot = {
@@ -116,10 +118,14 @@ async function remediate(flux, pass, target) {
   conclude(flux, pass, 'Remediated', !failure, failure ? 'RollbackFailed' : 'RollbackSucceeded', message)
 }
 
-/** Uninstalls a release that is being deleted. A failure keeps the finalizer. */
+async function lacksAccount(flux, { metadata: { namespace }, spec: { serviceAccountName: name } }) {
+  return name && !(await flux.client.get({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace, name } }))
+}
+
+/** Uninstalls a release that is being deleted, or whose chart has another name. A failure keeps the finalizer. */
 export async function uninstall(flux, pass) {
   const [latest] = pass.status.history ?? []
-  if (!latest || pass.spec.suspend) return undefined
+  if (!latest || pass.spec.suspend || (await lacksAccount(flux, pass))) return undefined
   try {
     await removeAll(flux, objectsOf(flux, pass, latest))
     const message = `Helm uninstall succeeded for ${describe(latest)}`
@@ -158,6 +164,12 @@ function settle(pass) {
 /** helm-controller's choice of Helm actions for one pass: at most one release, then at most one remediation. */
 export async function runHelm(flux, pass, wanted, { forced }) {
   const { spec, status } = pass
+  if (status.history?.[0] && status.history[0].chartName !== wanted.chart.name) {
+    if ((await uninstall(flux, pass)) === BACK_OFF) return BACK_OFF
+    delete status.history
+    delete status.inventory
+    await pass.write()
+  }
   const [latest] = status.history ?? []
   const installed = latest && latest.status !== 'uninstalled'
   const action = installed ? 'upgrade' : 'install'

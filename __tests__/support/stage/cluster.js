@@ -11,6 +11,7 @@ const TYPES = {
   ...Object.fromEntries(OTHER_KINDS.map(({ kind, group }) => [kind, apiVersionOf({ group, version: 'v1' })])),
 }
 const WORKLOADS = ['Deployment', 'StatefulSet', 'DaemonSet', 'Job']
+const EVENT_BUDGET = 25
 const BUCKET_KEYS = {
   apiVersion: 'v1',
   kind: 'Secret',
@@ -42,7 +43,7 @@ export function clusterActions(stage) {
 
   const get = (id) => client.get(refer(id))
   const list = (kind) => client.list(refer(`${kind}/`))
-  const patch = (id, change) => client.patch(refer(id), change)
+  const patch = (id, change, options) => client.patch(refer(id), change, options)
   const apply = (...manifests) => cluster.apply(...manifests.map((manifest) => inNamespace(namespace, manifest)))
   const sourceId = () => `${stage.sourceKind}/${SOURCE}`
 
@@ -151,6 +152,10 @@ export function clusterActions(stage) {
     },
     /** Waits for a layer's Warning events, which Flux sends in its own time. */
     warnings: (name) => until(`an event of ${name}`, () => warningsOf(name).then((found) => found.length && found)),
+    /** Has a layer make so many passes that Flux drops its further Events. */
+    async useUpEvents(name) {
+      for (let pass = 0; pass < EVENT_BUDGET; pass++) await reconcile(name)
+    },
     /** Flux's times are whole seconds, so this separates one deploy from the next. */
     nextSecond: () => sleep(1050 - (Date.now() % 1000)),
     /** Makes an idle object's state look older. */

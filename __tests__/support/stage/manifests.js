@@ -71,6 +71,20 @@ export const httpRoute = (name, { backend = name, parents = ['public'] } = {}) =
     rules: [{ backendRefs: [{ name: backend, port: 80 }] }],
   })
 
+export const service = (name, metadata) => ({
+  apiVersion: 'v1',
+  kind: 'Service',
+  metadata: { name, ...metadata },
+  spec: { clusterIP: 'None', ports: [{ port: 80 }] },
+})
+
+export const claim = (name, metadata) => ({
+  apiVersion: 'v1',
+  kind: 'PersistentVolumeClaim',
+  metadata: { name, ...metadata },
+  spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+})
+
 export const secret = (name, stringData = { password: 'hunter2' }) => ({
   apiVersion: 'v1',
   kind: 'Secret',
@@ -138,8 +152,8 @@ export const chart = (version, message = 'hello') => ({
 const CHART_DEPLOYMENT = deployment('{{ .Release.Name }}', '', { container: { image: '{{ .Values.image }}' } })
 
 /** The files of a chart of these manifests. Their image is the value `image`, which is the app's version unless set. */
-export const workloadChart = (version, { appVersion = version, manifests = [CHART_DEPLOYMENT] } = {}) => ({
-  'Chart.yaml': stringify({ apiVersion: 'v2', name: 'app', version, appVersion }),
+export const workloadChart = (version, { name = 'app', appVersion = version, manifests = [CHART_DEPLOYMENT] } = {}) => ({
+  'Chart.yaml': stringify({ apiVersion: 'v2', name, version, appVersion }),
   'values.yaml': stringify({ image: `example.com/app:${appVersion}` }),
   ...Object.fromEntries(
     manifests.map((manifest, index) => [
