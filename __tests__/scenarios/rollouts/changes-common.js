@@ -49,7 +49,8 @@ export const releaseOf = (name, version, { upgrade, ...spec } = {}) =>
 
 /** Publishes a chart for each version, from its manifests, and deploys the tree, with a layer for each of its folders. */
 export async function withReleases(s, charts, tree, layers = Object.keys(tree).map((name) => layer(name))) {
-  for (const [version, manifests] of Object.entries(charts)) s.remote.charts.publish(workloadChart(version, { manifests }))
+  for (const [version, manifests] of Object.entries(charts))
+    s.remote.charts.publish(workloadChart(version, { manifests }))
   await s.apply(source(s.remote.host, 'HelmRepository', { name: 'charts' }))
   await s.isReady('HelmRepository/charts')
   await s.deployed(layers, tree)

@@ -27,7 +27,11 @@ async function inOrder(s, tree) {
 }
 
 const claimLeavesChart = async (s) => {
-  await withReleases(s, { '1.0.0': [configMap('web'), claim('data')], '2.0.0': [configMap('web'), claim('renamed')] }, { apps: [releaseOf('web', '1.0.0')] })
+  await withReleases(
+    s,
+    { '1.0.0': [configMap('web'), claim('data')], '2.0.0': [configMap('web'), claim('renamed')] },
+    { apps: [releaseOf('web', '1.0.0')] },
+  )
   const retired = [{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', namespace: s.namespace, name: 'data' }]
   await s.push({ apps: [releaseOf('web', '2.0.0')], 'retired.yaml': stringify(retired) })
 }
@@ -50,16 +54,28 @@ export default [
   },
   ...Object.entries({
     'a restart by hand': (s) => editTemplate(s, 'kubectl-rollout', withAnnotation('kubectl.kubernetes.io/restartedAt')),
-    'a restart by Reloader': (s) => editTemplate(s, 'Reloader', withAnnotation('reloader.stakater.com/last-reloaded-from')),
-    'an autoscaler': (s) => s.patch('Deployment/web', { spec: { replicas: 2 } }, { manager: 'kube-controller-manager' }),
-    'an operator that edits the pods': (s) => editTemplate(s, 'operator', web('2', { container: { env: [{ name: 'AGENT', value: 'on' }] } }).spec.template),
-  }).map(([what, write]) => ({ name: `${what} leaves a deploy green`, arrange: afterRollout(write), expect: passes() })),
+    'a restart by Reloader': (s) =>
+      editTemplate(s, 'Reloader', withAnnotation('reloader.stakater.com/last-reloaded-from')),
+    'an autoscaler': (s) =>
+      s.patch('Deployment/web', { spec: { replicas: 2 } }, { manager: 'kube-controller-manager' }),
+    'an operator that edits the pods': (s) =>
+      editTemplate(s, 'operator', web('2', { container: { env: [{ name: 'AGENT', value: 'on' }] } }).spec.template),
+  }).map(([what, write]) => ({
+    name: `${what} leaves a deploy green`,
+    arrange: afterRollout(write),
+    expect: passes(),
+  })),
   ...[
     {
       name: 'an object that Helm deletes after plain manifests adopted it is red',
       async arrange(s) {
         const layers = [layer('plain'), layer('apps', { dependsOn: ['plain'] })]
-        await withReleases(s, { '1.0.0': [service('web')] }, { apps: [configMap('stays'), releaseOf('web', '1.0.0')], plain: [] }, layers)
+        await withReleases(
+          s,
+          { '1.0.0': [service('web')] },
+          { apps: [configMap('stays'), releaseOf('web', '1.0.0')], plain: [] },
+          layers,
+        )
         await s.push({ apps: [configMap('stays')], plain: [service('web')] })
       },
       expect: red('object-missing', 'Service/', '/plain', 'flux reconcile kustomization plain'),
@@ -80,7 +96,12 @@ export default [
       name: 'an object that Helm keeps when plain manifests adopt it has moved',
       async arrange(s) {
         const layers = [layer('plain'), layer('apps', { dependsOn: ['plain'] })]
-        await withReleases(s, { '1.0.0': [claim('data', KEEP)] }, { apps: [configMap('stays'), releaseOf('web', '1.0.0')], plain: [] }, layers)
+        await withReleases(
+          s,
+          { '1.0.0': [claim('data', KEEP)] },
+          { apps: [configMap('stays'), releaseOf('web', '1.0.0')], plain: [] },
+          layers,
+        )
         await s.push({ apps: [configMap('stays')], plain: [claim('data')] })
       },
       expect: passes(),
@@ -167,7 +188,11 @@ export default [
   {
     name: 'a claim that goes with its release is a warning',
     async arrange(s) {
-      await withReleases(s, { '1.0.0': [claim('data'), web('1', mounting('data'))] }, { apps: [configMap('stays'), releaseOf('web', '1.0.0')] })
+      await withReleases(
+        s,
+        { '1.0.0': [claim('data'), web('1', mounting('data'))] },
+        { apps: [configMap('stays'), releaseOf('web', '1.0.0')] },
+      )
       await s.push({ apps: [configMap('stays')] })
     },
     expect: passes({ warnings: [finding('data-deleted', '/data')] }),

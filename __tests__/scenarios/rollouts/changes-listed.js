@@ -3,11 +3,33 @@ import assert from 'node:assert/strict'
 import { fails, finding, passes } from '../../support/stage/expectations.js'
 import { claim, configMap, deployment, job, layer, release, secret, service } from '../../support/stage/manifests.js'
 import { denies } from '../../support/stage/webhooks.js'
-import { deploy, earlyAndLate, KEEP, listsNoDelete, marked, releaseOf, WORKLOADS_ONLY, withReleases } from './changes-common.js'
-import { all, broken, changesAre, expireEvents, fluxFirst, isComplete, mayBeIncomplete, probed, running, web } from './common.js'
+import {
+  deploy,
+  earlyAndLate,
+  KEEP,
+  listsNoDelete,
+  marked,
+  releaseOf,
+  WORKLOADS_ONLY,
+  withReleases,
+} from './changes-common.js'
+import {
+  all,
+  broken,
+  changesAre,
+  expireEvents,
+  fluxFirst,
+  isComplete,
+  mayBeIncomplete,
+  probed,
+  running,
+  web,
+} from './common.js'
 
 const api = (version) => probed(deployment)('api', version, { progressDeadlineSeconds: 6 })
-const WAITS_FOR_API = (s) => ({ healthChecks: [{ apiVersion: 'apps/v1', kind: 'Deployment', namespace: s.namespace, name: 'api' }] })
+const WAITS_FOR_API = (s) => ({
+  healthChecks: [{ apiVersion: 'apps/v1', kind: 'Deployment', namespace: s.namespace, name: 'api' }],
+})
 
 /** Flux is still checking the health of a bad commit when its revert is pushed. */
 async function revertUnderHealthCheck(s) {
@@ -22,9 +44,11 @@ async function revertUnderHealthCheck(s) {
 }
 
 const keptClaim = (s) =>
-  withReleases(s, { '1.0.0': [configMap('web'), claim('data', KEEP)], '2.0.0': [configMap('web')] }, { apps: [releaseOf('web', '1.0.0')] }).then(() =>
-    s.push({ apps: [releaseOf('web', '2.0.0')] }),
-  )
+  withReleases(
+    s,
+    { '1.0.0': [configMap('web'), claim('data', KEEP)], '2.0.0': [configMap('web')] },
+    { apps: [releaseOf('web', '1.0.0')] },
+  ).then(() => s.push({ apps: [releaseOf('web', '2.0.0')] }))
 
 export default [
   {
@@ -56,7 +80,10 @@ export default [
       expect: passes(),
       verify: all(changesAre('changed ConfigMap/edited', 'created ConfigMap/new', 'deleted ConfigMap/old'), isComplete),
       late: {
-        verify: all(changesAre('changed ConfigMap/edited', 'created ConfigMap/new'), mayBeIncomplete(/^Deletes by .* may be missing[^,]*, and no Events[^,]*$/)),
+        verify: all(
+          changesAre('changed ConfigMap/edited', 'created ConfigMap/new'),
+          mayBeIncomplete(/^Deletes by .* may be missing[^,]*, and no Events[^,]*$/),
+        ),
       },
     },
     {
@@ -87,14 +114,28 @@ export default [
       name: "of a release's objects, only those that the upgrade changed are listed",
       async arrange(s) {
         const same = [configMap('same'), service('web')]
-        const charts = { '1.0.0': [...same, configMap('edited'), configMap('old')], '2.0.0': [...same, configMap('edited', 'changed'), configMap('new')] }
+        const charts = {
+          '1.0.0': [...same, configMap('edited'), configMap('old')],
+          '2.0.0': [...same, configMap('edited', 'changed'), configMap('new')],
+        }
         await withReleases(s, charts, { apps: [releaseOf('web', '1.0.0')] })
         await s.push({ apps: [releaseOf('web', '2.0.0')] })
       },
       expect: passes(),
-      verify: all(changesAre('changed HelmRelease/web 1.0.0>2.0.0', 'changed ConfigMap/edited', 'created ConfigMap/new', 'deleted ConfigMap/old'), isComplete),
+      verify: all(
+        changesAre(
+          'changed HelmRelease/web 1.0.0>2.0.0',
+          'changed ConfigMap/edited',
+          'created ConfigMap/new',
+          'deleted ConfigMap/old',
+        ),
+        isComplete,
+      ),
       late: {
-        verify: all(changesAre('changed HelmRelease/web 1.0.0>2.0.0', 'changed ConfigMap/edited', 'created ConfigMap/new'), mayBeIncomplete(/Deletes by HelmRelease/)),
+        verify: all(
+          changesAre('changed HelmRelease/web 1.0.0>2.0.0', 'changed ConfigMap/edited', 'created ConfigMap/new'),
+          mayBeIncomplete(/Deletes by HelmRelease/),
+        ),
       },
     },
     {
@@ -114,7 +155,11 @@ export default [
           roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'cluster-admin' },
           subjects: [{ kind: 'ServiceAccount', name: 'installer', namespace: s.namespace }],
         })
-        await withReleases(s, { '1.0.0': [web('1')] }, { apps: [releaseOf('web', '1.0.0', { serviceAccountName: 'installer' })] })
+        await withReleases(
+          s,
+          { '1.0.0': [web('1')] },
+          { apps: [releaseOf('web', '1.0.0', { serviceAccountName: 'installer' })] },
+        )
         await s.delete('ServiceAccount/installer')
         await s.push({ apps: [] })
       },
@@ -154,7 +199,12 @@ export default [
         const once = (message) => configMap('once', message, marked('ssa', 'IfNotPresent'))
         await running(s, [once('first'), configMap('settings')])
         await s.push({
-          apps: [once('second'), configMap('never', 'hello', marked('ssa', 'Ignore')), job('migrate', '1', { ttlSecondsAfterFinished: 1 }), configMap('settings')],
+          apps: [
+            once('second'),
+            configMap('never', 'hello', marked('ssa', 'Ignore')),
+            job('migrate', '1', { ttlSecondsAfterFinished: 1 }),
+            configMap('settings'),
+          ],
         })
       },
       expect: passes({ warnings: 'any' }),
@@ -170,7 +220,11 @@ export default [
       await s.push({ apps: [releaseOf('web', '2.0.0', { upgrade: { remediation: { retries: 1 } } })] })
     },
     expect: fails('real', finding('reconcile-failed'), { retries: [0, 1] }),
-    verify: (_s, { report }) => assert.deepEqual(report.changes.filter(({ object }) => object.name === 'data'), []),
+    verify: (_s, { report }) =>
+      assert.deepEqual(
+        report.changes.filter(({ object }) => object.name === 'data'),
+        [],
+      ),
   },
   {
     name: 'a claim that the account may not read is not confirmed, and never deleted',

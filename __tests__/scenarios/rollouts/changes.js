@@ -1,14 +1,16 @@
 /** What the report says was changed, lost or left behind, and what runs after a failure. */
 import assert from 'node:assert/strict'
 import { fails, finding, passes } from '../../support/stage/expectations.js'
-import { configMap, deployment, layer, release, role } from '../../support/stage/manifests.js'
+import { claim, configMap, deployment, layer, release, role } from '../../support/stage/manifests.js'
 import { denies, onMessage } from '../../support/stage/webhooks.js'
 import { parentOf, withCharts } from '../common.js'
+import { earlyAndLate } from './changes-common.js'
+import faults from './changes-faults.js'
+import listed from './changes-listed.js'
 import {
   all,
   broken,
   changesAre,
-  fluxFirst,
   helmUpgrade,
   isComplete,
   pointsAt,
@@ -20,12 +22,7 @@ import {
   withPods,
 } from './common.js'
 
-const claim = {
-  apiVersion: 'v1',
-  kind: 'PersistentVolumeClaim',
-  metadata: { name: 'data' },
-  spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
-}
+const DATA = claim('data')
 
 /** The roles as they were before there was a rollout check. */
 const FLUX_ONLY = [
@@ -39,20 +36,9 @@ const FLUX_ONLY = [
   ),
 ]
 
-const earlyAndLate = ({ name, arrange, ...row }) => [
-  { ...row, name, arrange },
-  {
-    ...row,
-    name: `${name}, when Flux finished first`,
-    async arrange(s) {
-      await arrange(s)
-      await fluxFirst(s)
-      await s.nextSecond()
-    },
-  },
-]
-
 export default withPods([
+  ...listed,
+  ...faults,
   ...[
     {
       name: 'the list has what was created, changed and deleted, and nothing else',
@@ -77,7 +63,7 @@ export default withPods([
     {
       name: 'a deleted claim is a warning',
       async arrange(s) {
-        await running(s, [claim, configMap('settings')])
+        await running(s, [DATA, configMap('settings')])
         await s.push({ apps: [configMap('settings')] })
       },
       expect: passes({ warnings: [finding('data-deleted', 'PersistentVolumeClaim/', 'was deleted')] }),
@@ -85,7 +71,7 @@ export default withPods([
     {
       name: 'a renamed layer that destroys its claim is a warning',
       async arrange(s) {
-        await parentOf(s, [layer('old', { path: './data' })], { data: [claim], slow: [configMap('slow')] })
+        await parentOf(s, [layer('old', { path: './data' })], { data: [DATA], slow: [configMap('slow')] })
         await s.nextSecond()
         // The dependency keeps the new layer from adopting the claim first.
         await s.push({
@@ -116,9 +102,9 @@ export default withPods([
   {
     name: 'an object that moves to another layer is not said to be lost',
     async arrange(s) {
-      await s.deployed([layer('to'), layer('from', { dependsOn: ['to'] })], { from: [claim], to: [] })
+      await s.deployed([layer('to'), layer('from', { dependsOn: ['to'] })], { from: [DATA], to: [] })
       await s.nextSecond()
-      await s.push({ from: [], to: [claim] })
+      await s.push({ from: [], to: [DATA] })
     },
     expect: passes(),
     verify: changesAre('moved PersistentVolumeClaim/data'),

@@ -152,7 +152,10 @@ export const chart = (version, message = 'hello') => ({
 const CHART_DEPLOYMENT = deployment('{{ .Release.Name }}', '', { container: { image: '{{ .Values.image }}' } })
 
 /** The files of a chart of these manifests. Their image is the value `image`, which is the app's version unless set. */
-export const workloadChart = (version, { name = 'app', appVersion = version, manifests = [CHART_DEPLOYMENT] } = {}) => ({
+export const workloadChart = (
+  version,
+  { name = 'app', appVersion = version, manifests = [CHART_DEPLOYMENT] } = {},
+) => ({
   'Chart.yaml': stringify({ apiVersion: 'v2', name, version, appVersion }),
   'values.yaml': stringify({ image: `example.com/app:${appVersion}` }),
   ...Object.fromEntries(
