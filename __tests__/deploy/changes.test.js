@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
-import { compareDigests } from '../../src/deploy/changes/digests.ts'
-import { changeLogOf, isThrottled } from '../../src/deploy/changes/events.ts'
-import { mergeChanges } from '../../src/deploy/changes/merge.ts'
+import { kustomizationBaseline } from '../../src/deploy/changes/baseline.ts'
+import { eventLogOf } from '../../src/deploy/changes/event-log.ts'
+import { fateOf } from '../../src/deploy/changes/removed.ts'
 import { fluxObject, NEW, OLD } from '../flux/objects.js'
 import { at, event, ms } from '../workloads/objects.js'
 
@@ -10,11 +10,13 @@ const PERIOD = {
   source: 'GitRepository/ns/repo',
   since: ms(0),
   earliest: ms(0),
-  until: Infinity,
   committedAt: ms(-30),
   includes: (revision) => revision === NEW,
   follows: (revision) => revision === OLD,
 }
+
+/** A cluster that gives this answer for every object. */
+const viewOf = (answer = {}) => ({ isPast: () => true, get: () => answer, list: () => ({ value: [] }) })
 
 const pass = (digest, first, last, revision, lastReconciledStatus = 'ReconciliationSucceeded') => ({
   digest,
@@ -24,33 +26,46 @@ const pass = (digest, first, last, revision, lastReconciledStatus = 'Reconciliat
   lastReconciledStatus,
   metadata: { revision },
 })
-const layer = (history) =>
-  fluxObject('Kustomization', 'apps', {
+
+function layer(history, lastAttemptedRevision = history?.[0].metadata.revision ?? NEW) {
+  const ready = {
+    type: 'Ready',
+    status: 'True',
+    observedGeneration: 1,
+    lastTransitionTime: history?.[0].lastReconciled,
+  }
+  const revisions = { lastAttemptedRevision, lastAppliedRevision: lastAttemptedRevision }
+  return {
+    kind: 'Kustomization',
+    metadata: { namespace: 'ns', name: 'apps', generation: 1 },
     spec: { sourceRef: { kind: 'GitRepository', name: 'repo' } },
-    status: { history },
-  })
+    status: { history, conditions: [ready], observedGeneration: 1, inventory: { entries: [] }, ...revisions },
+  }
+}
+
+const baselineOf = (history, before) =>
+  kustomizationBaseline({ object: layer(history), firstSeen: before ?? layer(history), seenAt: 0 }, PERIOD, viewOf())
 
 test.each([
-  ['the same manifests', [pass('a', -90, 1, NEW)], undefined, 'no'],
-  ['those of an earlier change', [pass('b', -60, 1, NEW), pass('a', -90, -70, OLDER)], undefined, 'no'],
-  ['new manifests', [pass('b', 1, 9, NEW), pass('a', -90, -70, OLDER)], undefined, 'yes'],
-  ['a new layer', [pass('a', 0, 0, NEW)], undefined, 'yes'],
-  ['a tie with the arrival', [pass('b', 0, 9, NEW), pass('a', -90, -70, OLDER)], undefined, 'maybe'],
-  ['a tie, after the parent commit', [pass('b', 0, 9, NEW), pass('a', -90, -70, OLD)], undefined, 'yes'],
-  ['a revert of the parent commit', [pass('a', -90, 1, NEW), pass('b', -60, -50, OLD)], undefined, 'yes'],
-  ['a revert at some time', [pass('a', -90, 1, NEW), pass('b', -60, -50, OLDER)], undefined, 'maybe'],
-  ['a slow clock', [pass('b', -2, -2, NEW), pass('a', -90, -70, OLDER)], undefined, 'yes'],
-  ['no history', undefined, undefined, 'maybe'],
-  ['a tie, with the same seen before', [pass('a', 0, 0, NEW)], [pass('a', 0, 0, OLD)], 'no'],
-  ['a revert, with another seen before', [pass('a', -90, 1, NEW)], [pass('b', -60, -50, OLDER)], 'yes'],
-  ['what had failed to apply', [pass('a', 1, 1, NEW)], [pass('a', -9, -9, OLD, 'ReconciliationFailed')], 'maybe'],
-])('the history shows %s', (_name, history, before, wanted) => {
-  expect(compareDigests(layer(history), before && layer(before), PERIOD).changed).toBe(wanted)
+  ['the same manifests', [pass('a', -90, 1, NEW)], undefined, false],
+  ['those of an earlier change', [pass('b', -60, 1, NEW), pass('a', -90, -70, OLDER)], undefined, false],
+  ['no pass of the deploy yet', [pass('a', 1, 1, OLD)], undefined, false],
+  ['new manifests', [pass('b', 1, 9, NEW), pass('a', -90, -70, OLDER)], undefined, true],
+  ['a new layer', [pass('a', 0, 0, NEW)], undefined, true],
+  ['a tie with the arrival', [pass('b', 0, 9, NEW), pass('a', -90, -70, OLDER)], undefined, true],
+  ['a revert', [pass('a', -90, 1, NEW), pass('b', -60, -50, OLDER)], undefined, true],
+  ['a slow clock', [pass('b', -2, -2, NEW), pass('a', -90, -70, OLDER)], undefined, true],
+  ['no history', undefined, undefined, true],
+  ['a tie, with the same seen before', [pass('a', 0, 0, NEW)], layer([pass('a', 0, 0, OLD)]), false],
+  ['a revert, with another seen before', [pass('a', -90, 1, NEW)], layer([pass('b', -60, -50, OLDER)]), true],
+  ['a revert of a pass that had not ended', [pass('a', -90, 1, NEW)], layer([pass('a', -90, -50, OLDER)], OLD), true],
+  ['what had failed to apply', [pass('a', 1, 1, NEW)], layer([pass('a', -9, -9, OLD, 'ReconciliationFailed')]), true],
+])('the history shows %s', (_name, history, before, isLookedAt) => {
+  expect(baselineOf(history, before) !== undefined).toBe(isLookedAt)
 })
 
 test('an artifact that was dated anew does not hide the change', () => {
-  const history = [pass('b', -20, 5, NEW), pass('a', -90, -70, OLD)]
-  expect(compareDigests(layer(history), undefined, PERIOD)).toMatchObject({ changed: 'yes', since: ms(-30) })
+  expect(baselineOf([pass('b', -20, 5, NEW), pass('a', -90, -70, OLD)])).toMatchObject({ since: ms(-30) })
 })
 
 const LINE = 'Deployment/shop/web configured'
@@ -60,69 +75,45 @@ const said = (message, revision, more) =>
     metadata: { annotations: revision && { 'kustomize.toolkit.fluxcd.io/revision': revision } },
     ...more,
   })
-const ENDED = said('Reconciliation finished', NEW, { reason: 'ReconciliationSucceeded' })
+const ended = (seconds) => said('Reconciliation finished', NEW, { reason: 'ReconciliationSucceeded', seconds })
 
 test.each([
-  ['left no Event', -60, -200, true],
-  ['left an Event', -60, -60, false],
-  ['left an Event in the second before', -60, -61, false],
-  ['is too old to tell', -400, -900, false],
-])('throttling, where the pass before %s', (_name, ended, seconds, expected) => {
-  const history = [pass('b', 0, 0, NEW), pass('a', -999, ended, OLD)]
-  expect(isThrottled([said('Reconciliation finished', OLD, { seconds })], layer(history), ms(0))).toBe(expected)
-})
-
-test.each([
-  ['this revision', [said(LINE, NEW), ENDED], 'proven', true],
-  ['another, in the same second', [said(LINE, OLD, { seconds: 0 })], 'no', false],
-  ['another, repeated since', [said(LINE, OLD, { count: 2, firstTimestamp: at(-60) })], 'likely', false],
-  ['another, repeated in the second of arrival', [said(LINE, OLD, { count: 2, seconds: 0 })], 'likely', false],
+  ['this revision', [said(LINE, NEW, { seconds: 1 }), ended(1)], true, true],
+  ['this revision, in a pass whose end was dropped', [said(LINE, NEW, { seconds: 1 })], true, false],
+  ['another, in the same second', [said(LINE, OLD, { seconds: 0 })], false, false],
+  ['another, repeated since', [said(LINE, OLD, { count: 2, firstTimestamp: at(-60) })], true, false],
+  ['an earlier deploy of this revision', [said(LINE, NEW, { seconds: -600 })], false, false],
+  ['a later correction of drift', [said(LINE, NEW, { seconds: 600 }), ended(1)], false, true],
+  ['only the end of a pass, long after the deploy', [ended(20)], false, false],
   [
-    'another, repeated then, in a pass that has ended',
-    [said(LINE, OLD, { count: 2, seconds: 0 }), ENDED],
-    'likely',
+    'a combined Event',
+    [said(`(combined from similar events): ${LINE}`, undefined, { seconds: 1 }), ended(1)],
     true,
-  ],
-  ['an earlier deploy of this revision', [said(LINE, NEW, { seconds: -600 })], 'no', false],
-  ['a later correction of drift', [said(LINE, NEW, { seconds: 600 }), ENDED], 'no', true],
-  ['a merged Event', [said(`(combined from similar events): ${LINE}`)], 'likely', false],
-  [
-    'a merged Event that was overwritten',
-    [said('(combined from similar events): Health check passed'), ENDED],
-    'no',
     false,
   ],
-])('an Event of %s', (_name, events, applied, hasEnded) => {
-  const log = changeLogOf(events, { ...PERIOD, until: ms(5) })
-  expect([log.applied, log.hasEnded, log.deeds.has('Deployment/shop/web')]).toEqual([
-    applied,
-    hasEnded,
-    applied !== 'no',
-  ])
-})
-
-test.each([
-  ['in the second of arrival', { seconds: 0 }, true],
-  ['long before', { seconds: -60 }, false],
-  ['repeated, so that it may be of this deploy', { seconds: 0, count: 2 }, false],
-])("another revision's Event %s", (_name, more, isForeign) => {
-  expect(changeLogOf([said(LINE, OLD, more)], PERIOD).foreign.has('Deployment/shop/web')).toBe(isForeign)
+])('an Event of %s', (_name, events, isListed, isWhole) => {
+  const log = eventLogOf(events, { ...PERIOD, until: ms(30) }, [])
+  const object = { group: 'apps', kind: 'Deployment', namespace: 'shop', name: 'web' }
+  expect(log).toMatchObject({ lines: isListed ? [{ object, action: 'configured' }] : [], isWhole })
 })
 
 const CLAIM = { group: '', kind: 'PersistentVolumeClaim', namespace: 'ns', name: 'data' }
-const by = (layer, action, unconfirmed) => ({ action, layer, object: CLAIM, unconfirmed })
+const live = (born, more) => ({ value: { metadata: { name: 'data', creationTimestamp: at(born), ...more } } })
+const FORBIDDEN = { refusal: { request: { resource: 'persistentvolumeclaims' } } }
 
 test.each([
-  [[by('old', 'deleted'), by('new', 'created')], 'recreated by new'],
-  [[by('old', 'left-running'), by('new', 'changed')], 'moved by new'],
-  [[by('old', 'deleted', true), by('new', 'changed')], 'moved by new'],
-  [[by('old', 'deleted'), by('new', 'changed')], 'deleted by old'],
-  [[by('old', 'left-running')], 'left-running by old'],
-])('two layers and one claim: %j', (changes, wanted) => {
-  expect(mergeChanges(changes, new Map()).map(({ action, layer }) => `${action} by ${layer}`)).toEqual([wanted])
-})
-
-test('what a layer that is not judged has adopted is not left running', () => {
-  const adopter = { status: { inventory: { entries: [{ id: 'ns_data__PersistentVolumeClaim' }] } } }
-  expect(mergeChanges([by('old', 'left-running')], new Map([['other', adopter]]))).toMatchObject([{ action: 'moved' }])
+  ['is absent', {}, {}, 'deleted by apps'],
+  ['is absent, and may never have existed', {}, { existedAt: undefined }, undefined],
+  ['is terminating, though adopted', live(-60, { deletionTimestamp: at(1) }), { holder: 'new' }, 'deleted by apps'],
+  ['is younger than the deploy', live(1), { holder: 'new' }, 'recreated by new'],
+  ['is old, and adopted', live(-60), { holder: 'new' }, 'moved by new'],
+  ['is old, whatever an Event says', live(-60), { logged: 'deleted' }, 'left-running by apps'],
+  ['may not be read', FORBIDDEN, {}, 'removal-unread by apps'],
+  ['may not be read, and was logged', FORBIDDEN, { logged: 'deleted' }, 'deleted by apps, not confirmed'],
+])('a claim that left its layer %s', (_name, answer, { holder, ...removal }, wanted) => {
+  const apps = fluxObject('Kustomization', 'apps', { spec: { prune: true } })
+  const layers = { present: new Map([['Kustomization/ns/apps', apps]]), holdersOf: () => (holder ? [holder] : []) }
+  const fate = fateOf({ object: CLAIM, layer: apps, existedAt: ms(-30), ...removal }, layers, ms(0), viewOf(answer))
+  const doubt = fate?.notConfirmed ? ', not confirmed' : ''
+  expect(fate && `${fate.action ?? fate.reason} by ${fate.layer.split('/').at(-1)}${doubt}`).toBe(wanted)
 })

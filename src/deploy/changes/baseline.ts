@@ -1,6 +1,13 @@
 /** Step 1: a layer's status says whether the deploy may have changed its objects, and what the layer was before. */
 import { conditionOf } from '../../flux/conditions.ts'
-import { type FluxObject, type KubeEvent, lastSeenAt, sourceIdOf, timeOf } from '../../flux/objects.ts'
+import {
+  type FluxObject,
+  type HistoryEntry,
+  type KubeEvent,
+  lastSeenAt,
+  sourceIdOf,
+  timeOf,
+} from '../../flux/objects.ts'
 import { endedLongWait, read } from '../../flux/reading.ts'
 import { isReleasing, type Snapshot, snapshotsOf } from '../../flux/release.ts'
 import type { ClusterView } from '../../kube/view.ts'
@@ -47,17 +54,19 @@ export function kustomizationBaseline(layer: SeenLayer, period: Period, view: Cl
   const before = wasUntouched && firstSeen.status?.inventory ? firstSeen : undefined
 
   // The history has an entry for each set of manifests and outcome, with the last revision that led to it.
-  const [latest, ...older] = object.status?.history ?? []
+  const [latest, ...older]: (HistoryEntry & { totalReconciliations?: number })[] = object.status?.history ?? []
   const previous = older.find(({ digest }) => digest !== latest?.digest)
   const previousEnd = timeOf(previous?.lastReconciled) || 0
   const replacesParent = isOnSource && period.follows(previous?.metadata?.revision)
   // A revert takes an old entry up again, so the time of its first pass says nothing.
   const firstEnd = previousEnd > timeOf(latest?.firstReconciled) ? Infinity : timeOf(latest?.firstReconciled)
+  // Whatever the clocks say, manifests that were built once, at this revision, are new.
+  const mayBeNew = replacesParent || latest?.totalReconciliations === 1 || firstEnd >= period.earliest
   const isRecordedChange =
     isOwn(latest?.metadata?.revision) &&
     (before
       ? appliedDigestOf(before) !== latest?.digest || previousEnd > readyChangedAt(before)
-      : replacesParent || firstEnd >= period.earliest || wasCanceled(object, period, view))
+      : mayBeNew || wasCanceled(object, period, view))
   const mayBeUnrecorded = isOwn(object.status?.lastAttemptedRevision) && hasUnrecordedPass(layer, view)
   if (!isRecordedChange && !mayBeUnrecorded) return undefined
 

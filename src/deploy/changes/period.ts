@@ -1,18 +1,17 @@
-/** Which revisions and which stretch of time are this deploy's. Flux's times are whole seconds, so they often tie. */
+/** Which revisions, and which stretch of time, belong to this deploy. Flux's times are whole seconds. */
 import { parseRevision, sameRevision } from '../../flux/revision.ts'
 import type { Commit } from '../../repo/commit.ts'
 import type { DeployOptions } from '../options.ts'
-import { isOfDeploy } from '../outcome.ts'
-import type { Target } from '../state/target.ts'
+import { isOfDeploy, type Target } from '../state/target.ts'
 
 /** How long the API server keeps an Event by default. */
 const EVENT_LIFE_MS = 3_600_000
 
 export interface Period {
   source: string
-  /** Nothing before this second is the deploy's doing, unless it bears one of its revisions. */
+  /** The second in which the source began to serve the change. */
   since: number
-  /** How far back such a thing may lie. */
+  /** This is `since`, unless the time of the change is unknown. Then it is how far back the gate searches. */
   earliest: number
   committedAt?: number
   includes(revision: string | undefined): boolean
@@ -20,7 +19,7 @@ export interface Period {
   follows(revision: string | undefined): boolean
 }
 
-/** If the first artifact that was seen to include the change was a later commit's, the change came before it. */
+/** If the gate first saw the change in a later commit's artifact, the change arrived at some time since its commit. */
 export function periodOf(options: DeployOptions, target: Target, commit: Commit | undefined): Period {
   const arrivedAt = Number.isNaN(target.arrivedAt) ? options.clusterStart : target.arrivedAt
   const since = Math.floor(Math.min(arrivedAt, (!target.sawArrival && commit?.committedAt) || Infinity) / 1000) * 1000
