@@ -39,7 +39,7 @@ test.each([
   ['its only node is dead', 1, { pods: [on('c', 'new', STARTING)], nodes: [node('False')] }, 'pending'],
   ['a node has joined since', 3, { pods: [...TWO, on('c', 'new', STARTING)], firstWanted: 2 }, 'ready'],
   ['no node is to run it', 0, {}, 'ready'],
-  ['OnDelete', 2, { pods: [on('a', 'old'), on('b', 'new')], type: 'OnDelete' }, 'held by OnDelete'],
+  ['OnDelete', 2, { pods: [on('a', 'old'), on('b', 'new')], type: 'OnDelete' }, 'ready, rollout-held'],
 ])('%s', (_name, desiredNumberScheduled, { type, ...seen }, wanted) => {
   const set = {
     metadata: { name: 'agent', uid: 'agent', generation: 2 },

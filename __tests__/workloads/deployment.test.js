@@ -87,7 +87,7 @@ test.each([
   ['an earlier pod of the same template crashes', {}, { pods: [earlier(), earlier(CRASHING)] }, 'ready, degraded'],
   ['they all do', {}, { pods: [earlier(CRASHING), earlier(CRASHING)] }, 'mendable container-crashed'],
   ['no replicas', { replicas: 0 }, {}, 'ready'],
-  ['paused', { paused: true }, { revisions: [OLD], pods: [old(), old()] }, 'held by paused'],
+  ['paused', { paused: true }, { revisions: [OLD], pods: [old(), old()] }, 'ready, rollout-held'],
   ['paused, with every pod updated', { paused: true }, { pods: [pod(), pod()] }, 'ready'],
   ['pods are denied', {}, refused(DENIED), 'lasting admission-denied'],
   ['they were denied before the change', {}, refused(DENIED, -5), 'mendable admission-denied'],
@@ -130,10 +130,25 @@ test.each([
   expect(gist(deploymentState(deployment(spec), around({ revisions: [OLD, NEW], ...seen })))).toBe(wanted)
 })
 
+const written = (set, seconds) => ({ ...set, metadata: { ...set.metadata, managedFields: [{ time: at(seconds) }] } })
+const REVIVED = written(replicaSet('new', 2, { seconds: -90 }), 1)
+const replaced = (seconds) => written({ ...OLD, spec: { ...OLD.spec, replicas: 0 } }, seconds)
+
+test.each([
+  ['serviceaccount "shop" not found', 'the ServiceAccount shop does not exist'],
+  ['no PriorityClass with name high was found', 'the PriorityClass high does not exist'],
+  ['pod rejected: RuntimeClass "gvisor" not found', 'the RuntimeClass gvisor does not exist'],
+])('a refusal that says %s names the object', (why, wanted) => {
+  const { symptom } = deploymentState(deployment(), around(refused(`pods "new-" is forbidden: ${why}`)))
+  expect(symptom.summary).toContain(wanted)
+})
+
 test.each([
   ['a new image', [OLD, NEW], [{ from: 'example.com/web:1', to: 'example.com/web:2' }]],
   ['before its ReplicaSet is made', [OLD], [{ from: 'example.com/web:1', to: 'example.com/web:2' }]],
   ['a first one', [NEW], [{ to: 'example.com/web:2' }]],
+  ['a revert', [replaced(2), REVIVED], [{ from: 'example.com/web:1', to: 'example.com/web:2' }]],
+  ['an earlier revert that is now scaled', [replaced(-30), REVIVED], []],
   ['an earlier rollout', [OLD, replicaSet('new', 2, { seconds: -30 })], []],
 ])('the images of %s', (_name, revisions, wanted) => {
   expect(imageChanges(deployment(), revisions, ms(0))).toEqual(

@@ -68,8 +68,8 @@ export function around({ pods = [], events = {}, seconds = 3, ...more } = {}) {
   return { pods, revisions: [], nodes: [], events: new Map(Object.entries(events)), records, ...times, ...more }
 }
 
-/** A state in a few words: `ready`, `held by paused`, `pending`, or its symptom's outlook and cause. */
-export function gist({ ready, symptom, heldBy }) {
-  if (ready) return heldBy ? `held by ${heldBy}` : symptom ? 'ready, degraded' : 'ready'
+/** A state in a few words: `ready` and its warnings' codes, `pending`, or its symptom's outlook and cause. */
+export function gist({ ready, symptom, warnings = [] }) {
+  if (ready) return ['ready', ...(symptom ? ['degraded'] : []), ...warnings.map(({ code }) => code)].join(', ')
   return symptom ? `${symptom.outlook} ${symptom.cause}` : 'pending'
 }

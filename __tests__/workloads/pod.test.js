@@ -26,6 +26,9 @@ const pulling = (more) => event('Pulling', `Pulling image "${IMAGE}"`, { type: '
 const BACK_OFF = waiting('ImagePullBackOff', `Back-off pulling image "${IMAGE}"`)
 const ANONYMOUS = `failed to pull and unpack image "${IMAGE}": failed to resolve reference "${IMAGE}": unexpected status from GET request: `
 const CREATING = waiting('ContainerCreating')
+const NO_FOLDER = 'hostPath type check failed: /data is not a directory'
+const failedMount = (why, count) =>
+  event('FailedMount', `MountVolume.SetUp failed for volume "data" : ${why}`, { count })
 const NO_VOLUME = event('FailedMount', 'MountVolume.SetUp failed for volume "keys" : secret "keys" not found')
 
 test.each([
@@ -113,6 +116,23 @@ test.each([
   ],
   ['a missing volume', pod(CREATING), [NO_VOLUME], 3, 'mendable config-missing'],
   ['a volume that came, and then a pull', pod(CREATING), [NO_VOLUME, pulling()], 3, 'slow pod-starting'],
+  ['a mount that failed once', pod(CREATING), [failedMount(NO_FOLDER)], 3, 'slow pod-starting'],
+  ['a mount that keeps failing', pod(CREATING), [failedMount(NO_FOLDER, 2)], 3, 'mendable mount-failed'],
+  ['a mount that came in the end', pod(CREATING), [failedMount(NO_FOLDER, 2), pulling()], 3, 'slow pod-starting'],
+  [
+    'a disk that is being formatted',
+    pod(CREATING),
+    [failedMount('rpc error: code = DeadlineExceeded', 3)],
+    3,
+    'slow pod-starting',
+  ],
+  [
+    'a disk that is being attached',
+    pod(CREATING),
+    [event('FailedAttachVolume', 'Multi-Attach error for volume "data"', { count: 3 })],
+    3,
+    'slow pod-starting',
+  ],
   ['no node', unscheduled(), undefined, 3, 'slow pod-unschedulable'],
   [
     'a pod that has failed',

@@ -22,10 +22,10 @@ export function daemonSetState(set: DaemonSet, around: Surroundings): WorkloadSt
     (hash !== undefined && labels?.['controller-revision-hash'] === hash) ||
     (generation !== undefined && labels?.['pod-template-generation'] === generation)
   const rolling = Math.max(wanted - pods.filter((pod) => isLive(pod) && !isUpdated(pod)).length, 0)
-  const held = spec?.updateStrategy?.type === 'OnDelete' ? ({ by: 'OnDelete', rolling } as const) : undefined
+  const hold = spec?.updateStrategy?.type === 'OnDelete' ? ({ by: 'OnDelete', rolling } as const) : undefined
   const creator = { kind: 'DaemonSet', name: metadata.name }
   const state = replicasState(
-    { pods, isUpdated, wanted, held, minReadySeconds: spec?.minReadySeconds, creator },
+    { workload: set, pods, isUpdated, wanted, hold, minReadySeconds: spec?.minReadySeconds, creator },
     around,
   )
 

@@ -8,7 +8,7 @@ import { currentRevision, REVISION } from './templates.ts'
 export function deploymentState(deployment: Deployment, around: Surroundings): WorkloadState {
   const { metadata, spec, status } = deployment
   const wanted = spec?.replicas ?? 1
-  if (wanted === 0) return ready('no replicas')
+  if (wanted === 0) return ready('it has no replicas')
   if (!isObserved(deployment)) return UNOBSERVED
   const replicaSets = around.revisions.filter((it) => isOwnedBy(it, deployment))
   const current = currentRevision(deployment, replicaSets)
@@ -31,10 +31,11 @@ export function deploymentState(deployment: Deployment, around: Surroundings): W
 
   const state = replicasState(
     {
+      workload: deployment,
       pods: around.pods.filter((pod) => replicaSets.some((it) => isOwnedBy(pod, it))),
       isUpdated: (pod) => isOwnedBy(pod, current),
       wanted,
-      held: spec?.paused ? { by: 'paused', rolling: current?.spec?.replicas ?? 0 } : undefined,
+      hold: spec?.paused ? { by: 'paused', rolling: current?.spec?.replicas ?? 0 } : undefined,
       autoscaled: isAutoscaled(deployment),
       minReadySeconds: spec?.minReadySeconds,
       creator: { kind: 'ReplicaSet', name: current?.metadata.name ?? metadata.name },

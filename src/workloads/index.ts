@@ -1,6 +1,7 @@
 /** Which rule judges a kind, and what else it needs to see. */
 import type { ObjectRef } from '../findings.ts'
 import type { KubeObject } from '../kube/cluster.ts'
+import { argoRolloutState } from './argo-rollout.ts'
 import { conditionsState } from './conditions.ts'
 import { daemonSetState } from './daemon-set.ts'
 import { deploymentState } from './deployment.ts'
@@ -34,6 +35,7 @@ const RULES: Record<string, KindRule> = {
   'apps/DaemonSet': { stateOf: daemonSetState, hasPods: true, revisions: 'ControllerRevision' },
   'batch/Job': { stateOf: jobState, hasPods: true },
   '/Pod': { stateOf: podState },
+  'argoproj.io/Rollout': { stateOf: argoRolloutState, optional: true },
   ...Object.fromEntries(
     ROUTING_KINDS.map(({ group, kind }) => [
       `${group}/${kind}`,

@@ -3,8 +3,9 @@ import { symptom } from './causes.ts'
 import { type Container, type ContainerStatus, conditionIn, containersOf, type Pod } from './objects.ts'
 import { crashSymptom, execErrorIn, failedProbe } from './pods/crash.ts'
 import { pullSymptom } from './pods/pull.ts'
-import { statusesOf } from './pods/record.ts'
+import { type ContainerRecord, endingsOf, statusesOf } from './pods/record.ts'
 import { isReadyPod, steadyAt } from './pods/steady.ts'
+import { claimSymptom, mountSymptom } from './pods/volumes.ts'
 import { ailing, gravest, pending, ready, type Surroundings, type Symptom, type WorkloadState } from './state.ts'
 
 const MISSING = /\b(secret|configmap)s? "([^"]{1,253})" not found/i
@@ -30,21 +31,23 @@ export function podSymptom(pod: Pod, around: Surroundings): Symptom | undefined 
   const statuses = statusesOf(pod)
   const ofContainers = containersOf(pod).map((container) => {
     const status = statuses.find(({ name }) => name === container.name)
+    if (!status) return undefined
     const { name, image = '' } = container
-    const found =
-      status &&
-      (pullSymptom(pod, status, image, around) ??
-        creationSymptom(status) ??
-        crashSymptom(container, status, events) ??
-        startSymptom(container, status, events))
-    return (
-      found && { ...found, container: { name, image, restarted: status.restartCount > 0 && !status.state?.terminated } }
-    )
+    const record = around.records.get(pod.metadata.uid)?.get(name)
+    const unstarted = pullSymptom(pod, status, image, around) ?? creationSymptom(status)
+    const crash = unstarted ? undefined : crashSymptom(pod, container, status, events)
+    const found = unstarted ?? crash ?? startSymptom(container, status, events, record)
+    const { restartCount: restarts = 0, state } = status
+    // While a container waits for its restart, `--previous` gives the run that has just ended.
+    const restarted = crash !== undefined && !state?.terminated
+    const hasLog = !unstarted && found?.cause !== 'container-not-created'
+    const endings = crash && endingsOf(status) - (record?.ending?.after ?? 0)
+    return found && { ...found, endings, container: { name, image, restarted, restarts, hasLog } }
   })
   const hasBegun = statuses.some(
     ({ state }) => !/^(?:ContainerCreating|PodInitializing)$/.test(state?.waiting?.reason ?? ''),
   )
-  const found = gravest([...ofContainers, hasBegun ? undefined : setUpSymptom(pod, events)])
+  const found = gravest([...ofContainers, hasBegun ? undefined : setUpSymptom(pod, events, around)])
   return { ...(found ?? symptom('pod-starting', 'a pod is starting')), pod: pod.metadata.name }
 }
 
@@ -66,10 +69,20 @@ function creationSymptom({ name, state }: ContainerStatus): Symptom | undefined 
   )
 }
 
-function startSymptom(container: Container, status: ContainerStatus, events: KubeEvent[]): Symptom | undefined {
+function startSymptom(
+  container: Container,
+  status: ContainerStatus,
+  events: KubeEvent[],
+  record: ContainerRecord | undefined,
+): Symptom | undefined {
   if (!status.state?.running || status.ready) return undefined
   const subject = `the container ${container.name}`
   const probe = failedProbe(container, events, ['Readiness', 'Startup'])
+  // A container that has been Ready is past being slow to start, unless it has since had to start again.
+  if (record?.wasReady && !status.restartCount) {
+    const summary = `${subject} was Ready, and now fails its ${probe?.text ?? 'readiness probe'}`
+    return symptom('readiness-lost', summary, { field: 'readinessProbe' })
+  }
   if (probe) return symptom('probe-failing', `${subject} fails its ${probe.text}`, { field: probe.field })
   const kind = container.startupProbe && !status.started ? 'startup' : container.readinessProbe && 'readiness'
   return kind
@@ -78,12 +91,14 @@ function startSymptom(container: Container, status: ContainerStatus, events: Kub
 }
 
 /** Until a container is tried, only the scheduler's condition and the kubelet's latest Event say what goes on. */
-function setUpSymptom(pod: Pod, events: KubeEvent[]): Symptom | undefined {
+function setUpSymptom(pod: Pod, events: KubeEvent[], { neighbours }: Surroundings): Symptom | undefined {
   const scheduled = conditionIn(pod.status, 'PodScheduled')
   if (scheduled?.status === 'False') {
-    return symptom('pod-unschedulable', `a pod is waiting for a node (${scheduled.reason})`, {
-      evidence: scheduled.message,
-    })
+    const { reason, message: evidence } = scheduled
+    return (
+      claimSymptom(pod, evidence ?? '', neighbours) ??
+      symptom('pod-unschedulable', `a pod is waiting for a node (${reason})`, { evidence })
+    )
   }
   // Volumes are mounted before anything is pulled, which settles a tie between whole seconds.
   const rank = (event: KubeEvent) => lastSeenAt(event) + Number(event.type === 'Normal')
@@ -92,10 +107,13 @@ function setUpSymptom(pod: Pod, events: KubeEvent[]): Symptom | undefined {
   if (image) return symptom('pod-starting', `a pod is pulling the image ${image}`)
   if (latest?.type !== 'Warning') return undefined
   const isMounted = conditionIn(pod.status, 'PodReadyToStartContainers')?.status === 'True'
-  const mounts = events.filter(({ reason }) => reason === 'FailedMount' && !isMounted)
+  const mounts = events
+    .filter(({ reason = '' }) => /^Failed(?:Mount|MapVolume)$/.test(reason) && !isMounted)
+    .sort((a, b) => rank(b) - rank(a))
   const evidence = QUOTABLE.includes(latest.reason ?? '') ? latest.message : undefined
   return gravest([
-    ...mounts.sort((a, b) => rank(b) - rank(a)).map(({ message }) => missingConfig(message)),
+    ...mounts.map(({ message }) => missingConfig(message)),
+    mountSymptom(mounts),
     symptom('pod-starting', `a pod is being set up (${latest.reason})`, { evidence }),
   ])
 }

@@ -1,6 +1,8 @@
 /** What goes into the rule of a kind, and what comes out. */
 import type { ObjectRef } from '../findings.ts'
 import type { KubeEvent } from '../flux/objects.ts'
+import type { ApiError } from '../kube/cluster.ts'
+import type { Neighbours } from './neighbours.ts'
 import type { ClusterNode, Pod, TemplateRevision } from './objects.ts'
 import type { PodRecord } from './pods/record.ts'
 
@@ -20,6 +22,9 @@ export interface Surroundings {
   appliedAt: number
   /** How many pods it asked for when it was first seen after that write. */
   firstWanted?: number
+  /** It has been ready since that write, so pods that come and go now are no part of the rollout. */
+  wasReady?: boolean
+  neighbours?: Neighbours
   /** Its kind has a `status` subresource. */
   hasStatus?: boolean
   now: number
@@ -36,7 +41,10 @@ export interface Symptom {
   /** The cluster's own words. Never a container's output. */
   evidence?: string
   pod?: string
-  container?: { name: string; image?: string; restarted: boolean }
+  /** With `restarted`, the log of interest is that of the run before. */
+  container?: { name: string; image?: string; restarted: boolean; restarts: number; hasLog: boolean }
+  /** How many times in a row the container has ended in this way. */
+  endings?: number
   /** The field at fault: the container's if there is one, else that of the object's spec. */
   field?: string
   /** A name in the manifest that is at fault, such as that of a missing Secret. */
@@ -52,15 +60,30 @@ export interface PodCounts {
   oldReady: number
 }
 
+/** What a green must not keep quiet about. */
+export interface Warning {
+  code: 'rollout-held' | 'rollout-skipped' | 'reference-missing' | 'status-missing'
+  /** The object at fault, if it is not the one that was judged. */
+  object?: ObjectRef
+  title: string
+  /** The rest of a sentence that begins with the object. */
+  message: string
+  advice: string
+  hint?: Pick<Symptom, 'field' | 'value'>
+}
+
 export interface WorkloadState {
   ready: boolean
   /** What it waits for, or what it has reached. */
   detail: string
   /** The gravest one. That of a ready workload was there before the deploy. */
   symptom?: Symptom
-  /** Why the remaining pods will not be updated. */
-  heldBy?: 'paused' | 'OnDelete' | 'partition'
   pods?: PodCounts
+  /** No pod serves, and the container has ended in the same way too often for the next try to be worth an outage. */
+  isDown?: boolean
+  warnings?: Warning[]
+  /** The neighbours that the account may not read. */
+  unchecked?: ApiError[]
   /** Objects that would tell more: the Events of each, or a Node itself. */
   suspects?: ObjectRef[]
   /** The state may change at this time with no news. */
@@ -72,6 +95,20 @@ export const ready = (detail: string): WorkloadState => ({ ready: true, detail }
 export const pending = (detail: string): WorkloadState => ({ ready: false, detail })
 
 export const ailing = (symptom: Symptom): WorkloadState => ({ ready: false, detail: symptom.summary, symptom })
+
+/** An object that waits for a person. */
+export const held = (why: string, advice: string, field?: string): WorkloadState => ({
+  ...ready(why),
+  warnings: [
+    {
+      code: 'rollout-held',
+      title: 'A rollout will not go on by itself',
+      message: `is held, because ${why}`,
+      advice,
+      hint: { field },
+    },
+  ],
+})
 
 export const UNOBSERVED = pending('its controller has not seen the change yet')
 

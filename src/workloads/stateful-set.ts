@@ -1,12 +1,14 @@
+import { symptom } from './causes.ts'
 import { isObserved, isOwnedBy, type Pod, type StatefulSet } from './objects.ts'
+import { podSymptom } from './pod.ts'
 import { isAutoscaled, replicasState } from './pods/replicas.ts'
 import { isLive, isReadyPod } from './pods/steady.ts'
-import { ready, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
+import { ailing, ready, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
 
 export function statefulSetState(set: StatefulSet, around: Surroundings): WorkloadState {
   const { metadata, spec, status } = set
   const wanted = spec?.replicas ?? 1
-  if (wanted === 0) return ready('no replicas')
+  if (wanted === 0) return ready('it has no replicas')
   if (!isObserved(set)) return UNOBSERVED
   const indexOf = (pod: Pod) => Number(pod.metadata.name.split('-').at(-1)) - (spec?.ordinals?.start ?? 0)
   // Those past the last index are being scaled away.
@@ -17,7 +19,7 @@ export function statefulSetState(set: StatefulSet, around: Surroundings): Worklo
   const partition = Math.min(rollingUpdate?.partition ?? 0, wanted)
   const isPartitioned = partition > 0 && status?.currentRevision !== status?.updateRevision
   const isCanary = (pod: Pod) => isUpdated(pod) && indexOf(pod) < partition && isLive(pod)
-  const held =
+  const hold =
     type === 'OnDelete'
       ? ({ by: 'OnDelete', rolling: wanted - old.length } as const)
       : isPartitioned
@@ -26,12 +28,17 @@ export function statefulSetState(set: StatefulSet, around: Surroundings): Worklo
   const creator = { kind: 'StatefulSet', name: metadata.name }
   const { minReadySeconds } = spec ?? {}
   const state = replicasState(
-    { pods, isUpdated, wanted, held, autoscaled: isAutoscaled(set), minReadySeconds, creator },
+    { workload: set, pods, isUpdated, wanted, hold, autoscaled: isAutoscaled(set), minReadySeconds, creator },
     around,
   )
   // The controller replaces no pod while one is down, not even the one that this change would mend.
-  const blocker = !state.ready && !state.symptom && old.find((pod) => !isReadyPod(pod))
-  return blocker
-    ? { ...state, detail: `${state.detail}: the old pod ${blocker.metadata.name} is not Ready, and may need deleting` }
-    : state
+  const blocker = old.find((pod) => !isReadyPod(pod) && indexOf(pod) >= partition)
+  const why = blocker && !state.ready && !state.symptom && type !== 'OnDelete' && podSymptom(blocker, around)
+  if (!why) return state
+  const { name } = blocker.metadata
+  const summary = `it is stuck behind the old pod ${name}, in which ${why.summary}`
+  // An old pod that is only starting, or whose registry is down, may yet make way.
+  const outlook = why.outlook === 'lasting' ? 'mendable' : why.outlook
+  const stuck = symptom('old-pod-stuck', summary, { outlook, pod: name, evidence: why.evidence })
+  return { ...state, ...ailing(stuck), suspects: [{ kind: 'Pod', name }] }
 }

@@ -19,7 +19,10 @@ import {
 } from './common.js'
 
 const FROM_SECRET = { container: { envFrom: [{ secretRef: { name: 'keys' } }] } }
-const MOUNTS_MAP = { pod: { volumes: [{ name: 'settings', configMap: { name: 'absent' } }] } }
+const MOUNTS_MAP = {
+  container: { volumeMounts: [{ name: 'settings', mountPath: '/settings' }] },
+  pod: { volumes: [{ name: 'settings', configMap: { name: 'absent' } }] },
+}
 
 const meets = (review) => async (s) => {
   await upgrade({})(s)
@@ -56,8 +59,10 @@ export default withPods([
   {
     name: 'a missing image is red at once, on its line',
     arrange: upgrade({ pull: 'not-found' }),
-    expect: broken(['/web', 'example.com/web:2 was not found', /kubectl logs web-\S+ -n \S+ -c web/]),
-    verify: all(pointsAt(/image: example.com\/web:2/), runs('old')),
+    expect: broken(['/web', 'example.com/web:2 was not found', /Pod web-\S+, container web, image example/]),
+    verify: all(pointsAt(/image: example.com\/web:2/), runs('old'), (_s, { stdout }) =>
+      assert.doesNotMatch(stdout, /kubectl logs/),
+    ),
   },
   {
     name: 'an image that is pushed before the second pull is green',

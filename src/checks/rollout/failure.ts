@@ -1,7 +1,9 @@
 /** The finding for objects that do not run, for one cause. */
-import type { Rollout } from '../../deploy/rollouts/rollout.ts'
+
+import type { Rollout as Followed } from '../../deploy/rollouts/rollout.ts'
 import { type FailureClass, idOf } from '../../findings.ts'
 import { refOfId } from '../../flux/objects.ts'
+import type { ApiError } from '../../kube/cluster.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { count, elapsed, someOf } from '../../words.ts'
 import { symptom } from '../../workloads/causes.ts'
@@ -9,7 +11,9 @@ import type { Symptom } from '../../workloads/state.ts'
 import { ALREADY_FAILING } from '../advice.ts'
 import { kubectl, kubectlLogs } from '../commands.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
-import { runningIn } from './running.ts'
+import { runningIn, servingIn } from './running.ts'
+
+type Rollout = Followed & { log?: { text: string } | { refusal: ApiError }; failedAtOnce?: boolean }
 
 /** `failed` is the rollout's own verdict. Otherwise its layer gave up on it, the run timed out, or another error ended the run. */
 export type Occasion = 'failed' | 'layer-failed' | 'timeout' | 'unfinished'
@@ -33,10 +37,13 @@ export function symptomOf({ state, fault }: Rollout): Symptom {
   )
 }
 
-/** Troubles that one fix would end. */
+/** The summary of these names the object at fault, which several workloads may need. */
+const SHARED_CAUSES = ['config-missing', 'volume-missing', 'endpoints-lost']
+
+/** Failures that one fix would end have the same key. */
 export function sameCauseKey({ rollout, occasion }: UnreadyRollout): string {
   const { cause, summary, container, outlook } = symptomOf(rollout)
-  const isShared = outlook === 'passing' || container !== undefined || cause === 'config-missing'
+  const isShared = outlook === 'passing' || container !== undefined || SHARED_CAUSES.includes(cause)
   return [occasion === 'timeout', cause, summary, isShared ? container?.image : idOf(rollout.ref)].join()
 }
 
@@ -47,12 +54,34 @@ function verdictOf(occasion: Occasion, { outlook }: Symptom): { code: string; cl
     : { code: 'rollout-failed', class: 'real' }
 }
 
-function spanOf(occasion: Occasion, { outlook }: Symptom, { timeoutMs, retryWindowMs }: Settings): string {
-  if (occasion === 'failed') return outlook === 'lasting' ? '' : ` That lasted ${elapsed(retryWindowMs)}.`
-  if (occasion === 'timeout') return ` The gate timed out after ${elapsed(timeoutMs)}.`
-  return occasion === 'layer-failed'
-    ? ' Flux has given up waiting for it.'
-    : ' Another error ended the run, so this may yet heal.'
+function spanOf({ occasion, rollout }: UnreadyRollout, found: Symptom, settings: Settings): string | undefined {
+  if (occasion === 'timeout') return `The gate timed out after ${elapsed(settings.timeoutMs)}.`
+  if (occasion === 'layer-failed') return 'Flux has given up waiting for it.'
+  if (occasion === 'unfinished') return 'Another error ended the run, so this may yet heal.'
+  if (rollout.failedAtOnce) return `It has ended this way ${found.endings} times, and no pod serves.`
+  return found.outlook === 'lasting' ? undefined : `That lasted ${elapsed(settings.retryWindowMs)}.`
+}
+
+const whereOf = ({ pod, container }: Symptom) =>
+  pod && `Pod ${pod}${container ? `, container ${container.name}, image ${container.image}` : ''}.`
+
+function adviceOf({ ref, log }: Rollout, found: Symptom, { context, logLines }: Settings): string {
+  const { cause, container, advice } = found
+  const pod = found.pod && { kind: 'Pod', namespace: ref.namespace, name: found.pod }
+  if (pod && cause === 'old-pod-stuck') return `${advice} Free it with ${kubectl('delete', { object: pod }, context)}.`
+  const describe = kubectl('describe', { object: pod || ref }, context)
+  if (!pod || !container?.hasLog) return `${advice} See ${describe}.`
+  const see = `${advice} See ${kubectlLogs(pod, container, context)} and ${describe}.`
+  if (logLines === 0) return `${see} To have the end of that log quoted here, set \`log-lines\`.`
+  if (!log || 'text' in log) return see
+  return log.refusal.missingPermission
+    ? `${see} The account may not read that log: apply rbac/logs.yaml.`
+    : `${see} The gate could not read that log.`
+}
+
+function linesOf({ log }: Rollout, { container }: Symptom, { logLines }: Settings): string[] | undefined {
+  const text = container?.hasLog && log && 'text' in log && log.text.trimEnd()
+  return text ? text.split(/\r?\n/).slice(-logLines) : undefined
 }
 
 export function troubleFinding(
@@ -60,50 +89,54 @@ export function troubleFinding(
   settings: Settings,
   parent: string | undefined,
 ): DeployFinding {
-  const [{ rollout, occasion }] = troubles
-  const { ref, layer, state } = rollout
+  const [first] = troubles
+  const { rollout, occasion } = first
+  const { ref, layer } = rollout
   const found = symptomOf(rollout)
-  const { cause, summary, container, pod, field, value } = found
+  const { cause, summary, container, field, value } = found
   const ids = troubles.map((it) => idOf(it.rollout.ref))
   const alreadyFailing = troubles.every((it) => it.rollout.alreadyFailing)
   const blocked = [...new Set(troubles.flatMap((it) => it.blocked))]
-  const isSlow = found.outlook === 'slow'
   const subject = ids.length > 1 ? count(ids.length, 'object') : ids[0]
-  const where = container
-    ? ` The container is ${container.name} of the pod ${pod}, with the image ${container.image}.`
-    : pod
-      ? ` The pod is ${pod}.`
-      : ''
-  const counts =
-    state?.pods && !state.ready ? ` ${state.pods.ready} of ${count(state.pods.wanted, 'new pod')} running.` : ''
-  const podRef = pod && { kind: 'Pod', namespace: ref.namespace, name: pod }
-  const look = [
-    kubectl('describe', { object: podRef || ref }, settings.context),
-    ...(podRef && container ? [kubectlLogs(podRef, container, settings.context)] : []),
+  const verb =
+    occasion === 'unfinished'
+      ? 'had not settled'
+      : found.outlook === 'slow'
+        ? 'was not ready in time'
+        : alreadyFailing
+          ? 'was already failing'
+          : 'failed'
+  const sentences = [
+    `${someOf(ids, 5)}, applied by ${layer}: ${summary} (${cause}).`,
+    whereOf(found),
+    spanOf(first, found, settings),
+    alreadyFailing && ALREADY_FAILING,
   ]
-  const hint = { container: container?.name, image: container?.image, field, value }
+  const hint = { container: container?.name, image: container?.image, field, text: value }
+  const log = linesOf(rollout, found, settings)
   const text = {
     check: 'rollout' as const,
-    title: `${subject} ${isSlow ? 'was not ready in time' : alreadyFailing ? 'was already failing' : 'failed'}: ${summary}`,
-    message: `${someOf(ids, 5)}, applied by ${layer}, ${ids.length > 1 ? 'are' : 'is'} not ready: ${summary} (${cause}).${where}${counts}${spanOf(occasion, found, settings)}${alreadyFailing ? ` ${ALREADY_FAILING}` : ''}`,
-    advice: `${found.advice} See ${look.join(' and ')}.`,
+    title: `${subject} ${verb}: ${cause.replaceAll('-', ' ')}`,
+    message: sentences.filter(Boolean).join(' '),
+    advice: adviceOf(rollout, found, settings),
     evidence: found.evidence ? [found.evidence] : undefined,
+    ...(log && { log }),
     object: ref,
     cause,
     ...(blocked.length > 0 && { blocked }),
     // What the infrastructure did is no line's fault.
     places: [ref, refOfId(layer), ...(parent ? [refOfId(parent)] : [])].map((object) => ({
       object,
-      ...(found.outlook !== 'passing' && { hint }),
+      ...(found.outlook !== 'passing' && hint),
     })),
   }
-  if (occasion === 'unfinished')
-    return { ...text, code: 'rollout-unfinished', severity: 'warning', title: `${subject} had not settled: ${summary}` }
+  if (occasion === 'unfinished') return { ...text, code: 'rollout-unfinished', severity: 'warning' }
   return {
     ...text,
     ...verdictOf(occasion, found),
     severity: 'error',
     running: runningIn([rollout]),
+    serving: rollout.state?.ready ? undefined : servingIn([rollout]),
     ...(alreadyFailing && { alreadyFailing }),
   }
 }

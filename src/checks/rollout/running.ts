@@ -8,15 +8,22 @@ import { conditionOf, isReconciling } from '../../flux/conditions.ts'
 import { classify } from '../../flux/failure.ts'
 import type { FluxObject } from '../../flux/objects.ts'
 import { isReleaseOutcome } from '../../flux/reading.ts'
+import type { PodCounts } from '../../workloads/state.ts'
 
 type Running = Finding['running']
 
-/** By the pods that are Ready. A Job has no version that runs, and any other object is live once it is applied. */
-export function runningIn(rollouts: Rollout[]): Running {
+/** The pods that serve. Undefined for a Job, which has no version that runs, and for a kind without pods. */
+export function servingIn(rollouts: Rollout[]): Finding['serving'] {
   const counts = rollouts.flatMap(({ state }) => state?.pods ?? [])
-  if (counts.length === 0) return undefined
-  const [hasNew, hasOld] = [counts.some(({ ready }) => ready > 0), counts.some(({ oldReady }) => oldReady > 0)]
-  return hasNew ? (hasOld ? 'both' : 'new') : hasOld ? 'old' : 'nothing'
+  const sum = (key: keyof PodCounts) => counts.reduce((total, it) => total + it[key], 0)
+  return counts.length > 0 ? { old: sum('oldReady'), new: sum('ready'), wanted: sum('wanted') } : undefined
+}
+
+export function runningIn(rollouts: Rollout[]): Running {
+  if (rollouts.some(({ state }) => state?.symptom?.cause === 'rollout-undone')) return 'old'
+  const serving = servingIn(rollouts)
+  if (!serving) return undefined
+  return serving.new > 0 ? (serving.old > 0 ? 'both' : 'new') : serving.old > 0 ? 'old' : 'nothing'
 }
 
 type Remediation = { retries?: number; remediateLastFailure?: boolean; strategy?: string }

@@ -1,7 +1,7 @@
 /** Why a container ended. Its termination message can be its log, and a probe's Event its output, so neither is quoted. */
 import { type KubeEvent, lastSeenAt } from '../../flux/objects.ts'
 import { symptom } from '../causes.ts'
-import type { Container, ContainerStatus } from '../objects.ts'
+import type { Container, ContainerStatus, Pod } from '../objects.ts'
 import type { Symptom } from '../state.ts'
 
 /** After so many restarts, a container that is running but not Ready is taken to be on its way to the next. */
@@ -10,11 +10,17 @@ const LOOPING_RESTARTS = 2
 const PROBE_FAILURE = /^(Readiness|Liveness|Startup) probe (?:failed|errored)/
 const PROBE_ANSWER = /statuscode: \d{3}|connection refused|context deadline exceeded|i\/o timeout|timed out/
 
-export function crashSymptom(container: Container, status: ContainerStatus, events: KubeEvent[]): Symptom | undefined {
+export function crashSymptom(
+  pod: Pod,
+  container: Container,
+  status: ContainerStatus,
+  events: KubeEvent[],
+): Symptom | undefined {
   const { state, lastState, restartCount, ready } = status
   const isLooping = state?.waiting?.reason === 'CrashLoopBackOff' || (!ready && restartCount >= LOOPING_RESTARTS)
-  // An init container, or a Job's, has every right to end with 0.
-  if (state?.terminated ? state.terminated.exitCode === 0 : !isLooping) return undefined
+  // An init container, or a Job's, has every right to end with 0. A server that a probe has stopped often does so too.
+  const mayEnd = pod.spec?.restartPolicy !== 'Always' || !pod.spec.containers.includes(container)
+  if (state?.terminated ? state.terminated.exitCode === 0 && mayEnd : !isLooping) return undefined
   const { reason, exitCode, message } = state?.terminated ?? lastState?.terminated ?? {}
   const subject = `the container ${container.name}`
   const code = exitCode === undefined ? '' : ` with exit code ${exitCode}`
@@ -30,20 +36,26 @@ export function crashSymptom(container: Container, status: ContainerStatus, even
   const probe = failedProbe(container, events, ['Liveness', 'Startup'])
   return probe
     ? symptom('container-crashed', `${subject} failed its ${probe.text}, and ended${code}`, { field: probe.field })
-    : symptom('container-crashed', `${subject} crashed${code}`, { field: 'image' })
+    : symptom('container-crashed', `${subject} ${exitCode === 0 ? 'ended' : 'crashed'}${code}`)
 }
 
 /** The rest of a runtime's error can quote the environment. */
 export const execErrorIn = (message = ''): string | undefined => /exec: "[^"]{1,253}": [^"\n]{1,200}/.exec(message)?.[0]
 
+/** Those of a pod's Events that are not about another of its containers. */
+export const eventsOf = ({ name }: Container, events: KubeEvent[]): KubeEvent[] =>
+  events.filter(
+    ({ involvedObject }) => (involvedObject as { fieldPath?: string }).fieldPath?.endsWith(`{${name}}`) ?? true,
+  )
+
 /** The last failure of one of a container's probes. */
 export function failedProbe(container: Container, events: KubeEvent[], kinds: string[]) {
-  for (const { message = '', involvedObject } of events.toSorted((a, b) => lastSeenAt(b) - lastSeenAt(a))) {
-    const kind = PROBE_FAILURE.exec(message)?.[1] ?? ''
-    const { fieldPath } = involvedObject as { fieldPath?: string }
-    if (!kinds.includes(kind) || fieldPath?.endsWith(`{${container.name}}`) === false) continue
-    const answer = PROBE_ANSWER.exec(message)?.[0]
-    return { field: `${kind.toLowerCase()}Probe`, text: `${kind.toLowerCase()} probe${answer ? ` (${answer})` : ''}` }
+  for (const event of eventsOf(container, events).sort((a, b) => lastSeenAt(b) - lastSeenAt(a))) {
+    const kind = PROBE_FAILURE.exec(event.message ?? '')?.[1] ?? ''
+    if (!kinds.includes(kind)) continue
+    const answer = PROBE_ANSWER.exec(event.message ?? '')?.[0]
+    const text = `${kind.toLowerCase()} probe${answer ? ` (${answer})` : ''}`
+    return { field: `${kind.toLowerCase()}Probe`, text, at: lastSeenAt(event) }
   }
   return undefined
 }

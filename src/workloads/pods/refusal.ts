@@ -6,12 +6,16 @@ import type { Symptom } from '../state.ts'
 
 const DENIALS = ['admission-denied', 'admission-policy-denied', 'pod-security', 'invalid-field']
 
+const MISSING = /(serviceaccount|RuntimeClass) "([^"]{1,253})" not found|no (PriorityClass) with name (\S{1,253})/
+
 export type ReplicaFailure = { message?: string; lastTransitionTime?: string }
 
 function refusalSymptom(message = ''): Symptom {
   const { cause, summary, advice, class: kind } = classify({ kind: 'ReplicaSet', reason: 'FailedCreate', message })
   const outlook = kind === 'transient' ? 'passing' : DENIALS.includes(cause) ? 'lasting' : 'mendable'
-  return { outlook, cause, summary: `its pods can't be created, as ${summary}`, advice, evidence: message }
+  const [missing, value] = MISSING.exec(message)?.slice(1).filter(Boolean) ?? []
+  const why = missing ? `the ${missing.replace('serviceaccount', 'ServiceAccount')} ${value} does not exist` : summary
+  return { outlook, cause, summary: `its pods can't be created, because ${why}`, advice, evidence: message, value }
 }
 
 /** The controller's last refusal, unless it was of an earlier spec, or a pod has been created since. */

@@ -12,23 +12,31 @@ export const isReadyPod = (pod: Pod): boolean => conditionIn(pod.status, 'Ready'
 
 /** Evicted, finished and terminating pods are replaced, and say nothing of the rollout. */
 export const isLive = ({ metadata, status }: Pod): boolean =>
-  !metadata.deletionTimestamp && status?.phase !== 'Failed' && status?.phase !== 'Succeeded'
+  !metadata.deletionTimestamp &&
+  status?.phase !== 'Failed' &&
+  status?.phase !== 'Succeeded' &&
+  conditionIn(status, 'DisruptionTarget')?.status !== 'True'
+
+const readyAtOf = (pod: Pod) => timeOf(conditionIn(pod.status, 'Ready')?.lastTransitionTime) || 0
+
+/** When a container's present run began. Its node's clock may be ahead, but it can't have begun after it was seen. */
+export function runningSince(pod: Pod, { name, state }: ContainerStatus, record: PodRecord | undefined): number {
+  const starts = [timeOf(state?.running?.startedAt), record?.get(name)?.runningSince ?? readyAtOf(pod)]
+  return Math.min(...starts.filter(Number.isFinite))
+}
 
 /** From when a Ready pod counts as running. Infinity for one that is not Ready. */
 export function steadyAt(pod: Pod, record: PodRecord | undefined, minReadySeconds = 0): number {
   if (!isReadyPod(pod)) return Infinity
-  const readyAt = timeOf(conditionIn(pod.status, 'Ready')?.lastTransitionTime) || 0
   const containers = containersOf(pod)
   const proofs = statusesOf(pod).map((status) => {
     const provingMs = provingTime(
       containers.find(({ name }) => name === status.name),
       status,
     )
-    if (!status.state?.running || provingMs === 0) return 0
-    const starts = [timeOf(status.state.running.startedAt), record?.get(status.name)?.runningSince ?? readyAt]
-    return Math.min(...starts.filter(Number.isFinite)) + provingMs
+    return status.state?.running && provingMs > 0 ? runningSince(pod, status, record) + provingMs : 0
   })
-  return Math.max(minReadySeconds && readyAt + minReadySeconds * 1000, ...proofs)
+  return Math.max(minReadySeconds && readyAtOf(pod) + minReadySeconds * 1000, ...proofs)
 }
 
 /** One that has crashed must outlast its last run, whatever its probe says. */
