@@ -23,6 +23,15 @@ export async function running(s, objects, spec) {
   await s.nextSecond()
 }
 
+/** The change is from these objects to those. `images` says how each behaves. */
+export const change =
+  (before, after, images = {}) =>
+  async (s) => {
+    await running(s, before)
+    for (const [image, behaviour] of Object.entries(images)) s.image(image, behaviour)
+    await s.push({ apps: after })
+  }
+
 /** `web` runs version 1. The change is to version 2, which behaves in this way. */
 export const upgrade = (behaviour, spec, layerSpec) => async (s) => {
   await running(s, [web('1', { replicas: spec?.replicas })], layerSpec)

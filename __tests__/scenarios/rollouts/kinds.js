@@ -3,21 +3,23 @@ import assert from 'node:assert/strict'
 import { finding, passes } from '../../support/stage/expectations.js'
 import { daemonSet, gateway, httpRoute, job, role, statefulSet } from '../../support/stage/manifests.js'
 import { denies } from '../../support/stage/webhooks.js'
-import { broken, changesAre, fluxFirst, pointsAt, probed, running, SHORT_WINDOW, web, withPods } from './common.js'
+import {
+  broken,
+  change,
+  changesAre,
+  fluxFirst,
+  pointsAt,
+  probed,
+  running,
+  SHORT_WINDOW,
+  web,
+  withPods,
+} from './common.js'
 
 const db = (version, spec) => probed(statefulSet)('db', version, { replicas: 3, ...spec })
 const agent = (version, spec) => probed(daemonSet)('agent', version, spec)
 const ON_DELETE = { updateStrategy: { type: 'OnDelete' } }
 const NO_BACKEND = { ResolvedRefs: ['BackendNotFound', 'service "web" not found'] }
-
-/** `images` says how each behaves. */
-const change =
-  (before, after, images = {}) =>
-  async (s) => {
-    await running(s, before)
-    for (const [image, behaviour] of Object.entries(images)) s.image(image, behaviour)
-    await s.push({ apps: after })
-  }
 
 const held = (...says) => passes({ warnings: [finding('rollout-held', ...says)] })
 
@@ -187,7 +189,7 @@ export default withPods([
         'web:2': { pull: 'not-found' },
       },
     ),
-    expect: passes(),
+    expect: passes({ warnings: [finding('rollout-skipped', '/web')] }),
   },
   {
     name: 'a route and its Gateway are green once accepted, and not before',
@@ -199,6 +201,20 @@ export default withPods([
       await s.admit('HTTPRoute/web', NO_BACKEND)
       await s.undecided()
       await s.admit('HTTPRoute/web')
+    },
+    expect: passes(),
+  },
+  {
+    name: 'a route that names no listener is green once one accepts it',
+    gatewayApi: true,
+    arrange: change([], [httpRoute('web')]),
+    async during(s) {
+      await s.reaches('HTTPRoute/web', 'existence', () => true)
+      const answer = (sectionName, status) => ({
+        parentRef: { name: 'public', sectionName },
+        conditions: [{ type: 'Accepted', status, observedGeneration: 1 }],
+      })
+      await s.patchStatus('HTTPRoute/web', { parents: [answer('admin', 'False'), answer('http', 'True')] })
     },
     expect: passes(),
   },

@@ -65,6 +65,19 @@ export default withPods([
     ),
   },
   {
+    name: 'a missing image is red at once, though a second credential is refused',
+    arrange: upgrade({ pull: 'not-found-then-unauthorized' }),
+    expect: broken(['image-not-found', '401 Unauthorized']),
+  },
+  {
+    name: 'pods whose ServiceAccount is missing are red, and name it',
+    needs: 'real-cluster',
+    inputs: SHORT_WINDOW,
+    arrange: upgrade({}, { pod: { serviceAccountName: 'shop' } }),
+    expect: broken(['the ServiceAccount shop does not exist']),
+    verify: pointsAt(/serviceAccountName: shop/),
+  },
+  {
     name: 'an image that is pushed before the second pull is green',
     arrange: upgrade({ pull: 'not-found', times: 1 }),
     expect: passes(),

@@ -13,6 +13,10 @@ const REFUSALS = {
 }
 
 function pullError(image, refusal) {
+  // The kubelet joins the errors of the credentials that it has tried.
+  if (refusal === 'not-found-then-unauthorized') {
+    return `[${pullError(image, 'not-found')}, ${pullError(image, 'failed to authorize: 401 Unauthorized')}]`
+  }
   const code = refusal === 'not-found' ? 'rpc error: code = NotFound desc = ' : ''
   const cause = REFUSALS[refusal]?.(image) ?? refusal
   return `${code}failed to pull and unpack image "${image}": failed to resolve reference "${image}": ${cause}`
