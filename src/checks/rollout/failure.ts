@@ -106,9 +106,11 @@ export function troubleFinding(
         : alreadyFailing
           ? 'was already failing'
           : 'failed'
+  const title = `${subject} ${verb}: ${summary}`
   const sentences = [
-    `${someOf(ids, 5)}, applied by ${layer}: ${summary} (${cause}).`,
+    `${title} (${cause}).`,
     whereOf(found),
+    ids.length > 1 ? `They are ${someOf(ids, 5)}.` : `Applied by ${layer}.`,
     spanOf(first, found, settings),
     alreadyFailing && ALREADY_FAILING,
   ]
@@ -116,7 +118,7 @@ export function troubleFinding(
   const log = linesOf(rollout, found, settings)
   const text = {
     check: 'rollout' as const,
-    title: `${subject} ${verb}: ${cause.replaceAll('-', ' ')}`,
+    title,
     message: sentences.filter(Boolean).join(' '),
     advice: adviceOf(rollout, found, settings),
     evidence: found.evidence ? [found.evidence] : undefined,
