@@ -99,6 +99,10 @@ export interface Cluster {
   resourceInAnyCase(group: string, kind: string, version?: string): Promise<Resource | undefined>
   /** Every served kind of this name, whatever its group. It rejects if discovery could not rule a group out. */
   resourcesOfKind(kind: string): Promise<Resource[]>
+  /** Every kind in every version that is served, as far as its group answers. */
+  servedResources(): Promise<Resource[]>
+  /** The version of Kubernetes, such as `v1.34.1`. */
+  version(): Promise<string | undefined>
   /** Drops what discovery has cached, since a deploy can add and remove kinds. */
   forgetDiscovery(): void
   get<T extends KubeObject>(
@@ -125,6 +129,7 @@ export interface Cluster {
   delete(resource: Resource, name: ObjectName, uid: string): Promise<'done' | 'conflict' | 'gone'>
   /** A server-side apply that goes through admission and stores nothing. A refusal is its result, not an error. */
   dryRunApply<T extends KubeObject>(resource: Resource, object: T, options: ApplyOptions): Promise<DryRun<T>>
+  dryRunMerge<T extends KubeObject>(resource: Resource, patch: T, options: ApplyOptions): Promise<DryRun<T>>
   dryRunCreate<T extends KubeObject>(resource: Resource, object: T, options: ApplyOptions): Promise<DryRun<T>>
   dryRunDelete(resource: Resource, name: ObjectName): Promise<DryRun>
   /** The time in epoch milliseconds by the API server's clock, to about a second. */

@@ -83,6 +83,8 @@ export async function connect(options: ConnectOptions): Promise<Cluster> {
     resource: (group, kind, version) => discovery.resource(group, kind, version),
     resourceInAnyCase: (group, kind, version) => discovery.resourceInAnyCase(group, kind, version),
     resourcesOfKind: (kind) => discovery.resourcesOfKind(kind),
+    servedResources: () => discovery.all(),
+    version: () => discovery.version(),
     forgetDiscovery: () => discovery.forget(),
     get: (resource, name, keep) =>
       getObject({ client, discovery }, resource, { namespace: name.namespace, name: name.name, ...keep }),
@@ -109,7 +111,8 @@ export async function connect(options: ConnectOptions): Promise<Cluster> {
         propagationPolicy: 'Background',
         preconditions: { uid },
       }),
-    dryRunApply: (resource, object, how) => dryRunWrite(client, 'patch', resource, object, how),
+    dryRunApply: (resource, object, how) => dryRunWrite(client, 'apply', resource, object, how),
+    dryRunMerge: (resource, patch, how) => dryRunWrite(client, 'merge', resource, patch, how),
     dryRunCreate: (resource, object, how) => dryRunWrite(client, 'create', resource, object, how),
     dryRunDelete: (resource, name) => dryRunDelete(client, resource, name),
     now: () => clock.now(),

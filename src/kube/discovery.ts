@@ -1,4 +1,5 @@
 import type { V1APIGroup, V1APIResource } from '@kubernetes/client-node'
+import { textOf } from '../repo/values.ts'
 import { UsageError } from '../usage-error.ts'
 import type { Answer } from './answer.ts'
 import type { Client } from './client.ts'
@@ -73,6 +74,25 @@ export class Discovery {
       ),
     ])
     return found.filter((resource) => resource !== undefined)
+  }
+
+  async all(): Promise<Resource[]> {
+    const groups: [string, ServedVersion[]][] = [['', [{ name: 'v1' }]], ...((await this.#groups()) ?? [])]
+    const ofVersions = groups.flatMap(([group, versions]) =>
+      versions.map(
+        ({ name, resources }) =>
+          resources ??
+          this.#resourcesOf(group, name, BRIEF_PATIENCE_MS).catch((error) => {
+            if (error instanceof UnreachableError) return []
+            throw error
+          }),
+      ),
+    )
+    return (await Promise.all(ofVersions)).flat()
+  }
+
+  async version(): Promise<string | undefined> {
+    return textOf((await this.#get('/version')).body?.gitVersion)
   }
 
   /** Rejects unless the server is a Kubernetes API server. */

@@ -17,6 +17,8 @@ export interface DryRun<T = KubeObject> {
   /** The reason and whole message of a failure's Status. Empty on success. */
   reason: string
   message: string
+  /** What the API server warns of, such as a deprecation. */
+  warnings: string[]
   /** What an apply would store, with its `managedFields`. Of a Secret, only the metadata. */
   object?: T
   /** True for a refusal by RBAC, false for one by admission. */
@@ -24,21 +26,27 @@ export interface DryRun<T = KubeObject> {
   request: ApiError['request']
 }
 
-/** `patch` is a server-side apply. `create` says AlreadyExists only once validation and admission have passed. */
+const REQUESTS = {
+  apply: { method: 'PATCH', contentType: 'application/apply-patch+yaml' },
+  merge: { method: 'PATCH', contentType: 'application/merge-patch+json' },
+  create: { method: 'POST' },
+} as const
+
+/** `apply` is server-side. `create` says AlreadyExists only once validation and admission have passed. */
 export async function dryRunWrite<T extends KubeObject>(
   client: Client,
-  verb: 'patch' | 'create',
+  write: keyof typeof REQUESTS,
   resource: Resource,
   object: T,
   { fieldManager, force }: ApplyOptions,
 ): Promise<DryRun<T>> {
   const { namespace, name } = object.metadata
-  const isApply = verb === 'patch'
+  const verb = write === 'create' ? 'create' : 'patch'
   const metadataOnly = resource.group === '' && resource.kind === 'Secret'
-  const parameters = { dryRun: 'All', fieldManager, force: isApply && force ? 'true' : undefined }
+  const parameters = { dryRun: 'All', fieldManager, force: write === 'apply' && force ? 'true' : undefined }
   const { result, body } = await attempt(client, {
-    ...callFor(verb, resource, { namespace, name: isApply ? name : undefined, metadataOnly }, parameters),
-    ...(isApply ? { method: 'PATCH', contentType: 'application/apply-patch+yaml' } : { method: 'POST' }),
+    ...callFor(verb, resource, { namespace, name: verb === 'patch' ? name : undefined, metadataOnly }, parameters),
+    ...REQUESTS[write],
     body: object,
   })
   if (result.status >= 300 || !body?.metadata) return result
@@ -59,15 +67,19 @@ export async function dryRunDelete(client: Client, resource: Resource, name: Obj
 
 async function attempt(client: Client, call: Call) {
   const answer = await client.call({ ...call, dryRun: true })
-  const { status, message, body } = answer
+  const { status, message, body, warnings = [] } = answer
   const failure: V1Status | undefined = status >= 300 ? body : undefined
   const { missingPermission, request } = refusalOf(answer, call.about)
   const result = {
     status,
     reason: failure?.reason ?? '',
     message,
+    warnings: warnings.map(textOfWarning),
     missingPermission,
     request,
   }
   return { result, body }
 }
+
+/** A Warning header is a code, an agent and a quoted text. */
+const textOfWarning = (header: string): string => header.replace(/^\d+ \S+ "(.*)"$/, '$1').replace(/\\(.)/g, '$1')
