@@ -40,7 +40,7 @@ interface FindingText {
   /** What failed and why, in sentences. It is complete without the title. */
   message: string
   advice: string
-  /** Text quoted from the cluster, an entry a statement. */
+  /** Text quoted from the cluster or a program, with one entry for each statement. */
   evidence?: string[]
   /** The last lines of a failed container's log. They may hold secrets, so the comment leaves them out. */
   log?: string[]
@@ -121,7 +121,7 @@ export interface Difference {
   replicas?: { from?: number; to?: number }
   /** The line difference of its YAML, as the hunks of a unified diff. */
   diff?: string
-  /** Only version labels, checksums or values that differ on every render change, so reporters only count it. */
+  /** Nothing changes but version labels, checksums and random values, so reporters only count the object. */
   onlyNoise?: boolean
 }
 
@@ -144,7 +144,7 @@ export interface Change extends Difference {
   clusters?: string[]
 }
 
-/** An image that the change introduces, and that no registry vouched for or denied. */
+/** An image that the change introduces, of which its registry did not say whether it exists. */
 export interface UncheckedImage {
   image: string
   reason: string

@@ -118,13 +118,16 @@ test('no token is a warning', async () => {
   expect(result.warnings).toMatchObject([{ message: expect.stringContaining('there is no token') }])
 })
 
-test.each(['SIGINT', 'SIGTERM'])('%s ends the wait for a silent GitHub, and the rest is reported', async (signal) => {
-  const github = await startGitHub({ intercept: () => action.kill(signal) })
-  const action = start(github)
-  const result = await action.result
-  expect(result).toMatchObject({ exitCode: 1, outputs: { 'failure-class': 'overdue' } })
-  expect(result.warnings).toMatchObject([{ message: expect.stringContaining('the run was stopped') }])
-})
+test.each(['SIGINT', 'SIGTERM', 'SIGHUP'])(
+  '%s ends the wait for a silent GitHub, and the rest is reported',
+  async (signal) => {
+    const github = await startGitHub({ intercept: () => action.kill(signal) })
+    const action = start(github)
+    const result = await action.result
+    expect(result).toMatchObject({ exitCode: 1, outputs: { 'failure-class': 'overdue' } })
+    expect(result.warnings).toMatchObject([{ message: expect.stringContaining('the run was stopped') }])
+  },
+)
 
 test('the command comments from inside a job', async () => {
   const github = await startGitHub()

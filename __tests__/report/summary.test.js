@@ -86,8 +86,8 @@ describe('size', () => {
   })
 
   test('2,000 findings are all listed', () => {
-    const { markdown, held } = renderSummary(report({ findings: times(2000, (n) => finding({ message: `#${n}` })) }))
-    expect(held.error).toBe(2000)
+    const { markdown, listed } = renderSummary(report({ findings: times(2000, (n) => finding({ message: `#${n}` })) }))
+    expect(listed.error).toBe(2000)
     expect(markdown).toContain('#1999')
     expect(unfolded(markdown).length).toBeLessThan(3000)
   })
@@ -106,11 +106,11 @@ describe('size', () => {
       })),
       changesIncomplete: many(worst.changesIncomplete, 500),
     }
-    const { markdown, held } = renderSummary({ ...worst, ...huge }, false, limit)
+    const { markdown, listed } = renderSummary({ ...worst, ...huge }, false, limit)
     expect(Buffer.byteLength(markdown)).toBeLessThanOrEqual(limit)
-    expect(held.error).toBeGreaterThan(0)
+    expect(listed.error).toBeGreaterThan(0)
     expect(markdown).toMatch(/Changes: 10000 changed.*Not rehearsed.*may be incomplete/s)
-    expect(markdown).toContain(`${5000 - held.error} more did not fit`)
+    expect(markdown).toContain(`${5000 - listed.error} more did not fit`)
   })
 })
 

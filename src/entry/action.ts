@@ -21,7 +21,7 @@ export async function action(): Promise<number> {
   const inQueue = workflow.mergeGroup !== undefined
   const summary = renderSummary(report, inQueue)
   for (const line of changeLines(report)) info(line)
-  annotate(report, summary.held)
+  annotate(report, summary.listed)
   write('outputs', () => setOutputs(report))
   write('JSON report', () => saveReport(report))
   if (GITHUB_STEP_SUMMARY) write('job summary', () => appendFileSync(GITHUB_STEP_SUMMARY, summary.markdown))

@@ -9,14 +9,14 @@ export function surviveSignals(): AbortSignal {
   return signalled.signal
 }
 
-/** Aborts this long after the first signal, with its name. Call it before one can come. */
+/** The result aborts `ms` after the first process signal, with that signal's name. Call this before any can arrive. */
 export function afterSignal(ms: number): AbortSignal {
   const late = new AbortController()
   signalled.signal.addEventListener('abort', () => setTimeout(() => late.abort(signalled.signal.reason), ms))
   return late.signal
 }
 
-/** Leaves a margin in the two seconds that we promise. */
+/** The docs promise an exit within two seconds of a signal, and this leaves a margin. */
 const LAST_MOMENT_MS = 1700
 
 /** Runs an entry point, and exits as soon as its output is written, whatever sockets and timers are left. */
@@ -25,7 +25,7 @@ export async function exitAfter(main: () => Promise<number>): Promise<never> {
   // A reader that has gone, such as `head`, must not change the exit code.
   for (const stream of streams) stream.on('error', () => {})
   afterSignal(LAST_MOMENT_MS).addEventListener('abort', () => process.exit(1))
-  // Should the event loop ever run dry first, that is no pass.
+  // If the event loop empties before `main` has settled, the process must not exit with 0.
   process.exitCode = 1
   const code = await main().catch((error) => {
     process.stderr.write(`The gate itself failed: ${plain(String(error))}\n`)

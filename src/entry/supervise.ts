@@ -5,7 +5,7 @@ import type { ParsedSettings } from '../settings/parse.ts'
 import type { Workflow } from '../settings/settings.ts'
 import { afterSignal, surviveSignals } from './process.ts'
 
-/** What the checks and the comment have between them after a signal. The other reporters need the rest. */
+/** After a signal, the checks and the comment share this much time. The other reporters need what is left. */
 const GRACE_MS = 1100
 
 /** Runs the checks and keeps the comment. Always gives a report: for bad inputs, and for a crash too. */

@@ -52,7 +52,7 @@ export class Credentials {
     return this.#issuer !== undefined
   }
 
-  /** For text from a server or proxy, which may echo what it was sent. */
+  /** Masks the credentials in text from a server or proxy, which may echo what it was sent. */
   redact(text: string): string {
     return [...this.#secrets].reduce((result, secret) => result.replaceAll(secret, '***'), text)
   }
@@ -60,7 +60,7 @@ export class Credentials {
   async #renew(): Promise<RequestOptions> {
     const { cluster, user } = this.#context
     const { expiresAt, ...issued } = (await this.#issuer?.().catch((error) => {
-      // What has worked once is not a mistake in the set-up. An OIDC issuer's refusal, though, is final.
+      // If a credential was issued before, this failure is an outage and is retried. An OIDC issuer's refusal is final.
       const isOutage = this.#current && error instanceof Error && !user.authProvider
       throw isOutage ? new Fault(error.message.replace(/\.$/, '')) : error
     })) ?? { expiresAt: Number.NaN }
@@ -96,12 +96,12 @@ function issuerOf(context: KubeContext, options: IssuerOptions): Issuer | undefi
   return async () => (await import('./exec-plugin.ts')).runPlugin(context, options)
 }
 
-function readToken(path: string, spare: string | undefined): string {
-  let token = spare
+function readToken(path: string, fallback: string | undefined): string {
+  let token = fallback
   try {
-    token = textOfFile(path).trim() || spare
+    token = textOfFile(path).trim() || fallback
   } catch (error) {
-    if (!spare) throw unreadableFile('tokenFile', (error as NodeJS.ErrnoException).code)
+    if (!fallback) throw unreadableFile('tokenFile', (error as NodeJS.ErrnoException).code)
   }
   if (!token) throw invalidKubeconfig('The file that the kubeconfig names as tokenFile is empty')
   return token

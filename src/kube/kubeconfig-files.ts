@@ -49,7 +49,7 @@ function pathsOf(input: string | undefined): string[] {
     const message = `${input ? 'The input `kubeconfig`' : 'KUBECONFIG'} must be a path, but seems to hold the contents of a kubeconfig.`
     throw new UsageError('kubeconfig-missing', message, HOW_TO_PROVIDE)
   }
-  // No shell has seen a path that comes from `with:` or `env:`.
+  // No shell expands the `~` of a path that comes from `with:` or `env:`.
   const paths = list.split(delimiter).map((path) => path.replace(/^~(?=[\\/])/, homedir))
   return [...new Set(paths.filter(Boolean))]
 }

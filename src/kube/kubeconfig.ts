@@ -15,7 +15,7 @@ export interface KubeContext {
   user: AsWritten<User>
 }
 
-const NOBODY = { name: '', written: {}, folder: '' }
+const NO_USER = { name: '', written: {}, folder: '' }
 
 export function readContext(kubeconfig: string | undefined, chosen: string | undefined): KubeContext {
   const config = loadKubeconfig(kubeconfig)
@@ -32,9 +32,9 @@ export function readContext(kubeconfig: string | undefined, chosen: string | und
   const cluster = config.getCluster(context.cluster) as KubeContext['cluster'] | null
   if (!cluster) throw invalidKubeconfig(`The kubeconfig has no cluster "${context.cluster}" with a server`)
   const server = serverOf(cluster)
-  // kubectl sends no credential over plain HTTP. On loopback, nobody can listen in.
+  // Like kubectl, the gate sends no credential over plain HTTP, except on loopback, where nobody can listen in.
   const isPrivate = server.url.protocol === 'https:' || isLoopback(server.url)
-  const user = (isPrivate && (config.getUser(context.user) as KubeContext['user'] | null)) || NOBODY
+  const user = (isPrivate && (config.getUser(context.user) as KubeContext['user'] | null)) || NO_USER
   return { name, server, cluster, user }
 }
 
@@ -56,7 +56,7 @@ export async function requestOptionsOf(cluster: ClusterEntry, user: KubeContext[
   const { caData, caFile } = cluster
   const { certData, certFile, keyData, keyFile } = user
   const config = new KubeConfig()
-  // Data outranks a file. The agent that it makes is not used, and it would refuse to make one for plain HTTP.
+  // Inline data wins over a file. The server is a dummy, since KubeConfig refuses plain HTTP and we drop its agent.
   config.loadFromClusterAndUser(
     {
       ...cluster,
@@ -96,7 +96,7 @@ export async function requestOptionsOf(cluster: ClusterEntry, user: KubeContext[
 export const unreadableFile = (key: string, code = 'not text'): UsageError =>
   invalidKubeconfig(`The file that the kubeconfig names as ${key} cannot be read (${code})`)
 
-/** KubeConfig knows only `as`. */
+/** KubeConfig sends the header for `as`, but not those for `as-uid`, `as-groups` and `as-user-extra`. */
 function impersonationOf({ written }: KubeContext['user']): Record<string, string[]> {
   const extra = Object.entries(isMapping(written['as-user-extra']) ? written['as-user-extra'] : {})
   const headers = [

@@ -1,25 +1,25 @@
 import { error, notice, warning } from '@actions/core'
 import { type Finding, type Report, SEVERITIES } from '../findings.ts'
 import { capitalised, count, shorten, someOf } from '../words.ts'
-import type { Held } from './summary/findings.ts'
+import type { ListedCounts } from './summary/findings.ts'
 import { clustersText, logLine, logOf, plain, runningText } from './text.ts'
 
 const ANNOTATE = { error, warning, notice }
-/** Per severity and step. The runner leaves further ones in the log alone. */
+/** GitHub shows this many annotations of each severity for a step. Further ones appear only in the log. */
 const SHOWN_BY_GITHUB = 10
 /** The runner cuts a message here. */
 const MAX_MESSAGE = 4096
 
 /** One annotation a finding, in the report's order, which has root causes first. */
-export function annotate({ findings, clusters }: Report, held: Held): void {
+export function annotate({ findings, clusters }: Report, listed: ListedCounts): void {
   for (const severity of SEVERITIES) {
     const alike = findings.filter((finding) => finding.severity === severity)
     const hidden = alike.length - SHOWN_BY_GITHUB
     const more = count(hidden, `more ${severity}`)
     const pointer =
-      held[severity] === alike.length
+      listed[severity] === alike.length
         ? `The job summary holds ${more}.`
-        : `The JSON report holds ${more}, and the job summary ${Math.max(held[severity] - SHOWN_BY_GITHUB, 0)} of them.`
+        : `The JSON report holds ${more}, and the job summary ${Math.max(listed[severity] - SHOWN_BY_GITHUB, 0)} of them.`
     alike.forEach((finding, index) => {
       const isLastShown = hidden > 0 && index === SHOWN_BY_GITHUB - 1
       ANNOTATE[severity](messageOf(finding, clustersText(finding, clusters), isLastShown ? pointer : undefined), {
@@ -46,6 +46,6 @@ function messageOf(finding: Finding, clusters: string, footer?: string): string 
     ...evidence.map((quote) => `> ${plain(quote)}`),
     ...logOf(finding).map((line) => `| ${line}`),
   ]
-  const room = MAX_MESSAGE - ending.join('\n').length - 1
-  return [shorten(opening.join('\n'), room), ...ending].join('\n')
+  const budget = MAX_MESSAGE - ending.join('\n').length - 1
+  return [shorten(opening.join('\n'), budget), ...ending].join('\n')
 }

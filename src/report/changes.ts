@@ -158,7 +158,7 @@ export function tallyOf(changes: Change[], report: Report): string {
 }
 
 /** A clause for a headline: "deleted Deployment/shop/web and 2 more, changed 3 objects". */
-export function gistOf(changes: Change[], report: Report): string {
+export function headlineClauseOf(changes: Change[], report: Report): string {
   const { groups, unconfirmed, noisy } = sortOut(changes)
   const tense = isBeforeMerge(report) ? 'toDo' : 'done'
   const clauses = groups.map(({ action, alike }, index) => {

@@ -13,7 +13,7 @@ const COMMENT_BYTES = 62_000
 const TIME_LIMIT_MS = 15_000
 const STOPPED = 'the run was stopped'
 const TRY_AGAIN = 'Read the job summary instead. The next run tries again.'
-// Octokit would print a response's headers as they are.
+// Octokit's own log would print a response's headers without escaping them.
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} }
 
 /** Creates this job's comment on a failure or a check before the merge, and updates it on any result. */

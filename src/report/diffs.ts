@@ -20,11 +20,11 @@ export function withDiffs({ changes = [] }: Report): Diffed[] {
 export function excerptOf(diff: string, bytes: number): { lines: string[]; cut?: string } {
   const all = diff.split('\n')
   const lines: string[] = []
-  let room = bytes
+  let budget = bytes
   for (const line of all) {
     const shown = verbatim(shorten(line, LONGEST_LINE))
-    room -= Buffer.byteLength(shown) + 1
-    if (room < 0) return { lines, cut: `${count(all.length - lines.length, 'more line')} did not fit.` }
+    budget -= Buffer.byteLength(shown) + 1
+    if (budget < 0) return { lines, cut: `${count(all.length - lines.length, 'more line')} did not fit.` }
     lines.push(shown)
   }
   return all.some(({ length }) => length > LONGEST_LINE) ? { lines, cut: 'Long lines were cut.' } : { lines }

@@ -16,8 +16,8 @@ function span(text: string): string {
   if (text === '') return ''
   if (!/[`<>|]|\]\(|\\$/.test(text)) return `\`${text}\``
   // Markdown is still read inside the tag, so whatever starts an automatic link is broken up too.
-  const inert = escaped(text).replace(/:(?=\/\/)|(?<=www)\./gi, entity)
-  return `<code>${inert.replaceAll('@', '@<wbr>')}</code>`
+  const safeText = escaped(text).replace(/:(?=\/\/)|(?<=www)\./gi, entity)
+  return `<code>${safeText.replaceAll('@', '@<wbr>')}</code>`
 }
 
 export const code = (text: string, length = 300): string => span(shorten(plain(text), length))
@@ -32,7 +32,7 @@ function word(text: string): string {
 export function prose(text: string, length = 2000): string {
   const parts = shorten(plain(text), length).split(/(?<=(?:^|\s)\(?)`([^`\s][^`]*)`(?=[.,;:)]{0,2}(?:\s|$))/)
   const rendered = parts.map((part, index) => (index % 2 ? span(part) : part.replace(/\S+/g, word))).join('')
-  // At the start of a line these would open a list or a rule.
+  // At the start of a line these characters would open a list or a horizontal rule.
   return rendered.replace(/^[-+=]|(?<=^\d+)[.)]/, entity)
 }
 
@@ -58,7 +58,7 @@ export const folded = (label: string, body: string): string =>
   blocks(`<details><summary>${label}</summary>`, body, '</details>')
 
 /** A number of bytes, spent on items in the order of their importance. */
-export class Room {
+export class ByteBudget {
   #bytes: number
 
   constructor(bytes: number) {

@@ -15,7 +15,7 @@ export function setOutputs(report: Report): void {
   setOutput('superseded', report.supersedes !== undefined)
 }
 
-/** In a folder of its own, since a job may run the gate more than once. */
+/** Each report gets a folder of its own, since a job may run the gate more than once. */
 export function saveReport(report: Report): void {
   const path = join(mkdtempSync(join(process.env.RUNNER_TEMP || tmpdir(), 'flux-deploy-gate-')), 'report.json')
   writeFileSync(path, `${safeJson(report)}\n`)

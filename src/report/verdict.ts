@@ -1,6 +1,6 @@
 import { type Change, type Finding, idOf, type Report } from '../findings.ts'
 import { capitalised, count, shorten } from '../words.ts'
-import { gistOf, isBeforeMerge, shortVersion } from './changes.ts'
+import { headlineClauseOf, isBeforeMerge, shortVersion } from './changes.ts'
 import { plain, runningText } from './text.ts'
 
 type ErrorFinding = Extract<Finding, { severity: 'error' }>
@@ -29,7 +29,7 @@ export function verdictOf(report: Report, inQueue: boolean): Verdict {
 function failed(report: Report, inQueue: boolean, subject: string): Verdict | undefined {
   const errors = report.findings.filter((finding) => finding.severity === 'error')
   // A failure that this change may have caused is the one that its author must read first.
-  const suspects = errors.filter((error) => !clearsTheChange(error))
+  const suspects = errors.filter((error) => !isUnrelatedToChange(error))
   const candidates = suspects.length > 0 ? suspects : errors
   const first = candidates.find((error) => error.class === report.failureClass) ?? candidates[0]
   if (!first) return undefined
@@ -39,8 +39,8 @@ function failed(report: Report, inQueue: boolean, subject: string): Verdict | un
   if (suspects.length > 0) return { lead: leadOf(first, subject), rest: reason }
 
   const again = inQueue ? 'queue it again' : 'run it again'
-  const mendsItself = errors.every((error) => error.class === 'infrastructure' && !error.alreadyFailing)
-  const next = mendsItself ? capitalised(again) : `Once that is settled, ${again}`
+  const isTransient = errors.every((error) => error.class === 'infrastructure' && !error.alreadyFailing)
+  const next = isTransient ? capitalised(again) : `Once that is settled, ${again}`
   return { lead: 'Not caused by this change', rest: `${reason} ${next}.` }
 }
 
@@ -53,7 +53,7 @@ function runningNow(finding: Finding, namesObject: boolean): string {
 }
 
 /** A crash of the gate is no evidence about the change, whatever its class. */
-const clearsTheChange = (error: ErrorFinding): boolean =>
+const isUnrelatedToChange = (error: ErrorFinding): boolean =>
   error.code !== 'internal-error' &&
   (error.class === 'infrastructure' || error.class === 'overdue' || error.alreadyFailing === true)
 
@@ -92,7 +92,7 @@ function passed(report: Report, deployed: string): Verdict {
 
   const layers = report.layers.length === 1 ? 'the layer is' : `all ${report.layers.length} layers are`
   const ready = `${layers} Ready at ${shortVersion(report.revision)}${caveats}.`
-  return { lead: deployed, rest: changes ? `${gistOf(changes, report)}. ${capitalised(ready)}` : ready }
+  return { lead: deployed, rest: changes ? `${headlineClauseOf(changes, report)}. ${capitalised(ready)}` : ready }
 }
 
 const countWas = (number: number, noun: string) => count(number, `${noun} was`, `${noun}s were`)
@@ -109,7 +109,7 @@ function passedBeforeMerge(report: Report, changes: Change[], noErrors: string):
     objects > 0 && `${countWas(objects, 'object')} not ${isRender ? 'judged' : 'rehearsed'}`,
     images > 0 && `${countWas(images, 'image')} not checked`,
   ]
-  const rest = `${gistOf(changes, report)}. ${ending.filter(Boolean).join('; ')}.`
+  const rest = `${headlineClauseOf(changes, report)}. ${ending.filter(Boolean).join('; ')}.`
   if (releases === 0) return { lead, rest }
   const gap = `${countWas(releases, 'release')} not rendered`
   return { lead: `${lead} in part`, rest: `${gap}. ${capitalised(rest)}`, isPartial: true }

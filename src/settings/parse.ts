@@ -23,7 +23,7 @@ const CONFLICTS: { check: CheckName; excludes: readonly CheckName[]; why: string
 export interface ParsedSettings {
   /** A bad value has its default here, so that the failure can still be reported as the other inputs ask. */
   settings: Settings
-  /** Names every bad value. Nothing may be checked if it is set. */
+  /** This error names every bad value. If it is set, no check may run. */
   error?: UsageError
 }
 
@@ -79,7 +79,7 @@ export function parseSettings(typed: TypedInputs): ParsedSettings {
     githubToken: read('github-token') ?? (process.env.GITHUB_TOKEN || undefined),
   }
 
-  // The runner fills defaults in, so a default can't be told from the same value typed.
+  // The default of gate-warn-days gives way to a lower gate-fail-days. The runner passes a default as if it were typed.
   if (String(settings.gateWarnDays) === INPUTS['gate-warn-days'].default) {
     settings.gateWarnDays = Math.min(settings.gateWarnDays, settings.gateFailDays)
   }

@@ -34,8 +34,8 @@ const nonBlank = (entries: string[]) => entries.map((entry) => entry.trim()).fil
 const unquoted = (entry: string) => entry.replace(/^(["'])(.*)\1$/, '$2')
 
 /**
- * Splits on newlines and commas, but leaves the commas of a `{a,b}` glob alone. Inside a YAML block scalar, bullets,
- * quotes and comments are part of the text, though nobody means them so.
+ * Splits on newlines and commas, but leaves the commas of a `{a,b}` glob alone. It drops bullets, quotes and
+ * comments, because YAML leaves them in a block scalar.
  */
 function splitList(text: string): string[] {
   return text.split(/[\r\n]/).flatMap((typed) => {

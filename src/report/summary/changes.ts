@@ -11,7 +11,7 @@ import {
   tallyOf,
   underReleases,
 } from '../changes.ts'
-import { blocks, code, folded, leftOut, prose, Room, row, table } from '../markdown.ts'
+import { ByteBudget, blocks, code, folded, leftOut, prose, row, table } from '../markdown.ts'
 import { clustersText } from '../text.ts'
 
 const SHOWN = 20
@@ -26,12 +26,12 @@ const ICONS: Record<Change['action'], string> = {
   moved: '🚚',
 }
 
-/** What qualifies the list has room of its own, so that a long list can't pass for a whole or a rehearsed one. */
+/** The notes on what was not checked have their own share of the bytes, so a long list can't push them out. */
 export function changesSection(report: Report, bytes: number): string {
   const { changes, changesIncomplete = [] } = report
   if (!changes) return ''
   const listed = byImportance(changes)
-  const fitting = listed.slice(0, new Room(bytes * 0.7).take(listed, (change) => rowOf(change, report)).length)
+  const fitting = listed.slice(0, new ByteBudget(bytes * 0.7).take(listed, (change) => rowOf(change, report)).length)
   const gaps = gapsOf(report)
   const reasonOf = ([reason, names]: Gap['reasons'][number]) =>
     `${someOf(names, NAMES_SHOWN, (name) => code(name, 150))}: ${prose(reason, 500)}`
@@ -41,8 +41,8 @@ export function changesSection(report: Report, bytes: number): string {
     fitting.length > SHOWN &&
       folded(count(fitting.length - SHOWN, 'more change'), tableOf(fitting.slice(SHOWN), report)),
     leftOut(listed.length - fitting.length),
-    ...gaps.map(({ label, reasons }) => list(label, reasons, reasonOf, new Room((bytes * 0.2) / gaps.length))),
-    list(INCOMPLETE, changesIncomplete, (note) => prose(note, 500), new Room(bytes * 0.1)),
+    ...gaps.map(({ label, reasons }) => list(label, reasons, reasonOf, new ByteBudget((bytes * 0.2) / gaps.length))),
+    list(INCOMPLETE, changesIncomplete, (note) => prose(note, 500), new ByteBudget(bytes * 0.1)),
   )
 }
 
@@ -72,8 +72,8 @@ function rowOf(change: Change, report: Report, isNested = false): string {
   ])
 }
 
-function list<Item>(label: string, items: Item[], render: (item: Item) => string, room: Room): string {
+function list<Item>(label: string, items: Item[], render: (item: Item) => string, budget: ByteBudget): string {
   if (items.length === 0) return ''
-  const lines = room.take(items.slice(0, SHOWN), (item) => `- ${render(item)}`)
+  const lines = budget.take(items.slice(0, SHOWN), (item) => `- ${render(item)}`)
   return blocks(`**${label}:**`, lines.join('\n'), leftOut(items.length - lines.length))
 }

@@ -3,27 +3,27 @@ import { append } from '../../lists.ts'
 import { count } from '../../words.ts'
 import { actionText, releaseOf } from '../changes.ts'
 import { type Diffed, excerptOf, withDiffs } from '../diffs.ts'
-import { blocks, code, fenced, folded, htmlCode, leftOut, type Room } from '../markdown.ts'
+import { type ByteBudget, blocks, code, fenced, folded, htmlCode, leftOut } from '../markdown.ts'
 import { clustersText } from '../text.ts'
 
-/** The bytes that one difference may take, however little or much room there is. */
+/** A difference is never cut below the first number of bytes, and always above the second. */
 const SHORTEST = 1500
 const LONGEST = 30_000
 /** About what the heading, the fences and the fold of one difference take. */
 const FRAME = 400
 
 /** One fold for each release or layer. */
-export function diffsSection(report: Report, room: Room): string {
+export function diffsSection(report: Report, budget: ByteBudget): string {
   const changes = withDiffs(report)
   if (changes.length === 0) return ''
-  const bytes = fairShare(changes, room.bytes)
+  const bytes = fairShare(changes, budget.bytes)
   const folds = new Map<string, string[]>()
   let shown = 0
   for (const change of changes) {
     const owner = releaseOf(change) ?? change.layer
     const text = diffText(change, report, bytes)
     // Room is taken for a fold of its own, which is the most that it can need.
-    if (room.take([text], () => foldOf(owner, [text])).length === 0) break
+    if (budget.take([text], () => foldOf(owner, [text])).length === 0) break
     append(folds, owner, text)
     shown++
   }

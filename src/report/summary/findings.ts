@@ -1,12 +1,12 @@
 import { type Finding, idOf, type Report, SEVERITIES } from '../../findings.ts'
 import { count, someOf } from '../../words.ts'
-import { blocks, code, fenced, folded, leftOut, prose, Room } from '../markdown.ts'
+import { ByteBudget, blocks, code, fenced, folded, leftOut, prose } from '../markdown.ts'
 import { clustersText, headingAndBody, logOf, placeOf, runningText } from '../text.ts'
 
-export type Held = Record<Finding['severity'], number>
+export type ListedCounts = Record<Finding['severity'], number>
 
 const ICONS = { error: '🔴', warning: '🟡', notice: '🔵' }
-/** The rest of a severity are folded, a line each. */
+/** Further findings of a severity are folded, on one line each. */
 const SHOWN_IN_FULL = { error: 10, warning: 3, notice: 3 }
 const QUOTES_SHOWN = 5
 const MAX_QUOTES = 20
@@ -14,22 +14,27 @@ const LOG_BYTES = 8000
 const BLOCKED_SHOWN = 8
 const MAX_BLOCKED = 100
 
-export function findingsSection({ findings, clusters }: Report, room: Room): { markdown: string; held: Held } {
-  const held: Held = { error: 0, warning: 0, notice: 0 }
+export function findingsSection(
+  { findings, clusters }: Report,
+  budget: ByteBudget,
+): { markdown: string; listed: ListedCounts } {
+  const listed: ListedCounts = { error: 0, warning: 0, notice: 0 }
   const sections = SEVERITIES.map((severity) => {
     const alike = findings.filter((finding) => finding.severity === severity)
     const isHeadline = severity === 'error' && alike.length === 1
-    const full = room.take(alike.slice(0, SHOWN_IN_FULL[severity]), (finding) => inFull(finding, clusters, isHeadline))
+    const full = budget.take(alike.slice(0, SHOWN_IN_FULL[severity]), (finding) =>
+      inFull(finding, clusters, isHeadline),
+    )
     const rest = alike.slice(full.length)
-    const brief = room.take(rest, (finding, index) => inBrief(finding, clusters, rest[index - 1]))
-    held[severity] = full.length + brief.length
+    const brief = budget.take(rest, (finding, index) => inBrief(finding, clusters, rest[index - 1]))
+    listed[severity] = full.length + brief.length
     const label = `${ICONS[severity]} ${count(rest.length, full.length > 0 ? `more ${severity}` : severity)}`
     return blocks(
       ...full,
       rest.length > 0 && folded(label, blocks(brief.join('\n'), leftOut(rest.length - brief.length))),
     )
   })
-  return { markdown: blocks(...sections), held }
+  return { markdown: blocks(...sections), listed }
 }
 
 /** The headline already gives the title of a run's only error. */
@@ -61,11 +66,11 @@ function inFull(finding: Finding, clusters: string[] | undefined, isHeadline: bo
 }
 
 function endOfLog(lines: string[]): string {
-  const last = new Room(LOG_BYTES).take(lines.toReversed(), (line) => line).toReversed()
+  const last = new ByteBudget(LOG_BYTES).take(lines.toReversed(), (line) => line).toReversed()
   return blocks('**The end of its log:**', leftOut(lines.length - last.length), fenced('text', last))
 }
 
-/** A run of findings with the same advice gives it once. */
+/** Consecutive findings with the same advice give it only once. */
 function inBrief(finding: Finding, clusters: string[] | undefined, previous: Finding | undefined): string {
   const { message, evidence, advice, blocked = [], running } = finding
   const parts = [

@@ -1,17 +1,17 @@
 import type { Gate } from '../../findings.ts'
 import { count } from '../../words.ts'
-import { blocks, code, folded, leftOut, type Room, row, table } from '../markdown.ts'
+import { type ByteBudget, blocks, code, folded, leftOut, row, table } from '../markdown.ts'
 import { placeOf } from '../text.ts'
 
 const SHOWN = 10
 const HEADINGS = ['Gate', 'On since', 'Age', 'Warns from', 'Fails from']
 const ICONS = { active: '🟢', expiring: '🟡', overdue: '🔴' }
 
-/** Not folded, even when all are young: a forgotten gate is the very incident. */
-export function gatesSection(gates: Gate[], room: Room): string {
+/** The gates are never folded, because the check exists so that nobody forgets one. */
+export function gatesSection(gates: Gate[], budget: ByteBudget): string {
   if (gates.length === 0) return ''
   const oldestFirst = gates.toSorted((a, b) => b.ageDays - a.ageDays)
-  const rows = room.take(oldestFirst, rowOf)
+  const rows = budget.take(oldestFirst, rowOf)
   return blocks(
     `#### Rollout gates: ${gates.length} on`,
     table(HEADINGS, rows.slice(0, SHOWN)),

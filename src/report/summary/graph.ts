@@ -1,7 +1,7 @@
 import type { Layer } from '../../findings.ts'
 import { byState, STATES, worstFirst } from './states.ts'
 
-// Past these a diagram is a thicket, long before Mermaid refuses to draw it.
+// A diagram becomes unreadable past these limits, long before Mermaid refuses to draw it.
 const MAX_WHOLE = 20
 const MAX_EXCERPT = 12
 const MAX_EDGES = 60
@@ -40,7 +40,7 @@ export function graphOf(layers: Layer[]): string {
   return ['```mermaid', 'flowchart LR', ...lines.map((line) => `  ${line}`), '```'].join('\n')
 }
 
-/** The worst layers, then what they stand on. If all is well, the layers that most others wait for. */
+/** Chooses the failing layers and their dependencies or, if none fails, the layers that most others depend on. */
 function excerpt(layers: Layer[]): Layer[] {
   const causes = worstFirst(layers.filter(({ state }) => state !== 'ready' && state !== 'blocked'))
   const blocked = layers.filter(({ state }) => state === 'blocked')
@@ -50,15 +50,15 @@ function excerpt(layers: Layer[]): Layer[] {
     for (const id of [...dependsOn, parent]) dependants.set(id, (dependants.get(id) ?? 0) + 1)
   }
   const weight = ({ id }: Layer) => dependants.get(id) ?? 0
-  const footing = layers.filter((layer) => weight(layer) > 0).sort((a, b) => weight(b) - weight(a))
-  const chosen = [...new Set([...trouble, ...footing])]
+  const dependencies = layers.filter((layer) => weight(layer) > 0).sort((a, b) => weight(b) - weight(a))
+  const chosen = [...new Set([...trouble, ...dependencies])]
   return (chosen.length > 0 ? chosen : layers).slice(0, MAX_EXCERPT)
 }
 
 /** The state is written out, since colour alone is lost on some readers. */
 function boxOf({ id, state }: Layer, hasOneNamespace: boolean): string {
   const [kind, ...path] = id.split('/')
-  const name = inert(path.slice(hasOneNamespace ? 1 : 0).join('/') || id)
+  const name = safeText(path.slice(hasOneNamespace ? 1 : 0).join('/') || id)
   const label = state === 'ready' ? `"${name}"` : `"${name}<br>${state}"`
   return kind === 'HelmRelease' ? `([${label}])` : `[${label}]`
 }
@@ -67,7 +67,7 @@ function boxOf({ id, state }: Layer, hasOneNamespace: boolean): string {
  * Mermaid reads formulas and icons in a label even through its character codes, so only what an object's name can hold
  * is kept. A dot could still start a link or a list, and a hyphen a rule.
  */
-const inert = (text: string) =>
+const safeText = (text: string) =>
   text
     .replace(/[^a-z\d/.-]/giu, '?')
     .replace(/^(.{28}).{2,}(.{19})$/, '$1…$2')

@@ -1,29 +1,29 @@
 import type { Report } from '../../findings.ts'
 import { count, elapsed, someOf } from '../../words.ts'
-import { blocks, code, prose, Room } from '../markdown.ts'
+import { ByteBudget, blocks, code, prose } from '../markdown.ts'
 import { filesText } from '../text.ts'
 import { verdictOf } from '../verdict.ts'
 import { changesSection } from './changes.ts'
 import { diffsSection } from './diffs.ts'
-import { findingsSection, type Held } from './findings.ts'
+import { findingsSection, type ListedCounts } from './findings.ts'
 import { gatesSection } from './gates.ts'
 import { layersSection } from './layers.ts'
 
 /** The runner drops a summary over 1 MiB whole. */
 const SUMMARY_BYTES = 1_000_000
-/** For the verdict, the graph, headings and the footer, which are bounded by their own limits. */
+/** These bytes are kept for the verdict, the graph, the headings and the footer, which have limits of their own. */
 const RESERVED_BYTES = 20_000
-/** For the headings of the changes and their differences, which get whatever the other sections leave. */
+/** These are kept for the headings of the changes and the differences, which fill what the other sections leave. */
 const CHANGES_RESERVED_BYTES = 3000
 
 interface Summary {
   markdown: string
   /** How many findings of each severity had room. */
-  held: Held
+  listed: ListedCounts
 }
 
 export function renderSummary(report: Report, inQueue: boolean, maxBytes = SUMMARY_BYTES): Summary {
-  const share = (part: number) => new Room((maxBytes - RESERVED_BYTES) * part)
+  const share = (part: number) => new ByteBudget((maxBytes - RESERVED_BYTES) * part)
   const { lead, rest, isPartial } = verdictOf(report, inQueue)
   const findings = findingsSection(report, share(0.6))
   const icon = report.verdict === 'fail' ? '❌' : isPartial ? '⚠️' : '✅'
@@ -35,9 +35,9 @@ export function renderSummary(report: Report, inQueue: boolean, maxBytes = SUMMA
   )
   const spareBytes = maxBytes - Buffer.byteLength(above + below) - CHANGES_RESERVED_BYTES
   const changes = changesSection(report, report.changes?.some(({ diff }) => diff) ? spareBytes / 2 : spareBytes)
-  const diffs = diffsSection(report, new Room(spareBytes - Buffer.byteLength(changes)))
+  const diffs = diffsSection(report, new ByteBudget(spareBytes - Buffer.byteLength(changes)))
   const markdown = blocks(above, changes, diffs, below)
-  return { markdown: `${markdown}\n`, held: findings.held }
+  return { markdown: `${markdown}\n`, listed: findings.listed }
 }
 
 function footer(report: Report): string {

@@ -1,15 +1,15 @@
 import type { Layer } from '../../findings.ts'
 import { count, elapsed } from '../../words.ts'
-import { blocks, code, folded, leftOut, prose, type Room, row, table } from '../markdown.ts'
+import { type ByteBudget, blocks, code, folded, leftOut, prose, row, table } from '../markdown.ts'
 import { graphOf } from './graph.ts'
 import { byState, STATES, worstFirst } from './states.ts'
 
 const UNFINISHED_SHOWN = 10
 
-export function layersSection(layers: Layer[], room: Room): string {
+export function layersSection(layers: Layer[], budget: ByteBudget): string {
   if (layers.length === 0) return ''
   const tableOf = (some: Layer[]) => {
-    const rows = room.take(some, rowOf)
+    const rows = budget.take(some, rowOf)
     const last = some[0]?.state === 'ready' ? 'Ready after' : 'Detail'
     return blocks(table(['Layer', 'State', 'Attempts', last], rows), leftOut(some.length - rows.length))
   }
