@@ -1,0 +1,226 @@
+/** The references of pods, Services and routes that a change breaks. One that was broken already is left out. */
+import { isDeepStrictEqual } from 'node:util'
+import { idOf, type ObjectRef } from '../../findings.ts'
+import { inventoryId } from '../../flux/inventory.ts'
+import { mapAtMost } from '../../lists.ts'
+import { at, listOf, type Path, stringsIn } from '../../repo/values.ts'
+import { ROUTING_KINDS } from '../../workloads/index.ts'
+import { backendsOf, containersIn, needsOf, type Reference } from '../../workloads/references.ts'
+import { type BuiltObject, refOfBuilt } from '../build/output.ts'
+import { couldBe } from '../build/unknown.ts'
+import type { ChangedObject, ChangeSet } from '../view.ts'
+import { type ServiceProblem, serviceProblems } from './services.ts'
+import {
+  controllerOf,
+  isCustom,
+  isIdle,
+  isRunByWorkload,
+  isSame,
+  isUnknown,
+  listAll,
+  POD_KINDS,
+  problemAt,
+  readable,
+  versionBefore,
+  type WorkloadProblem,
+} from './workloads.ts'
+
+export interface MissingReference extends WorkloadProblem {
+  code: 'pod-reference-missing' | 'backend-missing'
+  /** The workload, claim or route that names the target. */
+  user: ObjectRef
+  target: ObjectRef
+  /** It is set if the target will exist, but without this key. */
+  key?: string
+  /** The target exists now, and the change removes it. */
+  removed: boolean
+  /** The id of something in the change that may create the target. */
+  supplier?: string
+}
+
+export type ReferenceProblem = MissingReference | ServiceProblem
+
+type KeyedReference = Reference & { key?: string }
+
+const LOOKUPS_AT_ONCE = 8
+const CLAIM = { group: '', kind: 'PersistentVolumeClaim' }
+const ROUTES = [
+  { group: 'networking.k8s.io', kind: 'Ingress' },
+  ...ROUTING_KINDS.filter(({ kind }) => kind !== 'Gateway'),
+]
+/** Kubernetes makes these in every namespace. */
+const ALWAYS_THERE = ['ServiceAccount/default', 'ConfigMap/kube-root-ca.crt']
+/** The kinds of object that may name an object of each kind. */
+const USERS_OF = new Map([
+  ['Service', ROUTES],
+  ['StorageClass', [CLAIM, ...POD_KINDS]],
+  ...['ConfigMap', 'Secret', 'ServiceAccount', CLAIM.kind].map((kind) => [kind, POD_KINDS] as const),
+])
+
+const mentions = (value: unknown, name: string) =>
+  stringsIn(value).some((text) => text.split(/[^\w.-]+/).includes(name))
+const accountOf = (object: BuiltObject) =>
+  needsOf(object).find(({ target }) => target.kind === 'ServiceAccount')?.target.name
+
+const keysOf = (object: BuiltObject | undefined): string[] =>
+  ['data', 'binaryData', 'stringData'].flatMap((field) => Object.keys(at(object, field) ?? {}))
+
+/** What an object can't do without. A workload that runs no pod needs nothing. */
+function referencesOf(object: BuiltObject | undefined): KeyedReference[] {
+  if (!object || isIdle(object)) return []
+  const isRoute = ROUTES.some(({ kind }) => kind === object.kind)
+  return isRoute ? backendsOf(object) : needsOf(object).filter(({ optional }) => !optional)
+}
+
+export async function referenceProblems(change: ChangeSet): Promise<ReferenceProblem[]> {
+  const references = new References(change)
+  return (await Promise.all([references.missing(), serviceProblems(change)])).flat()
+}
+
+class References {
+  readonly #change: ChangeSet
+  readonly #changed: Map<string, ChangedObject>
+
+  constructor(change: ChangeSet) {
+    this.#change = change
+    this.#changed = new Map(change.changed.map((it) => [inventoryId(it.ref), it]))
+  }
+
+  async missing(): Promise<MissingReference[]> {
+    const users = [...this.#change.changed.flatMap(({ after }) => after ?? []), ...(await this.#bystanders())]
+    const uses = users.flatMap((user) => referencesOf(user).map((reference) => ({ user, reference })))
+    const problems = await mapAtMost(LOOKUPS_AT_ONCE, uses, ({ user, reference }) => this.#problemOf(user, reference))
+    return problems.filter((problem) => problem !== undefined)
+  }
+
+  #changeOf(ref: ObjectRef): ChangedObject | undefined {
+    return this.#changed.get(inventoryId(ref))
+  }
+
+  /** The unchanged objects that may need what the change deletes, or a key that it drops. */
+  async #bystanders(): Promise<BuiltObject[]> {
+    const { changed, now, after: view } = this.#change
+    const lists = new Map<string, Promise<BuiltObject[]>>()
+    for (const each of changed) {
+      const { kind, namespace } = each.ref
+      const kinds = USERS_OF.get(kind)
+      if (!kinds || isCustom(each.ref)) continue
+      const keys = keysOf(each.after)
+      if (each.after && keysOf(await versionBefore(each, now)).every((key) => keys.includes(key))) continue
+      // A route may name a Service of another namespace.
+      const where = kind === 'Service' ? undefined : namespace
+      const id = [kinds[0]?.kind, where].join()
+      if (!lists.has(id)) lists.set(id, listAll(view, kinds, where))
+    }
+    const objects = (await Promise.all(lists.values())).flat()
+    return objects.filter((object) => !this.#changeOf(refOfBuilt(object)) && !isRunByWorkload(object))
+  }
+
+  async #problemOf(object: BuiltObject, reference: KeyedReference): Promise<MissingReference | undefined> {
+    const { now, after } = this.#change
+    const { target, key, field } = reference
+    const user = refOfBuilt(object)
+    const [ofUser, ofTarget] = [this.#changeOf(user), this.#changeOf(target)]
+    if (isUnknown([target, key]) || ALWAYS_THERE.includes(`${target.kind}/${target.name}`)) return undefined
+    const before = ofUser ? await versionBefore(ofUser, now) : object
+    const isOld = referencesOf(before).some((it) => isSame(it.target, target) && it.key === key)
+    if (isOld && !ofTarget) return undefined
+
+    const [present, future] = await Promise.all([now.get(target), ofTarget?.after ?? after.get(target)])
+    const past = ofTarget?.before ?? readable(present)
+    const willLack =
+      key === undefined
+        ? future === undefined || (future === 'unreadable' && ofTarget !== undefined)
+        : typeof future === 'object' && !willHaveKey(key, future, readable(present), ofTarget)
+    const removed = ofTarget !== undefined && (key === undefined ? present !== undefined : keysOf(past).includes(key))
+    // We can't read Secrets, so we know only of those that the change removes.
+    if (!willLack || (!removed && (isOld || target.kind === 'Secret'))) return undefined
+    if (this.#comesWithChange(target) || !(await this.#wouldUse(object, before, target))) return undefined
+
+    const blamed = isOld
+      ? ofTarget && problemAt(ofTarget, key ? keyField(past, key) : [])
+      : ofUser && problemAt(ofUser, field)
+    if (!blamed) return undefined
+    const supplier = ofTarget?.after ? undefined : await this.#supplierOf(target, object)
+    const code = target.kind === 'Service' ? 'backend-missing' : 'pod-reference-missing'
+    // An operator may put a custom resource's template to any use.
+    const warning = code === 'backend-missing' || supplier !== undefined || isCustom(user)
+    return { ...blamed, code, user, target, key, removed, supplier, warning }
+  }
+
+  /** A StatefulSet makes its claims, and a name with a variable in it may turn out to be this one. */
+  #comesWithChange({ kind, namespace = '', name }: ObjectRef): boolean {
+    return this.#change.changed.some(({ ref, after }) => {
+      if (!after || !couldBe(ref.namespace ?? '', namespace)) return false
+      if (ref.kind === kind) return isUnknown(ref) && couldBe(ref.name, name)
+      return kind === CLAIM.kind && claimPrefixes(after).includes(name.replace(/\d+$/, ''))
+    })
+  }
+
+  /** Whether a volume of this class would have to be made for a claim, or for the claims of a workload. */
+  async #needsVolume(object: BuiltObject, className: string): Promise<boolean> {
+    const { now, after } = this.#change
+    const { namespace, name } = object.metadata
+    const isOfClass = (it: unknown) => at(it, 'spec', 'storageClassName') === className
+    const phaseOf = (it: unknown) => at(it, 'status', 'phase')
+    // A class that exists only as a name still binds a claim to a free volume that was made by hand.
+    const volumes = await after.list({ group: '', kind: 'PersistentVolume' })
+    if (volumes === 'unreadable' || volumes.some((it) => isOfClass(it) && (phaseOf(it) ?? 'Available') === 'Available'))
+      return false
+    const lastOrdinal = Number(at(object, 'spec', 'replicas') ?? 1) - 1
+    const names = object.kind === CLAIM.kind ? [name] : claimPrefixes(object).map((prefix) => prefix + lastOrdinal)
+    const claims = await Promise.all(names.map((name) => now.get({ ...CLAIM, namespace, name })))
+    return claims.length === 0 || claims.some((claim) => !claim || (isOfClass(claim) && phaseOf(claim) === 'Pending'))
+  }
+
+  /** Whether an object that names the target would ever come to use it. */
+  async #wouldUse(object: BuiltObject, before: BuiltObject | undefined, target: ObjectRef): Promise<boolean> {
+    const { changed, now } = this.#change
+    const ref = refOfBuilt(object)
+    if (target.kind === 'StorageClass') return this.#needsVolume(object, target.name)
+    // A Job runs once, unless it is a hook.
+    if (ref.kind === 'Job' && !this.#changeOf(ref)?.hook && before && isDeepStrictEqual(before.spec, object.spec))
+      return Boolean(at(await now.get(ref), 'status', 'active'))
+    const owner = controllerOf(object)
+    const releasesIt = ({ ref: { name }, before, after }: ChangedObject) =>
+      (name === owner?.name || mentions(before?.spec, target.name)) && !mentions(after?.spec, target.name)
+    // An operator replaces or deletes its pods when their custom resource stops naming the target.
+    return !owner || !changed.some((it) => isCustom(it.ref) && it.ref.namespace === ref.namespace && releasesIt(it))
+  }
+
+  async #supplierOf(target: ObjectRef, user: BuiltObject): Promise<string | undefined> {
+    const { changed, now, supplierOf } = this.#change
+    const mayCreateIt = ({ ref, after }: ChangedObject) => {
+      if (!after || after === user || ref.namespace !== target.namespace) return false
+      if (referencesOf(after).some((it) => isSame(it.target, target))) return false
+      if (ref.kind !== 'Job') return isCustom(ref) && mentions(after.spec, target.name)
+      // A Job that creates objects names them in its command, or has an account of its own to do it with.
+      const commands = containersIn(after).map((it) => [at(it, 'command'), at(it, 'args')])
+      return mentions(commands, target.name) || ![undefined, 'default', accountOf(user)].includes(accountOf(after))
+    }
+    const maker = changed.find(mayCreateIt)
+    const supplier = supplierOf(target) ?? (maker && idOf(maker.ref))
+    if (supplier || target.kind !== 'ConfigMap') return supplier
+    // Operators such as trust-manager and Istio copy a ConfigMap into each new namespace.
+    const namespace = { group: '', kind: 'Namespace', name: target.namespace ?? '' }
+    const isCopied = !(await now.get(namespace)) && readable(await now.get({ ...target, namespace: 'default' }))
+    return isCopied ? `whatever made ConfigMap/default/${target.name}` : undefined
+  }
+}
+
+/** A StatefulSet's claims are named by one of these and an ordinal. */
+const claimPrefixes = (object: BuiltObject): string[] =>
+  listOf(at(object, 'spec', 'volumeClaimTemplates')).map(
+    (it) => `${at(it, 'metadata', 'name')}-${object.metadata.name}-`,
+  )
+
+const keyField = (object: BuiltObject | undefined, key: string): Path => [
+  ['binaryData', 'stringData'].find((field) => at(object, field, key) !== undefined) ?? 'data',
+  key,
+]
+
+/** A key that an operator has added to the live object outlasts the change. */
+function willHaveKey(key: string, future: BuiltObject, live: BuiltObject | undefined, change?: ChangedObject): boolean {
+  const isDeclared = change !== undefined && keysOf(change.before ?? live).includes(key)
+  return keysOf(future).some((it) => couldBe(it, key)) || (keysOf(live).includes(key) && !isDeclared)
+}
