@@ -66,7 +66,7 @@ export async function startProxy({ target, tls, ca }) {
   const server = createServer({ ...tls, keepAliveTimeout: 0 }, (incoming, response) =>
     serve(incoming, response).catch(() => response.destroy()),
   )
-  const { port, cut, stop } = await listen(server)
+  const { port, cut, stop, mostConnections } = await listen(server)
 
   /**
    * Answers matching requests with `'drop'`, `'hang'`, `'drop-reply'` (the server still acts), or
@@ -82,6 +82,7 @@ export async function startProxy({ target, tls, ca }) {
   return {
     url: `https://127.0.0.1:${port}`,
     requests,
+    mostConnections,
     fail,
     matching: (match) => requests.filter((request) => matches(request, match)),
     requested: (match) => eventually('a request', () => requests.find((request) => matches(request, match))),
