@@ -1,5 +1,5 @@
 /** What the cluster runs now that something has failed. */
-import { snapshotsOf } from '../../deploy/changes/helm-release.ts'
+
 import type { RolloutsOutcome } from '../../deploy/rollouts/outcome.ts'
 import type { Rollout } from '../../deploy/rollouts/rollout.ts'
 import type { ObjectState } from '../../deploy/state/object.ts'
@@ -8,6 +8,7 @@ import { conditionOf, isReconciling } from '../../flux/conditions.ts'
 import { classify } from '../../flux/failure.ts'
 import type { FluxObject } from '../../flux/objects.ts'
 import { isReleaseOutcome } from '../../flux/reading.ts'
+import { snapshotsOf } from '../../flux/release.ts'
 import type { PodCounts } from '../../workloads/state.ts'
 
 type Running = Finding['running']
