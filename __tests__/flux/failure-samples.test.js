@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest'
 import { CAUSES, ROWS } from '../../src/flux/causes/index.ts'
-import { STAGE_WORDINGS } from '../../src/flux/causes/stages.ts'
 import { classify } from '../../src/flux/failure.ts'
-import { singleErrors } from '../../src/flux/failure-errors.ts'
+import { STAGE_WORDINGS, singleErrors } from '../../src/flux/failure-errors.ts'
 import { alternativesOf } from './failure-alternatives.js'
 import { SAMPLES } from './failure-samples/index.js'
 

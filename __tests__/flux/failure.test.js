@@ -4,7 +4,7 @@ import { CAUSES } from '../../src/flux/causes/index.ts'
 import { classify } from '../../src/flux/failure.ts'
 import { capitalised } from '../../src/words.ts'
 import { tableUnder } from '../report/documents.js'
-import { apply, build, call, denial, health, helm, layer, prune } from './failure-forms.js'
+import { apply, artifact, build, call, denial, health, helm, layer, prune, release } from './failure-forms.js'
 import { MESSAGES } from './failure-messages.js'
 import { SAMPLES } from './failure-samples/index.js'
 
@@ -180,5 +180,41 @@ describe('whatever the text', () => {
       const quoting = apply(`the moon is in the phase ${JSON.stringify(message)}`)
       expect(classify(quoting), message).toMatchObject({ class: 'real' })
     }
+  })
+})
+
+describe('what a failure says', () => {
+  const IMMUTABLE = 'Deployment.apps "till" is invalid: spec.selector: Invalid value: {}: field is immutable'
+  const values = (error) =>
+    release('ValuesError', `could not resolve Secret chart values reference 'shop/extra' with key 'a': ${error}`)
+
+  test.each([
+    [layer('Deployment/shop/till not found: namespaces "shop" not found'), 'the Namespace shop does not exist'],
+    [apply('pods "till" is forbidden: serviceaccount "shop" not found'), 'the ServiceAccount shop does not exist'],
+    [apply('clusterroles.rbac.authorization.k8s.io "view" not found'), 'the ClusterRole view does not exist'],
+    [apply('no PriorityClass with name high was found'), 'the PriorityClass high does not exist'],
+    [artifact('gitrepositories.source.toolkit.fluxcd.io "fleet" not found'), 'the GitRepository fleet does not exist'],
+    [artifact("Source 'Bucket/shop/fleet' not found"), 'the Bucket fleet does not exist'],
+    [values('not found'), 'the Secret extra does not exist'],
+    [values('key not found'), 'a key that valuesFrom names does not exist'],
+    [
+      apply('no matches for kind "Till" in version "acme.test/v1"'),
+      'the cluster does not serve the kind Till in acme.test/v1',
+    ],
+    [build(`var substitution failed for 'till': variable not set (strict mode): "A"`), 'a variable is not set'],
+  ])('names what is missing: %j', (failure, summary) => expect(classify(failure).summary).toBe(summary))
+
+  test.each([
+    [apply(IMMUTABLE), /force/, true],
+    [helm(IMMUTABLE), /force/, false],
+    [apply('PersistentVolumeClaim "data" is invalid: spec: Forbidden: spec is immutable'), /force/, false],
+    [helm('create: namespaces "shop" not found'), /createNamespace/, true],
+    [
+      health("health check failed after 1s: failed early due to stalled resources: [Job/a/b status: 'Failed']"),
+      /timeout/,
+      false,
+    ],
+  ])('gives advice that works for %j: %s is %s', (failure, words, isAdvised) => {
+    expect(words.test(classify(failure).advice)).toBe(isAdvised)
   })
 })

@@ -1,3 +1,4 @@
+import { runInNewContext } from 'node:vm'
 import { describe, expect, test } from 'vitest'
 import { readsSecrets, withholdForLayers, withholdIfAboutSecret, withholdValues } from '../../src/flux/withhold.ts'
 import { SAMPLES } from './failure-samples/index.js'
@@ -71,6 +72,14 @@ describe('withholding values', () => {
     "Running 'upgrade' action with timeout of 5m0s",
     'Fetching manifests for revision main@sha1:0a1b2c with a timeout of 4m30s',
   ])('keeps all of %s', (message) => expect(withholdValues(message)).toBe(message))
+
+  test.each(['a', ' "', " '", '{ ', 'map[ ', 'literal source ', 'Aa', 'a.', '\nfollowing policies\n a'])(
+    'finishes on %j over and over',
+    (unit) => {
+      const work = () => withholdValues(`${unit.repeat(65_536 / unit.length)} 98765432`)
+      expect(runInNewContext('work()', { work }, { timeout: 30_000 })).not.toContain('98765432')
+    },
+  )
 
   test('a second pass changes nothing', () => {
     for (const { failure } of SAMPLES) {

@@ -11,7 +11,7 @@ function objectRef({ group, kind = '', namespace, name = '' }: Record<string, st
   return { ...(group !== undefined && { group }), kind, ...(namespace && { namespace }), name }
 }
 
-/** Matches that start outside quotes, where an error's text can imitate an entry of the list around it. */
+/** Gives the matches that start outside quotes. Inside them, an error's text can imitate an entry of the list. */
 function unquotedMatches(text: string, pattern: RegExp): RegExpExecArray[] {
   const blanked = blankQuotes(text)
   return [...text.matchAll(pattern)].filter(({ index }) => blanked[index] === text[index])
@@ -89,6 +89,29 @@ export function failedObject(message: string): ObjectRef | undefined {
     .filter((match) => match !== null)
     .sort((a, b) => a.index - b.index)
   return first && (first.groups ? objectRef(first.groups) : toRef(first[1]))
+}
+
+/** The API server names a missing object by its resource, in lower case and often in the plural. */
+const NEEDED_KINDS = [
+  ...['Namespace', 'Secret', 'ConfigMap', 'ServiceAccount', 'Role', 'ClusterRole'],
+  ...['PriorityClass', 'RuntimeClass', 'StorageClass', 'IngressClass'],
+  ...['GitRepository', 'OCIRepository', 'HelmRepository', 'HelmChart', 'Bucket', 'ExternalArtifact'],
+]
+const MISSING_FORMS = [
+  String.raw`\b(?<kind>[A-Za-z]{1,63})(?:\.[a-z0-9.]{1,253})? "(?<name>[\w.:-]{1,253})" not found`,
+  String.raw`\bno ${KIND} with name (?<name>[\w.-]{1,253})`,
+  String.raw`could not resolve ${KIND} chart values reference '${NAMESPACE}/(?<name>[\w.-]{1,253})'`,
+  String.raw`\bSource '${KIND}/(?:${NAMESPACE}/)?(?<name>[\w.-]{1,253})' not found`,
+].map((form) => new RegExp(form))
+
+/** The object that an error says does not exist. */
+export function missingObject(message: string): Pick<ObjectRef, 'kind' | 'name'> | undefined {
+  const { kind: resource = '', name } = MISSING_FORMS.map((form) => form.exec(message)).find(Boolean)?.groups ?? {}
+  const singular = resource
+    .toLowerCase()
+    .replace(/ies$/, 'y')
+    .replace(/(?<=ss)es$|(?<!s)s$/, '')
+  return name ? { kind: NEEDED_KINDS.find((kind) => kind.toLowerCase() === singular) ?? singular, name } : undefined
 }
 
 const DENIAL =

@@ -1,5 +1,5 @@
 /**
- * Tells what a message says from what it only quotes. Messages are untrusted and reach 32 kB, so in the failure
+ * Separates a message's own words from the names and values that it quotes. Messages are untrusted and reach 32 kB, so in the failure
  * modules a pattern's repeat is either bounded or stops where the next match could start: time stays linear.
  */
 

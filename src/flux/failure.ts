@@ -2,30 +2,28 @@
 import { someOf } from '../words.ts'
 import { WORKLOAD_CAUSES } from '../workloads/causes.ts'
 import { CAUSES, type Cause, UNKNOWN } from './causes/index.ts'
-import { type CauseClass, type Explanation, shows } from './causes/row.ts'
+import { type CauseClass, type Explanation, matches } from './causes/row.ts'
 import { type ReportedFailure, type SingleError, singleErrors } from './failure-errors.ts'
-import { refusedBy, unhealthyObjects } from './failure-message.ts'
+import { missingObject, refusedBy } from './failure-message.ts'
 
 export interface Classification extends Explanation {
   class: CauseClass
   cause: string
 }
 
-interface MatchedError {
-  row: Cause
-  text: string
-}
+type MatchedError = SingleError & { row: Cause }
 
 const isKnownReal = (row: Cause) => row.class === 'real' && row !== UNKNOWN
 
 function match(errors: SingleError[]): MatchedError[] {
   const matched: MatchedError[] = []
-  const rowOf = (error: SingleError) => CAUSES.find(({ signs }) => signs.some((sign) => shows(error, sign))) ?? UNKNOWN
+  const rowOf = (error: SingleError) =>
+    CAUSES.find(({ signs }) => signs.some((sign) => matches(error, sign))) ?? UNKNOWN
   for (const error of errors) {
     const last = matched.at(-1)
-    // Only a real error takes in what follows, so nothing can hide behind a transient one.
+    // Only a real error absorbs the text after it, so that no real error can hide behind a transient one.
     if (last && error.mayContinue && isKnownReal(last.row)) last.text += `\n${error.text}`
-    else matched.push({ row: rowOf(error), text: error.text })
+    else matched.push({ ...error, row: rowOf(error) })
   }
   return matched
 }
@@ -40,18 +38,27 @@ export const isRetried = (retryAlso: string[], cause: string, text: string): boo
   retryAlso.includes(cause) || substringsOf(retryAlso).some((entry) => text.includes(entry))
 
 const NAMED_POLICIES = 3
-const GONE = ['NotFound', 'Terminating']
 
-function explain({ row, text }: MatchedError, message: string): Explanation {
-  const awaited = unhealthyObjects(text)
-  if (row.ifDeleted && awaited.length > 0 && awaited.every(({ status }) => GONE.includes(status))) return row.ifDeleted
-
+/** What each slot of a summary is filled with. */
+function namesIn(text: string, message: string): Record<string, string> {
   const name = /webhook "([\w.-]{1,253})"/.exec(text)?.[1]
   const webhook = name ? `the webhook ${name}` : `a ${text.includes('conversion webhook') ? 'conversion ' : ''}webhook`
   const { policies } = refusedBy(message)
   const named = `the ${policies.length > 1 ? 'policies' : 'policy'} ${someOf(policies, NAMED_POLICIES)}`
-  const filler = (slot: string) => (slot === '{refuser}' && policies.length > 0 ? named : webhook)
-  return { summary: row.summary.replace(/\{\w+\}/, filler), advice: row.advice }
+  const missing = missingObject(text)
+  const [, kind, version] = /no matches for kind "(\w{1,63})" in version "([\w./-]{1,253})"/.exec(text) ?? []
+  return {
+    webhook,
+    refuser: policies.length > 0 ? named : webhook,
+    missing: missing ? `the ${missing.kind} ${missing.name}` : 'an object that it needs',
+    kind: kind ? `the kind ${kind} in ${version}` : 'a kind',
+  }
+}
+
+function explain(error: MatchedError, message: string): Explanation {
+  const { row, text } = error
+  const { summary, advice } = { ...row, ...row.variants?.find(({ when }) => when(error)) }
+  return { summary: summary.replace(/\{(\w+)\}/, (_, slot) => namesIn(text, message)[slot] ?? ''), advice }
 }
 
 /** Of several errors the gravest decides. `retryAlso` holds cause names and substrings that make one transient. */

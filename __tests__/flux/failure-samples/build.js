@@ -12,6 +12,9 @@ const fetched = (output) =>
 
 export default {
   'artifact-download': {
+    'fluxcd/helm-controller/issues/1056': [
+      release('ArtifactFailed', "integrity failure: computed digest doesn't match 'sha256:a1'"),
+    ],
     'fluxcd/flux2/issues/2067': [
       artifact(
         'failed to download artifact, error: GET http://source-controller/a.tar.gz giving up after 10 attempt(s)',
@@ -28,6 +31,7 @@ export default {
       artifact('failed to download archive from http://source-controller/a.tar.gz (status: 410 Gone)'),
     ],
     'fluxcd/helm-controller/internal/loader/artifact_url.go': [
+      release('ArtifactFailed', 'failed to copy and verify chart artifact: unexpected EOF'),
       release(
         'ArtifactFailed',
         "Could not load chart: failed to download chart from 'http://source-controller/till.tgz': file not found",
@@ -125,6 +129,12 @@ export default {
     ],
   },
   'build-error': {
+    'fluxcd/flux2/internal/build/build.go': [
+      build("var substitution failed for 'till': envsubst error: variable substitution failed: missing closing brace"),
+      build(
+        "var substitution failed for 'till': '1st' var name is invalid, must match '^[_[:alpha:]][_[:alpha:][:digit:]]*$'",
+      ),
+    ],
     'fluxcd/flux2-multi-tenancy/issues/13': [
       build('kustomize build failed: json: unknown field "spec"'),
       build('json: unknown field "spec"'),

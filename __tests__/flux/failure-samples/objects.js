@@ -2,6 +2,9 @@ import { apply, build, chart, helm, layer, oci, oldApply, release } from '../fai
 
 export default {
   'object-too-large': {
+    'fluxcd/pkg/http/fetch/archive_fetcher.go': [
+      layer('artifact is 512 bytes greater than the max download size of 1024 bytes'),
+    ],
     'helm/helm/issues/8088': [helm('create: failed to create: etcdserver: request is too large')],
     'k8s.io/apimachinery/pkg/api/errors/errors.go': [apply('Request entity too large: limit is 3145728')],
     'k8s.io/apiserver/pkg/endpoints/handlers/rest.go': [

@@ -24,6 +24,12 @@ export default {
     'fluxcd/pkg/git/signature/gpg_signature.go': [git('unable to verify payload: no key')],
   },
   'source-auth': {
+    'fluxcd/source-controller/issues/954': [bucket('Access Denied.')],
+    'fluxcd/source-controller/internal/bucket/azure/blob.go': [
+      bucket(
+        'the specified bucket name may be incorrect, nonexistent, or the caller might lack sufficient permissions to access it',
+      ),
+    ],
     'go-git/go-git/v5/plumbing/transport/common.go': [git('authentication required'), git('authorization failed')],
     'fluxcd/flux2/issues/2847': [
       git('ssh: handshake failed: ssh: unable to authenticate, attempted methods [none publickey]'),
@@ -38,6 +44,7 @@ export default {
     ],
     'golang/go/src/syscall/zerrors_linux_amd64.go': [git('permission denied')],
     'fluxcd/source-controller/internal/bucket/minio/minio.go': [
+      bucket("invalid 'keys' secret data: required fields 'accesskey' and 'secretkey'"),
       bucket('AWS authentication failed: no EC2 IMDS role found'),
     ],
     'oras.land/oras-go/v2/registry/remote/auth/client.go': [chart('basic credential not found')],
@@ -48,6 +55,8 @@ export default {
       oci('failed to get credential from azure: no such role'),
     ],
     'minio/minio-go/v7/s3-error.go': [
+      bucket('All access to this bucket has been disabled.'),
+      bucket('The authorization header is malformed; the region is wrong.'),
       bucket('AccessDenied'),
       bucket('InvalidAccessKeyId'),
       bucket('SignatureDoesNotMatch'),
@@ -113,6 +122,7 @@ export default {
     'google.golang.org/api/googleapi/googleapi.go': [bucket('googleapi: Error 404: no bucket')],
   },
   'source-invalid': {
+    'minio/minio-go/v7/s3-error.go': [bucket('The specified bucket is not valid.')],
     'fluxcd/flux2/issues/4209': [
       oci(
         'failed to extract layer contents from artifact: tar file entry bin/till contained unsupported file type Lrwxrwxrwx',
@@ -151,6 +161,7 @@ export default {
     ],
   },
   'source-network': {
+    'fluxcd/flux2/issues/1396': [oci(`${MANIFEST}: UNKNOWN: aad get access token sp timeout`)],
     'fluxcd/source-controller/issues/1992': [
       git('ssh: handshake failed: read tcp 10.4.1.2:5122->10.9.0.1:22: read: connection timed out'),
     ],

@@ -1,5 +1,5 @@
 /** Webhooks and admission policies: what they refuse, and how they fail. */
-import { IN_CLUSTER, type Row } from './row.ts'
+import { IN_CLUSTER, ofRelease, type Row } from './row.ts'
 import {
   API_SERVER_TIMEOUT,
   CANCELED,
@@ -12,6 +12,10 @@ import {
 } from './wordings.ts'
 
 const WEBHOOK_DENIAL = /denied the request|blocked due to the following policies/
+
+const DENIED_RELEASE = ofRelease(
+  "Change the release's values so that the object meets the quoted rule, or have the policy changed to allow it.",
+)
 
 export const ADMISSION = {
   'policy-params-not-synced': {
@@ -30,12 +34,14 @@ export const ADMISSION = {
   'admission-denied': {
     summary: '{refuser} denied the request',
     advice: 'Change the object so that it meets the quoted rule, or have the policy changed to allow it.',
+    variants: [DENIED_RELEASE],
     signs: [{ says: [WEBHOOK_DENIAL] }],
   },
   'admission-policy-denied': {
     summary: '{refuser} denied the request',
     advice:
       'Change the object so that it meets the quoted rule, or have the policy or its binding changed to allow it.',
+    variants: [DENIED_RELEASE],
     signs: [{ says: [/[Pp]olicy _ (?:with binding _ )?denied request/] }],
   },
   'webhook-certificate': {

@@ -1,4 +1,4 @@
-/** From a source's artifact to manifests: download, decryption and kustomize. */
+/** The steps from a source's artifact to manifests: download, decryption, kustomize and variables. */
 import type { Row } from './row.ts'
 import {
   ACCESS_REFUSED,
@@ -66,7 +66,20 @@ export const BUILD = {
   },
   'build-error': {
     summary: 'kustomize fails on the manifests',
-    advice: 'Fix the file or the variable named. `flux build kustomization` shows the error before a push.',
+    advice: 'Fix the file named.',
+    variants: [
+      {
+        when: ({ words }) => words.includes('variable not set'),
+        summary: 'a variable is not set',
+        advice: 'Set it in postBuild, give it a default, or escape it with a second `$`.',
+      },
+      {
+        when: ({ words }) => /post build failed|var substitution failed/.test(words),
+        summary: 'the variables of an object could not be substituted',
+        advice:
+          'Correct the expression, or escape it with a second `$`. A value that is not plain YAML needs quotes of its own.',
+      },
+    ],
     signs: [
       { during: ['build', 'remote-base'] },
       { says: [/failed to decode Kubernetes (?:YAML|apiVersion)/] },

@@ -1,5 +1,5 @@
 /** The steps of a Helm release. */
-import { DELETED } from './progress.ts'
+import { NOT_ONLY_SLOW } from './progress.ts'
 import type { Row } from './row.ts'
 import { UNHEALTHY } from './wordings.ts'
 
@@ -27,7 +27,7 @@ export const HELM = {
   'helm-wait-timeout': {
     summary: "the release's objects did not become ready",
     advice:
-      "Look at the events and logs of the release's pods. If they are only slow, raise the HelmRelease's spec.timeout.",
+      "Run `kubectl describe` on the release's pods. If they are only slow, raise the HelmRelease's spec.timeout.",
     signs: [
       {
         during: ['helm'],
@@ -41,7 +41,7 @@ export const HELM = {
         unless: [HOOK, TEST],
       },
     ],
-    ifDeleted: DELETED,
+    variants: NOT_ONLY_SLOW,
   },
   'helm-release-locked': {
     summary: 'another Helm operation holds the release',
@@ -71,8 +71,7 @@ export const HELM = {
   },
   'helm-retries-exhausted': {
     summary: 'the release failed and has no retries left',
-    advice:
-      "Fix the error in the HelmRelease's Released condition. To try again unchanged, run `flux reconcile hr --reset`.",
+    advice: "Fix the error in the HelmRelease's Released condition. Flux tries again once its chart or values change.",
     signs: [
       { reason: ['RetriesExceeded', 'MissingRollbackTarget'] },
       {

@@ -22,16 +22,16 @@ const rowsOf =
     names.map((cause) => ({ ...ROWS[cause], cause, class: causeClass }))
 const [real, transient, waiting] = [rowsOf('real'), rowsOf('transient'), rowsOf('waiting')]
 
-/** These decide a verdict. A real one is here to overrule a transient wording that its error may hold as well. */
+/** These causes decide an error's class. A real one is here because its errors may hold transient words too. */
 const DECIDING = [
-  // A denial holds someone's free text, so nothing that it says may decide. One is the API server's own, and passes.
+  // Denials come first, since their free text could match any cause. Only the API server's own is transient.
   transient('policy-params-not-synced'),
   real('webhook-no-dry-run', 'admission-denied', 'admission-policy-denied'),
 
-  // Nothing has failed yet, whatever the message passes on.
+  // Nothing has failed yet, even if the message quotes another object's error.
   waiting('dependency-not-ready', 'health-check-canceled', 'progressing', 'source-not-ready'),
 
-  // These quote a chart, a workload or a file. Where the step calls out, that call's fault is picked out first.
+  // These errors quote a chart, a workload or a file. A network fault within the same step is matched first.
   real('helm-render-error', 'helm-wait-timeout', 'health-check-failed'),
   transient('key-service-unreachable'),
   real('decryption'),
@@ -43,7 +43,7 @@ const DECIDING = [
   real('object-too-large', 'pod-security', 'immutable-field', 'invalid-field'),
   real('rbac', 'access-denied', 'cluster-auth', 'missing-source'),
 
-  // A registry that sheds load words that like a refusal, so these precede the lasting faults of a source.
+  // A registry's rate limit reads like a refusal, so these precede the lasting faults of a source.
   transient('etcd-unavailable', 'rate-limited'),
   real('source-untrusted', 'source-auth', 'source-not-found', 'source-invalid'),
 
@@ -53,7 +53,7 @@ const DECIDING = [
   transient('interrupted', 'status-not-written', 'helm-release-locked'),
 ]
 
-/** These only name an error and add advice. It is real without them, so a new one can't change a class. */
+/** These causes only add a name and advice. Their errors are real anyway, so a new one can't change a class. */
 const ADVISING = [
   real('quota-exceeded', 'missing-namespace', 'namespace-not-specified', 'namespace-terminating'),
   real('missing-crd', 'missing-reference', 'storage-full', 'storage-read-only'),

@@ -1,5 +1,5 @@
 /** What is wrong with an object that is applied, or missing around it. */
-import { IN_CLUSTER, type Row } from './row.ts'
+import { IN_CLUSTER, ofRelease, type Row } from './row.ts'
 import { NO_SUCH_RESOURCE } from './wordings.ts'
 
 export const OBJECTS = {
@@ -11,14 +11,25 @@ export const OBJECTS = {
       {
         says: [
           /request is too large|entity too large|message larger than max|Too long: [a-z ]{1,24}\d{6,} /i,
-          /exceeds the maximum (?:index )?file size|exceeds _ bytes limit|bigger than max/,
+          /exceeds the maximum (?:index )?file size|exceeds _ bytes limit|bigger than max|greater than the max download size/,
         ],
       },
     ],
   },
   'immutable-field': {
     summary: 'the change alters an immutable field',
-    advice: 'Revert the field, or have the object replaced: rename it, or enable force for it, which deletes it first.',
+    advice:
+      'Revert the field, or have Flux delete and recreate the object: rename it, or annotate it `kustomize.toolkit.fluxcd.io/force: enabled`.',
+    variants: [
+      {
+        when: ({ text }) => /\bPersistentVolume(?:Claim)? "/.test(text),
+        advice: 'Revert the field. Recreating the object would lose its data, so copy that to a new claim instead.',
+      },
+      // `upgrade.force` is ignored under server-side apply, and otherwise sends an update that is refused as well.
+      ofRelease(
+        'Revert the value or chart version that alters the field, or delete the object so that the next upgrade creates it again.',
+      ),
+    ],
     signs: [
       {
         during: IN_CLUSTER,
@@ -31,7 +42,8 @@ export const OBJECTS = {
   },
   'invalid-field': {
     summary: 'the API server rejected an invalid object',
-    advice: 'Correct the field named. `kubectl apply --server-side --dry-run=server` shows the error before a push.',
+    advice: 'Correct the field named.',
+    variants: [ofRelease('Correct the value or the template that sets the field named.')],
     signs: [
       {
         during: IN_CLUSTER,
@@ -47,8 +59,11 @@ export const OBJECTS = {
     ],
   },
   'missing-namespace': {
-    summary: 'a namespace does not exist',
+    summary: '{missing} does not exist',
     advice: 'Add the Namespace to this layer, or name the layer that creates it in dependsOn.',
+    variants: [
+      ofRelease("Add the Namespace to Git. For the release's targetNamespace, `install.createNamespace` does too."),
+    ],
     signs: [{ during: IN_CLUSTER, says: [/namespaces? _ not found/] }],
   },
   'namespace-not-specified': {
@@ -62,8 +77,13 @@ export const OBJECTS = {
     signs: [{ during: IN_CLUSTER, says: [/because it is being terminated/] }],
   },
   'missing-crd': {
-    summary: 'the cluster does not serve a kind',
+    summary: 'the cluster does not serve {kind}',
     advice: 'Correct the apiVersion and kind, or install the CRD in an earlier layer and name that one in dependsOn.',
+    variants: [
+      ofRelease(
+        'Install the CRD first, or turn off the value that needs it. If the chart has it under crds/, set `upgrade.crds: CreateReplace`.',
+      ),
+    ],
     signs: [
       {
         during: IN_CLUSTER,
@@ -75,8 +95,16 @@ export const OBJECTS = {
     ],
   },
   'missing-reference': {
-    summary: 'an object that it refers to does not exist',
+    summary: '{missing} does not exist',
     advice: 'Correct the name, or create that object in an earlier layer and name the layer in dependsOn.',
+    variants: [
+      {
+        when: ({ words }) => words.endsWith(': key not found'),
+        summary: 'a key that valuesFrom names does not exist',
+        advice: 'Correct valuesKey, which is values.yaml by default, or add the key.',
+      },
+      ofRelease('Correct the name, or add the object to Git.'),
+    ],
     signs: [
       {
         during: IN_CLUSTER,

@@ -1,5 +1,6 @@
-/** A pass that is waiting, was cut short, or waited in vain. */
-import type { Explanation, Row } from './row.ts'
+/** Passes that are still waiting, were interrupted, or failed their health check. */
+import { unhealthyObjects } from '../failure-message.ts'
+import type { Row, Variant } from './row.ts'
 import {
   CANCELED,
   DISCONNECTED,
@@ -10,11 +11,23 @@ import {
   UNHEALTHY,
 } from './wordings.ts'
 
-export const DELETED: Explanation = {
+const DELETED: Variant = {
+  when({ text }) {
+    const awaited = unhealthyObjects(text)
+    return awaited.length > 0 && awaited.every(({ status }) => ['NotFound', 'Terminating'].includes(status))
+  },
   summary: 'an object that the health check waits for was deleted, or never made',
   advice:
     'Find what deleted it: a layer that is renamed or removed deletes what it held. If it was never made, correct spec.healthChecks.',
 }
+
+const STALLED: Variant = {
+  when: ({ words }) => /failed early due to stalled resources|exceeded its progress deadline/.test(words),
+  advice: 'Run `kubectl describe` on the objects named, and on their pods, to see why they stalled.',
+}
+
+/** A longer timeout helps neither an object that is gone nor one that has stalled. */
+export const NOT_ONLY_SLOW = [DELETED, STALLED]
 
 export const PROGRESS = {
   'dependency-not-ready': {
@@ -65,13 +78,13 @@ export const PROGRESS = {
   'health-check-failed': {
     summary: 'the health check failed',
     advice:
-      "Look at the events and logs of the objects named. If they are only slow, raise the Kustomization's spec.timeout.",
+      "Run `kubectl describe` on the objects named, and on their pods. If they are only slow, raise the Kustomization's spec.timeout.",
     signs: [
       { during: ['apply', 'health', 'webhook'], says: [UNHEALTHY, /status: _/] },
-      // Only a check that could not ask at all is left for the passing faults.
+      // A check that could not reach the API server is left to the transient causes.
       { during: ['health'], unless: [STATUS_WRITE, ...DISCONNECTED, ...SERVER_ERROR, NETWORK_TIMEOUT, /etcdserver: /] },
     ],
-    ifDeleted: DELETED,
+    variants: NOT_ONLY_SLOW,
   },
   interrupted: {
     summary: 'the pass was interrupted',

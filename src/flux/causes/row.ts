@@ -1,42 +1,48 @@
 /** What a row of the table of causes is, and when an error matches it. */
-import type { SingleError } from '../failure-errors.ts'
-import type { Stage } from './stages.ts'
+import type { SingleError, Stage } from '../failure-errors.ts'
 
 export type CauseClass = 'transient' | 'real' | 'waiting'
 
 /**
- * One way to know a cause. Each field that is given must hold, and a list holds if any of its entries does.
+ * One way to recognise a cause. Each field that is given must hold, and a list holds if any of its entries does.
  * Every alternative of a pattern needs a cited sample in __tests__/flux/failure-samples/.
  */
 export interface Sign {
   during?: Stage[]
   reason?: string[]
   stalled?: boolean
-  /** Tried on the error's own words, in which each name, path and quoted value is `_`. */
+  /** These are tried on the error's own words, in which each name, path and quoted value is `_`. */
   says?: RegExp[]
   unless?: RegExp[]
-  /** Tried on the text as it was written. */
+  /** These are tried on the text as it was written. */
   quotes?: RegExp[]
 }
 
 export interface Explanation {
-  /** A lower-case clause for a headline. `{webhook}` and `{refuser}` stand for whatever the error names. */
+  /** A lower-case clause for a headline. `{webhook}`, `{refuser}`, `{missing}` and `{kind}` stand for what the error names. */
   summary: string
   /** For a transient cause, what to do once it has lasted. */
   advice: string
 }
 
+/** Other words for some errors of a cause, where its usual ones would be wrong. */
+export interface Variant extends Partial<Explanation> {
+  when(error: SingleError): boolean
+}
+
+export const ofRelease = (advice: string): Variant => ({ when: ({ stage }) => stage === 'helm', advice })
+
 export interface Row extends Explanation {
-  /** Any one is enough. */
+  /** An error that matches any one of these has the cause. */
   signs: Sign[]
-  /** Said instead when every object that the error waited for is gone, or going. */
-  ifDeleted?: Explanation
+  /** The first that applies is used. */
+  variants?: Variant[]
 }
 
 /** The stages at which the API server itself answers. */
 export const IN_CLUSTER: Stage[] = ['apply', 'helm', 'health']
 
-export function shows(error: SingleError, { during, reason, stalled, says, unless, quotes }: Sign): boolean {
+export function matches(error: SingleError, { during, reason, stalled, says, unless, quotes }: Sign): boolean {
   const isSaid = (wording: RegExp) => wording.test(error.words)
   return (
     (during?.includes(error.stage) ?? true) &&

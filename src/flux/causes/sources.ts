@@ -4,7 +4,7 @@ import { ACCESS_REFUSED, NOT_FOUND, NOT_TLS, REMOTE_FAULT, UNTRUSTED_CERTIFICATE
 
 export const SOURCES = {
   'missing-source': {
-    summary: 'the source object does not exist',
+    summary: '{missing} does not exist',
     advice: 'Correct the kind, name and namespace in sourceRef or chartRef, or add the source.',
     signs: [
       {
@@ -31,8 +31,8 @@ export const SOURCES = {
     summary: "the source's credentials are missing or refused",
     advice: 'Renew the credentials in secretRef or the workload identity, and check that they may read this address.',
     signs: [
-      { during: ['source'], says: ACCESS_REFUSED },
-      // This only names the step, and the identity provider may have been out of reach.
+      { during: ['source'], says: [...ACCESS_REFUSED, /invalid _ secret data/] },
+      // These words only name the step, which also fails when the identity provider is out of reach.
       {
         during: ['source'],
         says: [/failed to (?:get credential|configure authentication)/],
@@ -65,7 +65,7 @@ export const SOURCES = {
           NOT_TLS,
           /requires gzip-compressed|gzip: invalid|contained (?:unsupported file type|invalid name)|no layers|find layer with/,
           /error (?:converting YAML|unmarshaling)|yaml: |empty index\.yaml|no API version specified|invalid chart|validation: chart/,
-          /semver (?:_ )?parse error|improper constraint|invalid (?:reference|tag|repository)|could not parse reference/,
+          /semver (?:_ )?parse error|improper constraint|invalid (?:reference|tag|repository)|could not parse reference|bucket is not valid/,
           /unsupported protocol scheme|URL (?:must not|validation failed|scheme cannot)|invalid (?:Helm repository|OCI registry) URL/,
         ],
       },

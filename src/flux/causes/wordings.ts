@@ -48,6 +48,8 @@ export const REMOTE_FAULT = [
   // Git and curl, which kustomize runs for a remote base.
   /hit \w+ timeout running|hung up unexpectedly|unexpected disconnect|RPC failed; curl |Empty reply from/,
   /Failed to connect to|Could not resolve (?:host|proxy)|Recv failure|SSL_(?:connect|read): |timed out\b/,
+  // A registry gives the code UNKNOWN to a fault of its own, and its clients retry that.
+  /: UNKNOWN: /,
   /: UNAVAILABLE\b|We encountered an internal error|temporarily unavailable|\bServerBusy\b|try again later|API unreachable/i,
 ]
 
@@ -60,9 +62,10 @@ export const NOT_TLS = /server gave HTTP response to HTTPS client|does not look 
 export const ACCESS_REFUSED = [
   status('40[137]'),
   /authentication (?:is )?(?:required|failed)|authorization failed|unable to authenticate|permission denied/i,
-  /[: ] ?(?:unauthorized|forbidden|denied)(?![\w.-])|credential not found|no EC2 IMDS role|secrets? _ not found/i,
+  /[: ] ?(?:unauthorized|forbidden|denied)(?![\w-]|\.\w)|credential not found|no EC2 IMDS role|secrets? _ not found/i,
   /\b(?:AccessDenied|InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|InvalidIdentityToken|AADSTS\d)/,
   /\bAuthorization\w{0,20}(?:Failure|Mismatch)|Access Key Id you provided|signature we calculated/i,
+  /access to this bucket has been disabled|authorization header is malformed|lack sufficient permissions/,
   /SSH agent|ssh: (?:no key found|this private key is|cannot decode encrypted)/,
 ]
 
