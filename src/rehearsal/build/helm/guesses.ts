@@ -1,0 +1,159 @@
+/**
+ * What a render can't know is guessed: values from Secrets, what `lookup` finds, and with no cluster, its version and
+ * APIs. The release is then rendered with other guesses. Whatever comes out differently depends on the unknown.
+ */
+import { isMapping, type Mapping, type Path, stringsIn, valueAt } from '../../../repo/values.ts'
+import { hasStandIn } from '../unknown.ts'
+import { type Chart, chartsIn, defaultsOf } from './chart.ts'
+import { oncePer } from './once.ts'
+import { type Edits, HAS_API, LOOKUP } from './stage.ts'
+import { actionsIn, allTemplatesOf, callOf, codeIn, stringsInCode } from './templates.ts'
+import { leavesOf, mapScalars, startsWith } from './trees.ts'
+
+export interface Capabilities {
+  kubeVersion?: string
+  /** Each `group/version` and `group/version/Kind`. A list without `v1` adds to the APIs that every cluster has. */
+  apiVersions?: string[]
+}
+
+/** All that one run of helm is told of a release, besides its chart and names. */
+export interface Guess {
+  values: Mapping
+  kubeVersion: string
+  edits: Edits
+}
+
+export const REASONS = {
+  values: "it depends on values that can't be read from here, such as a Secret's",
+  lookup: 'it depends on what its chart finds in the cluster with `lookup`',
+  apis: 'it depends on the APIs that the cluster serves',
+  version: "it depends on the cluster's version",
+}
+
+const [OLD_VERSION, RECENT_VERSION, FUTURE_VERSION] = ['v1.20.0', 'v1.34.0', 'v1.99.0']
+const RANDOM = callOf(
+  'rand[A-Z]\\w*|uuidv4|shuffle|now|ago|gen(?:CA|PrivateKey|SelfSigned|Signed)\\w*|htpasswd|bcrypt|encryptAES|keys|values',
+)
+const TEST_HOOK = /helm\.sh\/hook["']?: *["']?test[\w-]*["']?\s*$/m
+const API = /^[a-z][a-z\d.-]*\/v\d\w*(\/\w+)?$|^v1(\/\w+)?$/
+const BUILT_IN = /^(\w+|(?!gateway|autoscaling|snapshot)[\w.]+\.k8s\.io)(\/|$)/
+const KEY = /^[\w.-]{1,63}$/
+
+/** What some templates call. Those of tests that won't run don't count. */
+export function usesOf(templates: string[]) {
+  const code = templates.map(codeIn)
+  const has = (pattern: RegExp) => code.some((it) => pattern.test(it))
+  const literals = () => [...new Set(templates.flatMap(actionsIn).flatMap(stringsInCode))]
+  return {
+    lookup: has(LOOKUP),
+    random: templates.some(
+      (text, index) => RANDOM.test((code[index] ?? '').replace(/\bkeys\b.*sortAlpha/g, '')) && !TEST_HOOK.test(text),
+    ),
+    randomTests: has(RANDOM),
+    revision: has(/\.Revision\b/),
+    version: has(/KubeVersion/),
+    listsApis: code.some((it) => /APIVersions/.test(it.replace(new RegExp(HAS_API, 'g'), ''))),
+    apis: has(HAS_API) ? literals().filter((it) => API.test(it)) : undefined,
+  }
+}
+
+export const usesOfChart = oncePer((chart: Chart) => usesOf(allTemplatesOf(chart)))
+
+export const unknownPathsIn = (values: Mapping): Path[] =>
+  leavesOf(values).flatMap(([path, value]) => (typeof value === 'string' && hasStandIn(value) ? [path] : []))
+
+/** A stand-in is a string, so where the chart's default is a number or a switch, that is the better guess. */
+export const guessValues = (values: Mapping, chart: Chart): Mapping =>
+  mapScalars(values, (value, path) => {
+    if (typeof value !== 'string' || !hasStandIn(value)) return value
+    const usual = valueAt(defaultsOf(chart), path)
+    return typeof usual === 'number' || typeof usual === 'boolean' ? usual : value
+  })
+
+const isStable = (api: string) => !/\/v\d+(alpha|beta)/.test(api)
+
+/** The groups of the CRDs that are installed before the chart is rendered. */
+const ownGroupsOf = oncePer((chart: Chart) => {
+  const crds = chartsIn(chart).flatMap(({ files }) => [...files].filter(([name]) => name.startsWith('crds/')))
+  return crds.flatMap(([, data]) =>
+    [...String(data).matchAll(/^ {2}group: ["']?([\w.-]+)/gm)].map(([, group]) => group),
+  )
+})
+
+/** Where no cluster tells, a user who turns on a feature probably has its CRDs. */
+export function guessApis(
+  chart: Chart,
+  asked: string[],
+  { apiVersions }: Capabilities,
+  installsCrds: boolean,
+): string[] {
+  const isOwn = (api: string) => installsCrds && ownGroupsOf(chart).includes(api.split('/')[0])
+  const isLikely = (api: string) => (BUILT_IN.test(api) ? isStable(api) : !apiVersions && !api.includes('openshift'))
+  return [
+    ...(apiVersions ?? []),
+    ...asked.filter((api) => isOwn(api) || (!apiVersions?.includes('v1') && isLikely(api))),
+  ]
+}
+
+export const guessVersion = ({ kubeVersion }: Capabilities): string => kubeVersion ?? RECENT_VERSION
+
+const withEdits = (guess: Guess, edits: Partial<Edits>): Guess => ({ ...guess, edits: { ...guess.edits, ...edits } })
+
+/** The same input again. Other guesses are made from this one, so any of them shows what is random too. */
+export const again = (guess: Guess): Guess => withEdits(guess, { validate: false, anotherTime: true })
+
+export function withOtherValues(guess: Guess, paths: Path[], switches = true): Guess {
+  const values = mapScalars(guess.values, (value, path) => {
+    if (!paths.some((it) => startsWith(path, it))) return value
+    if (typeof value === 'string')
+      return value.replace(/[a-z\d]/gi, (it) => (/\d/.test(it) ? (it === '1' ? '2' : '1') : it === 'a' ? 'b' : 'a'))
+    if (typeof value === 'boolean') return switches ? !value : value
+    return typeof value === 'number' || typeof value === 'bigint' ? Number(value) + 1 : value
+  })
+  return { ...again(guess), values }
+}
+
+const keysOf = oncePer((chart: Chart) => {
+  const templates = allTemplatesOf(chart)
+  const nearLookups = templates.filter((it) => LOOKUP.test(codeIn(it))).flatMap((it) => it.match(/[\w-]+/g) ?? [])
+  const defined = templates.flatMap((it) =>
+    [...it.matchAll(/(?<=\}\})\s*([\w.-]+)\s*(?=\{\{)/g)].map(([, word = '']) => word),
+  )
+  return [
+    ...nearLookups,
+    ...defined,
+    ...templates.flatMap(actionsIn).flatMap(stringsInCode),
+    ...stringsIn(defaultsOf(chart)),
+  ]
+})
+
+/** Every `lookup` finds an object, whose data has each key that the chart might ask for. */
+export function withLookupsFound(guess: Guess, chart: Chart): Guess {
+  const keys = [...keysOf(chart), ...stringsIn(guess.values)].filter((it) => KEY.test(it))
+  const data = Object.fromEntries(keys.map((key) => [key, 'Zm91bmQ=']))
+  const metadata = { name: 'found', namespace: 'found', uid: 'found', labels: {}, annotations: {} }
+  const fields = Object.fromEntries(['clusterIP', 'volumeName', 'storageClassName'].map((key) => [key, 'found']))
+  const item = { metadata, spec: { ...fields, replicas: 7, selector: { matchLabels: {} } }, status: {} }
+  return withEdits(again(guess), { found: { ...item, data, items: [{ ...item, data: {} }] } })
+}
+
+export function withoutCustomApis(guess: Guess): Guess | undefined {
+  const apis = [guess.edits.apiVersions ?? []].flat()
+  const apiVersions = apis.filter((it) => BUILT_IN.test(it))
+  return apiVersions.length < apis.length ? withEdits(again(guess), { apiVersions }) : undefined
+}
+
+export const withAllApis = (guess: Guess): Guess => withEdits(again(guess), { apiVersions: 'all' })
+
+export const withOtherVersions = (guess: Guess): Guess[] =>
+  [OLD_VERSION, FUTURE_VERSION].map((kubeVersion) => ({ ...again(guess), kubeVersion }))
+
+/** The chart's defaults apply in their place. */
+export function withoutValues(guess: Guess, paths: Path[]): Guess {
+  const strip = (value: unknown, path: Path): unknown => {
+    if (!isMapping(value)) return value
+    const kept = Object.entries(value).filter(([key]) => !paths.some((it) => startsWith([...path, key], it)))
+    return Object.fromEntries(kept.map(([key, it]) => [key, strip(it, [...path, key])]))
+  }
+  return { ...again(guess), values: strip(guess.values, []) as Mapping }
+}

@@ -1,0 +1,89 @@
+/** All that decides what a release renders. Making one asks no host and runs no program. */
+import { createHash } from 'node:crypto'
+import { posix } from 'node:path'
+import { type FluxObject, objectId } from '../../../flux/objects.ts'
+import { at, isMapping, textOf } from '../../../repo/values.ts'
+import { type ChartInRepository, type Origin, originOf, type Side } from './origin.ts'
+import { type NoRender, resultOf } from './result.ts'
+import { type Values, valuesOf } from './values.ts'
+
+export type { Side }
+
+export interface ReleaseRecipe {
+  release: FluxObject
+  releaseName: string
+  namespace: string
+  storageNamespace: string
+  /** As far as the manifests tell. The version of a remote chart may be a range. */
+  chart: { name?: string; version?: string; inRepository?: ChartInRepository }
+  origin: Origin | NoRender
+  values: Values | NoRender
+  /** Equal for recipes that ask for the same chart. */
+  chartKey: string
+  /** Equal for recipes that must give the same result. */
+  key: string
+}
+
+const MAX_NAME_LENGTH = 53
+
+const shortened = (name: string) =>
+  name.length > MAX_NAME_LENGTH
+    ? `${name.slice(0, 40)}-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`
+    : name
+
+const keyOf = (facts: unknown) =>
+  JSON.stringify(facts, (_key, value) => {
+    if (typeof value === 'bigint') return `${value}n`
+    return isMapping(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value
+  })
+
+function chartOf(origin: Origin | NoRender): ReleaseRecipe['chart'] {
+  if (!('kind' in origin)) return {}
+  if (origin.kind === 'files')
+    return { name: origin.chart.name, version: origin.chart.version, inRepository: origin.chart }
+  if (origin.kind === 'HelmRepository') return { name: posix.basename(origin.name), version: origin.version }
+  const { digest, semver, tag = 'latest' } = origin.ref
+  return { version: digest ?? semver ?? tag }
+}
+
+export async function releaseRecipeOf(release: FluxObject, side: Side): Promise<ReleaseRecipe> {
+  const { spec, metadata } = release
+  const [target, name, storage] = ['targetNamespace', 'releaseName', 'storageNamespace'].map((field) =>
+    textOf(at(spec, field)),
+  )
+  const own = metadata.namespace ?? ''
+  const names = {
+    releaseName: shortened(name || (target ? `${target}-${metadata.name}` : metadata.name)),
+    namespace: target || own,
+    storageNamespace: storage || own,
+  }
+  const [origin, values] = await Promise.all([
+    originOf(release, side).catch(resultOf),
+    valuesOf(release, side.view).catch(resultOf),
+  ])
+  const chart = chartOf(origin)
+
+  // What can't be worked out is compared as it was asked for. The API server fills in the defaults of a live spec.
+  const asked = ['chart', 'version', 'sourceRef', 'valuesFiles'].map((field) => at(spec, 'chart', 'spec', field))
+  const chartKey = keyOf(
+    'kind' in origin
+      ? {
+          ...origin,
+          places: undefined,
+          contents: undefined,
+          chart: chart.inRepository && { ...chart.inRepository, versionAt: undefined },
+        }
+      : [origin, spec?.chartRef, asked.map((it) => (it === '*' ? undefined : it))],
+  )
+  const given = 'merged' in values ? [values.merged, values.unreadable] : [values, at(spec, 'values')]
+  const rest = ['valuesFrom', 'postRenderers', 'commonMetadata'].map((field) => at(spec, field))
+  return {
+    release,
+    ...names,
+    chart,
+    origin,
+    values,
+    chartKey,
+    key: keyOf([objectId(release), names, chartKey, given, rest]),
+  }
+}

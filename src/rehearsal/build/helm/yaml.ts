@@ -1,0 +1,71 @@
+/** Reads YAML into the values that Go would: Helm reads values as YAML 1.1, and Flux reads manifests as YAML 1.2. */
+import { FAILSAFE_SCHEMA, type LoadOptions, load, loadAll, Type, YAMLException } from 'js-yaml'
+import { isMapping, type Mapping } from '../../../repo/values.ts'
+import { aliasedValues, MAX_ALIASED_VALUES, MAX_DEPTH } from '../../../repo/yaml-limits.ts'
+import { skipped } from './result.ts'
+
+function numberOf(text: string): number {
+  const [, sign, digits = ''] = /^([-+]?)(.*)$/s.exec(text.replaceAll('_', '')) ?? []
+  return (sign === '-' ? -1 : 1) * Number(digits.replace(/^0(?=[0-7]+$)/, '0o'))
+}
+
+const scalar = (tag: string, resolve: (text: string) => boolean, construct: (text: string) => unknown) =>
+  new Type(`tag:yaml.org,2002:${tag}`, { kind: 'scalar', resolve: (text) => resolve(text ?? ''), construct })
+
+const matches = (pattern: RegExp) => (text: string) => pattern.test(text)
+const isNumber = (text: string) => /^[-+]?\.?\d\S*$/.test(text) && Number.isFinite(numberOf(text))
+
+const schemaWith = (booleans: RegExp) =>
+  FAILSAFE_SCHEMA.extend({
+    implicit: [
+      scalar('null', matches(/^(~|null|Null|NULL|)$/), () => null),
+      scalar('merge', matches(/^<<$/), String),
+      scalar('bool', matches(booleans), matches(/^(t|y|on)/i)),
+      scalar('int', isNumber, numberOf),
+      scalar('float', isNumber, numberOf),
+    ],
+    explicit: (['scalar', 'sequence', 'mapping'] as const).map((kind) => new Type('', { kind, multi: true })),
+  })
+
+const MANIFESTS = schemaWith(/^(true|True|TRUE|false|False|FALSE)$/)
+const VALUES = schemaWith(/^(true|True|TRUE|false|False|FALSE|[yYnN]|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF)$/)
+
+/** Gives the reason where the text does not parse. */
+function parse<Value>(read: (options: LoadOptions) => Value): Value | string {
+  try {
+    const value = read({ maxDepth: MAX_DEPTH, maxTotalMergeKeys: MAX_ALIASED_VALUES } as LoadOptions)
+    if (aliasedValues(value) > MAX_ALIASED_VALUES) throw skipped('its YAML aliases expand too far')
+    return value
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error
+    return `line ${(error.mark?.line ?? 0) + 1}: ${error.reason}`
+  }
+}
+
+/** The first document of a values file, in which a key may repeat. */
+export const parseValues = (text: string): Mapping | string =>
+  parse((options) => {
+    const values = loadAll(text, null, { ...options, schema: VALUES, json: true })[0] ?? {}
+    return isMapping(values) ? values : 'it is not a map'
+  })
+
+/** For Chart.yaml and an index, whose versions must stay as they were typed. */
+export const parseStrings = (text: string): Mapping | string =>
+  parse((options) => {
+    const value = load(text, {
+      ...options,
+      schema: FAILSAFE_SCHEMA.extend({ implicit: [scalar('merge', matches(/^<<$/), String)] }),
+      json: true,
+    })
+    return isMapping(value) ? value : 'it is not a map'
+  })
+
+export const parseManifests = (text: string, { repeatedKeys = false } = {}): unknown[] | string =>
+  parse((options) => loadAll(text, null, { ...options, schema: MANIFESTS, json: repeatedKeys }))
+
+/** JSON that Go's YAML parser takes: it refuses some characters that JSON leaves bare. */
+export const toYaml = (value: unknown): string =>
+  JSON.stringify(value, (_key, it) => (typeof it === 'bigint' ? Number(it) : it)).replace(
+    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  )
