@@ -1,44 +1,10 @@
 import { createServer } from 'node:http'
-import { parse, stringify } from 'yaml'
 import { removeFolder, temporaryFolder } from '../files.js'
 import { listen, sendJson } from '../servers.js'
-import { archiveOf, digestOf } from './archives.js'
 import { createBucket } from './bucket.js'
+import { createChartRepository } from './charts.js'
 import { createRepository } from './git.js'
 import { createRegistry } from './registry.js'
-
-function createChartRepository() {
-  const charts = []
-  const fileOf = ({ name, version }) => `${name}-${version}.tgz`
-  const archive = ({ name, files }) => archiveOf(files, `${name}/`)
-
-  function index() {
-    const entries = {}
-    for (const chart of charts) {
-      const { name, version } = chart
-      const entry = {
-        apiVersion: 'v2',
-        name,
-        version,
-        urls: [fileOf(chart)],
-        digest: digestOf(archive(chart)).slice(7),
-      }
-      entries[name] = [...(entries[name] ?? []), entry]
-    }
-    return stringify({ apiVersion: 'v1', entries })
-  }
-
-  function serve(_request, response, url) {
-    if (url.pathname.endsWith('/index.yaml')) return response.end(index())
-    if (repository.downloadOutage) return response.writeHead(repository.downloadOutage).end()
-    const chart = charts.find((each) => url.pathname.endsWith(`/${fileOf(each)}`))
-    response.writeHead(chart ? 200 : 404).end(chart && archive(chart))
-  }
-
-  const publish = (files) => charts.push({ ...parse(files['Chart.yaml']), files })
-  const repository = { serve, publish, all: () => [...charts] }
-  return repository
-}
 
 /**
  * Everything outside the cluster, on one loopback port: a Git server, an OCI registry, a bucket, a chart repository
@@ -55,6 +21,8 @@ export async function startRemote() {
 
     /** The `base...head` of each comparison that GitHub was asked for. */
     comparisons: [],
+    /** The path of each request that did not come from one of Flux's controllers, which are written in Go. */
+    requests: [],
   }
 
   function serveGitHub(response, url) {
@@ -68,6 +36,7 @@ export async function startRemote() {
   const server = createServer((request, response) => {
     const url = new URL(request.url, 'http://127.0.0.1')
     const root = url.pathname.split('/')[1]
+    if (!/Go|go-|Helm|flux\//.test(request.headers['user-agent'])) remote.requests.push(url.pathname)
     if (root === 'github') return serveGitHub(response, url)
     const refusal = services[root] ? services[root].outage : 404
     if (refusal) return response.writeHead(refusal).end()
