@@ -8,6 +8,9 @@ export const GIT_VARIABLES = [
   ...['GIT_SSH', 'GIT_SSH_*', 'SSH_AUTH_SOCK', 'SSH_ASKPASS', 'SSH_ASKPASS_REQUIRE'],
 ]
 
+/** The only protocols for an address that comes from a file. The others read the runner's disk, or run a command. */
+export const NETWORK_PROTOCOLS = 'https:http:ssh:git'
+
 /** Git's trimmed output and its exit code. The code is undefined if git could not be run, or was stopped. */
 export async function git(
   cwd: string,

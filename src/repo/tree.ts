@@ -6,7 +6,7 @@ import { UsageError } from '../usage-error.ts'
 import type { Pace } from './pace.ts'
 import { isInside, readResolved, realPath, relativePath, unreadable } from './text.ts'
 
-const NEVER_READ = new Set(['.git', 'node_modules'])
+export const NEVER_READ = new Set(['.git', 'node_modules'])
 
 export const isKustomizationFile = (file: string): boolean => /(^|\/)kustomization(\.ya?ml)?$/i.test(file)
 export const isYamlFile = (file: string): boolean => /\.ya?ml$/i.test(file) || isKustomizationFile(file)

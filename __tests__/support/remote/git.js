@@ -1,9 +1,29 @@
 import { execFile } from 'node:child_process'
 import { join } from 'node:path'
+import { structuredPatch } from 'diff'
 import { output } from '../programs.js'
 import { readBody } from '../servers.js'
 
 const data = (text) => `data ${Buffer.byteLength(text)}\n${text}\n`
+
+/** These go where a file's text would. Only Flux's own controllers know what they mean. */
+export const symlink = (target) => `symlink to ${target}`
+export const submodule = (sha) => `submodule at ${sha}`
+
+function entryOf([name, text]) {
+  const [, target, sha] = /^(?:symlink to (.+)|submodule at (\w+))$/.exec(text) ?? []
+  if (sha) return `M 160000 ${sha} ${name}\n`
+  return `M ${target ? 120000 : 100644} inline ${name}\n${data(target ?? text)}`
+}
+
+/** As GitHub gives it, with no header. */
+const patchOf = (before = '', after = '') =>
+  structuredPatch('', '', String(before), String(after), '', '', { context: 3 })
+    .hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+      `@@ -${oldLines ? oldStart : 0},${oldLines} +${newLines ? newStart : 0},${newLines} @@`,
+      ...lines,
+    ])
+    .join('\n')
 
 /** A bare repository in `folder`. Its commits are real, and their files are also kept in memory for the model. */
 export async function createRepository(folder) {
@@ -21,7 +41,7 @@ export async function createRepository(folder) {
       data(`Change ${commits.size}`),
       parent ? `from ${parent}\n` : '',
       'deleteall\n',
-      ...Object.entries(files).map(([name, text]) => `M 100644 inline ${name}\n${data(text)}`),
+      ...Object.entries(files).map(entryOf),
       '\nget-mark :1\n',
     ].join('')
     const sha = (await git(['fast-import', '--quiet', '--force', '--date-format=now'], { stdin })).trim()
@@ -56,7 +76,7 @@ export async function createRepository(folder) {
       status,
       ahead_by: ahead.length,
       commits: ahead.reverse().map((sha) => ({ sha, parents: [{ sha: commits.get(sha).parent }] })),
-      files: changed.map((filename) => ({ filename })),
+      files: changed.map((filename) => ({ filename, patch: patchOf(before[filename], after[filename]) })),
     }
   }
 

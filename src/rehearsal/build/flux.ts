@@ -4,16 +4,17 @@ import { copyFileSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs'
 import { devNull } from 'node:os'
 import { delimiter, dirname, join } from 'node:path'
 import { FLUX_GROUPS } from '../../flux/objects.ts'
-import { GIT_VARIABLES } from '../../repo/git.ts'
+import { GIT_VARIABLES, NETWORK_PROTOCOLS } from '../../repo/git.ts'
 import { isOnPath, runProgram } from '../../repo/program.ts'
 import { UsageError } from '../../usage-error.ts'
 import { shorten } from '../../words.ts'
 import { type Printed, parseOutput } from './output.ts'
 import type { Recipe } from './recipe.ts'
-import { substitutions } from './variables.ts'
+import { needsBuildBeforeSubstituting, substitutions, withoutUnknownOperations } from './variables.ts'
 
 /** flux also builds any Kustomization that it finds on this source, unchecked. So no file may know its name. */
 const SOURCE = { kind: 'GitRepository', namespace: 'flux-deploy-gate', name: randomUUID() }
+const SUBSTITUTE = `${FLUX_GROUPS.Kustomization}/substitute`
 /** A dry run asks no cluster. Should one ever try, it finds no credentials, and a port where nothing can listen. */
 const NO_CLUSTER = ['--dry-run', `--kubeconfig=${devNull}`, '--server=https://127.0.0.1:0']
 
@@ -50,7 +51,7 @@ async function flux(args: string[], signal: AbortSignal, cwd: string) {
   const env = {
     PATH: [join(cwd, 'bin'), process.env.PATH].join(delimiter),
     KUBECONFIG: devNull,
-    GIT_ALLOW_PROTOCOL: 'https:http:ssh:git',
+    GIT_ALLOW_PROTOCOL: NETWORK_PROTOCOLS,
     GIT_TERMINAL_PROMPT: '0',
     // Remote bases are cloned into the temporary folder, and must go with ours.
     TMPDIR: cwd,
@@ -96,11 +97,46 @@ function stage(recipe: Recipe, scratch: string, root: string) {
   )
 }
 
-/** Builds one layer, or several as the children of a made-up parent. Gives their objects, or flux's error. */
-export async function runBuild(
-  recipes: Recipe[],
-  { scratch, signal, strict }: FluxOptions,
-): Promise<Printed[] | string> {
+/** Gives the objects of these layers, or flux's error. */
+export async function runBuild(recipes: Recipe[], options: FluxOptions): Promise<Printed[] | string> {
+  const ready: Recipe[] = []
+  for (const recipe of recipes) {
+    const { variables, spec, inputs } = recipe
+    const next = needsBuildBeforeSubstituting(variables, spec, inputs)
+      ? await buildWithoutVariables(recipe, options)
+      : recipe
+    if (typeof next === 'string') return next
+    ready.push(next)
+  }
+  return buildTogether(ready, options)
+}
+
+/**
+ * Gives a recipe that only substitutes, in what the layer builds. Editing its files instead would change the hashes in
+ * the names of generated objects.
+ */
+async function buildWithoutVariables(recipe: Recipe, options: FluxOptions): Promise<Recipe | string> {
+  const { postBuild, ...spec } = recipe.spec
+  const printed = await buildTogether([{ ...recipe, spec }], options)
+  if (typeof printed === 'string') return printed
+  const texts = printed.map(({ object: { metadata }, text }) => {
+    const isDisabled = [metadata.labels, metadata.annotations].some((it) => it?.[SUBSTITUTE] === 'disabled')
+    return isDisabled ? text : withoutUnknownOperations(text, recipe.variables)
+  })
+  const file = { name: 'built.yaml', disk: join(mkdtempSync(join(options.scratch, 'built-')), 'built.yaml') }
+  writeFileSync(file.disk, texts.join('---\n'))
+  const inputs = {
+    ...recipe.inputs,
+    folder: '.',
+    folders: [],
+    files: new Map([[file.name, file]]),
+    rewritten: new Map(),
+  }
+  return { ...recipe, spec: { postBuild }, inputs }
+}
+
+/** Builds one layer, or several as the children of a made-up parent, in one run of flux. */
+async function buildTogether(recipes: Recipe[], { scratch, signal, strict }: FluxOptions): Promise<Printed[] | string> {
   const folder = mkdtempSync(join(scratch, 'build-'))
   const layers = recipes.map((recipe, index) => stage(recipe, folder, `artifact-${index}`))
   const [only] = layers.length === 1 ? layers : []

@@ -35,6 +35,8 @@ export interface Inputs {
   remoteBases: string[]
   /** It reads from a part of the artifact that the checkout does not supply. */
   incomplete: boolean
+  /** It clones or downloads something. */
+  readsRemotely: boolean
   /** Some plugin's settings only take shape during the build, so the paths in them can't be checked. */
   hasHiddenPaths: boolean
   /** Why Flux would fail the build, where the flux program must not even try it. */
@@ -64,11 +66,19 @@ export function inputsOf({ spec }: FluxObject, contents: Contents): Inputs {
     folders: [],
     remoteBases: [],
     incomplete: false,
+    readsRemotely: false,
     hasHiddenPaths: false,
   }
   const visited = new Set<string>()
   const kustomizationsIn = (folder: string) =>
     KUSTOMIZATION_FILES.map((name) => posix.join(folder, name)).filter((path) => contents.files.has(path))
+
+  /** A submodule counts among the files, so that a layer is not taken for untouched when its submodule moves. */
+  function addGap(path: string): void {
+    inputs.incomplete = true
+    for (const [submodule, entry] of contents.unreadSubmodules)
+      if (isWithin(submodule, path)) inputs.files.set(submodule, entry)
+  }
 
   /** Takes in what a kustomization in `folder` names, and gives its path in the artifact. */
   function addFile(folder: string, named: string): string {
@@ -76,7 +86,8 @@ export function inputsOf({ spec }: FluxObject, contents: Contents): Inputs {
     const file = contents.files.get(path)
     if (leavesSource(folder, named)) inputs.refusal ??= `security; file '${named}' is not in or below the source's root`
     else if (file) inputs.files.set(path, file)
-    else inputs.incomplete ||= contents.isGap(path) && !REMOTE.test(named)
+    else if (REMOTE.test(named)) inputs.readsRemotely = true
+    else if (contents.isGap(path)) addGap(path)
     return path
   }
 
@@ -111,7 +122,7 @@ export function inputsOf({ spec }: FluxObject, contents: Contents): Inputs {
     if (visited.has(`${folder}\0${pluginsOf}`)) return
     visited.add(`${folder}\0${pluginsOf}`)
     inputs.folders.push(folder)
-    inputs.incomplete ||= contents.isGap(folder)
+    if (contents.isGap(folder)) addGap(folder)
     for (const path of kustomizationsIn(folder)) {
       const kustomization = parse(addFile('.', path), readKustomization)
       if (!kustomization) continue
@@ -129,8 +140,8 @@ export function inputsOf({ spec }: FluxObject, contents: Contents): Inputs {
       return
     }
     if (/\.ya?ml$/.test(path)) addFile('.', path)
-    inputs.incomplete ||=
-      contents.isGap(path) || (contents.folders.has(path) && contents.gaps.some((gap) => isWithin(path, gap)))
+    if (contents.isGap(path)) addGap(path)
+    for (const gap of contents.folders.has(path) ? contents.gaps : []) if (isWithin(path, gap)) addGap(gap)
     for (const entry of contents.folders.get(path) ?? []) scan(entry)
   }
 

@@ -31,7 +31,16 @@ export const parseOutput = (output: string): Printed[] =>
   output
     .split(/^---\n/m)
     .filter((text) => text.trim() !== '')
-    .map((text) => ({ text, object: load(text, { schema }) as BuiltObject }))
+    .map((text) => ({ text, object: parseObject(text) }))
+
+function parseObject(text: string): BuiltObject {
+  try {
+    return load(text, { schema }) as BuiltObject
+  } catch {
+    // The parser's own error quotes the text, which may be a Secret's.
+    throw new Error('A built object is not valid YAML, or is nested too deeply.')
+  }
+}
 
 export function typeOfBuilt({ apiVersion, kind }: BuiltObject): { group: string; version: string; kind: string } {
   const [version = '', group = ''] = apiVersion.split('/').reverse()

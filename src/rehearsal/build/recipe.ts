@@ -44,6 +44,8 @@ export function obstacleTo({ inputs, variables, served }: Recipe): NoBuild | und
   if (served.failure) return failed('BuildFailed', served.failure.message, 'ArtifactGenerator')
   if (hasStandIn(inputs.folder)) return { skipped: 'its path has a variable from a Secret' }
   if (inputs.refusal) return failed('BuildFailed', `kustomize build failed: ${inputs.refusal}`)
+  const submodule = [...inputs.files.values()].find((file) => file.folder)
+  if (submodule) return { skipped: `the submodule ${submodule.name} is not checked out, and could not be fetched` }
   if (inputs.incomplete) return { skipped: 'it reads files that come from another source' }
   if (inputs.hasHiddenPaths) {
     return {

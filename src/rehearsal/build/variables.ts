@@ -2,7 +2,8 @@
 import type { Reference } from '../../flux/objects.ts'
 import { at, isMapping, listOf } from '../../repo/values.ts'
 import { type Files, readFile } from '../source/files.ts'
-import { standInFor } from './unknown.ts'
+import type { Inputs } from './inputs.ts'
+import { hasStandIn, standInFor } from './unknown.ts'
 
 /** The data of a ConfigMap in the layer's namespace. */
 export type ConfigMapReader = (name: string) => Promise<Record<string, string> | 'unreadable' | undefined>
@@ -34,9 +35,32 @@ export async function variablesOf(spec: unknown, read: ConfigMapReader): Promise
 
 /** With a stand-in for each variable that the layer uses and that only a Secret could set. */
 export function substitutions({ known, open }: Variables, spec: unknown, files: Files): Record<string, string> {
-  const texts = open ? [JSON.stringify(spec), ...[...files.values()].map(readFile)] : []
-  const used = texts.flatMap((text) => [...text.matchAll(/\$\{#?([A-Za-z_]\w*)/g)].map(([, name = '']) => name))
+  const used = (open ? textsOf(spec, files) : []).flatMap(namesIn)
   // A flux program older than this strategy substitutes only if there is a variable.
   if (at(spec, 'postBuild', 'substituteStrategy') === 'Always') used.push('_')
   return { ...Object.fromEntries(used.map((name) => [name, standInFor(name)])), ...known }
+}
+
+const textsOf = (spec: unknown, files: Files): string[] => [JSON.stringify(spec), ...[...files.values()].map(readFile)]
+const namesIn = (text: string): string[] => [...text.matchAll(/\$\{#?([A-Za-z_]\w*)/g)].map(([, name = '']) => name)
+
+/** An escaped `$`, or an expression that measures, cuts or alters a value. A default leaves a stand-in whole. */
+const OPERATION = /\$\$|\$\{(?:#\w+|\w+(?:,,?|\^\^?|(?:[#%/]|:(?![-=+?]))(?:\$\{[^{}]{1,200}\}|[^{}]){1,200}))\}/g
+
+/** Puts a stand-in for each operation on an unknown value, since `${ID:0:6}` would cut one into a value that looks real. */
+export function withoutUnknownOperations(text: string, { known, open }: Variables): string {
+  const isUnknown = (name: string) => (Object.hasOwn(known, name) ? hasStandIn(String(known[name])) : open)
+  return text.replace(OPERATION, (expression) => {
+    const unknown = namesIn(expression).find(isUnknown)
+    return unknown ? standInFor(unknown) : expression
+  })
+}
+
+/** Whether the layer's stand-ins can only be chosen from what it builds, and not from its files. */
+export function needsBuildBeforeSubstituting(variables: Variables, spec: unknown, inputs: Inputs): boolean {
+  if (!variables.open && !hasStandIn(JSON.stringify(variables.known))) return false
+  return (
+    inputs.readsRemotely ||
+    textsOf(spec, inputs.files).some((text) => withoutUnknownOperations(text, variables) !== text)
+  )
 }

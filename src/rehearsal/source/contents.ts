@@ -1,8 +1,8 @@
 import { posix } from 'node:path'
 import type { FluxObject } from '../../flux/objects.ts'
-import { resolveIn } from '../../repo/kustomize.ts'
+import { lineage, resolveIn } from '../../repo/kustomize.ts'
 import { at, listOf, textOf, textsOf } from '../../repo/values.ts'
-import { type Files, isWithin, readFile, type SourceFile } from './files.ts'
+import { type Files, isWithin, type SourceFile } from './files.ts'
 import { ignoreTest } from './ignore.ts'
 
 /** Flux takes `apps`, `./apps/` and `/apps` for one folder, and lets no path lead out of the artifact. */
@@ -15,6 +15,8 @@ export class Contents {
   readonly folders = new Map([['.', new Set<string>()]])
   /** Paths that are filled from somewhere other than the checkout. */
   readonly gaps: string[] = []
+  /** The gaps that are submodules. The checkout does tell when one of these moves. */
+  readonly unreadSubmodules: Files = new Map()
 
   addFile(path: string, file: SourceFile): void {
     this.files.set(path, file)
@@ -40,21 +42,30 @@ export class Contents {
 }
 
 /** The artifact that a source would make of these files. */
-export function contentsOf(files: Files, { spec }: FluxObject): Contents {
+export function contentsOf(all: Files, { kind, spec }: FluxObject): Contents {
   const contents = new Contents()
+  const recurses = Boolean(at(spec, 'recurseSubmodules'))
+  const files = kind === 'GitRepository' && !recurses ? withEmptySubmodules(all) : all
   const isIgnored = ignoreTest(files, textOf(at(spec, 'ignore')))
   const sparse = textsOf(at(spec, 'sparseCheckout')).map(pathInArtifact)
   for (const [path, file] of files) {
     if (sparse.length > 0 && !sparse.some((folder) => isWithin(folder, path))) continue
-    if (!isIgnored(path)) contents.addFile(path, file)
-    else if (!isIgnored(`${posix.dirname(path)}/`)) contents.addFolder(posix.dirname(path))
+    if (!file.folder && !isIgnored(path)) contents.addFile(path, file)
+    else contents.addFolder(lineage(file.folder ? path : posix.dirname(path)).find((it) => !isIgnored(it, true)) ?? '.')
+    if (recurses && file.folder === 'unread-submodule' && contents.has(path)) {
+      contents.gaps.push(path)
+      contents.unreadSubmodules.set(path, file)
+    }
   }
   for (const include of listOf(at(spec, 'include'))) {
     contents.gaps.push(pathInArtifact(textOf(at(include, 'toPath') ?? at(include, 'repository', 'name'))))
   }
-  const modules = at(spec, 'recurseSubmodules') && files.get('.gitmodules')
-  for (const [, path] of modules ? readFile(modules as SourceFile).matchAll(/^\s*path\s*=\s*(.*\S)/gm) : []) {
-    contents.gaps.push(pathInArtifact(path))
-  }
   return contents
+}
+
+/** The files may have been read for another source too, which does take submodules. */
+function withEmptySubmodules(files: Files): Files {
+  const submodules = [...files].filter(([, { folder }]) => folder === 'submodule').map(([path]) => `${path}/`)
+  if (submodules.length === 0) return files
+  return new Map([...files].filter(([path]) => !submodules.some((submodule) => path.startsWith(submodule))))
 }

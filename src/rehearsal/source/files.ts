@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs'
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { readResolved } from '../../repo/text.ts'
 
 export interface SourceFile {
@@ -6,10 +7,19 @@ export interface SourceFile {
   name: string
   /** Where its bytes are: in the checkout, or in our temporary folder. */
   disk: string
+  /** Set if it stands for a folder, which an artifact has even with no file in it. */
+  folder?: 'plain' | 'submodule' | 'unread-submodule'
 }
 
 /** By path. A file that the change leaves alone is the same value on the base and in the checkout. */
 export type Files = Map<string, SourceFile>
+
+/** The entry reads as a file that holds a submodule's commit, so that moving the submodule is a change like any other. */
+export function folderEntry(name: string, scratch: string, folder: SourceFile['folder'], commit = ''): SourceFile {
+  const disk = join(scratch, `folder-${commit}`)
+  writeFileSync(disk, commit)
+  return { name, disk, folder }
+}
 
 export const readFile = ({ disk, name }: SourceFile): string => readResolved(disk, name)
 

@@ -3,6 +3,7 @@
  * judged by itself: a later `!` brings back a file whose folder is ignored.
  */
 import { posix } from 'node:path'
+import picomatch from 'picomatch/posix.js'
 import { type Files, readFile } from './files.ts'
 
 const ALWAYS = ['.git/', '.gitignore', '.gitmodules', '.gitattributes']
@@ -12,49 +13,67 @@ const BY_DEFAULT = [
   ...['.github/', '.circleci/', '.travis.yml', '.gitlab-ci.yml', 'appveyor.yml', '.drone.yml', 'cloudbuild.yaml'],
   ...['codeship-services.yml', 'codeship-steps.yml', '.goreleaser.yml', '.sops.yaml', '.flux.yaml'],
 ]
-const WILDCARDS: Record<string, string> = { '*': '[^/]*', '?': '[^/]' }
-/** An escaped character, a class of them, a run of stars, or any other. */
-const TOKEN = /\\.|\[\^?(?:a-[a-z]|A-[A-Z]|[01]-[1-9]|[\w.])+\]|\*+|./g
-
-function patternOf(token: string): string {
-  if (token.length > 2 && token.startsWith('[')) return token
-  return WILDCARDS[token[0] as string] ?? token.slice(-1).replace(/\W/, '\\$&')
-}
 
 interface Rule {
   /** The folder of its .sourceignore, with a final slash. */
-  domain: string
-  pattern: RegExp
+  folder: string
+  matches(names: string[], isFolder: boolean): boolean
   includes: boolean
 }
 
-function ruleOf(line: string, domain = ''): Rule {
-  const text = line.replace(/^!/, '').trimEnd()
-  const glob = text.replace(/\/(\*\*)?$/, '')
-  const steps = (text.slice(0, -1).includes('/') ? glob : `**/${glob}`).split('/').filter(Boolean)
-  const stepPattern = (step: string) => (step === '**' ? '(?:[^/]+/)*' : `${step.replace(TOKEN, patternOf)}/`)
-  // Paths are tested with a slash at the end, and folders with two.
-  const pattern = new RegExp(`^${steps.map(stepPattern).join('')}${text.endsWith('/') ? '.' : ''}`)
-  return { domain, pattern, includes: line.startsWith('!') }
+/** Go's globs have `*`, `?`, classes and escapes. All else that picomatch gives a meaning is escaped. */
+function nameMatcher(glob: string): (name: string) => boolean {
+  if (!/[*?[\\]/.test(glob)) return (name) => name === glob
+  const escaped = glob.replace(/\\(.)|\[.+?\]|[^\w*?.-]/gu, (token, literal = token) =>
+    /^\[.|^\w$|^[^ -~]/.test(literal) ? literal : `\\${literal}`,
+  )
+  const pattern = picomatch.makeRe(escaped, { dot: true, literalBrackets: false, fastpaths: false })
+  return (name) => pattern.test(name)
 }
 
-const rulesIn = (text: string, domain?: string): Rule[] =>
+function ruleOf(line: string, folder = ''): Rule {
+  const text = line.replace(/^!/, '').replace(/(?<![\\ ]) +$/, '')
+  const onlyFolders = text.endsWith('/')
+  const glob = text.replace(/\/$/, '')
+  const isAnchored = glob.includes('/')
+  const globs = (isAnchored ? glob : `**/${glob.replace(/\*+/g, '*')}`).split('/').filter(Boolean)
+  const steps = globs.flatMap((step, index) =>
+    // To Flux, two stars within a name match nothing.
+    step === '**'
+      ? []
+      : { isName: step.includes('**') ? () => false : nameMatcher(step), atAnyDepth: globs[index - 1] === '**' },
+  )
+
+  /** After `**`, Flux takes the first name that fits, and tries no other. */
+  function matches(names: string[], isFolder: boolean): boolean {
+    let next = 0
+    for (const { isName, atAnyDepth } of steps) {
+      while (atAnyDepth && next < names.length && !isName(names[next] as string)) next++
+      if (next === names.length || !isName(names[next++] as string)) return false
+    }
+    return next > 0 && (!onlyFolders || isFolder || next < names.length)
+  }
+  return { folder, matches, includes: line.startsWith('!') }
+}
+
+const rulesIn = (text: string, folder?: string): Rule[] =>
   text
     .split(/\r?\n/)
-    .filter((line) => /[^\s/!]/.test(line) && !line.startsWith('#'))
-    .map((line) => ruleOf(line, domain))
+    .filter((line) => line.trim() !== '' && !line.startsWith('#'))
+    .map((line) => ruleOf(line, folder))
 
-/** `ignore` is the source's `spec.ignore`. The path of a folder ends in a slash. */
-export function ignoreTest(files: Files, ignore = ''): (path: string) => boolean {
+/** `ignore` is the source's `spec.ignore`. */
+export function ignoreTest(files: Files, ignore = ''): (path: string, isFolder?: boolean) => boolean {
   const own = [...files]
     .filter(([path]) => posix.basename(path) === '.sourceignore')
     .sort(([a], [b]) => a.length - b.length)
     .flatMap(([path, file]) => rulesIn(readFile(file), path.replace(/[^/]*$/, '')))
     .concat(rulesIn(ignore))
   const rules = [...rulesIn((own.length > 0 ? ALWAYS : [...ALWAYS, ...BY_DEFAULT]).join('\n')), ...own]
-  return (path) => {
-    const matches = ({ domain, pattern }: Rule) =>
-      path.length > domain.length && path.startsWith(domain) && pattern.test(`${path.slice(domain.length)}/`)
-    return rules.findLast(matches)?.includes === false
+  return (path, isFolder = false) => {
+    const names = path.split('/')
+    const applies = ({ folder, matches }: Rule) =>
+      path.startsWith(folder) && matches(folder ? path.slice(folder.length).split('/') : names, isFolder)
+    return rules.findLast(applies)?.includes === false
   }
 }
