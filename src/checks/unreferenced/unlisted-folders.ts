@@ -2,10 +2,10 @@
 import { posix } from 'node:path'
 import { append } from '../../lists.ts'
 import { lineage, type Overlay } from '../../repo/kustomize.ts'
-import { type Appliers, finder, type NamedPath } from './appliers.ts'
+import { type AppliedPaths, type NamedPath, sourceFinder } from './applied-paths.ts'
 import { endingsOf, mayBePath } from './mentions.ts'
 
-export interface LeftOut {
+export interface UnlistedFolder {
   folder: string
   /** What the missing entry would name: the folder, or something in it, such as its `ks.yaml`. */
   entry: string
@@ -20,7 +20,7 @@ const isBelow = (path: string, folder: string) =>
 const shapeOf = (path: string, folder: string) => `${posix.dirname(folder)}/*${path.slice(folder.length)}`
 
 /** `overlays` is by folder, and has no components: they are optional by nature. */
-export function leftOutFolders(overlays: Map<string, Overlay>, manifestFiles: Set<string>): LeftOut[] {
+export function unlistedFolders(overlays: Map<string, Overlay>, manifestFiles: Set<string>): UnlistedFolder[] {
   const foldersOf = (path: string) => lineage(path).filter((it) => !manifestFiles.has(it))
   const listers = new Map<string, Overlay[]>()
   for (const overlay of overlays.values()) {
@@ -32,14 +32,14 @@ export function leftOutFolders(overlays: Map<string, Overlay>, manifestFiles: Se
 
   function parentOf(entry: string, folder: string): Overlay | undefined {
     const [parent, next] = listers.get(shapeOf(entry, folder)) ?? []
-    // Further down, a single entry such as `shop/prod` is a choice among its siblings.
+    // A single deeper entry, such as `shop/prod`, picks one folder on purpose, so its siblings are not missing.
     if (!parent || (parent.folder !== posix.dirname(folder) && next !== parent)) return undefined
-    // What builds on the parent, or on something that the parent lists, is a variant and not a part.
+    // A folder that builds on the parent, or on something that the parent lists, is an overlay and not a missing entry.
     const bases = overlays.get(entry)?.resources ?? []
     return bases.some((base) => base === parent.folder || parent.resources.includes(base)) ? undefined : parent
   }
 
-  const found = new Map<string, LeftOut>()
+  const found = new Map<string, UnlistedFolder>()
   for (const entry of [...overlays.keys(), ...manifestFiles]) {
     for (const folder of foldersOf(entry)) {
       const parent = !found.has(folder) && parentOf(entry, folder)
@@ -50,15 +50,15 @@ export function leftOutFolders(overlays: Map<string, Overlay>, manifestFiles: Se
 }
 
 /**
- * Those that nothing outside them lists or applies, whole or in part. `listings` has each path that a kustomization
+ * The folders that nothing outside them lists or applies, whole or in part. `listings` has each path that a kustomization
  * file names.
  */
-export async function unapplied(folders: LeftOut[], listings: NamedPath[], appliers: Appliers) {
+export async function unapplied(folders: UnlistedFolder[], listings: NamedPath[], applied: AppliedPaths) {
   if (folders.length === 0) return []
-  const [listedBy, appliedBy] = [referrers(listings), referrers(appliers.fluxPaths)]
+  const [listedBy, appliedBy] = [referrers(listings), referrers(applied.fluxPaths)]
   const templates = [...appliedBy.keys()].filter((path) => path.includes('*'))
-  const argoPaths = appliers.argoSources.flatMap(({ path }) => (mayBePath(path) ? lineage(path) : []))
-  const sourceAt = await finder([...templates, ...argoPaths].flatMap((path) => (/\w/.test(path) ? { path } : [])))
+  const argoPaths = applied.argoSources.flatMap(({ path }) => (mayBePath(path) ? lineage(path) : []))
+  const sourceAt = await sourceFinder([...templates, ...argoPaths].flatMap((path) => (/\w/.test(path) ? { path } : [])))
   const left = folders.filter(({ folder }) => {
     // A Flux source may be an artifact of a subfolder.
     const files = [listedBy.get(folder) ?? [], ...endingsOf(folder).map((ending) => appliedBy.get(ending) ?? [])]

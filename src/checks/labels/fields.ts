@@ -6,15 +6,15 @@ export interface Label {
   key: string
   value: unknown
   path: Path
-  /** In a selector of a custom resource, whose controller may have a wider syntax. */
+  /** The label is in a selector of a custom resource, whose controller may have a wider syntax. */
   isCustomSelector?: boolean
-  /** In the object's own metadata. */
+  /** The label is in the object's own metadata. */
   isOwn?: boolean
-  /** One of an expression's values. Its key is a label of its own. */
+  /** This is one of the values in `matchExpressions`, whose key is checked separately. */
   isValueOnly?: boolean
 }
 
-interface Sites {
+interface FoundLabels {
   labels: Label[]
   /** Patches that are written as a string of YAML. */
   patches: { text: string; path: Path }[]
@@ -22,15 +22,15 @@ interface Sites {
 
 /** The fields whose `labels` go onto an object. Under any other, such as a Prometheus rule, they are something else. */
 const LABEL_HOLDERS = /^(metadata|\w+Metadata|objectMeta|secretTemplate|generatorOptions)$/
-/** These describe or match objects, and make none. */
+/** These fields describe or match objects, so no label in them is ever applied. */
 const NEVER_LABELS = /^(annotations|openAPIV3Schema|schema|status|sops|pattern|anyPattern|assert|conditions)$/
-/** A chart, a provider or a policy gives these their meaning. Only a whole object inside them is certain to be one. */
+/** A chart, a provider or a policy defines what these fields mean, so only whole objects inside them are checked. */
 const FREE_FORM =
   /^(values(Object|Inline)?|(helm|default)Values|inputs|(for|init)Provider|parameters|settings|elements|config)$/
 const BUILT_IN_GROUP = /^(|apps|batch|policy|(networking|rbac\.authorization|admissionregistration)\.k8s\.io)$/
 
 /** The object that a value lies in. */
-interface Enclosure {
+interface EnclosingObject {
   type?: TypeMeta
   /** The length of the path at which the object starts. */
   depth: number
@@ -38,8 +38,8 @@ interface Enclosure {
 }
 
 /** `type` is absent for a patch, whose target is unknown. */
-export function findSites(root: unknown, type?: TypeMeta): Sites {
-  const sites: Sites = { labels: [], patches: [] }
+export function findLabels(root: unknown, type?: TypeMeta): FoundLabels {
+  const found: FoundLabels = { labels: [], patches: [] }
   const path: Path = []
   const seen = new Set<unknown>()
 
@@ -48,7 +48,7 @@ export function findSites(root: unknown, type?: TypeMeta): Sites {
     if (!isMapping(map) || seen.has(map)) return
     seen.add(map)
     for (const [key, value] of Object.entries(map)) {
-      sites.labels.push({ key, value, path: [...path, ...steps, key], ...traits })
+      found.labels.push({ key, value, path: [...path, ...steps, key], ...traits })
     }
   }
 
@@ -57,15 +57,15 @@ export function findSites(root: unknown, type?: TypeMeta): Sites {
       const key = textOf(at(expression, 'key'))
       if (key === undefined) return
       const steps = [...path, 'matchExpressions', index]
-      sites.labels.push({ key, value: null, path: [...steps, 'key'], ...traits })
+      found.labels.push({ key, value: null, path: [...steps, 'key'], ...traits })
       if (!/^(Not)?In$/.test(textOf(at(expression, 'operator')) ?? '')) return
       listOf(at(expression, 'values')).forEach((value, item) => {
-        sites.labels.push({ key, value, path: [...steps, 'values', item], ...traits, isValueOnly: true })
+        found.labels.push({ key, value, path: [...steps, 'values', item], ...traits, isValueOnly: true })
       })
     })
   }
 
-  function addFields(node: Mapping, { type, depth }: Enclosure): void {
+  function addFields(node: Mapping, { type, depth }: EnclosingObject): void {
     const field = String(path.at(-1))
     const level = path.length - depth
     const isKustomization = type?.group === KUSTOMIZE_GROUP
@@ -85,19 +85,19 @@ export function findSites(root: unknown, type?: TypeMeta): Sites {
     addMap(node.matchLabels, ['matchLabels'], selector)
     addMap(node.nodeSelector, ['nodeSelector'], selector)
     addExpressions(node.matchExpressions, selector)
-    if (typeof node.patch === 'string') sites.patches.push({ text: node.patch, path: [...path, 'patch'] })
+    if (typeof node.patch === 'string') found.patches.push({ text: node.patch, path: [...path, 'patch'] })
   }
 
-  function isSkipped(key: string, { type }: Enclosure): boolean {
+  function isSkipped(key: string, { type }: EnclosingObject): boolean {
     if (NEVER_LABELS.test(key)) return true
     // An ApplicationSet filters a generator's parameters, such as URLs, with the syntax of a selector.
     return key === 'selector' && path.at(-2) === 'generators' && (type?.kind ?? 'ApplicationSet') === 'ApplicationSet'
   }
 
-  function visit(node: unknown, outer: Enclosure): void {
-    const descend = (step: string | number, child: unknown, enclosure: Enclosure) => {
+  function visit(node: unknown, outer: EnclosingObject): void {
+    const descend = (step: string | number, child: unknown, enclosing: EnclosingObject) => {
       path.push(step)
-      visit(child, enclosure)
+      visit(child, enclosing)
       path.pop()
     }
     if (Array.isArray(node)) {
@@ -105,15 +105,15 @@ export function findSites(root: unknown, type?: TypeMeta): Sites {
     } else if (isMapping(node)) {
       const type = typeOf(node)
       if (type && isToolFile(type)) return
-      const enclosure = type ? { type, depth: path.length } : outer
-      if (!enclosure.isFreeForm) addFields(node, enclosure)
+      const enclosing = type ? { type, depth: path.length } : outer
+      if (!enclosing.isFreeForm) addFields(node, enclosing)
       for (const key in node) {
-        if (typeof node[key] !== 'object' || isSkipped(key, enclosure)) continue
-        descend(key, node[key], FREE_FORM.test(key) ? { ...enclosure, isFreeForm: true } : enclosure)
+        if (typeof node[key] !== 'object' || isSkipped(key, enclosing)) continue
+        descend(key, node[key], FREE_FORM.test(key) ? { ...enclosing, isFreeForm: true } : enclosing)
       }
     }
   }
 
   visit(root, { type, depth: 0 })
-  return sites
+  return found
 }

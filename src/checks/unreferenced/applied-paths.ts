@@ -14,14 +14,14 @@ export interface NamedPath {
   path: string
 }
 
-export interface Appliers {
+export interface AppliedPaths {
   argoSources: ArgoSource[]
   /** Folders or globs, but never a repository's root. */
   fluxPaths: NamedPath[]
   repository?: string
 }
 
-/** Of a Flux Kustomization, of those that a ResourceSet makes, or of an ArtifactGenerator. A placeholder becomes `*`. */
+/** The paths of a Flux Kustomization, a ResourceSet's Kustomizations or an ArtifactGenerator. A placeholder becomes `*`. */
 export function fluxPathsOf(object: unknown): string[] {
   const paths = [object, ...listOf(at(object, 'spec', 'resources'))]
     .filter((it) => typeOf(it)?.group === FLUX_GROUPS.Kustomization)
@@ -33,7 +33,7 @@ export function fluxPathsOf(object: unknown): string[] {
 }
 
 /** Looks a path up among sources that name a folder or a glob. */
-export async function finder<Source extends { path: string }>(sources: Source[]) {
+export async function sourceFinder<Source extends { path: string }>(sources: Source[]) {
   const byPath = new Map(sources.map((source) => [source.path, source]))
   const { default: picomatch } = await import('picomatch')
   const globs = [...byPath.values()]

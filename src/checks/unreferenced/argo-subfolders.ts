@@ -2,10 +2,10 @@
 import { posix } from 'node:path'
 import { lineage } from '../../repo/kustomize.ts'
 import { isKustomizationFile, type Tree } from '../../repo/tree.ts'
-import { type Appliers, finder } from './appliers.ts'
+import { type AppliedPaths, sourceFinder } from './applied-paths.ts'
 import { ownSources } from './argo.ts'
 
-export interface PassedOver {
+export interface SkippedSubfolder {
   application: string
   /** The source's folder. */
   folder: string
@@ -13,19 +13,19 @@ export interface PassedOver {
   paths: string[]
 }
 
-export async function passedOverTest(tree: Tree, { argoSources, fluxPaths, repository }: Appliers) {
+export async function skippedSubfolderFinder(tree: Tree, { argoSources, fluxPaths, repository }: AppliedPaths) {
   const own = ownSources(argoSources, repository)
   const flat = own.filter(({ isFlat }) => isFlat)
   if (flat.length === 0) return () => undefined
   const foldersOf = (test: (file: string) => boolean) => new Set(tree.files.filter(test).map(posix.dirname))
   const kustomized = foldersOf(isKustomizationFile)
   const charts = foldersOf((file) => posix.basename(file) === 'Chart.yaml')
-  const flatSourceAt = await finder(flat)
+  const flatSourceAt = await sourceFinder(flat)
   // Even a source that seems to be of another repository may be of a mirror, unless it only names a root.
   const whole = [...own, ...argoSources.filter(({ isRoot }) => !isRoot)].filter(({ isFlat }) => !isFlat)
-  const wholeSourceAt = await finder([...whole, ...fluxPaths])
+  const wholeSourceAt = await sourceFinder([...whole, ...fluxPaths])
 
-  return (file: string): PassedOver | undefined => {
+  return (file: string): SkippedSubfolder | undefined => {
     const above = lineage(file)
     const level = above.findIndex((path) => path !== file && flatSourceAt(path))
     const folder = above[level] ?? ''

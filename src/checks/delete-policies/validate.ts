@@ -1,28 +1,28 @@
-/** Which shapes of a Kyverno `validate` refuse a DELETE. Patterns, pod security and image checks skip it. */
+/** Whether a Kyverno rule's `validate` refuses a DELETE, and why. Patterns, pod security and image checks skip it. */
 import { at, isFalse, isMapping, listOf, stringsIn, textOf } from '../../repo/values.ts'
-import { allOf, celOnDelete, expressionsOf, mindsDelete, readsObject } from './cel.ts'
+import { allOf, celOnDelete, expressionsOf, handlesDelete, readsObject } from './cel.ts'
 import { conditionsReached, holdsOnDelete, namesDelete, OPERATION, operandsOf } from './conditions.ts'
 import { matchedKinds } from './match.ts'
-import { jmesPathOnDelete, namesEntry, readsFailing, readsThrough, substitutionsIn } from './variables.ts'
+import { jmesPathOnDelete, namesEntry, namesFailingVariable, readsThrough, substitutionsIn } from './variables.ts'
 
 /**
  * Why a DELETE is refused. `content`: the object violates the rule. `always`: the rule denies whatever it matches.
  * The others read the object that a DELETE does not carry.
  */
-export type Hazard = 'content' | 'always' | 'cel' | 'assert' | 'variable' | 'list'
+export type RefusalReason = 'content' | 'always' | 'cel' | 'assert' | 'variable' | 'list'
 
 const CONTENT = /\brequest\.(?:oldObject|name|namespace)\b|\{\{[^{]*\brequest\.object\b/
 const ABSENT_ON_DELETE = /\brequest\.object\b|^\W*images\b/
 
-export function hazardOf(spec: unknown, rule: unknown): Hazard | undefined {
+export function refusalOfRule(spec: unknown, rule: unknown): RefusalReason | undefined {
   const [validate, preconditions] = [at(rule, 'validate'), at(rule, 'preconditions')]
   const context = listOf(at(rule, 'context'))
   const webhook = expressionsOf(at(spec, 'webhookConfiguration', 'matchConditions'))
   if (!validate || !isMatchedByDefault(webhook) || namesDelete(preconditions)) return undefined
 
   const policy = at(spec, 'webhookConfiguration', 'failurePolicy') ?? at(spec, 'failurePolicy')
-  const onError = (hazard: Hazard) => (policy === 'Ignore' ? undefined : hazard)
-  const namesFailing = readsFailing(context)
+  const onError = (reason: RefusalReason) => (policy === 'Ignore' ? undefined : reason)
+  const namesFailing = namesFailingVariable(context)
   const fails = (value: unknown) => substitutionsIn(value).some(namesFailing)
   const failsIn = (conditions: unknown) =>
     !namesDelete(conditions) && fails(operandsOf(conditionsReached(conditions, readsThrough(OPERATION, context))))
@@ -30,10 +30,10 @@ export function hazardOf(spec: unknown, rule: unknown): Hazard | undefined {
   if (!runsOnDelete(preconditions, context)) return undefined
 
   const cel = at(validate, 'cel')
-  if (cel) return celHazard(at(cel, 'expressions'), at(cel, 'variables'), at(rule, 'celPreconditions'))
-  if (at(validate, 'assert')) return assertHazard(at(validate, 'assert'))
+  if (cel) return refusalOfCel(at(cel, 'expressions'), at(cel, 'variables'), at(rule, 'celPreconditions'))
+  if (at(validate, 'assert')) return refusalOfAssert(at(validate, 'assert'))
   if (at(validate, 'deny')) {
-    return failsIn(at(validate, 'deny', 'conditions')) ? onError('variable') : denyHazard(rule, context)
+    return failsIn(at(validate, 'deny', 'conditions')) ? onError('variable') : refusalOfDeny(rule, context)
   }
   if (fails([at(validate, 'pattern'), at(validate, 'anyPattern')])) return onError('variable')
   const loops = listOf(at(validate, 'foreach'))
@@ -46,10 +46,14 @@ export function hazardOf(spec: unknown, rule: unknown): Hazard | undefined {
 /** Whether a DELETE may pass these CEL conditions without their author having asked for that. */
 function isMatchedByDefault(conditions: string[]): boolean {
   const result = allOf(conditions.map(celOnDelete()))
-  return result !== false && result !== 'guarded' && !conditions.some(mindsDelete)
+  return result !== false && result !== 'guarded' && !conditions.some(handlesDelete)
 }
 
-export function celHazard(validations: unknown, variables: unknown, matchConditions: unknown): Hazard | undefined {
+export function refusalOfCel(
+  validations: unknown,
+  variables: unknown,
+  matchConditions: unknown,
+): RefusalReason | undefined {
   const conditions = expressionsOf(matchConditions)
   if (!isMatchedByDefault(conditions)) return undefined
   const evaluate = celOnDelete(variables)
@@ -58,31 +62,31 @@ export function celHazard(validations: unknown, variables: unknown, matchConditi
   const isRefusedAsNull = (test: string, index: number) =>
     results[index] === false && readsObject(test) && !test.includes("'DELETE'")
   if ([...conditions.map(evaluate), ...results].includes('error') || tests.some(isRefusedAsNull)) return 'cel'
-  const isMeant = [...tests, ...expressionsOf(variables)].some(mindsDelete)
-  return results.includes('content') && !isMeant ? 'content' : undefined
+  const isIntended = [...tests, ...expressionsOf(variables)].some(handlesDelete)
+  return results.includes('content') && !isIntended ? 'content' : undefined
 }
 
-/** A key is a field or an expression. A test of `operation` in one is no guard: Kyverno finds it equal to no string. */
-function assertHazard(tree: unknown): Hazard | undefined {
+/** An assertion's key is a field or an expression. Testing `operation` there guards nothing, since in Kyverno it equals no string. */
+function refusalOfAssert(tree: unknown): RefusalReason | undefined {
   const assertions = isMapping(tree) ? Object.entries(tree) : []
-  // What an expression asks of a null object is false, unless it is negated.
+  // An expression on a null object is false, unless it is negated.
   const needsObject = ([key, expected]: [string, unknown]) =>
     /(?<![\w.'])object\b/.test(key) && isFalse(expected) === key.includes('!')
   if (assertions.some(needsObject)) return 'assert'
   return assertions.some(([key]) => /(?<![\w.'])oldObject\b/.test(key)) ? 'content' : undefined
 }
 
-function denyHazard(rule: unknown, context: unknown[]): Hazard | undefined {
+function refusalOfDeny(rule: unknown, context: unknown[]): RefusalReason | undefined {
   const conditions = at(rule, 'validate', 'deny', 'conditions')
   if (!runsOnDelete(conditions, context)) return undefined
   const operands = [...operandsOf(at(rule, 'preconditions')), ...operandsOf(conditions)]
   if (operands.some(readsThrough(CONTENT, context))) return 'content'
   const isUnconditional = operands.every((text) => OPERATION.test(text) || !text.includes('{{'))
-  return isUnconditional && !isLock(rule) ? 'always' : undefined
+  return isUnconditional && !isMeantToBlockDeletes(rule) ? 'always' : undefined
 }
 
 /** A rule that denies everything is there to stop deletes too if it says so, or if it freezes every kind. */
-function isLock(rule: unknown): boolean {
+function isMeantToBlockDeletes(rule: unknown): boolean {
   const words = stringsIn([at(rule, 'name'), at(rule, 'validate', 'message')])
   return words.some((text) => /delet/i.test(text)) || matchedKinds(rule).includes('*')
 }
