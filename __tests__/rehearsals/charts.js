@@ -34,14 +34,24 @@ export default [
     }),
   },
   {
+    name: "a values file outside the chart's folder that is edited without a new version is a warning",
+    needs: 'controllers',
+    async arrange(s) {
+      const apps = [gitRelease({ valuesFiles: ['values/web.yaml'] })]
+      await s.deployed([layer('apps')], { apps, 'charts/app': chart('1.0.0'), 'values/web.yaml': 'message: one\n' })
+      await s.push({ 'values/web.yaml': 'message: two\n' })
+    },
+    expect: green([], { warnings: [finding('chart-not-released').on('charts/app/Chart.yaml', 'version: 1.0.0')] }),
+  },
+  {
     name: 'a chart in Git with a new version changes its release',
     arrange: chartEdit(chart('1.1.0', 'changed')),
-    expect: green(['changed HelmRelease/web: not rendered']),
+    expect: green(['changed HelmRelease/web', 'changed ConfigMap/web']),
   },
   {
     name: 'a chart that is released at every revision needs no new version',
     arrange: chartEdit(chart('1.0.0', 'changed'), { reconcileStrategy: 'Revision' }),
-    expect: green(['changed HelmRelease/web: not rendered']),
+    expect: green(['changed HelmRelease/web', 'changed ConfigMap/web']),
   },
   {
     name: 'removing the chart of a release is red',
@@ -84,7 +94,7 @@ export default [
     arrange: from(STATEFUL, { 'charts/app': renamed('1.1.0') }),
     pushed: 'pass',
     expect: red(finding('data-loss', '/data', 'uninstalls'), {
-      changes: ['recreated HelmRelease/web: not rendered', 'deleted PersistentVolumeClaim/data'],
+      changes: ['recreated HelmRelease/web', 'recreated PersistentVolumeClaim/data'],
     }),
   },
   {
@@ -100,7 +110,7 @@ export default [
       const named = { releaseName: `db-${variable('TEAM')}`, targetNamespace: variable('PLACE') }
       const postBuild = { substituteFrom: [{ kind: 'Secret', name: 'vars' }] }
       await s.deployed([layer('apps', { postBuild })], { apps: [gitRelease({}, named)], 'charts/app': STATEFUL })
-      await s.push({ apps: [gitRelease({}, { ...named, message: 'changed' })] })
+      await s.push({ apps: [gitRelease({}, { ...named, values: { image: 'other' } })] })
     },
     expect: green(['changed HelmRelease/web: variable']),
   },

@@ -1,4 +1,5 @@
 import { stringify } from 'yaml'
+import { PODS_MANAGER } from '../support/rehearsal/expectations.js'
 import { configMap, layer } from '../support/stage/manifests.js'
 
 /** With the base, and with nothing but the live objects to compare with. */
@@ -80,5 +81,5 @@ export const family = (s, { apps = [configMap('web')], infra = [configMap('base'
 /** The dry runs that were sent, as `verb name`. */
 export const dryRunsOf = ({ proxy }) =>
   proxy.requests
-    .filter(({ query }) => query.dryRun)
+    .filter(({ query }) => query.dryRun && query.fieldManager !== PODS_MANAGER)
     .map(({ verb, name, body }) => `${verb} ${name ?? body.metadata.name}`)

@@ -99,6 +99,18 @@ export default [
     expect: green(['moved ConfigMap/web']),
   },
   {
+    name: 'an object that a second layer declares too is a warning, and has not moved',
+    history: EITHER_WAY,
+    async arrange(s) {
+      await family(s, { apps: [deployment('web')] })
+      await s.push({ infra: [configMap('base'), deployment('web', '2')] })
+    },
+    pushed: false,
+    expect: green(['changed Deployment/web'], {
+      warnings: [finding('declared-twice', '/apps and ', '/infra').on('infra/deployment-web.yaml', 'web')],
+    }),
+  },
+  {
     name: 'removing a claim is a loss',
     history: EITHER_WAY,
     arrange: edit(STATE, [configMap('web')]),
@@ -355,6 +367,6 @@ export default [
   {
     name: 'a claim that Helm keeps is no loss',
     arrange: releaseEdit(undefined, { annotations: { 'helm.sh/resource-policy': 'keep' } }),
-    expect: green(['deleted HelmRelease/db']),
+    expect: green(['deleted HelmRelease/db', 'left-running PersistentVolumeClaim/data']),
   },
 ]

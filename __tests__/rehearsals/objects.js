@@ -74,7 +74,7 @@ export default [
   {
     name: 'a denial is red',
     arrange: meets(() => denies('web')),
-    expect: red(finding('apply-refused', 'at least 2').on('apps/configmap-web.yaml', 'name: web')),
+    expect: red(finding('apply-refused', 'at least 2').on('apps/configmap-web.yaml', 'message: changed')),
   },
   {
     name: 'an unknown kind or version is red',
@@ -170,7 +170,10 @@ export default [
   {
     name: 'an immutable field is red',
     arrange: edit([job('seed')], [job('seed', '2')]),
-    expect: red(finding('apply-refused', 'immutable-field').on('apps/job-seed.yaml', 'template:')),
+    expect: red(finding('apply-refused', 'immutable-field').on('apps/job-seed.yaml', 'seed:2')),
+    rendered: green(['changed Job/seed'], {
+      warnings: [finding('immutable-field').on('apps/job-seed.yaml', 'seed:2')],
+    }),
   },
   {
     name: 'an immutable field under force is recreated',
@@ -194,6 +197,16 @@ export default [
     name: 'fields that Flux would drop are a warning',
     arrange: edit([deployment('web')], [deployment('web', '2', { replica: 3, container: { imagePolicy: 'Always' } })]),
     expect: green(['changed Deployment/web'], { warnings: [finding('field-dropped', 'spec.replica', 'imagePolicy')] }),
+  },
+  {
+    name: "the API server's warnings are shown",
+    arrange: edit(
+      [deployment('web')],
+      [deployment('web', '1', { pod: { nodeSelector: { 'beta.kubernetes.io/os': 'linux' } } })],
+    ),
+    expect: green(['changed Deployment/web'], {
+      warnings: [finding('api-warning', 'deprecated since v1.14').on('apps/deployment-web.yaml', ':')],
+    }),
   },
   {
     name: 'a dropped field hides no invalid one',

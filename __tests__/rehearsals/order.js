@@ -60,7 +60,7 @@ export default [
     name: 'a new path, with the old folder holding something else, is a warning',
     arrange: from({}, { ...children({ path: './shop' }), apps: [], shop: [configMap('web')] }, [configMap('web')]),
     expect: green(['changed Kustomization/apps'], {
-      warnings: [finding('prune-race', '/web').on('cluster/kustomization-apps.yaml', 'name: apps')],
+      warnings: [finding('prune-race', '/web').on('cluster/kustomization-apps.yaml', 'path: ./shop')],
     }),
   },
   {

@@ -12,6 +12,22 @@ const REMOTE = { kubeConfig: { secretRef: { name: 'elsewhere' } } }
 const BROKEN = finding('build-failed', 'gone.yaml')
 const FROM_SECRET = { postBuild: { substituteFrom: [{ kind: 'Secret', name: 'vars' }] } }
 
+const OPERATOR = ['created HelmRepository/charts', 'created HelmRelease/operator', 'created ConfigMap/operator']
+
+/** The change adds a release of a chart with these further files, and a Widget in a layer that waits for it. */
+const afterOperator = (files) => async (s) => {
+  s.remote.charts.publish({ ...chart('1.0.0'), ...files(s) })
+  const cluster = [layer('apps', { dependsOn: ['infra'] }), layer('infra', { wait: true })]
+  await s.deployed([layer('cluster')], { cluster, apps: [configMap('web')], infra: [configMap('base')] })
+  const infra = [configMap('base'), source(s.remote.host, 'HelmRepository', { name: 'charts' }), release('operator')]
+  await s.push({ infra, apps: [configMap('web'), widget(s)] })
+}
+
+const withTenants = (before, after) => async (s) => {
+  await s.apply(secret('vars', { A: 'acme', B: 'globex' }))
+  await edit(before, after, FROM_SECRET)(s)
+}
+
 /** Refuses a ConfigMap with this message. */
 function policy({ namespace: name }, refused) {
   const metadata = { name, namespace: undefined }
@@ -60,24 +76,30 @@ export default [
     expect: green(['created CustomResourceDefinition/widgets.$.example.com', 'created Widget/gear: CRD comes']),
   },
   {
-    name: 'an object whose CRD may come with a release in an earlier layer',
-    async arrange(s) {
-      s.remote.charts.publish({ ...chart('1.0.0'), 'crds/widgets.yaml': JSON.stringify(definition(s)) })
-      const cluster = [layer('apps', { dependsOn: ['infra'] }), layer('infra', { wait: true })]
-      await s.deployed([layer('cluster')], { cluster, apps: [configMap('web')], infra: [configMap('base')] })
-      const infra = [
-        configMap('base'),
-        source(s.remote.host, 'HelmRepository', { name: 'charts' }),
-        release('operator'),
-      ]
-      await s.push({ infra, apps: [configMap('web'), widget(s)] })
-    },
-
+    name: 'an object whose CRD comes with a release in an earlier layer',
+    arrange: afterOperator((s) => ({ 'crds/widgets.yaml': JSON.stringify(definition(s)) })),
     expect: green([
-      'created HelmRepository/charts',
-      'created HelmRelease/operator',
-      'created Widget/gear: may come with a chart',
+      ...OPERATOR,
+      'created CustomResourceDefinition/widgets.$.example.com',
+      'created Widget/gear: CRD comes',
     ]),
+  },
+  {
+    name: 'an object whose CRD an operator in an earlier layer may install when it runs',
+    arrange: afterOperator((s) => ({
+      'templates/role.yaml': JSON.stringify({
+        ...role({ apiGroups: ['apiextensions.k8s.io'], resources: ['customresourcedefinitions'], verbs: ['create'] }),
+        metadata: { name: s.namespace },
+      }),
+    })),
+    // No operator runs here.
+    pushed: false,
+    expect: green([...OPERATOR, 'created ClusterRole/$: may not try', 'created Widget/gear: may come with a chart']),
+  },
+  {
+    name: 'a release that brings no CRD is no excuse for an unknown kind',
+    arrange: afterOperator(() => ({})),
+    expect: red(finding('apply-refused', 'missing-crd')),
   },
   {
     name: 'an object whose policy is changed too',
@@ -147,6 +169,34 @@ export default [
       await edit([named], [named, configMap('plain')], FROM_SECRET)(s)
     },
     expect: green(['created ConfigMap/plain']),
+  },
+  {
+    name: 'a claim that is named by a variable from a Secret hides the loss of no other',
+    arrange: withTenants([claim(variable('A')), claim('orders-data')], [claim(variable('A'))]),
+    pushed: 'pass',
+    expect: red(finding('data-loss', '/orders-data would be deleted'), {
+      changes: ['deleted PersistentVolumeClaim/orders-data'],
+    }),
+  },
+  ...[
+    ['with no base', 'none', claim('orders-data'), 'orders-data'],
+    ['if both have a variable', 'shallow', claim(variable('B')), 'globex'],
+  ].map(([when, history, removed, name]) => ({
+    name: `of two claims that one unknown name could stand for, either may be lost ${when}`,
+    history,
+    arrange: withTenants([claim(variable('A')), removed], [claim(variable('A'))]),
+    unproven: 'only one of them is lost',
+    pushed: 'pass',
+    expect: red(
+      ['acme', name].map((each) => finding('data-loss', `/${each} may be deleted`, 'variable from a Secret')),
+    ),
+    rendered: red(finding('data-loss', `/${variable('B')} would be deleted`)),
+  })),
+  {
+    name: 'a claim whose name becomes a variable from a Secret may be the same claim',
+    arrange: withTenants([claim('acme')], [claim(variable('A'))]),
+    unproven: 'the variable has the same name',
+    expect: green(undefined, { warnings: [finding('data-loss', '/acme may be deleted')], gap: '/acme' }),
   },
   {
     name: 'a layer for another cluster',
@@ -222,17 +272,20 @@ export default [
     expect,
   })),
   {
-    name: 'ciphertext in a layer that does not decrypt is a warning',
+    name: 'ciphertext in a layer that does not decrypt is red',
     arrange: edit([], [encrypted(secret('db', { password: ciphertext('AAAA') }))]),
-    expect: green(['created Secret/db: Secret'], {
-      warnings: [finding('not-decrypted').on('apps/secret-db.yaml', 'name: db')],
+    // Flux applies the ciphertext of `stringData` without a word.
+    pushed: 'pass',
+    expect: red(finding('not-decrypted').on('apps/secret-db.yaml', 'name: db'), {
+      changes: ['created Secret/db: Secret'],
     }),
   },
   {
     name: 'new ciphertext is a change, though flux masks it',
     needs: 'controllers',
     arrange: edit(...['AAAA', 'BBBB'].map((data) => [encrypted(secret('db', { password: ciphertext(data) }))])),
-    expect: green(['changed Secret/db: Secret'], { warnings: [finding('not-decrypted')] }),
+    pushed: 'pass',
+    expect: red(finding('not-decrypted'), { changes: ['changed Secret/db: Secret'] }),
   },
   {
     name: 'ciphertext in a layer that decrypts is not tried',

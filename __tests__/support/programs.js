@@ -9,16 +9,20 @@ const PACKAGES = {
   'kube-scheduler': 'kubernetes-server',
   kubectl: 'kubernetes-client',
   flux: 'flux',
+  helm: 'kubernetes-helm',
   act: 'act',
   actionlint: 'actionlint',
 }
 
-/** The path of a program on PATH. A missing one is a failure that says how to install it, never a skip. */
-export function findProgram(name, path = process.env.PATH) {
-  const found = path
+export const programOnPath = (name, path = process.env.PATH) =>
+  path
     .split(delimiter)
     .map((folder) => join(folder, name))
     .find(existsSync)
+
+/** The path of a program on PATH. A missing one is a failure that says how to install it, never a skip. */
+export function findProgram(name, path = process.env.PATH) {
+  const found = programOnPath(name, path)
   if (found) return found
   const packages = [...new Set(Object.values(PACKAGES))].join(' ')
   throw new Error(

@@ -1,45 +1,27 @@
-/** Runs the rehearsal, and `retired` if it is chosen too, over one connection. */
+/** Runs `rehearse` or `render`. Both read the checkout, and then run the same pipeline for each cluster. */
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import type { RunContext } from '../context.ts'
-import type { Results } from '../findings.ts'
-import { connect } from '../kube/connect.ts'
+import type { CheckName, Results } from '../findings.ts'
+import { Builder } from '../rehearsal/build/builder.ts'
 import { requireFlux } from '../rehearsal/build/flux.ts'
-import { rehearse } from '../rehearsal/index.ts'
-import { clusterFailure } from './cluster-failure.ts'
-import { troubleFindings } from './rehearse/findings.ts'
-import { remarksOf } from './rehearse/remarks.ts'
+import { Retrier } from '../rehearsal/retrier.ts'
+import { recoveryFindings } from './rehearse/remarks.ts'
 import { readRetiredList } from './retired/list.ts'
-import { checkRetiredBeforeMerge } from './retired/rehearsed.ts'
 
 export async function runRehearsal(context: RunContext): Promise<Results> {
-  const { settings, signal, progress } = context
+  const { settings, signal } = context
   requireFlux()
-  const checksRetired = settings.checks.includes('retired')
-  const list = await readRetiredList(context)
-  const findings = list.findings.map((finding) => ({
-    ...finding,
-    check: checksRetired ? finding.check : ('rehearse' as const),
-  }))
-  const connecting = connect({ ...settings, signal, note: progress.note })
-  try {
-    const rehearsal = await rehearse(
-      context,
-      connecting,
-      list.entries.map(({ object }) => object),
-    )
-    findings.push(...troubleFindings(rehearsal), ...remarksOf(rehearsal))
-    if (checksRetired)
-      findings.push(...(await checkRetiredBeforeMerge(context, await connecting, list.entries, rehearsal)))
-    const { source, retries, changes, gaps } = rehearsal
-    const deploy = { source, revision: '', ready: false, retries, layers: [] }
-    return { findings, deploy, changes, changesIncomplete: gaps.length > 0 ? gaps : undefined }
-  } catch (error) {
-    const failure = clusterFailure(error, 'rehearse')
-    if (!failure) throw error
-    return { findings: [...findings, failure] }
-  } finally {
-    connecting.then(
-      (cluster) => cluster.close(),
-      () => {},
-    )
-  }
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'flux-deploy-gate-')))
+  process.once('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }))
+  const check: CheckName = settings.checks.includes('render') ? 'render' : 'rehearse'
+  const retired = await readRetiredList(context)
+  const retrier = new Retrier(context)
+  const builder = new Builder(retrier, { scratch, signal })
+  const shared = { context, scratch, retrier, builder, accepted: retired.entries.map(({ object }) => object) }
+
+  const results = await (await import('./rehearse/with-cluster.ts')).rehearseOnCluster(shared, retired.entries)
+  const ofList = retired.findings.map((it) => (settings.checks.includes('retired') ? it : { ...it, check }))
+  return { ...results, findings: [...ofList, ...results.findings, ...recoveryFindings(retrier.recoveries, check)] }
 }

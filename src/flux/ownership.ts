@@ -42,9 +42,11 @@ export const isExemptFromPrune = (metadata: Metadata): boolean =>
 
 export const RESOURCE_POLICY = 'helm.sh/resource-policy'
 
-/** An upgrade asks this of the live object. An uninstall asks it of the manifest that Helm has stored. */
-export const isKeptByHelm = ({ annotations }: Metadata): boolean =>
-  String(annotations?.[RESOURCE_POLICY]).trim().toLowerCase() === 'keep'
+/** An upgrade asks this of the live object, to the letter. An uninstall asks the stored manifest, in any case. */
+export function isKeptByHelm({ annotations }: Metadata, action: 'upgrade' | 'uninstall' = 'uninstall'): boolean {
+  const policy = String(annotations?.[RESOURCE_POLICY])
+  return (action === 'upgrade' ? policy : policy.trim().toLowerCase()) === 'keep'
+}
 
 /** Whether a Kustomization deletes what leaves its build. */
 export const prunes = ({ spec }: FluxObject): boolean => at(spec, 'prune') === true

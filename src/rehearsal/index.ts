@@ -1,64 +1,96 @@
-/** Rehearses the checkout against the cluster: builds what it affects, compares, and tries the difference. */
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
-import { tmpdir } from 'node:os'
-import { join } from 'node:path'
+/**
+ * The pipeline before the merge, for one cluster. source/ has read the files, and then come build/, compare/ and try/.
+ * `rehearse` and `render` differ only in `current`, which answers "what exists now?".
+ */
 import type { RunContext } from '../context.ts'
-import { selector } from '../deploy/selection.ts'
-import type { ObjectRef } from '../findings.ts'
-import { objectId } from '../flux/objects.ts'
-import { commitOf } from '../flux/revision.ts'
-import type { Cluster } from '../kube/cluster.ts'
-import { Retrier } from './attempt/retrier.ts'
-import { Builder } from './build/builder.ts'
-import { examine } from './examine.ts'
-import { Live } from './live.ts'
-import type { Rehearsal } from './outcome.ts'
-import { planLayers } from './planner.ts'
-import { readRevisions } from './source/base.ts'
-import { readCheckout } from './source/checkout.ts'
-import { findSource, requireLayers } from './start.ts'
+import type { Change, ObjectRef } from '../findings.ts'
+import { inventoryId } from '../flux/inventory.ts'
+import { isKind } from '../flux/objects.ts'
+import { selector } from '../settings/selection.ts'
+import type { Renderer } from './build/helm/renderer.ts'
+import { type Builds, build } from './build/index.ts'
+import type { LayerInputs } from './build/layers.ts'
+import { changesOf } from './changes.ts'
+import { compare } from './compare/index.ts'
+import { deletionProblems } from './compare/losses.ts'
+import { unrenderedRemovals } from './compare/unseen.ts'
+import { referenceProblems } from './compare/workload-references.ts'
+import { type Locate, locator } from './locator.ts'
+import { requireLayers } from './preconditions.ts'
+import type { Problem } from './problems.ts'
+import type { Retrier } from './retrier.ts'
+import { type Trials, tryChange } from './try/index.ts'
+import { weigh } from './weigh.ts'
 
-/** `accepted` are the objects whose loss is no trouble. */
-export async function rehearse(
-  context: RunContext,
-  connecting: Promise<Cluster>,
-  accepted: ObjectRef[],
-): Promise<Rehearsal> {
-  const { settings, progress, signal } = context
-  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'flux-deploy-gate-')))
-  const removeScratch = () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 })
-  process.once('exit', removeScratch)
+export interface RehearsalInputs extends LayerInputs {
+  context: RunContext
+  retrier: Retrier
+  renderer: Renderer
+  /** The objects on the retired list, whose loss is meant. */
+  accepted: ObjectRef[]
+}
 
-  const reading = connecting.then(async (cluster) => {
-    const live = new Live(cluster)
-    return { live, source: await findSource(context, live) }
-  })
-  const [checkout, { live, source }] = await Promise.all([readCheckout(context, scratch), reading])
+/** What the clusters of one run have in common. */
+export type SharedInputs = Omit<RehearsalInputs, 'current' | 'renderer' | 'source' | 'revisions'>
 
-  const { artifact } = source.status ?? {}
-  const commit = artifact && commitOf(artifact)
-  const revisions = await readRevisions(checkout, commit, scratch)
-  progress.note(
-    `Rehearsing the checkout on ${objectId(source)}, against ${revisions.base ? commit?.hex : 'the live objects'}`,
+type WorkloadProblem =
+  Awaited<ReturnType<typeof referenceProblems>>[number] | Trials['images' | 'pods']['problems'][number]
+
+export interface Rehearsal extends Pick<Trials, 'forbidden' | 'mayTryNothing'> {
+  changes: Change[]
+  /** Why `changes` may lack something, a sentence each. */
+  gaps: string[]
+  problems: Problem[]
+  workloadProblems: WorkloadProblem[]
+  unchecked: { images: Trials['images']['unchecked']; pods: Trials['pods']['unchecked'] }
+  locate: Locate
+  builds: Builds
+  /** The id of the layer or release that would apply an object after the change. */
+  applierOf(ref: ObjectRef): string | undefined
+}
+
+export async function rehearse(inputs: RehearsalInputs): Promise<Rehearsal> {
+  const { context, retrier, revisions, accepted } = inputs
+  const selected = {
+    layers: selector(context.settings.kustomizations),
+    releases: selector(context.settings.helmReleases),
+  }
+  const isSelected = (id: string) => (isKind(id, 'Kustomization') ? selected.layers : selected.releases).has(id)
+
+  const builds = await build({ ...inputs, isSelected })
+  requireLayers(builds, selected.layers)
+  const comparison = await compare(builds, retrier, isSelected)
+  const [trials, references] = await Promise.all([
+    tryChange(comparison, builds, { context, retrier, isSelected }),
+    referenceProblems(comparison.changeSet),
+  ])
+
+  // Only a dry run shows that `force` would delete an object, so the deletions are not complete before now.
+  for (const [{ ref, applier }, { recreated }] of trials.edits)
+    if (recreated && applier.kind === 'Kustomization') await comparison.deletions.addRecreated(ref, applier)
+  const deletions = comparison.deletions.all.filter(({ concerns }) => concerns.some(isSelected))
+  const changes = changesOf(trials, deletions, builds)
+  const refusals = [...trials.deletions.values(), ...trials.edits.values()].flatMap(({ problems }) => problems)
+  const found = [...comparison.problems, ...(await deletionProblems(deletions, accepted, builds))]
+  const letGo = new Set(
+    comparison.deletions.all.filter((it) => it.action !== 'at-risk').map(({ ref }) => inventoryId(ref)),
   )
 
-  const retrier = new Retrier(context)
-  const planned = await planLayers({
-    source,
-    revisions,
-    live,
-    scratch,
-    builder: new Builder(live, retrier, scratch, signal),
-  })
-  const selection = selector(settings.kustomizations)
-  requireLayers(planned, selection, revisions.base !== undefined)
-  const found = await examine({ planned, revisions, live, retrier, selection, accepted })
   return {
-    ...found,
-    source: objectId(source),
-    liveLayers: planned.future.liveLayers,
-    retries: retrier.retries,
-    recoveries: retrier.recoveries,
-    behind: revisions.behind ?? false,
+    changes,
+    gaps: [...comparison.gaps, ...(await unrenderedRemovals(deletions, builds))],
+    problems: weigh({ found, refusals, changes, builds }).filter(
+      ({ code, layer }) => !code.startsWith('layer-') || isSelected(layer),
+    ),
+    workloadProblems: [...references, ...trials.images.problems, ...trials.pods.problems],
+    unchecked: { images: trials.images.unchecked, pods: trials.pods.unchecked },
+    forbidden: trials.forbidden,
+    mayTryNothing: trials.mayTryNothing,
+    locate: locator(builds, revisions),
+    builds,
+    applierOf: (ref) =>
+      letGo.has(inventoryId(ref))
+        ? undefined
+        : (builds.after.layerOf(ref) ?? builds.releases.declarersOf(inventoryId(ref))[0]),
   }
 }

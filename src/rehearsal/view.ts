@@ -1,5 +1,7 @@
 /** The one way in which the stages look objects up, whether the API server answers or a build does. */
 import type { ObjectRef } from '../findings.ts'
+import type { FluxKind, FluxObject } from '../flux/objects.ts'
+import type { Cluster, KubeObject } from '../kube/cluster.ts'
 import type { BuiltObject } from './build/output.ts'
 
 export type GroupKind = Pick<ObjectRef, 'group' | 'kind'>
@@ -12,6 +14,30 @@ export interface View {
   get(ref: ObjectRef): Promise<BuiltObject | 'unreadable' | undefined>
   list(kind: GroupKind, namespace?: string): Promise<BuiltObject[] | 'unreadable'>
 }
+
+export interface MetadataQuery {
+  namespace?: string
+  name?: string
+  labels?: Record<string, string>
+}
+
+/** What exists now. The API server answers for `rehearse`, and the build of the base for `render`. */
+export interface Current extends View {
+  /** It is absent under `render`. */
+  cluster?: Cluster
+  /** `version` is the API version to read it in. The answer has its managed fields. */
+  get(ref: ObjectRef, version?: string): Promise<BuiltObject | 'unreadable' | undefined>
+  /** Every object of a Flux kind, by id. */
+  flux(kind: FluxKind): Promise<Map<string, FluxObject>>
+  /** The metadata of the objects that match, as far as we may see them. */
+  find(kind: GroupKind, query: MetadataQuery): Promise<KubeObject[]>
+  /** The answer is undefined for a kind that is not known yet, such as one whose CRD comes in the change. */
+  isNamespaced(kind: GroupKind): Promise<boolean | undefined>
+  /** What a chart sees as `.Capabilities`. Without a cluster, each is absent unless an input gives it. */
+  capabilities(): Promise<{ kubeVersion?: string; apiVersions?: string[] }>
+}
+
+export const READS_AT_ONCE = 16
 
 /** An object, plain or rendered from a chart, that the change creates, alters or deletes. */
 export interface ChangedObject {

@@ -5,8 +5,8 @@ import { eventually } from '../waiting.js'
 const TOKEN = '/api/v1/namespaces/flux-system/serviceaccounts/flux-deploy-gate-rehearse/token'
 const tokens = new WeakMap()
 
-async function install(cluster) {
-  await cluster.apply(...shippedRoles('rehearse'))
+async function install(cluster, rules = (all) => all) {
+  await cluster.apply(...shippedRoles('rehearse').map((it) => (it.rules ? { ...it, rules: rules(it.rules) } : it)))
   const body = { apiVersion: 'authentication.k8s.io/v1', kind: 'TokenRequest', spec: { expirationSeconds: 7200 } }
   const { token } = (await cluster.client.request('POST', TOKEN, { body })).status
   const client = createClient({ url: cluster.url, ca: cluster.ca, token })
@@ -18,19 +18,19 @@ async function install(cluster) {
 }
 
 /** Applies rbac/rehearse.yaml as it is shipped, and gives a token of its service account. */
-export function rehearsalToken(cluster) {
-  if (!tokens.has(cluster)) tokens.set(cluster, install(cluster))
+export function rehearsalToken(cluster, rules) {
+  if (!tokens.has(cluster)) tokens.set(cluster, install(cluster, rules))
   return tokens.get(cluster)
 }
 
 /** The text of a kubeconfig for that account. */
-export async function rehearsalKubeconfig(cluster, server = cluster.url) {
+export async function rehearsalKubeconfig(cluster, server = cluster.url, rules = undefined) {
   return JSON.stringify({
     apiVersion: 'v1',
     kind: 'Config',
     'current-context': 'test',
     contexts: [{ name: 'test', context: { cluster: 'test', user: 'test' } }],
     clusters: [{ name: 'test', cluster: { server, 'certificate-authority-data': btoa(cluster.ca) } }],
-    users: [{ name: 'test', user: { token: await rehearsalToken(cluster) } }],
+    users: [{ name: 'test', user: { token: await rehearsalToken(cluster, rules) } }],
   })
 }

@@ -4,11 +4,11 @@ import { runAction } from '../action.js'
 
 const idOf = ({ namespace = '', name, group, kind }) => [namespace, name, group, kind].join('_')
 
-/** By inventory id, each object that a layer has applied, or had. */
+/** By inventory id, each object that a layer or a release has applied, or had. */
 async function snapshot({ list, cluster: { client } }, earlier = new Map()) {
-  const entries = (await list('Kustomization'))
+  const entries = [...(await list('Kustomization')), ...(await list('HelmRelease'))]
     .filter(({ spec }) => !spec.kubeConfig)
-    .flatMap(({ status }) => status.inventory?.entries ?? [])
+    .flatMap(({ status }) => status?.inventory?.entries ?? [])
   const versions = new Map([...[...earlier].map(([id, { v }]) => [id, v]), ...entries.map(({ id, v }) => [id, v])])
   const objects = new Map()
   for (const [id, v] of versions) {
@@ -41,12 +41,12 @@ export async function checkAgreement(row, report, stage, source) {
   const deploy = await runAction({
     workspace: stage.workspace,
     env,
-    inputs: { ...inputs, source, checks: 'reconcile' },
+    inputs: { ...inputs, source, checks: row.deployChecks ?? 'reconcile' },
   })
 
   const hasExcuse =
     report.findings.some(({ code }) => ['data-loss', 'not-decrypted'].includes(code)) ||
-    report.changes.some(({ notRehearsed }) => notRehearsed)
+    report.changes.some(({ notRehearsed, notRendered }) => notRehearsed ?? notRendered)
   assert.ok(row.pushed === undefined || hasExcuse, 'only a loss, or something that was not tried, lets the two differ')
   assert.equal(deploy.report.verdict, row.pushed ?? report.verdict, `the deploy's verdict\n${deploy.stdout}`)
   await row.deployed?.(stage)
@@ -57,6 +57,7 @@ export async function checkAgreement(row, report, stage, source) {
     })
   }
   if (report.verdict !== 'pass' || deploy.report.verdict !== 'pass' || report.changesIncomplete) return
+  if (report.changes.some(({ notRendered }) => notRendered)) return
 
   // A removed layer empties itself in its own time, and a moved object may be deleted on its way.
   const moved = report.changes.filter(({ action }) => action === 'moved').map(({ object }) => idOf(object))
@@ -64,10 +65,9 @@ export async function checkAgreement(row, report, stage, source) {
   const mayBePruned = ([namespace, name, , kind]) => races.some((text) => text.includes(`${kind}/${namespace}/${name}`))
   const isCompared = (id) => !moved.includes(id) && !mayBePruned(id.split('_')) && !id.endsWith('_HelmRelease')
   const foretold = report.changes
-    .filter(
-      ({ action, object, layer }) =>
-        action !== 'left-running' && isCompared(idOf(object)) && layer.startsWith('Kustomization/'),
-    )
+    .filter(({ action, object }) => action !== 'left-running' && isCompared(idOf(object)))
+    // A hook is in no inventory.
+    .filter(({ object }) => !row.hooks?.includes(object.name))
     .filter(({ notRehearsed = '' }) => !/suspended|another cluster/.test(notRehearsed))
     .map(({ action, object }) => `${action} ${idOf(object)}`)
   let happened

@@ -2,6 +2,9 @@ import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 
+/** The field manager of the dry runs that ask whether admission would take a workload's pods. */
+export const PODS_MANAGER = 'flux-deploy-gate-pods'
+
 /** A finding with this code, whose text has all of these. `on(file, text)` adds the line that it must point at. */
 export function finding(code, ...says) {
   const wanted = { code, says, alreadyFailing: false }
@@ -10,7 +13,10 @@ export function finding(code, ...says) {
   return wanted
 }
 
-/** `changes` are written `action Kind/name`, and then `: ` and a part of the reason if it was not rehearsed. */
+/**
+ * `changes` are written `action Kind/name`, and then `: ` and a part of the reason if it was not rehearsed or
+ * not rendered.
+ */
 export const green = (changes, fields) => ({ class: 'none', errors: [], changes, ...fields })
 export const red = (errors, fields) => ({ class: 'real', errors: [errors].flat(), ...fields })
 
@@ -29,16 +35,16 @@ function checkFindings({ findings }, severity, wanted, workspace) {
   }
 }
 
-function checkChanges({ changes }, wanted, shorten) {
+function checkChanges({ changes, checks }, wanted, shorten) {
+  const hasCluster = !checks.includes('render')
   const nameOf = ({ action, object }) => shorten(`${action} ${object.kind}/${object.name}`)
   const reasons = new Map(wanted.map((entry) => entry.split(': ')))
   assert.deepEqual(changes.map(nameOf).sort(), [...reasons.keys()].sort(), 'the changes')
   for (const change of changes) {
     const reason = reasons.get(nameOf(change))
-    assert.ok(
-      reason ? change.notRehearsed?.includes(reason) : !change.notRehearsed,
-      `${nameOf(change)}: ${change.notRehearsed}`,
-    )
+    const given = [change.notRehearsed, change.notRendered].filter(Boolean).join(' ')
+    const isAsWanted = reason ? given.includes(reason) || !hasCluster : !given
+    assert.ok(isAsWanted && (hasCluster || !change.notRehearsed), `${nameOf(change)}: ${given}`)
   }
 }
 
@@ -48,10 +54,11 @@ function checkConduct({ report, stdout, summary = '' }, { proxy }) {
     object?.name,
     message,
   ])
-  for (const { verb, path, query, resource, name, body } of proxy.requests) {
+  for (const { verb, path, query, resource, name, body } of proxy?.requests ?? []) {
     assert.notEqual(resource, 'secrets')
     if (['discover', 'get', 'list'].includes(verb)) continue
     assert.equal(query.dryRun, 'All', `${verb} ${path}`)
+    if (query.fieldManager === PODS_MANAGER) continue
     const subject = name ?? body.metadata.name
     assert.ok(
       !report.changes || reported.some((text) => text?.includes(subject)),
@@ -74,7 +81,7 @@ export function checkRehearsal({ expect: wanted, verify, history }, run, stage) 
   if (wanted.changes) checkChanges(report, wanted.changes, (text) => text.replaceAll(stage.namespace, '$'))
   if (wanted.gap) assert.ok(report.changesIncomplete?.join().includes(wanted.gap), `no gap says ${wanted.gap}`)
   else if (wanted.class === 'none') assert.equal(report.changesIncomplete, undefined)
-  if (report.changes)
+  if (report.changes && stage.proxy)
     assert.equal((run.stdout + run.stderr).includes('against the live objects'), history === 'none', 'the base')
   checkConduct(run, stage)
   verify?.(stage, run)

@@ -2,7 +2,8 @@
  * Plays a row of __tests__/rehearsals/, as the shipped account. With Flux's own controllers the change is then deployed,
  * and must come out the same. `pushed` gives the deploy's verdict where the two may differ, or is `false` for a row
  * that can't be deployed here. A loss must really happen, unless `unproven` says why it may not. `deployed(s)`
- * checks more of the deploy.
+ * checks more of the deploy, and `deployChecks` names its checks. `rules(rules)` narrows the account's role, in a row
+ * with `ownCluster`. Each function in `s.cleanUp` runs at the end.
  */
 import assert from 'node:assert/strict'
 import { createHash } from 'node:crypto'
@@ -18,7 +19,10 @@ import { checkAgreement } from './agreement.js'
 import { checkRehearsal } from './expectations.js'
 
 /** Nothing can listen on port 0, so a remote base fails without reaching anyone. */
-const NO_NETWORK = { HTTPS_PROXY: 'http://127.0.0.1:0', NO_PROXY: '127.0.0.1' }
+export const NO_NETWORK = { HTTPS_PROXY: 'http://127.0.0.1:0', NO_PROXY: '127.0.0.1' }
+
+/** The images of most rows name hosts that no test may ask. */
+export const LOOPBACK_ONLY = { registries: '127.0.0.1:*' }
 
 /** Every file, those of .git included. */
 function fingerprintOf(folder) {
@@ -31,7 +35,7 @@ function fingerprintOf(folder) {
  * `history` is `full`, or shallow as actions/checkout leaves it. Then `origin` gives out branches (`shallow`), or any
  * commit as GitHub does (`by commit`), or is missing (`none`).
  */
-async function checkOut(stage, history) {
+export async function checkOut(stage, history) {
   const { remote, workspace, head } = stage
   await remote.git.checkOut(workspace, head, { shallow: history !== 'full' })
   const git = (...args) => output('git', args, { cwd: workspace, env: { PATH: process.env.PATH } })
@@ -43,7 +47,7 @@ async function checkOut(stage, history) {
 }
 
 export async function playRehearsal(backend, row) {
-  const stage = await createStage(backend, row)
+  const stage = Object.assign(await createStage(backend, row), { cleanUp: [] })
   try {
     await row.arrange(stage)
     await checkOut(stage, row.history)
@@ -51,8 +55,8 @@ export async function playRehearsal(backend, row) {
     const before = fingerprintOf(stage.workspace)
     const source = `${stage.sourceKind}/${stage.namespace}/${SOURCE}`
     const kubeconfig = join(stage.workspace, '../kubeconfig')
-    writeFileSync(kubeconfig, await rehearsalKubeconfig(stage.cluster, stage.proxy.url))
-    const inputs = { checks: 'rehearse', source, kubeconfig, ...stage.inputs }
+    writeFileSync(kubeconfig, await rehearsalKubeconfig(stage.cluster, stage.proxy.url, row.rules))
+    const inputs = { checks: 'rehearse', source, kubeconfig, ...LOOPBACK_ONLY, ...stage.inputs }
     const job = {
       workspace: stage.workspace,
       event: { name: 'pull_request' },
@@ -74,6 +78,6 @@ export async function playRehearsal(backend, row) {
       })
     }
   } finally {
-    await stage.stop()
+    await Promise.all([stage.stop(), ...stage.cleanUp.map((end) => end())])
   }
 }

@@ -1,14 +1,13 @@
-/** Kubernetes' and Kyverno's CEL policies list their operations, so only `*` matches a DELETE by accident. */
+/** Kubernetes' and Kyverno's CEL policies list their operations, so only `*` brings them a DELETE unasked. */
 import { at, isFalse, listOf, type Path, textsOf } from '../../repo/values.ts'
-import { refusalOfCel } from './validate.ts'
+import { celHazard } from './shapes.ts'
 
 const operationsOf = (rule: unknown) => textsOf(at(rule, 'operations'))
 const coversDelete = (rule: unknown) => operationsOf(rule).some((name) => name === '*' || name === 'DELETE')
 
-/** The path of `operations: ['*']` in a policy whose expressions fail on a DELETE. */
+/** Where a policy that can't judge a DELETE asks for every operation. */
 export function wildcardOperations(spec: unknown): Path | undefined {
-  if (refusalOfCel(at(spec, 'validations'), at(spec, 'variables'), at(spec, 'matchConditions')) !== 'cel')
-    return undefined
+  if (celHazard(at(spec, 'validations'), at(spec, 'variables'), at(spec, 'matchConditions')) !== 'cel') return undefined
   const constraints = at(spec, 'matchConstraints')
   const index = listOf(at(constraints, 'resourceRules')).findIndex(
     (rule) =>
@@ -28,13 +27,13 @@ function excludesDelete(match: unknown, resource: string): boolean {
   )
 }
 
-/** Whether a ValidatingPolicy is enforced. Kyverno denies by default, and on an error whatever the `failurePolicy`. */
+/** Of a ValidatingPolicy. Kyverno denies by default, and on an error whatever the `failurePolicy`. */
 export function isDenying(spec: unknown): boolean {
   const actions = textsOf(at(spec, 'validationActions'))
   return (actions.length === 0 || actions.includes('Deny')) && !isFalse(at(spec, 'evaluation', 'admission', 'enabled'))
 }
 
-/** Whether a ValidatingAdmissionPolicyBinding denies deletes. It may narrow the operations of its policy. */
+/** Of a ValidatingAdmissionPolicyBinding, which may narrow the operations of its policy. */
 export function deniesDelete(spec: unknown): boolean {
   const match = at(spec, 'matchResources')
   const rules = listOf(at(match, 'resourceRules'))

@@ -1,14 +1,14 @@
-/** Evaluates a CEL expression for a DELETE, where `object` is null and `oldObject` is what is being deleted. */
+/** What a CEL expression comes to on a DELETE, where `object` is null and `oldObject` is what is being deleted. */
 import { at, listOf, textOf } from '../../repo/values.ts'
 
 /**
  * Results that the policy alone does not settle, strongest first. `guarded`: a test of the operation that is too
  * elaborate to work out. `error`: it reads the null object. `content`: it reads the old one.
  */
-const UNDECIDED = ['guarded', 'error', 'content', 'unknown'] as const
-export type CelResult = boolean | (typeof UNDECIDED)[number]
+const OPEN = ['guarded', 'error', 'content', 'unknown'] as const
+export type CelResult = boolean | (typeof OPEN)[number]
 
-/** The API server compiles no expression past these limits. */
+/** Past what the API server compiles. */
 const LIMITS = { length: 100_000, depth: 100 }
 const STRING_OR_COMMENT = /\/\/.*|'(?:\\.|[^'\\\n])*'?|"(?:\\.|[^"\\\n])*"?/g
 const NULL_TEST = /(?<![\w.])object[!=]=null|\bnull[!=]=object\b(?!\.)/
@@ -21,7 +21,7 @@ const KNOWN = new Map([
   ['oldObject', "'an object'"],
 ])
 
-/** Removes comments and spaces, and masks whatever in a string could be taken for syntax. */
+/** Without comments and spaces, and with nothing in a string that could pass for syntax. */
 const compact = (expression: string) =>
   expression
     .slice(0, LIMITS.length)
@@ -33,13 +33,13 @@ const compact = (expression: string) =>
 export const expressionsOf = (list: unknown): string[] =>
   listOf(list).map((item) => compact(textOf(at(item, 'expression')) ?? ''))
 
-/** Whether the expression tests for a DELETE, or for a null object. */
-export const handlesDelete = (expression: string): boolean =>
+/** Whether the author thought of a DELETE. */
+export const mindsDelete = (expression: string): boolean =>
   expression.includes("'DELETE'") || NULL_TEST.test(expression)
 
 export const readsObject = (expression: string): boolean => OBJECT.test(expression)
 
-const strongest = (results: (CelResult | undefined)[]) => UNDECIDED.find((result) => results.includes(result))
+const strongest = (results: (CelResult | undefined)[]) => OPEN.find((result) => results.includes(result))
 const negate = (result: CelResult) => (typeof result === 'boolean' ? !result : result)
 /** One false operand decides, even beside an error. */
 export const allOf = (results: CelResult[]): CelResult => !results.includes(false) && (strongest(results) ?? true)
@@ -68,11 +68,11 @@ function evaluate(text: string, variables: Map<string, CelResult>, depth = 0): C
   if (operands.length > 1) return allOf(operands.map(inner))
   if (text.startsWith('!')) return negate(inner(text.slice(1)))
   if (text.startsWith('(') && closingOf(text, 0) === text.length - 1) return inner(text.slice(1, -1))
-  return variables.get(text) ?? constantValue(text) ?? dependencyOf(text, variables)
+  return variables.get(text) ?? settled(text) ?? dependence(text, variables)
 }
 
 /** The value of a test that is the same on every DELETE. */
-function constantValue(text: string): boolean | undefined {
+function settled(text: string): boolean | undefined {
   if (text === 'true' || text === 'false') return text === 'true'
   if (/^has\(object\.\w+\)$/.test(text)) return false
   const known = text.replace(DEFAULTED, '$1')
@@ -82,7 +82,7 @@ function constantValue(text: string): boolean | undefined {
   return operator === '∈' ? right.includes(left) : (left === right) === (operator === '==')
 }
 
-function dependencyOf(text: string, variables: Map<string, CelResult>): CelResult {
+function dependence(text: string, variables: Map<string, CelResult>): CelResult {
   if (/^object\.\w/.test(text)) return 'error'
   if (/\brequest\.operation\b/.test(text) || NULL_TEST.test(text)) return 'guarded'
   const results = (text.match(/\bvariables\.\w+/g) ?? []).map((name) => variables.get(name))
@@ -100,7 +100,7 @@ function closingOf(text: string, opening: number): number {
   return text.length
 }
 
-/** Splits at an operator outside all brackets. The `?` of an optional field, `.?`, is no operator. */
+/** At an operator outside all brackets. The `?` of an optional field, `.?`, is none. */
 function split(text: string, operator: string): string[] {
   const parts: string[] = []
   let start = 0

@@ -1,8 +1,8 @@
-/** Evaluates Kyverno's conditions for a DELETE, as far as the policy alone can tell. */
+/** What Kyverno's conditions come to on a DELETE, as far as the policy alone can tell. */
 import { at, isMapping, listOf, stringsIn, textOf, textsOf } from '../../repo/values.ts'
 import type { TextTest } from './variables.ts'
 
-/** A condition's result is undefined when it depends on the object or the requester. */
+/** Undefined when it depends on the object or the requester. */
 type Truth = boolean | undefined
 
 export const OPERATION = /\brequest\.operation\b/
@@ -21,13 +21,13 @@ function groupsOf(conditions: unknown): { every: unknown[]; some: unknown[] } {
 export function holdsOnDelete(conditions: unknown, readsOperation: TextTest): Truth {
   const { every, some } = groupsOf(conditions)
   const outcome = (condition: unknown) => outcomeOf(condition, readsOperation)
-  // "The field changed, or it is gone" is a rule against changes, and a DELETE changes no field.
+  // "The field changed, or it is gone" is one rule against changes, of which a DELETE makes none.
   const frozen = new Set(some.filter((it) => comparesWithOld(it) && isNegated(it)).map((it) => fieldOf(at(it, 'key'))))
   const alternatives = some.map((condition) => !frozen.has(fieldOf(at(condition, 'key'))) && outcome(condition))
   return all([...every.map(outcome), some.length === 0 || any(alternatives)])
 }
 
-/** The conditions that Kyverno may evaluate on a DELETE. It stops `any` at the first that holds, and `all` at the first that doesn't. */
+/** Those that Kyverno may evaluate on a DELETE: it stops `any` at the first that holds, and `all` at the first that doesn't. */
 export function conditionsReached(conditions: unknown, readsOperation: TextTest): unknown[] {
   const upTo = (list: unknown[], decisive: boolean) =>
     list.slice(0, list.findIndex((it) => outcomeOf(it, readsOperation) === decisive) + 1 || undefined)
@@ -35,13 +35,13 @@ export function conditionsReached(conditions: unknown, readsOperation: TextTest)
   return [...upTo(some, true), ...upTo(every, false)]
 }
 
-/** The keys and values of the conditions. A condition's `message` decides nothing. */
+/** Only the operands: a condition's `message` decides nothing. */
 export function operandsOf(conditions: unknown): string[] {
   const { every, some } = groupsOf(conditions)
   return [...every, ...some].flatMap((condition) => stringsIn([at(condition, 'key'), at(condition, 'value')]))
 }
 
-/** Whether a condition names DELETE, or excludes CREATE and UPDATE. The rule is then meant to judge deletes. */
+/** Whether a condition picks DELETE out, by name or by ruling writes out, which shows that the author meant the rule to judge deletes. */
 export function namesDelete(conditions: unknown): boolean {
   const { every, some } = groupsOf(conditions)
   return [...every, ...some].some((condition) => {

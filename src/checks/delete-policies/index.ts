@@ -3,10 +3,10 @@ import { type KubernetesObject, type Manifest, nameOf, objectsOf } from '../../r
 import { at, listOf, textOf } from '../../repo/values.ts'
 import { deniesDelete, isDenying, wildcardOperations } from './cel-policies.ts'
 import { isEnforced, matchesDeleteByDefault } from './match.ts'
-import { type RefusalReason, refusalOfRule } from './validate.ts'
+import { type Hazard, hazardOf } from './shapes.ts'
 
 const ABSENT = 'an object that a DELETE does not carry'
-const CONSEQUENCES: Record<RefusalReason, string> = {
+const CONSEQUENCES: Record<Hazard, string> = {
   content: 'It judges the content of the object, so once an object violates it, nobody can delete that object',
   always: 'It denies whatever it matches, so nobody can delete such an object',
   cel: `Its CEL expressions read ${ABSENT}, so from Kyverno 1.13 they can refuse to delete any object that it matches`,
@@ -51,14 +51,14 @@ export function deletePoliciesCheck() {
 function ruleFindings({ file, value, lineOf }: KubernetesObject): Finding[] {
   const [spec, policy = ''] = [at(value, 'spec'), nameOf(value)]
   return listOf(at(spec, 'rules')).flatMap((rule, index) => {
-    const reason = isEnforced(spec, rule) && matchesDeleteByDefault(rule) && refusalOfRule(spec, rule)
-    if (!reason) return []
+    const hazard = isEnforced(spec, rule) && matchesDeleteByDefault(rule) && hazardOf(spec, rule)
+    if (!hazard) return []
     const name = textOf(at(rule, 'name')) ?? `#${index + 1}`
     return blocksDelete(
       policy,
       { file, line: lineOf(['spec', 'rules', index, 'name']) },
       {
-        message: `The rule ${name} of the Kyverno policy ${policy} is enforced and also runs on DELETE. ${CONSEQUENCES[reason]}, and Flux cannot prune it.`,
+        message: `The rule ${name} of the Kyverno policy ${policy} is enforced and also runs on DELETE. ${CONSEQUENCES[hazard]}, and Flux cannot prune it.`,
         advice:
           "Add `operations: [CREATE, UPDATE]` to each `resources` of the rule's `match`. If it is meant to guard deletes, list DELETE there too.",
       },

@@ -18,7 +18,7 @@ export function isEnforced(spec: unknown, rule: unknown): boolean {
   )
 }
 
-/** The alternatives of a `match` or `exclude`. Each is a list of filters that must all apply. */
+/** Alternatives, each a list of filters that must all apply. */
 function branchesOf(block: unknown): unknown[][] {
   const [some, every] = [listOf(at(block, 'any')), listOf(at(block, 'all'))]
   if (some.length > 0) return some.map((filter) => [filter])

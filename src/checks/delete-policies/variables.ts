@@ -8,7 +8,7 @@ export type TextTest = (text: string) => boolean
 
 const LITERAL = /\{\{[^{}]*\}\}|'[^']*'|`[^`]*`|"[^"]*"/g
 const SUBSCRIPT = /(?<=[\w.\]*])(?:\[[^[\]]*\]|\{[^{}]*\})/g
-/** Matches a call that gets the null, written ∅, as an argument or through a pipe. Only four functions accept null. */
+/** With ∅ for the null: as an argument, or through a pipe. Only four functions accept one. */
 const CALL_ON_NULL =
   /(?<!\w)(?!not_null|to_array|to_string|type)\w+\((?:[^()]*,)?∅[,)]|∅\|(?!not_null|to_array|to_string|type)\w+\(/
 
@@ -16,12 +16,12 @@ const rootNamesIn = (text: string) => text.match(/(?<![\w.])\w+/g) ?? []
 export const substitutionsIn = (value: unknown): string[] =>
   stringsIn(value).flatMap((text) => text.match(/\{\{[^{}]*/g) ?? [])
 
-/** The result of an expression on a DELETE. It is undefined if the expression does not need the object. */
+/** Undefined if it has a value without the object. */
 export function jmesPathOnDelete(expression: string): 'null' | 'error' | undefined {
   const outline = expression
     .replace(LITERAL, 'literal')
     .replace(/\s/g, '')
-    // A filter may hold another subscript, so this is done twice.
+    // Twice, for a subscript inside a filter.
     .replace(SUBSCRIPT, '')
     .replace(SUBSCRIPT, '')
     .replace(/\brequest\.object\b[\w.*]*/g, '∅')
@@ -29,22 +29,22 @@ export function jmesPathOnDelete(expression: string): 'null' | 'error' | undefin
   return CALL_ON_NULL.test(outline) ? 'error' : /^∅(?:\||$)/.test(outline) ? 'null' : undefined
 }
 
-/** Gives a test for text that names a wanted context entry. An entry may be wanted because it names an earlier one. */
-export function namesEntry(entries: unknown[], isWanted: (entry: unknown, namesWanted: TextTest) => boolean): TextTest {
+/** A test for text that names one of these context entries. Each is asked in turn, and may build on those before. */
+export function namesEntry(entries: unknown[], isOne: (entry: unknown, namesOne: TextTest) => boolean): TextTest {
   const names = new Set<string>()
-  const namesWanted: TextTest = (text) => rootNamesIn(text).some((word) => names.has(word))
-  for (const entry of entries) if (isWanted(entry, namesWanted)) names.add(textOf(at(entry, 'name')) ?? '')
-  return namesWanted
+  const namesOne: TextTest = (text) => rootNamesIn(text).some((word) => names.has(word))
+  for (const entry of entries) if (isOne(entry, namesOne)) names.add(textOf(at(entry, 'name')) ?? '')
+  return namesOne
 }
 
 /** A test for text that reads something itself, or through the context entries that do. */
 export function readsThrough(direct: RegExp, entries: unknown[]): TextTest {
-  const namesWanted = namesEntry(entries, (entry, known) => stringsIn(entry).some((it) => direct.test(it) || known(it)))
-  return (text) => direct.test(text) || namesWanted(text)
+  const namesOne = namesEntry(entries, (entry, known) => stringsIn(entry).some((it) => direct.test(it) || known(it)))
+  return (text) => direct.test(text) || namesOne(text)
 }
 
 /** A variable that comes to null and has no default is an error, once something reads it. */
-export const namesFailingVariable = (entries: unknown[]): TextTest =>
+export const readsFailing = (entries: unknown[]): TextTest =>
   namesEntry(entries, (entry, namesFailing) => {
     if (substitutionsIn(entry).some(namesFailing)) return true
     const variable = at(entry, 'variable')

@@ -1,6 +1,6 @@
 /**
  * A day is YYYY-MM-DD, which date-fns takes for midnight in UTC. Its calendar functions use the runner's time zone, so
- * days are counted in hours. Its `parse` is slow to load, so each spelling is rewritten for `parseISO`.
+ * days are counted in hours. Its `parse` is slow to load, so each spelling is put in order for `parseISO`.
  */
 import { addHours } from 'date-fns/addHours'
 import { differenceInHours } from 'date-fns/differenceInHours'

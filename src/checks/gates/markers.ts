@@ -1,7 +1,8 @@
-import { bulletOf, disabledEntries, type IsKustomized, type Line, splitLines } from './lines.ts'
+import { bulletOf, disabledEntries, type IsKustomized } from './entries.ts'
+import { type Line, splitLines } from './lines.ts'
 
 export interface Marker {
-  /** The marker's key with its prefix, in lower case. */
+  /** With its prefix, in lower case. */
   key: string
   line: number
   /** What follows the colon; absent if there is no colon. */
@@ -31,7 +32,7 @@ export function findMarkers(text: string, markerKey: string, isKustomized: IsKus
   const lines = splitLines(text)
   const entries = disabledEntries(lines, isKustomized)
   const markers: Marker[] = []
-  // Lines are read from the last, so that every marker stacked above an entry knows that entry.
+  // From the end, so that markers stacked above one entry all learn of it.
   let entryBelow: string | undefined
   for (let index = lines.length - 1; index >= 0; index--) {
     const line = lines[index] as Line

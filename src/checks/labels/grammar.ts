@@ -31,8 +31,8 @@ const PLAINLY_VALID = /^[a-z\d](?:[\w.-]{0,61}[a-z\d])?$/i
 const lengthOf = (text: string) => text.replaceAll(HOLE, '').length
 
 function nameProblem(name: string): string | undefined {
-  const illegal = /[^\w.\uE000-]/u.exec(name)?.[0]
-  if (illegal) return `contains ${JSON.stringify(illegal)}, and only letters, digits, "-", "_" and "." are allowed`
+  const stranger = /[^\w.\uE000-]/u.exec(name)?.[0]
+  if (stranger) return `contains ${JSON.stringify(stranger)}, and only letters, digits, "-", "_" and "." are allowed`
   if (/^[-_.]|[-_.]$/.test(name)) return 'must start and end with a letter or a digit'
   const length = lengthOf(name)
   return length > NAME_LIMIT ? `has ${length} characters, and the limit is ${NAME_LIMIT}` : undefined
@@ -57,22 +57,22 @@ const trimmed = (text: string, limit: number) =>
     .slice(0, limit)
     .replace(/[-_.]+$/, '')
 
-function suggestName(text: string): string {
+function spellName(text: string): string {
   const unaccented = text.normalize('NFKD').replace(/\p{M}/gu, '')
   const spelled = unaccented.replace(/:?\/+/g, '.').replaceAll('+', '_')
   return trimmed(spelled.replace(/[^\w.\uE000-]+/g, '-'), NAME_LIMIT)
 }
 
-function suggestKey(key: string): string {
+function spellKey(key: string): string {
   const [first = '', ...rest] = key.replace(/^\w+:\/\//, '').split('/')
-  const name = suggestName(rest.join('/'))
-  if (name === '') return suggestName(first)
-  const parts = first.split('.').map((part) => suggestName(part).toLowerCase().replace(/[_.]/g, '-'))
+  const name = spellName(rest.join('/'))
+  if (name === '') return spellName(first)
+  const parts = first.split('.').map((part) => spellName(part).toLowerCase().replace(/[_.]/g, '-'))
   const prefix = trimmed(parts.filter(Boolean).join('.'), PREFIX_LIMIT)
   return prefix ? `${prefix}/${name}` : name
 }
 
-function faultOf(text: string, problemOf: typeof keyProblem, suggest: typeof suggestKey): GrammarFault | undefined {
+function faultOf(text: string, problemOf: typeof keyProblem, spell: typeof spellKey): GrammarFault | undefined {
   if (PLAINLY_VALID.test(text) || CONTROL_FLOW.test(text)) return undefined
   const placeholders: string[] = []
   const literal = text.replaceAll(HOLE, '\uFFFD').replace(PLACEHOLDER, (placeholder) => {
@@ -81,9 +81,9 @@ function faultOf(text: string, problemOf: typeof keyProblem, suggest: typeof sug
   })
   const reason = problemOf(literal)
   if (!reason) return undefined
-  const suggestion = suggest(literal).replaceAll(HOLE, () => placeholders.shift() ?? '')
+  const suggestion = spell(literal).replaceAll(HOLE, () => placeholders.shift() ?? '')
   return suggestion ? { reason, suggestion } : { reason }
 }
 
-export const keyFault = (key: string): GrammarFault | undefined => faultOf(key, keyProblem, suggestKey)
-export const valueFault = (value: string): GrammarFault | undefined => faultOf(value, nameProblem, suggestName)
+export const keyFault = (key: string): GrammarFault | undefined => faultOf(key, keyProblem, spellKey)
+export const valueFault = (value: string): GrammarFault | undefined => faultOf(value, nameProblem, spellName)

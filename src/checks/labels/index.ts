@@ -1,9 +1,9 @@
 import type { Finding } from '../../findings.ts'
 import type { Manifest } from '../../repo/manifest.ts'
 import { isMapping, Unquoted } from '../../repo/values.ts'
-import type { Label } from './fields.ts'
 import { type GrammarFault, keyFault, valueFault } from './grammar.ts'
 import { labelsOf } from './patches.ts'
+import type { Label } from './sites.ts'
 
 type LabelProblem = Pick<Finding, 'code' | 'title' | 'message' | 'advice'> & { isWarning?: boolean }
 

@@ -1,11 +1,11 @@
-/** Lists the labels of a document, and those of the patches that it holds. */
+/** Follows a document's labels into the patches that it holds. */
 import type { Manifest } from '../../repo/manifest.ts'
 import { at, listOf, textOf } from '../../repo/values.ts'
 import { type Document, parseDocuments } from '../../repo/yaml.ts'
-import { findLabels, type Label } from './fields.ts'
+import { findSites, type Label } from './sites.ts'
 
-interface LabelWithLine extends Label {
-  /** Finding the line is slow, so it is done only for an invalid label. */
+interface PlacedLabel extends Label {
+  /** Costly, so asked only of a faulty label. */
   line(): number
 }
 
@@ -13,9 +13,9 @@ const MAY_HOLD_LABELS = /labels|selector/i
 /** The longest JSON pointer that is followed. */
 const MAX_STEPS = 32
 
-export function labelsOf({ file, type, ...document }: Manifest): LabelWithLine[] {
+export function labelsOf({ file, type, ...document }: Manifest): PlacedLabel[] {
   if (!type) return labelsOfJsonPatch(document)
-  const { labels, patches } = findLabels(document.value, type)
+  const { labels, patches } = findSites(document.value, type)
   const inline = patches
     .filter(({ text }) => MAY_HOLD_LABELS.test(text))
     .flatMap(({ text, path }) =>
@@ -23,17 +23,17 @@ export function labelsOf({ file, type, ...document }: Manifest): LabelWithLine[]
         .flatMap((patch) => ('value' in patch ? labelsOfPatch(patch) : []))
         .map((label) => ({ ...label, line: () => document.lineWithin(path, label.line()) })),
     )
-  return [...withLines(labels, document), ...inline]
+  return [...place(labels, document), ...inline]
 }
 
-const withLines = (labels: Label[], { lineOf }: Document): LabelWithLine[] =>
+const place = (labels: Label[], { lineOf }: Document): PlacedLabel[] =>
   labels.map((label) => ({ ...label, line: () => lineOf(label.path) }))
 
-const labelsOfPatch = (patch: Document): LabelWithLine[] =>
-  Array.isArray(patch.value) ? labelsOfJsonPatch(patch) : withLines(findLabels(patch.value).labels, patch)
+const labelsOfPatch = (patch: Document): PlacedLabel[] =>
+  Array.isArray(patch.value) ? labelsOfJsonPatch(patch) : place(findSites(patch.value).labels, patch)
 
 /** Reads each operation as the piece of an object that it writes. */
-function labelsOfJsonPatch({ value, lineOf }: Document): LabelWithLine[] {
+function labelsOfJsonPatch({ value, lineOf }: Document): PlacedLabel[] {
   return listOf(value).flatMap((operation, index) => {
     const [start, ...steps] = textOf(at(operation, 'path'))?.split('/') ?? []
     if (start !== '' || steps.length > MAX_STEPS || !/^(add|replace)$/.test(textOf(at(operation, 'op')) ?? ''))
@@ -43,7 +43,7 @@ function labelsOfJsonPatch({ value, lineOf }: Document): LabelWithLine[] {
         /^(\d+|-)$/.test(step) ? [inner] : { [step.replaceAll('~1', '/').replaceAll('~0', '~')]: inner },
       at(operation, 'value'),
     )
-    return findLabels(piece).labels.map((label) => ({
+    return findSites(piece).labels.map((label) => ({
       ...label,
       line: () => lineOf([index, 'value', ...label.path.slice(steps.length)]),
     }))

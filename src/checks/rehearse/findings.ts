@@ -1,78 +1,115 @@
-/** Makes one finding of the troubles that share a cause. */
-import { type Finding, idOf, type ObjectRef } from '../../findings.ts'
+/** Turns what the pipeline found in one cluster into findings. Problems that one fix would end become one finding. */
+import { type CheckName, type Finding, idOf, type ObjectRef, type Results } from '../../findings.ts'
+import { inventoryId } from '../../flux/inventory.ts'
 import { refOfId, shortName } from '../../flux/objects.ts'
 import { withholdForLayers } from '../../flux/withhold.ts'
 import { append } from '../../lists.ts'
-import type { Rehearsal, Trouble } from '../../rehearsal/outcome.ts'
+import { isRendered } from '../../rehearsal/build/helm/result.ts'
+import { doubtAbout } from '../../rehearsal/build/releases.ts'
+import { withVariables } from '../../rehearsal/build/unknown.ts'
+import { asWritten } from '../../rehearsal/changes.ts'
+import type { Rehearsal } from '../../rehearsal/index.ts'
+import { type ChartProblem, type Problem, placesOf } from '../../rehearsal/problems.ts'
 import { someOf } from '../../words.ts'
+import { chartWording } from './charts.ts'
 import { wordingOf } from './wording.ts'
+import { workloadFindings } from './workloads.ts'
 
-const WARNINGS: Trouble['code'][] = [
-  'layer-not-built',
-  'layer-failing',
-  'layer-suspended',
-  'chart-not-released',
-  'field-dropped',
-  'labels-dropped',
-  'prune-race',
-  'not-decrypted',
-  'variable-unset',
+const ERRORS: Problem['code'][] = [
+  ...(['build-failed', 'apply-refused', 'prune-refused', 'not-decrypted', 'data-loss'] as const),
+  ...(['reference-missing', 'reference-denied', 'dependency-circular', 'chart-missing', 'render-failed'] as const),
 ]
 const NAMED = 5
 
-const subjectOf = (trouble: Trouble): ObjectRef => ('object' in trouble ? trouble.object : refOfId(trouble.layer))
-
-/** Troubles that one fix would end. */
-function sameCauseKey(trouble: Trouble): string {
-  const { code, alreadyFailing = false, location } = trouble
-  if (code === 'reference-missing') return [code, alreadyFailing, idOf(trouble.target)].join()
-  if (code === 'chart-not-released') return [code, trouble.path].join()
-  if (!('cause' in trouble)) return JSON.stringify(trouble)
-  const { cause, message } = trouble
-  if (cause.class === 'transient') return [alreadyFailing, cause.summary].join()
-  const missing = { 'missing-crd': /\bkind ".*/, 'missing-namespace': /\bnamespaces "[^"]*"/ }[cause.cause]
-  return [
-    code,
-    alreadyFailing,
-    missing?.exec(message)?.[0] ??
-      (location && 'object' in trouble && code === 'apply-refused'
-        ? [location.file, location.line, cause.cause]
-        : message),
-  ].join()
-}
-
-function findingOf([first, ...others]: [Trouble, ...Trouble[]]): Finding {
-  const ids = [...new Set([first, ...others].map((it) => idOf(subjectOf(it))))]
-  const one = ids.length > 1 ? `${ids[0]} and ${ids.length - 1} more` : (ids[0] as string)
-  const { title, message, advice } = wordingOf(first, someOf(ids, NAMED), one)
-  const cause = 'cause' in first ? first.cause : undefined
-  const isWarning = WARNINGS.includes(first.code) || [first, ...others].every(({ unproven }) => unproven)
-  const isPassing = cause?.class === 'transient' && !WARNINGS.includes(first.code)
-  const isOld = first.alreadyFailing && first.code !== 'layer-failing'
+export function resultsOf(rehearsal: Rehearsal, check: CheckName): Results {
+  const { changes, gaps, unchecked, locate, builds } = rehearsal
+  const groups = new Map<string, Problem[]>()
+  for (const problem of rehearsal.problems) {
+    const located = { ...problem, location: problem.location ?? locate(problem.places) }
+    append(groups, fixKey(located), located)
+  }
+  const findings = [...groups.values()].map((group) => {
+    const finding = findingOf(group as [Problem, ...Problem[]], check)
+    // A build sees only the checkout. These quote what Flux made of it, or a render, with the values of Secrets.
+    const mayQuoteSecrets = group.some(
+      (it) => it.alreadyFailing || it.code === 'prune-refused' || builds.releases.withPrivateValues.has(applierOf(it)),
+    )
+    return mayQuoteSecrets ? withholdForLayers(finding, (id) => builds.liveAppliers.get(id)) : finding
+  })
+  const images = new Map(unchecked.images.map(({ image, reason }) => [image, { image: withVariables(image), reason }]))
   return {
-    check: 'rehearse',
-    code: isPassing ? 'retries-exhausted' : first.code,
-    ...(isWarning ? { severity: 'warning' } : { severity: 'error', class: isPassing ? 'infrastructure' : 'real' }),
-    title,
-    message: isOld ? `${message} It was already failing before this change.` : message,
-    advice: isOld
-      ? `${advice} To rehearse without its layer, add \`!${shortName(first.layer)}\` to \`kustomizations\`.`
-      : advice,
-    evidence: 'message' in first ? [first.message] : undefined,
-    location: first.location,
-    object: subjectOf(first),
-    cause: cause?.cause,
-    ...(first.alreadyFailing && { alreadyFailing: true }),
+    findings: [...findings, ...workloadFindings(locatedWorkloadProblems(rehearsal), check)],
+    changes,
+    changesIncomplete: gaps.length > 0 ? gaps : undefined,
+    imagesNotChecked: images.size > 0 ? [...images.values()] : undefined,
   }
 }
 
-export function troubleFindings({ troubles, liveLayers }: Rehearsal): Finding[] {
-  const groups = new Map<string, Trouble[]>()
-  for (const trouble of troubles) append(groups, sameCauseKey(trouble), trouble)
-  return [...groups.values()].map((group) => {
-    const finding = findingOf(group as [Trouble, ...Trouble[]])
-    // Builds and dry-run applies see only the checkout. These quote what Flux made of it, with the Secrets' values.
-    const quotesCluster = group[0]?.alreadyFailing || group[0]?.code === 'prune-refused'
-    return quotesCluster ? withholdForLayers(finding, (id) => liveLayers.get(id)) : finding
+function locatedWorkloadProblems({ workloadProblems, locate, builds }: Rehearsal) {
+  return workloadProblems.map((problem) => {
+    const { object, applier, field } = problem
+    const rendered = builds.releases.affected.get(applier)?.next
+    const hint =
+      'image' in problem
+        ? { field, image: problem.image }
+        : { field, text: 'target' in problem ? (problem.key ?? problem.target.name) : undefined }
+    const places = [
+      ...(field.length > 0 ? [] : [{ removed: object, layer: applier }]),
+      ...placesOf(object, applier, hint),
+    ]
+    const isInDoubt = isRendered(rendered) && doubtAbout(rendered, inventoryId(object)) !== undefined
+    return { ...problem, warning: problem.warning || isInDoubt, location: locate(places) }
   })
+}
+
+const subjectOf = (problem: Problem): ObjectRef => ('object' in problem ? problem.object : refOfId(problem.layer))
+const applierOf = (problem: Problem): string => ('applier' in problem ? problem.applier : idOf(subjectOf(problem)))
+const isOfChart = (problem: Problem): problem is ChartProblem =>
+  'failure' in problem || 'value' in problem || problem.code === 'helm-missing'
+const evidenceOf = (problem: Problem): string[] =>
+  'message' in problem ? [problem.message] : problem.code === 'render-failed' ? [problem.failure.message] : []
+
+/** Problems have the same key if one fix would end them. */
+function fixKey(problem: Problem): string {
+  const { code, alreadyFailing = false, location } = problem
+  const key = (...parts: unknown[]) => JSON.stringify([code, alreadyFailing, ...parts])
+  if ('target' in problem) return key(idOf(problem.target))
+  if ('failure' in problem) return key(location ?? problem.failure.message)
+  if ('value' in problem) return key(problem.value.path, location ?? problem.object)
+  if (code === 'chart-not-released') return key(problem.path)
+  if (code === 'declared-twice') return key(problem.appliers)
+  if (code === 'api-warning') return key(problem.message)
+  if (code === 'helm-missing') return key()
+  if (!('cause' in problem)) return key({ ...problem, places: undefined })
+  const { cause, message } = problem
+  if (cause.class === 'transient') return JSON.stringify([alreadyFailing, cause.summary])
+  const missing = { 'missing-crd': /\bkind ".*/, 'missing-namespace': /\bnamespaces "[^"]*"/ }[cause.cause]
+  return key(missing?.exec(message)?.[0] ?? (location && code === 'apply-refused' ? [location, cause.cause] : message))
+}
+
+function findingOf(group: [Problem, ...Problem[]], check: CheckName): Finding {
+  const [first] = group
+  const ids = [...new Set(group.map((it) => idOf(subjectOf(it))))]
+  const [who, one] = [someOf(ids, NAMED), ids.length > 1 ? `${ids[0]} and ${ids.length - 1} more` : ids.join()]
+  const { title, message, advice } = isOfChart(first) ? chartWording(first, who, one) : wordingOf(first, who, one)
+  const cause = 'cause' in first ? first.cause : undefined
+  const isError = ERRORS.includes(first.code) && !group.every(({ unproven }) => unproven)
+  const isTransient = cause?.class === 'transient' && ERRORS.includes(first.code)
+  const isOld = first.alreadyFailing && first.code !== 'layer-failing'
+  const evidence = [...new Set(group.flatMap(evidenceOf))].slice(0, isTransient ? 1 : NAMED)
+  const exclusion = `To check the change without its layer, add \`!${shortName(first.layer)}\` to \`kustomizations\`.`
+  return {
+    check,
+    code: isTransient ? 'retries-exhausted' : first.code,
+    ...(isError ? { severity: 'error', class: isTransient ? 'infrastructure' : 'real' } : { severity: 'warning' }),
+    title: withVariables(title),
+    message: withVariables(isOld ? `${message} It was already failing before this change.` : message),
+    advice: withVariables(isOld ? `${advice} ${exclusion}` : advice),
+    evidence: evidence.length > 0 ? evidence.map(withVariables) : undefined,
+    location: first.location,
+    object: asWritten(subjectOf(first)),
+    cause: cause?.cause ?? ('failure' in first ? first.failure.cause : undefined),
+    ...(first.alreadyFailing && { alreadyFailing: true }),
+    ...(group.some(({ blocksChange }) => blocksChange) && { blocksChange: true }),
+  }
 }

@@ -1,9 +1,10 @@
+/** The wording of deletes that lose data, and of those that race with a move. */
 import { idOf } from '../../findings.ts'
-import { isRace, type Road, type Trouble } from '../../rehearsal/outcome.ts'
+import { isKind } from '../../flux/objects.ts'
+import { keepAnnotationFor } from '../../flux/ownership.ts'
+import { type DeletionReason, isUncertain, type Problem } from '../../rehearsal/problems.ts'
 import { count, someOf } from '../../words.ts'
 import type { Wording } from './wording.ts'
-
-const PRUNE_DISABLED = '`kustomize.toolkit.fluxcd.io/prune: disabled`'
 
 const SAFE_MOVE = 'first deploy the old layer with `prune: false`, and then this change'
 
@@ -14,55 +15,73 @@ const AT_STAKE: Record<string, string> = {
   PersistentVolume: 'its data, unless that is retained',
 }
 
-const overtaken = (layer: string): string =>
+const inFirstPass = (layer: string): string =>
   `${layer} may build the new commit with its old spec, variables or artifact`
 
-const CAUSES: Record<Road['how'], (subject: string) => string> = {
+/** `subject` is what the reason is about: "it", or whatever holds the lost object. */
+const REASONS: Record<DeletionReason['how'], (subject: string) => string> = {
   removed: (subject) => `The change removes or renames ${subject}`,
+  upgraded: (subject) => `With its new chart or values, ${subject} drops or renames it`,
   moved: (subject) =>
-    `The change moves ${subject} to another layer, and the old layer may prune it before the new one adopts it`,
-  overtaken: (subject) => `${overtaken(subject)}, and that pass would prune it`,
+    `The change moves ${subject} to another layer or release, and the old one may prune it all the same`,
+  'first-pass': (subject) => `${inFirstPass(subject)}, and that pass would prune it`,
   recreated: (subject) =>
     `The change alters an immutable field of ${subject} under \`force\`, so Flux deletes it first`,
   reinstalled: (subject) =>
     `The change gives ${subject} another release name, namespace or chart, so Helm uninstalls it first`,
+  'unreadable-name': (subject) =>
+    `The change removes or renames an object whose name has a variable from a Secret, and that may be ${subject}`,
 }
 
-export function lossText({ object, road, contents, ofRelease, unproven }: Trouble & { code: 'data-loss' }): Wording {
-  const id = idOf(object)
-  const subject = idOf(road.object)
-  const holder = road.how === 'overtaken' ? `Its layer ${subject}` : `${subject}, which holds it,`
-  const verb = isRace(road) || unproven ? 'may' : 'would'
+export function lossText({ object, reason, contents, holder, unproven }: Problem & { code: 'data-loss' }): Wording {
+  const [id, subject] = [idOf(object), idOf(reason.object)]
+  const named =
+    subject === id ? 'it' : reason.how === 'first-pass' ? `Its layer ${subject}` : `${subject}, which holds it,`
+  const verb = isUncertain(reason) || unproven ? 'may' : 'would'
   const including = contents.length > 0 ? `, including ${someOf(contents.map(idOf), 10)}` : ''
-  const mark = ofRelease ? '`helm.sh/resource-policy: keep` in its chart' : PRUNE_DISABLED
-  const safeWay =
-    road.how === 'recreated'
-      ? 'To keep it, revert the field, or add a new object under another name.'
-      : `To keep it, annotate it with ${mark}, and deploy that before this change.`
-  const mayBeMove = road.how === 'moved' || (road.how === 'removed' && road.object.kind === 'Kustomization')
-  const toMove = mayBeMove ? ` To rename its layer or move it, ${SAFE_MOVE}.` : ''
   const { group, kind, namespace, name } = object
   const entry = `- { apiVersion: ${group ? `${group}/` : ''}v1, kind: ${kind}, ${namespace ? `namespace: ${namespace}, ` : ''}name: ${name} }`
+  const toAccept = `To accept the loss, put \`${entry}\` in a file, and name that file in the input \`retired\`. The deploy's account must then be allowed to \`get\` it.`
   return {
     title: `${id} ${verb} be deleted`,
-    message: `${id} ${verb} be deleted, and with it ${AT_STAKE[object.kind]}${including}. ${CAUSES[road.how](subject === id ? 'it' : holder).replace(/,$/, '')}.`,
-    advice: `${safeWay}${toMove} To accept the loss, put \`${entry}\` in a file, and name that file in the input \`retired\`.`,
+    message: `${REASONS[reason.how](named).replace(/,$/, '')}. With ${id} goes ${AT_STAKE[kind]}${including}.`,
+    advice: `${safeWay(reason, holder)} ${toAccept}`,
   }
 }
 
-export function raceText({ layer, how, objects }: Trouble & { code: 'prune-race' }): Wording {
-  const title = `${layer} may prune ${count(objects.length, 'object')} on its way to this change`
+function safeWay({ how, object }: DeletionReason, holder: string): string {
+  if (how === 'recreated') return 'To keep it, revert the field, or add a new object under another name.'
+  const annotation = `\`${keepAnnotationFor(holder)}\``
+  if (isKind(holder, 'HelmRelease')) {
+    const rename =
+      how === 'upgraded' ? " To go on using it, set the chart's value for an existing claim or for its name." : ''
+    return `To keep it, give it the annotation ${annotation} through the chart's values or a post-renderer, and deploy that before this change.${rename}`
+  }
+  const mayBeMove = how === 'moved' || (how === 'removed' && object.kind === 'Kustomization')
+  const toMove = mayBeMove ? ` To rename its layer or move it, ${SAFE_MOVE}.` : ''
+  return `To keep it, annotate it with ${annotation}, and deploy that before this change.${toMove}`
+}
+
+export function raceText({ holder, how, objects }: Problem & { code: 'prune-race' }): Wording {
+  const title = `${holder} may delete ${count(objects.length, 'object')} on its way to this change`
   const named = someOf(objects.map(idOf), 5)
+  if (how === 'first-pass') {
+    return {
+      title,
+      message: `${inFirstPass(holder)}, and that pass would prune ${named}.`,
+      advice: 'Make two changes: first the one to the layer, with its old files in place, then remove those.',
+    }
+  }
   if (how === 'moved') {
     return {
       title,
-      message: `${layer} may prune ${named} before the new layer adopts it. What it serves is then down until it has been made again.`,
+      message: `It may prune ${named} before the new layer adopts it. What that serves is then down until it has been made again.`,
       advice: `To move it without a break, ${SAFE_MOVE}.`,
     }
   }
   return {
     title,
-    message: `${overtaken(layer)}, and that pass would prune ${named}.`,
-    advice: 'Make two changes: first the one to the layer, with its old files in place, then remove those.',
+    message: `It deletes ${named} even if the new owner has applied it first. It then stays gone until the new owner applies it again.`,
+    advice: `To move it without a break, first deploy it from ${holder} with the annotation \`${keepAnnotationFor(holder)}\`, and then this change.`,
   }
 }

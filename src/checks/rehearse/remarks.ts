@@ -1,53 +1,69 @@
-/** What a rehearsal says of itself. None of it is an error. */
-import type { Finding } from '../../findings.ts'
+/** What a rehearsal says of itself: its retries, its account and its checkout. */
+import type { CheckName, Finding } from '../../findings.ts'
 import { ruleToAdd } from '../../kube/permission.ts'
 import { append } from '../../lists.ts'
-import type { Recovery } from '../../rehearsal/attempt/retrier.ts'
-import type { Rehearsal } from '../../rehearsal/outcome.ts'
+import type { Rehearsal } from '../../rehearsal/index.ts'
+import type { Recovery } from '../../rehearsal/retrier.ts'
 import { someOf } from '../../words.ts'
 
-/** A dry run returns the object, and these decide who may do what. */
+/** The role lacks these on purpose: a dry run returns the object, and these decide who may do what. */
 const WITHHELD = /\.(rbac\.authorization|admissionregistration)\.k8s\.io$/
 
-export function remarksOf({ recoveries, forbidden, behind, source }: Rehearsal): Finding[] {
+export function recoveryFindings(recoveries: Recovery[], check: CheckName): Finding[] {
   const byCause = new Map<string, Recovery[]>()
   for (const recovery of recoveries) append(byCause, recovery.cause.cause, recovery)
-  const remarks = [...byCause.values()].map((group): Finding => {
+  return [...byCause.values()].map((group): Finding => {
     const { cause, failure } = group[0] as Recovery
+    const subjects = group.map(({ subject }) => subject)
     return {
-      check: 'rehearse',
+      check,
       code: 'recovered',
       severity: 'warning',
       title: `Recovered after ${cause.summary}`,
-      message: `${someOf(
-        group.map(({ subject }) => subject),
-        5,
-      )} passed on a retry. Before that, ${cause.summary} (${cause.cause}).`,
+      message: `${someOf(subjects, 5)} passed on a retry. Before that, ${cause.summary} (${cause.cause}).`,
       advice: 'This change needs nothing. If it keeps happening, show this to whoever runs the cluster.',
       evidence: [failure.message],
       cause: cause.cause,
     }
   })
+}
+
+export function permissionFindings({ forbidden, mayTryNothing }: Rehearsal): Finding[] {
+  if (mayTryNothing) {
+    return [
+      {
+        check: 'rehearse',
+        code: 'permission-missing',
+        severity: 'error',
+        class: 'usage',
+        title: 'The account may not send dry runs',
+        message:
+          'Nothing was rehearsed: the account in `kubeconfig` may not try even a ConfigMap. It may be the account of the deploy.',
+        advice:
+          'Apply rbac/rehearse.yaml, and use a kubeconfig of its account. `checks: render` needs no account at all.',
+      },
+    ]
+  }
   const kinds = [...new Set(forbidden.map(({ resource }) => resource))].filter((resource) => !WITHHELD.test(resource))
-  if (kinds[0]) {
-    remarks.push({
+  if (!kinds[0]) return []
+  const rule = ruleToAdd({ verb: 'get, list, create, patch, delete', resource: kinds[0] })
+  return [
+    {
       check: 'rehearse',
       code: 'kind-not-permitted',
       severity: 'notice',
       title: `The account may not try ${someOf(kinds, 3)}`,
       message: `The account may not send dry runs of ${someOf(kinds, 10)}, so those objects were not rehearsed.`,
-      advice: `Check that \`kubeconfig\` is the account of rbac/rehearse.yaml: under any other, this rule would allow real writes. ${ruleToAdd({ verb: 'get, list, create, patch, delete', resource: kinds[0] })}`,
-    })
-  }
-  if (behind) {
-    remarks.push({
-      check: 'rehearse',
-      code: 'checkout-behind',
-      severity: 'notice',
-      title: 'The checkout is behind the cluster',
-      message: `${source} serves commits that the checkout lacks, so the two were merged for the rehearsal.`,
-      advice: 'Update the branch to rehearse exactly what it holds.',
-    })
-  }
-  return remarks
+      advice: `Check that \`kubeconfig\` is the account of rbac/rehearse.yaml: under any other, this rule would allow real writes. ${rule}`,
+    },
+  ]
 }
+
+export const behindNotice = (source: string): Finding => ({
+  check: 'rehearse',
+  code: 'checkout-behind',
+  severity: 'notice',
+  title: 'The checkout is behind the cluster',
+  message: `${source} serves commits that the checkout lacks, so the two were merged for the rehearsal.`,
+  advice: 'Update the branch to rehearse exactly what it holds.',
+})

@@ -1,32 +1,33 @@
+/** The title, message and advice of each problem. Those about deletes, charts and workloads have files of their own. */
 import { type Finding, idOf } from '../../findings.ts'
-import type { Trouble } from '../../rehearsal/outcome.ts'
+import type { ChartProblem, Problem } from '../../rehearsal/problems.ts'
 import { capitalised, count, someOf } from '../../words.ts'
 import { pruneAdvice } from '../advice.ts'
 import { lossText, raceText } from './losses.ts'
 
 export type Wording = Pick<Finding, 'title' | 'message' | 'advice'>
 
-/** `who` names every object that has the trouble, and `one` is short enough for a title. */
-export function wordingOf(trouble: Trouble, who: string, one: string): Wording {
-  if ('cause' in trouble && trouble.cause.class === 'transient' && trouble.code !== 'layer-not-built') {
-    const { summary, cause, advice } = trouble.cause
+/** `who` names every object that has the problem, and `one` is short enough for a title. */
+export function wordingOf(problem: Exclude<Problem, ChartProblem>, who: string, one: string): Wording {
+  if ('cause' in problem && problem.cause.class === 'transient' && problem.code !== 'layer-not-built') {
+    const { summary, cause, advice } = problem.cause
     return {
       title: `${capitalised(summary)}, and that outlasted the retries`,
       message: `${who} could not be rehearsed: ${summary} (${cause}).`,
       advice,
     }
   }
-  switch (trouble.code) {
+  switch (problem.code) {
     case 'build-failed':
     case 'apply-refused':
     case 'prune-refused': {
-      const { summary, cause, advice } = trouble.cause
-      const verb = { 'build-failed': 'built', 'apply-refused': 'applied', 'prune-refused': 'deleted' }[trouble.code]
+      const { summary, cause, advice } = problem.cause
+      const verb = { 'build-failed': 'built', 'apply-refused': 'applied', 'prune-refused': 'deleted' }[problem.code]
 
       return {
         title: `${one} can't be ${verb} because ${summary}`,
-        message: `${who} can't be ${verb}${'object' in trouble ? ` by ${trouble.layer}` : ''}: ${summary} (${cause}).`,
-        advice: trouble.code === 'prune-refused' ? pruneAdvice(trouble.message, trouble.cause) : advice,
+        message: `${who} can't be ${verb}${'applier' in problem ? ` by ${problem.applier}` : ''}: ${summary} (${cause}).`,
+        advice: problem.code === 'prune-refused' ? pruneAdvice(problem.message, problem.cause) : advice,
       }
     }
     case 'layer-not-built':
@@ -48,64 +49,100 @@ export function wordingOf(trouble: Trouble, who: string, one: string): Wording {
         message: `${who} is suspended, so its part of this change was not rehearsed, and would not deploy.`,
         advice: 'Resume it before the merge, and rehearse again.',
       }
-    case 'reference-missing': {
-      const absent = trouble.supplier ? `would not exist unless ${trouble.supplier} creates it` : 'would not exist'
-      const fate = trouble.deleted ? 'this change deletes' : absent
-      return {
-        title: `${one} needs ${idOf(trouble.target)}, which ${fate}`,
-        message: `The ${trouble.field} of ${who} names ${idOf(trouble.target)}, which ${fate}.`,
-        advice: trouble.deleted
-          ? 'Keep it, or remove what refers to it as well.'
-          : 'Correct the name and namespace, or add the object.',
-      }
-    }
+    case 'reference-missing':
+    case 'reference-denied':
+      return referenceWording(problem, who, one)
     case 'dependency-circular':
       return {
-        title: `${trouble.cycle[0]} would wait for itself`,
-        message: `These would wait for each other for ever: ${[...trouble.cycle, trouble.cycle[0]].join(' → ')}.`,
+        title: `${problem.cycle[0]} would wait for itself`,
+        message: `These would wait for each other for ever: ${[...problem.cycle, problem.cycle[0]].join(' → ')}.`,
         advice:
           'Remove one of the dependsOn entries. A parent with `wait` or `healthChecks` waits for its children too.',
       }
     case 'data-loss':
-      return lossText(trouble)
+      return lossText(problem)
     case 'prune-race':
-      return raceText(trouble)
-    case 'chart-missing':
+      return raceText(problem)
+    case 'declared-twice':
       return {
-        title: `The chart of ${one} would not exist`,
-        message: `${who} needs ${trouble.path} for its chart, which the source would not have.`,
+        title: `${one} is declared twice`,
+        message: `${problem.appliers.join(' and ')} would each apply ${who}, and undo each other's work at every pass.`,
+        advice: 'Keep it in one of them. To move it, remove it from the old one in the same change.',
+      }
+    case 'immutable-field':
+      return {
+        title: `${problem.field} of ${one} can't be changed`,
+        message: `Kubernetes is known to refuse a change to that field, so ${problem.applier} would fail on ${who}. No dry run has confirmed it.`,
         advice:
-          "Correct the path, or restore the folder. Check too that the source's ignore rules do not leave it out.",
+          'Revert the field, or give the object a new name. Otherwise delete it by hand when the change is deployed.',
+      }
+    case 'api-warning':
+      return {
+        title: `The API server warns about ${one}`,
+        message: `It would accept ${who}, with the warning below.`,
+        advice: 'This change can deploy as it is. Mend it before a later Kubernetes version refuses it.',
+      }
+    case 'crds-not-upgraded':
+      return {
+        title: `${one} would keep its old CRDs`,
+        message: `The new chart of ${who} adds or alters ${someOf(
+          problem.crds.map(({ name }) => name),
+          5,
+        )} in its crds/ folder, which the release's policy does not apply.`,
+        advice: 'Set `spec.upgrade.crds: CreateReplace`, or apply the new CRDs in a layer that comes first.',
       }
     case 'chart-not-released':
       return {
-        title: `The chart ${trouble.path} is edited without a new version`,
-        message: `The chart ${trouble.path} is edited, but its version is the same, so ${who} would not be upgraded.`,
+        title: `The chart ${problem.path} is edited without a new version`,
+        message: `Flux builds a chart and its values files anew only for a new version, so ${who} would not get the edit.`,
         advice: 'Raise `version` in its Chart.yaml, or set `reconcileStrategy: Revision` in the chart spec.',
       }
     case 'field-dropped':
       return {
-        title: `Flux would drop ${someOf(trouble.fields, 2)} from ${one}`,
-        message: `${who} has ${count(trouble.fields.length, 'field')} that its kind lacks, which Flux would leave out: ${someOf(trouble.fields, 5)}.`,
+        title: `Flux would drop ${someOf(problem.fields, 2)} from ${one}`,
+        message: `${who} has ${count(problem.fields.length, 'field')} that its kind lacks, which Flux would leave out: ${someOf(problem.fields, 5)}.`,
         advice: 'Correct the spelling or the indentation.',
       }
     case 'labels-dropped':
       return {
-        title: `Flux would drop the ${trouble.field} of ${one}`,
-        message: `The value of ${trouble.key} in the ${trouble.field} of ${who} is no string, so Flux would drop them all.`,
+        title: `Flux would drop the ${problem.field} of ${one}`,
+        message: `The value of ${problem.key} in the ${problem.field} of ${who} is no string, so Flux would drop them all.`,
         advice: 'Quote the value. If a variable gives it, put the quotes in the value of the variable.',
       }
     case 'not-decrypted':
       return {
         title: `${one} is encrypted, and its layer does not decrypt`,
-        message: `${who} holds SOPS ciphertext, but ${trouble.layer} has no \`decryption\`. Flux would apply the ciphertext, or fail on it.`,
+        message: `${problem.layer} has no \`decryption\`, so Flux would apply the SOPS ciphertext of ${who}, or fail on it.`,
         advice: 'Set `spec.decryption` on the layer, or move the file to one that has it.',
       }
     case 'variable-unset':
       return {
-        title: `The variable ${trouble.name} is not set`,
-        message: `${who} uses the variable ${trouble.name}, which nothing sets. Flux would put an empty string in its place.`,
+        title: `The variable ${problem.name} is not set`,
+        message: `${who} uses the variable ${problem.name}, which nothing sets. Flux would put an empty string in its place.`,
         advice: 'Set it in `postBuild`, give it a default, or escape it with a second `$`.',
       }
+  }
+}
+
+const FATES = {
+  missing: ['would not exist', 'Correct the name and namespace, or add the object.'],
+  deleted: ['this change deletes', 'Keep it, or remove what refers to it as well.'],
+  'not-in-git': [
+    'is not in Git',
+    'If it exists in the cluster, nothing is needed. Otherwise correct the name and namespace.',
+  ],
+  'cross-namespace': [
+    'is in another namespace',
+    'Flux runs with `--no-cross-namespace-refs`. Put the source in the same namespace.',
+  ],
+} as const
+
+function referenceWording(problem: Extract<Problem, { fate: string }>, who: string, one: string): Wording {
+  const { target, field, supplier } = problem
+  const [fate, advice] = FATES[problem.fate]
+  return {
+    title: `${one} needs ${idOf(target)}, which ${supplier ? 'may not exist' : fate}`,
+    message: `It is named in the ${field} of ${who}, which would fail${supplier ? ` unless ${supplier} creates it` : ' without it'}.`,
+    advice,
   }
 }

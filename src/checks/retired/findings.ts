@@ -3,91 +3,92 @@ import { ownerIdOf } from '../../flux/objects.ts'
 import type { ApiError } from '../../kube/cluster.ts'
 import { clusterFailure, OUTAGE_ADVICE } from '../cluster-failure.ts'
 import { kubectl } from '../commands.ts'
-import type { PresentObject, RetiredEntry } from './list.ts'
+import type { RetiredEntry } from './list.ts'
+import type { Survivor } from './survivor.ts'
 
 const about = ({ object, location }: RetiredEntry) => ({ check: 'retired', object, location }) as const
 const REAL = { severity: 'error', class: 'real' } as const
 
-const command = (verb: string, retired: PresentObject) => kubectl(verb, retired, retired.kubeContext)
+const command = (verb: string, survivor: Survivor) => kubectl(verb, survivor, survivor.kubeContext)
 
-function retiredBut({ object, reason }: RetiredEntry, state: string): string {
+function statement({ object, reason }: RetiredEntry, state: string): string {
   return `${idOf(object)} is retired, but ${state}.${reason ? ` Reason for retiring it: ${reason.replace(/(?<![.!?])$/, '.')}` : ''}`
 }
 
 /** `refusal` says why `sweep-retired` left it alone. */
-export function present(retired: PresentObject, refusal?: string): Finding {
-  const owner = ownerIdOf(retired)
+export function present(survivor: Survivor, refusal?: string): Finding {
+  const owner = ownerIdOf(survivor)
   const ownerAdvice = owner
     ? ` It was last applied by ${owner}; if that still has it in Git, remove it there first.`
     : ''
   return {
-    ...about(retired),
+    ...about(survivor),
     ...REAL,
     code: 'retired-present',
-    title: `The retired ${idOf(retired.object)} still exists`,
+    title: `The retired ${idOf(survivor.object)} still exists`,
     message:
-      retiredBut(retired, 'still exists in the cluster') +
+      statement(survivor, 'still exists in the cluster') +
       (refusal ? ` The sweep refused to delete it, because ${refusal}.` : ''),
-    advice: `Remove it with ${command('delete', retired)}${refusal ? '' : ', or set `sweep-retired: true`'}.${ownerAdvice}`,
+    advice: `Remove it with ${command('delete', survivor)}${refusal ? '' : ', or set `sweep-retired: true`'}.${ownerAdvice}`,
   }
 }
 
-export const stillManaged = (retired: PresentObject, why: string): Finding => ({
-  ...present(retired, why),
-  advice: `Remove it from Git so that Flux lets go of it, or take it off the retired list. If it stays after that, run ${command('delete', retired)}.`,
+export const held = (survivor: Survivor, hold: string): Finding => ({
+  ...present(survivor, hold),
+  advice: `Remove it from Git so that Flux lets go of it, or take it off the retired list. If it stays after that, run ${command('delete', survivor)}.`,
 })
 
-export const recreated = (retired: PresentObject): Finding => ({
-  ...present(retired),
-  message: retiredBut(retired, 'was created again during this run, with a new UID'),
-  advice: `Stop whatever creates it, then remove it with ${command('delete', retired)}.`,
+export const recreated = (survivor: Survivor): Finding => ({
+  ...present(survivor),
+  message: statement(survivor, 'was created again during this run, with a new UID'),
+  advice: `Stop whatever creates it, then remove it with ${command('delete', survivor)}.`,
 })
 
-export function stuck(retired: PresentObject, waitedMs: number): Finding {
-  const { finalizers } = retired.metadata
-  const isNamespace = retired.object.group === '' && retired.object.kind === 'Namespace'
+export function stuck(survivor: Survivor, waitedMs: number): Finding {
+  const { finalizers } = survivor.metadata
+  const isNamespace = survivor.object.group === '' && survivor.object.kind === 'Namespace'
   // A namespace keeps the finalizer for its contents in its spec.
   const otherwise = isNamespace ? 'held by the finalizer kubernetes until it is empty' : 'with no finalizer on it'
   const holder = finalizers?.length
     ? `held by the finalizer${finalizers.length > 1 ? 's' : ''} ${finalizers.join(', ')}`
     : otherwise
   return {
-    ...about(retired),
+    ...about(survivor),
     ...REAL,
     code: 'retired-terminating',
-    title: `The retired ${idOf(retired.object)} is stuck terminating`,
-    message: retiredBut(retired, `is still terminating after a wait of ${Math.round(waitedMs / 1000)}s, ${holder}`),
-    advice: `Find out why its controller has not finished, starting with ${command('describe', retired)}. The gate never strips a finalizer.`,
+    title: `The retired ${idOf(survivor.object)} is stuck terminating`,
+    message: statement(survivor, `is still terminating after a wait of ${Math.round(waitedMs / 1000)}s, ${holder}`),
+    advice: `Find out why its controller has not finished, starting with ${command('describe', survivor)}. The gate never strips a finalizer.`,
   }
 }
 
-export function deleteRefused(retired: PresentObject, error: ApiError): Finding {
+export function deleteRefused(survivor: Survivor, error: ApiError): Finding {
   if (error.missingPermission) {
     const failure = clusterFailure(error, 'retired') as Finding
     return {
       ...failure,
-      ...about(retired),
-      message: `${failure.message} ${retiredBut(retired, 'still exists')}`,
-      advice: `Grant the delete permission for this one name, or remove the object with ${command('delete', retired)}.`,
+      ...about(survivor),
+      message: `${failure.message} ${statement(survivor, 'still exists')}`,
+      advice: `Grant the delete permission for this one name, or remove the object with ${command('delete', survivor)}.`,
     }
   }
   return {
-    ...about(retired),
+    ...about(survivor),
     ...REAL,
     code: 'retired-delete-denied',
-    title: `The cluster denied the deletion of the retired ${idOf(retired.object)}`,
-    message: retiredBut(retired, 'the cluster denied its deletion'),
-    advice: `Change the policy that denies it, then run the job again or ${command('delete', retired)}.`,
+    title: `The cluster denied the deletion of the retired ${idOf(survivor.object)}`,
+    message: statement(survivor, 'the cluster denied its deletion'),
+    advice: `Change the policy that denies it, then run the job again or ${command('delete', survivor)}.`,
     evidence: [error.message],
   }
 }
 
-export const swept = (retired: PresentObject): Finding => ({
-  ...about(retired),
+export const swept = (survivor: Survivor): Finding => ({
+  ...about(survivor),
   severity: 'notice',
   code: 'retired-swept',
-  title: `The retired ${idOf(retired.object)} was deleted`,
-  message: `${retiredBut(retired, 'still existed')} The sweep deleted it, and it is gone.`,
+  title: `The retired ${idOf(survivor.object)} was deleted`,
+  message: `${statement(survivor, 'still existed')} The sweep deleted it, and it is gone.`,
   advice: 'Keep its entry, so that it is caught if it comes back.',
 })
 

@@ -5,9 +5,9 @@ import { ApiError, type Cluster } from '../../kube/cluster.ts'
 import { mapAtMost } from '../../lists.ts'
 import { clusterFailure } from '../cluster-failure.ts'
 import * as findings from './findings.ts'
-import { readInventories, type WhyStillManaged } from './inventories.ts'
-import type { PresentObject } from './list.ts'
+import { type Holders, readHolders } from './holders.ts'
 import { malformed, type RetiredEntry } from './list.ts'
+import type { Survivor } from './survivor.ts'
 
 const AT_ONCE = 8
 const SHORTEST_WAIT_MS = 10_000
@@ -29,20 +29,17 @@ export async function checkRetired(
   if (entries.length === 0) return []
   const inspection: Inspection = { context, cluster, found: [] }
   cluster.forgetDiscovery()
-  const existing = await forEachEntry(inspection, entries, (entry) => lookUp(inspection, entry))
-  const terminating = existing.filter(({ metadata }) => metadata.deletionTimestamp)
-  const present = existing.filter(({ metadata }) => !metadata.deletionTimestamp)
-  const refusal = context.settings.sweepRetired ? whyNotSweep(inspection, reconcileFailed) : undefined
+  const survivors = await eachOf(inspection, entries, (entry) => lookUp(inspection, entry))
+  const terminating = survivors.filter(({ metadata }) => metadata.deletionTimestamp)
+  const present = survivors.filter(({ metadata }) => !metadata.deletionTimestamp)
+  const refusal = context.settings.sweepRetired ? refusalOfRun(inspection, reconcileFailed) : undefined
   if (context.settings.sweepRetired && !refusal) terminating.push(...(await sweep(inspection, present)))
-  else inspection.found.push(...present.map((retired) => findings.present(retired, refusal)))
+  else inspection.found.push(...present.map((survivor) => findings.present(survivor, refusal)))
   await awaitRemoval(inspection, terminating)
   return inspection.found.toSorted((a, b) => (a.location?.line ?? 0) - (b.location?.line ?? 0))
 }
 
-async function lookUp(
-  { context, cluster, found }: Inspection,
-  entry: RetiredEntry,
-): Promise<PresentObject | undefined> {
+async function lookUp({ context, cluster, found }: Inspection, entry: RetiredEntry): Promise<Survivor | undefined> {
   const { object, version, location } = entry
   const resource = await cluster.resourceInAnyCase(object.group, object.kind, version)
   if (!resource) {
@@ -54,12 +51,12 @@ async function lookUp(
     return undefined
   }
   const metadata = await cluster.getMetadata(resource, object)
-  // As kubectl does, the gate ignores the namespace of a cluster-scoped kind.
+  // Like kubectl, pass over the namespace of a kind that has none.
   const scoped = { ...object, kind: resource.kind, namespace: resource.namespaced ? object.namespace : undefined }
   return metadata && { ...entry, object: scoped, resource, metadata, kubeContext: context.settings.context }
 }
 
-function whyNotSweep(
+function refusalOfRun(
   { context: { workflow, signal }, found }: Inspection,
   reconcileFailed: boolean,
 ): string | undefined {
@@ -73,40 +70,40 @@ function whyNotSweep(
 }
 
 /** Deletes what no inventory holds, and gives the objects whose deletion was accepted. */
-async function sweep(inspection: Inspection, present: PresentObject[]): Promise<PresentObject[]> {
+async function sweep(inspection: Inspection, present: Survivor[]): Promise<Survivor[]> {
   const { context, cluster, found } = inspection
   if (present.length === 0) return []
-  let whyStillManaged: WhyStillManaged
+  let holders: Holders
   try {
-    whyStillManaged = await readInventories(cluster)
+    holders = await readHolders(cluster)
   } catch (error) {
-    recordFailure(inspection, error, present[0] as PresentObject)
-    found.push(...present.map((retired) => findings.present(retired, "Flux's inventories could not be read")))
+    recordFailure(inspection, error, present[0] as Survivor)
+    found.push(...present.map((survivor) => findings.present(survivor, "Flux's inventories could not be read")))
     return []
   }
-  return forEachEntry(inspection, present, async (retired) => {
-    const { resource, object, metadata } = retired
-    const why = await whyStillManaged(retired)
-    if (why || !metadata.uid) {
-      found.push(why ? findings.stillManaged(retired, why) : findings.present(retired, 'it has no UID to make sure of'))
+  return eachOf(inspection, present, async (survivor) => {
+    const { resource, object, metadata } = survivor
+    const hold = await holders(survivor)
+    if (hold || !metadata.uid) {
+      found.push(hold ? findings.held(survivor, hold) : findings.present(survivor, 'it has no UID to make sure of'))
       return undefined
     }
     context.signal.throwIfAborted()
     try {
       const outcome = await cluster.delete(resource, object, metadata.uid)
-      // `gone` counts as swept, since a delete that is repeated after a lost reply finds nothing.
-      if (outcome !== 'conflict') return { ...retired, swept: true }
-      found.push(findings.recreated(retired))
+      // `gone` is also what the repeat of a delete meets when the first reply was lost.
+      if (outcome !== 'conflict') return { ...survivor, swept: true }
+      found.push(findings.recreated(survivor))
     } catch (error) {
       if (!(error instanceof ApiError) || error.status === 401) throw error
-      found.push(findings.deleteRefused(retired, error))
+      found.push(findings.deleteRefused(survivor, error))
     }
     return undefined
   })
 }
 
 /** Asks again at growing intervals. A watch would need `list` and `watch` on kinds where `get` is enough. */
-async function awaitRemoval(inspection: Inspection, terminating: PresentObject[]): Promise<void> {
+async function awaitRemoval(inspection: Inspection, terminating: Survivor[]): Promise<void> {
   const { context, cluster, found } = inspection
   const { retryWindowMs, timeoutMs } = context.settings
   const limitMs = Math.min(Math.max(retryWindowMs, SHORTEST_WAIT_MS), LONGEST_WAIT_MS, timeoutMs / 2)
@@ -114,14 +111,14 @@ async function awaitRemoval(inspection: Inspection, terminating: PresentObject[]
   const waitedMs = () => performance.now() - startedAt
   let left = terminating
   for (let round = 0; left.length > 0; round++) {
-    left = await forEachEntry(inspection, left, async (retired) => {
-      const metadata = await cluster.getMetadata(retired.resource, retired.object).catch((error) => {
-        if (context.signal.aborted) return retired.metadata
+    left = await eachOf(inspection, left, async (survivor) => {
+      const metadata = await cluster.getMetadata(survivor.resource, survivor.object).catch((error) => {
+        if (context.signal.aborted) return survivor.metadata
         throw error
       })
-      if (metadata && metadata.uid === retired.metadata.uid) return { ...retired, metadata }
-      if (metadata) found.push(findings.recreated(retired))
-      else if (retired.swept) found.push(findings.swept(retired))
+      if (metadata && metadata.uid === survivor.metadata.uid) return { ...survivor, metadata }
+      if (metadata) found.push(findings.recreated(survivor))
+      else if (survivor.swept) found.push(findings.swept(survivor))
       return undefined
     })
     if (left.length === 0 || context.signal.aborted || waitedMs() >= limitMs) break
@@ -131,15 +128,15 @@ async function awaitRemoval(inspection: Inspection, terminating: PresentObject[]
     const pauseMs = Math.min(100 * 2 ** round, 2000, limitMs - waitedMs())
     await sleep(Math.max(pauseMs, 1), undefined, { signal: context.signal }).catch(() => {})
   }
-  found.push(...left.map((retired) => findings.stuck(retired, waitedMs())))
+  found.push(...left.map((survivor) => findings.stuck(survivor, waitedMs())))
 }
 
 /** Runs a step for each entry, a few at once. An entry whose step fails gets a finding, and spoils no other. */
-async function forEachEntry<Entry extends RetiredEntry>(
+async function eachOf<Entry extends RetiredEntry>(
   inspection: Inspection,
   entries: Entry[],
-  step: (entry: Entry) => Promise<PresentObject | undefined>,
-): Promise<PresentObject[]> {
+  step: (entry: Entry) => Promise<Survivor | undefined>,
+): Promise<Survivor[]> {
   const attempt = (entry: Entry) => step(entry).catch((error) => recordFailure(inspection, error, entry))
   return (await mapAtMost(AT_ONCE, entries, attempt)).filter((result) => result !== undefined)
 }

@@ -3,7 +3,7 @@ import type { RunContext } from '../../context.ts'
 import { type Finding, idOf } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import type { Cluster } from '../../kube/cluster.ts'
-import type { Rehearsal } from '../../rehearsal/outcome.ts'
+import type { Rehearsal } from '../../rehearsal/index.ts'
 import { checkRetired } from './index.ts'
 import type { RetiredEntry } from './list.ts'
 

@@ -7,7 +7,7 @@ export interface ArgoSource {
   application: string
   /** A folder, or a glob of folders, from the workspace. */
   path: string
-  /** The path is the root of its repository. */
+  /** It is the root of its repository. */
   isRoot: boolean
   repoUrl: string
   /** Whether Argo CD takes only the files directly in the folder. */
@@ -20,7 +20,7 @@ const GENERATED_FOLDER = /^(?:\.\/)?\{\{\s*(?:path|\.path\.path)\s*\}\}/
 
 export const isGlob = (path: string): boolean => /[*?{[]/.test(path)
 
-/** A path that a generator or an exclusion names counts as a source that recurses, so nothing below it is reported. */
+/** What a generator or an exclusion names is accounted for with all below it, like a source that recurses. */
 export function sourcesOf(kind: string, value: unknown, root: string): ArgoSource[] {
   if (!/^Application(Set)?$/.test(kind)) return []
   const spec = kind === 'Application' ? at(value, 'spec') : at(value, 'spec', 'template', 'spec')
@@ -62,8 +62,8 @@ const gitGenerators = (generators: unknown): unknown[] =>
   ])
 
 /**
- * The sources that read this repository. If no URL names it, as with a mirror or outside GitHub, any source whose
- * folder exists here counts. The root does not, since every repository has one.
+ * The sources that read this repository. Where none gives its name, as with a mirror or outside GitHub, a folder that
+ * exists here is evidence enough, except for the root, which every repository has.
  */
 export function ownSources(sources: ArgoSource[], repository?: string): ArgoSource[] {
   const namesIt = ({ repoUrl }: ArgoSource) => {

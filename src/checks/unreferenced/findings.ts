@@ -1,12 +1,12 @@
 import { posix } from 'node:path'
 import type { Finding } from '../../findings.ts'
 import { someOf } from '../../words.ts'
-import type { SkippedSubfolder } from './argo-subfolders.ts'
-import type { UnlistedFolder } from './unlisted-folders.ts'
+import type { LeftOut } from './siblings.ts'
+import type { PassedOver } from './subfolders.ts'
 
 const NAMED_FILES = 5
 
-export function unlistedManifest(file: string, kustomization: string): Finding {
+export function unlisted(file: string, kustomization: string): Finding {
   return {
     check: 'unreferenced',
     code: 'manifest-unreferenced',
@@ -18,7 +18,7 @@ export function unlistedManifest(file: string, kustomization: string): Finding {
   }
 }
 
-export function notRecursed(folder: string, manifests: { file: string; source: SkippedSubfolder }[]): Finding[] {
+export function notRecursed(folder: string, manifests: { file: string; source: PassedOver }[]): Finding[] {
   const names = manifests.map(({ file }) => posix.basename(file))
   return manifests.slice(0, 1).map(({ file, source }) => ({
     check: 'unreferenced',
@@ -32,11 +32,7 @@ export function notRecursed(folder: string, manifests: { file: string; source: S
 }
 
 /** `file` is the folder's own kustomization file or manifest. */
-export function unlistedFolder(
-  { folder, entry, parent }: UnlistedFolder,
-  file: string,
-  kustomization: string,
-): Finding {
+export function leftOut({ folder, entry, parent }: LeftOut, file: string, kustomization: string): Finding {
   const missing = posix.relative(parent, entry)
   return {
     check: 'unreferenced',

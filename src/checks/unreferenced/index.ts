@@ -8,12 +8,12 @@ import type { Pace } from '../../repo/pace.ts'
 import { rootFinder } from '../../repo/root.ts'
 import { isKustomizationFile, type Tree } from '../../repo/tree.ts'
 import { at, isTrue, stringsIn } from '../../repo/values.ts'
-import { type AppliedPaths, fluxPathsOf, type NamedPath } from './applied-paths.ts'
+import { type Appliers, fluxPathsOf, type NamedPath } from './appliers.ts'
 import { sourcesOf } from './argo.ts'
-import { type SkippedSubfolder, skippedSubfolderFinder } from './argo-subfolders.ts'
-import { notRecursed, unlistedFolder, unlistedManifest } from './findings.ts'
+import { leftOut, notRecursed, unlisted } from './findings.ts'
 import { mayBePath, unmentioned } from './mentions.ts'
-import { unapplied, unlistedFolders } from './unlisted-folders.ts'
+import { leftOutFolders, unapplied } from './siblings.ts'
+import { type PassedOver, passedOverTest } from './subfolders.ts'
 
 /** A name that says the file is not meant to be applied as it is. */
 const NOT_FOR_APPLYING = /(^|\/)\.[^/]*$|[-._](example|sample|tmpl|disabled)\.ya?ml$|\.(template|dist)\.ya?ml$/i
@@ -21,11 +21,11 @@ const NOT_FOR_APPLYING = /(^|\/)\.[^/]*$|[-._](example|sample|tmpl|disabled)\.ya
 /** Notes what each document is and what it refers to, and in the end reports the manifests that nothing reaches. */
 export function unreferencedCheck({ workflow, settings }: RunContext, tree: Tree, pace: Pace) {
   const manifestFiles = new Set<string>()
-  /** The kustomization file of each folder. One that did not parse is left out, since what it lists is unknown. */
+  /** By folder. One that did not parse is absent, since what it lists is unknown. */
   const kustomizations = new Map<string, string>()
   const overlays = new Map<string, Overlay>()
   const listings: NamedPath[] = []
-  const applied: AppliedPaths = { argoSources: [], fluxPaths: [], repository: workflow.repository }
+  const appliers: Appliers = { argoSources: [], fluxPaths: [], repository: workflow.repository }
 
   const rootOf = rootFinder(workflow.workspace, settings.paths)
 
@@ -46,44 +46,44 @@ export function unreferencedCheck({ workflow, settings }: RunContext, tree: Tree
       const isObject = type.group !== KUSTOMIZE_GROUP && !isToolFile(type) && nameOf(value) !== undefined
       if (isObject && !isLocal) manifestFiles.add(file)
       for (const path of fluxPathsOf(value).filter(mayBePath)) {
-        applied.fluxPaths.push({ file, path: resolveIn(rootOf(file), path) })
+        appliers.fluxPaths.push({ file, path: resolveIn(rootOf(file), path) })
       }
       if (type.group === 'argoproj.io') {
-        for (const source of sourcesOf(type.kind, value, rootOf(file))) applied.argoSources.push(source)
+        for (const source of sourcesOf(type.kind, value, rootOf(file))) appliers.argoSources.push(source)
       }
     }
   }
 
   async function findings(): Promise<Finding[]> {
     const listed = new Set(listings.map(({ path }) => path))
-    const skippedSubfolderOf = await skippedSubfolderFinder(tree, applied)
-    const candidates: { file: string; paths: string[]; source?: SkippedSubfolder }[] = []
+    const passedOver = await passedOverTest(tree, appliers)
+    const suspects: { file: string; paths: string[]; source?: PassedOver }[] = []
     for (const file of manifestFiles) {
       await pace()
       if (listed.has(file) || NOT_FOR_APPLYING.test(file) || isKustomizationFile(file)) continue
-      if (kustomizations.has(posix.dirname(file))) candidates.push({ file, paths: [file] })
+      if (kustomizations.has(posix.dirname(file))) suspects.push({ file, paths: [file] })
       else {
-        const source = skippedSubfolderOf(file)
+        const source = passedOver(file)
         if (source && !source.paths.some((path) => listed.has(path)))
-          candidates.push({ file, paths: source.paths, source })
+          suspects.push({ file, paths: source.paths, source })
       }
     }
-    const folders = await unapplied(unlistedFolders(overlays, manifestFiles), listings, applied)
+    const folders = await unapplied(leftOutFolders(overlays, manifestFiles), listings, appliers)
     const paths = [
-      ...candidates.flatMap(({ paths }) => paths),
+      ...suspects.flatMap(({ paths }) => paths),
       ...folders.flatMap(({ folder, entry }) => [folder, entry]),
     ]
     const roots = paths.map((path) => (path.startsWith('../') ? rootOf(path) : '.'))
     const search = { workspace: workflow.workspace, roots: [...new Set(roots)] }
     const left = await unmentioned(search, new Set(paths), pace)
     const found: Finding[] = []
-    const subfolders = new Map<string, { file: string; source: SkippedSubfolder }[]>()
-    for (const { file, source } of candidates.filter(({ paths }) => paths.every((path) => left.has(path)))) {
+    const subfolders = new Map<string, { file: string; source: PassedOver }[]>()
+    for (const { file, source } of suspects.filter(({ paths }) => paths.every((path) => left.has(path)))) {
       if (source) append(subfolders, posix.dirname(file), { file, source })
-      else found.push(unlistedManifest(file, kustomizations.get(posix.dirname(file)) ?? ''))
+      else found.push(unlisted(file, kustomizations.get(posix.dirname(file)) ?? ''))
     }
     for (const it of folders.filter(({ folder, entry }) => left.has(folder) && left.has(entry))) {
-      found.push(unlistedFolder(it, kustomizations.get(it.entry) ?? it.entry, kustomizations.get(it.parent) ?? ''))
+      found.push(leftOut(it, kustomizations.get(it.entry) ?? it.entry, kustomizations.get(it.parent) ?? ''))
     }
     return [...found, ...[...subfolders].flatMap(([folder, files]) => notRecursed(folder, files))]
   }

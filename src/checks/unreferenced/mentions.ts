@@ -9,7 +9,7 @@ import { UsageError } from '../../usage-error.ts'
 const WORD = /[^\s"'`=,:;()<>[\]{}|#*]+/g
 const LONGEST_PATH = 1024
 const FEW_NAMES = 200
-/** A larger file is taken for data, which names no manifest. */
+/** Past this a file is data, and names no manifest. */
 const MAX_MIB = 1
 const DOCUMENT = /\.(mdx?|rst|adoc)$/i
 const USE = /\b(?:kubectl|appl(?:y|ied)|by hand|manually)\b|(?<!\S)-f /i
@@ -17,7 +17,7 @@ const BINARY = /\.(png|jpe?g|gif|webp|ico|pdf|zip|t?gz|woff2?|ttf|mp4)$/i
 
 export const mayBePath = (text: string): boolean => text.length <= LONGEST_PATH && !text.includes('\n')
 
-/** The endings of `a/b/c` are `a/b/c`, `b/c` and `c`. */
+/** `a/b/c`, `b/c`, `c`. */
 export const endingsOf = (path: string) => path.split('/').map((_, index, parts) => parts.slice(index).join('/'))
 
 interface Search {
@@ -31,7 +31,7 @@ export async function unmentioned({ workspace, roots }: Search, paths: Set<strin
   if (left.size === 0) return left
   const tree = await listTree(workspace, { paths: roots, excludePaths: [] }, pace)
   const names = new Set([...paths].map((path) => posix.basename(path)))
-  const mayName = mentionFilter(names)
+  const mayName = quickTest(names)
   const folders = new Set([...paths].map(posix.dirname))
   const byEnding = indexEndings(paths, tree)
 
@@ -40,9 +40,9 @@ export async function unmentioned({ workspace, roots }: Search, paths: Set<strin
       if (path !== file && !file.startsWith(`${path}/`)) left.delete(path)
     }
     for (const name of tree.namesOf(file)) refer(resolveIn(posix.dirname(name), word))
-    // A path in a kustomization file is always relative to that file, unless it is a URL.
+    // A kustomization file has no working directory but its own, so apart from a URL that is all it can mean.
     if (isKustomizationFile(file) && !word.startsWith('//')) return
-    // A path's start may be a variable, a URL or the way up from an unknown working directory.
+    // What comes first may be a variable, a URL or the way up from an unknown working directory.
     const tail = word.replace(/^(?:.*(?:\$[^/]*|\.\.)\/|\.?\/)/, '')
     for (const ending of endingsOf(tail)) if (ending.includes('/') || ending === tail) refer(ending)
     const candidates = byEnding.get(tail) ?? []
@@ -71,7 +71,7 @@ export async function unmentioned({ workspace, roots }: Search, paths: Set<strin
 }
 
 /** Rules out most files without splitting them into words. With many names it would cost more than it saves. */
-function mentionFilter(names: Set<string>): (text: string) => boolean {
+function quickTest(names: Set<string>): (text: string) => boolean {
   if (names.size > FEW_NAMES) return () => true
   const pattern = new RegExp([...names].map((name) => name.replace(/[^\w-]/g, '\\$&')).join('|'))
   return (text) => pattern.test(text)
@@ -89,12 +89,12 @@ function withoutProse(file: string, text: string, folders: Set<string>): string 
 
 /** A bare file name stands for a path only if no other file has it. */
 function indexEndings(paths: Set<string>, tree: Tree): Map<string, string[]> {
-  const filesByName = new Map<string, string[]>()
-  for (const file of tree.files) append(filesByName, posix.basename(file), file)
+  const namesakes = new Map<string, string[]>()
+  for (const file of tree.files) append(namesakes, posix.basename(file), file)
   const byEnding = new Map<string, string[]>()
   for (const path of paths) {
     for (const ending of endingsOf(path)) {
-      if (ending.includes('/') || filesByName.get(ending)?.length === 1) append(byEnding, ending, path)
+      if (ending.includes('/') || namesakes.get(ending)?.length === 1) append(byEnding, ending, path)
     }
   }
   return byEnding

@@ -1,17 +1,19 @@
-/** Builds each recipe once, in as few runs of flux as keep the processors busy. */
+/** Builds each layer's recipe once, in as few runs of flux as keep the processors busy. */
 import { availableParallelism } from 'node:os'
 import { inventoryId, inventoryOf } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, objectId, ownerIdOf } from '../../flux/objects.ts'
 import { mapAtMost } from '../../lists.ts'
 import { at } from '../../repo/values.ts'
-import type { Retrier } from '../attempt/retrier.ts'
-import type { Live } from '../live.ts'
+import { controllerSetting, substitutesStrictly } from '../controllers.ts'
+import type { Retrier } from '../retrier.ts'
+import { readFile } from '../source/files.ts'
+import type { Current } from '../view.ts'
 import { type FluxOptions, runBuild } from './flux.ts'
 import { type BuiltObject, digestOf, type Printed, refOfBuilt, typeOfBuilt } from './output.ts'
 import { type NoBuild, obstacleTo, type Recipe } from './recipe.ts'
 
 export interface Built {
-  /** By inventory id. */
+  /** The objects by inventory id. */
   objects: Map<string, BuiltObject>
   digest: string
   /** The first variable that is not set, and that Flux would replace with nothing. */
@@ -29,86 +31,93 @@ const LARGEST_RUN = 64
 
 const failureOf = (message: string) => ({ kind: 'Kustomization', reason: 'BuildFailed', message })
 
+/** A shared run of flux would go on to build a layer's children, with the wrong files and variables. */
+function mayHaveChildren({ layer, inputs }: Recipe): boolean {
+  if (layer.status?.inventory)
+    return inventoryOf(layer).some((id) => id.endsWith(`_${FLUX_GROUPS.Kustomization}_Kustomization`))
+  return [...inputs.files.values()].some((file) => readFile(file).includes(`${FLUX_GROUPS.Kustomization}/v`))
+}
+
 export class Builder {
-  readonly #results = new Map<string, BuildResult>()
-  readonly #live: Live
+  /** What flux printed under strict substitution, or its error, by the recipe's key. Clusters share these. */
+  readonly #outputs = new Map<string, Printed[] | string>()
+  readonly #results = new WeakMap<Current, Map<string, Promise<BuildResult>>>()
   readonly #retrier: Retrier
-  readonly #options: FluxOptions
+  readonly #options: Omit<FluxOptions, 'strict'>
 
-  constructor(live: Live, retrier: Retrier, scratch: string, signal: AbortSignal) {
-    this.#live = live
+  constructor(retrier: Retrier, options: Omit<FluxOptions, 'strict'>) {
     this.#retrier = retrier
-    this.#options = { scratch, signal, strict: true }
+    this.#options = options
   }
 
-  resultOf({ key }: Recipe): BuildResult {
-    return this.#results.get(key) as BuildResult
-  }
-
-  /** Each list may have a layer once, since its labels tell whose an object is. */
+  /** Each list may have a layer once, since in a shared run its labels tell whose an object is. */
   async build(...lists: Recipe[][]): Promise<void> {
     const runs = lists.flatMap((recipes) => {
-      const due = recipes.filter((recipe) => {
-        const known = this.#results.get(recipe.key) ?? obstacleTo(recipe)
-        if (known) this.#results.set(recipe.key, known)
-        return !known
-      })
-      // A shared run would go on to a layer's children, with the wrong files and variables.
-      const isParent = ({ layer }: Recipe) =>
-        inventoryOf(layer).some((id) => id.endsWith(`_${FLUX_GROUPS.Kustomization}_Kustomization`))
-      const leaves = due.filter((recipe) => !isParent(recipe))
+      const due = recipes.filter((recipe) => !this.#outputs.has(recipe.key) && !obstacleTo(recipe))
+      const parents = due.filter(mayHaveChildren)
+      const leaves = due.filter((recipe) => !parents.includes(recipe))
       const size = Math.min(Math.ceil(leaves.length / PARALLEL), LARGEST_RUN)
       const shared = leaves.flatMap((_recipe, index) => (index % size === 0 ? [leaves.slice(index, index + size)] : []))
-      return [...due.filter(isParent).map((recipe) => [recipe]), ...shared]
+      return [...parents.map((recipe) => [recipe]), ...shared]
     })
     await mapAtMost(PARALLEL, runs, (run) => this.#run(run))
   }
 
-  async #run(recipes: Recipe[]): Promise<void> {
-    if (recipes.length === 1) {
-      const [recipe] = recipes as [Recipe]
-      this.#results.set(recipe.key, await this.#buildAlone(recipe))
-      return
+  /** What the Flux of this cluster would make of a recipe that `build` has had. */
+  resultOf(recipe: Recipe, current: Current): Promise<BuildResult> {
+    const results = this.#results.get(current) ?? new Map<string, Promise<BuildResult>>()
+    const result = results.get(recipe.key) ?? this.#resultOf(recipe, current)
+    this.#results.set(current, results.set(recipe.key, result))
+    return result
+  }
+
+  async #resultOf(recipe: Recipe, current: Current): Promise<BuildResult> {
+    const obstacle = obstacleTo(recipe)
+    if (obstacle) return obstacle
+    const [remote] = recipe.inputs.remoteBases ?? []
+    if (remote && (await controllerSetting(current, 'Kustomization', '--no-remote-bases'))) {
+      const message = `accumulating resources from '${remote}': kustomize-controller runs with --no-remote-bases`
+      return { failure: failureOf(message) }
     }
-    const printed = await runBuild(recipes, this.#options)
+    let output = this.#outputs.get(recipe.key) as Printed[] | string
+    const unset = typeof output === 'string' ? unsetVariableIn(output) : undefined
+    if (unset && !(await substitutesStrictly(current))) output = await this.#runAlone(recipe, false)
+    if (typeof output === 'string') return { failure: failureOf(output) }
+
+    const objects = new Map<string, BuiltObject>()
+    for (const { object } of output) {
+      const metadata = { ...object.metadata }
+      for (const field of ['labels', 'annotations'] as const) {
+        const common = at(recipe.spec, 'commonMetadata', field)
+        if (common) metadata[field] = { ...metadata[field], ...common }
+      }
+      // Kustomize gives a namespace to every kind that it doesn't know, and the API server drops it.
+      if ((await current.isNamespaced(typeOfBuilt(object))) === false) delete metadata.namespace
+      const applied = { ...object, metadata }
+      objects.set(inventoryId(refOfBuilt(applied)), applied)
+    }
+    return { objects, digest: digestOf(output), unset }
+  }
+
+  async #run(recipes: Recipe[]): Promise<void> {
+    const [only] = recipes.length === 1 ? recipes : []
+    if (only) return void this.#outputs.set(only.key, await this.#runAlone(only, true))
+    const printed = await runBuild(recipes, { ...this.#options, strict: true })
     if (typeof printed === 'string') {
       await this.#run(recipes.slice(0, recipes.length >> 1))
       return this.#run(recipes.slice(recipes.length >> 1))
     }
-    for (const recipe of recipes) {
-      const id = objectId(recipe.layer)
-      const own = printed.filter(({ object }) => ownerIdOf(object) === id)
-      this.#results.set(recipe.key, await this.#finish(recipe, own))
+    for (const { key, layer } of recipes) {
+      const own = printed.filter(({ object }) => ownerIdOf(object) === objectId(layer))
+      this.#outputs.set(key, own)
     }
   }
 
-  async #buildAlone(recipe: Recipe): Promise<BuildResult> {
-    const attempt = (strict: boolean) =>
-      this.#retrier.repeat(
-        objectId(recipe.layer),
-        () => runBuild([recipe], { ...this.#options, strict }),
-        (result) => (typeof result === 'string' ? failureOf(result) : undefined),
-      )
-    let printed = await attempt(true)
-    const unset = typeof printed === 'string' ? unsetVariableIn(printed) : undefined
-    if (unset && !(await this.#live.substitutesStrictly())) printed = await attempt(false)
-    return typeof printed === 'string'
-      ? { failure: failureOf(printed) }
-      : { ...(await this.#finish(recipe, printed)), unset }
-  }
-
-  async #finish({ spec }: Recipe, printed: Printed[]): Promise<Built> {
-    const objects = new Map<string, BuiltObject>()
-    for (const { object } of printed) {
-      const { metadata } = object
-      for (const field of ['labels', 'annotations'] as const) {
-        const common = at(spec, 'commonMetadata', field)
-        if (common) metadata[field] = { ...metadata[field], ...common }
-      }
-      // Kustomize gives a namespace to every kind that it doesn't know, and the API server drops it.
-      if ((await this.#live.resource(typeOfBuilt(object)))?.namespaced === false) delete metadata.namespace
-      objects.set(inventoryId(refOfBuilt(object)), object)
-    }
-    return { objects, digest: digestOf(printed) }
+  #runAlone(recipe: Recipe, strict: boolean): Promise<Printed[] | string> {
+    return this.#retrier.repeat(
+      objectId(recipe.layer),
+      () => runBuild([recipe], { ...this.#options, strict }),
+      (result) => (typeof result === 'string' ? failureOf(result) : undefined),
+    )
   }
 }

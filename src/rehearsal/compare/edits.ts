@@ -1,81 +1,135 @@
-/** The objects that Flux would create or alter. */
-
+/** The objects that Flux would create or alter: those in the layers' builds, and those in the releases' renders. */
 import { isDeepStrictEqual } from 'node:util'
 import type { ObjectRef } from '../../findings.ts'
 import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
-import { objectId, ownerIdOf } from '../../flux/objects.ts'
+import { type FluxObject, objectId } from '../../flux/objects.ts'
+import { applierIdOf, isMarked, isSkippedOnApply } from '../../flux/ownership.ts'
 import { mapAtMost } from '../../lists.ts'
 import { at } from '../../repo/values.ts'
+import { type AffectedLayer, appliedBuild, keyIn, onBaseOf } from '../build/affected-layer.ts'
+import { mayAlter } from '../build/alters.ts'
 import { isBuilt } from '../build/builder.ts'
+import { ciphertextChanged, isEncrypted } from '../build/encrypted.ts'
+import { isRendered } from '../build/helm/result.ts'
+import type { Builds } from '../build/index.ts'
 import { type BuiltObject, refOfBuilt, typeOfBuilt } from '../build/output.ts'
+import { type AffectedRelease, doubtAbout } from '../build/releases.ts'
 import { couldBe, hasStandIn } from '../build/unknown.ts'
-import type { Future } from '../future.ts'
-import { manifestsOf } from '../lines.ts'
-import { isSecret, type Live, READS_AT_ONCE } from '../live.ts'
-import { appliedBuild, isSkipped, keyIn, type LayerPlan } from '../plan.ts'
-import { mayAlter } from './fields.ts'
+import { isNamespace } from '../kinds.ts'
+import { READS_AT_ONCE } from '../view.ts'
+import { crdsToApply } from './crds.ts'
+import { isRemote } from './deletions.ts'
 
 export interface Edit {
-  plan: LayerPlan
   ref: ObjectRef
+  /** The object in the build of the change, and in that of the base. */
   object: BuiltObject
+  before?: BuiltObject
   /** The live object, if there is one and we may read it. */
   live?: BuiltObject
+  /** The Kustomization or HelmRelease that applies it, as the change leaves it. */
+  applier: FluxObject
+  /** Id of that Kustomization, or of the one that applies that HelmRelease. */
+  layer: string
   action: 'created' | 'changed' | 'moved'
   /**
-   * `base`: it differs from the base. `live`: no base tells, and it seems to differ from the live object.
-   * `pending`: the base has it so too, but Flux has yet to apply it. `none`: we can't tell whether it changes.
+   * How we know of it. `base`: it differs from the base. `live`: there is no build of the base, and it seems to differ
+   * from the live object. `pending`: the base has it so too, but Flux has yet to apply it. `none`: we can't tell.
    */
   evidence: 'base' | 'live' | 'pending' | 'none'
-  encrypted: boolean
+  /** Ids of other layers and releases that would apply it too. */
+  rivals: string[]
+  encrypted?: boolean
+  /** Helm makes it anew for each install or upgrade. */
+  hook?: boolean
+  /** Why helm-controller may render it otherwise than we did. */
+  doubt?: string
 }
 
-/** The flux program masks an encrypted Secret, in plain text and in base64. */
-const isEncrypted = (object: BuiltObject): boolean =>
-  isSecret(refOfBuilt(object))
-    ? /\*\*SOPS\*\*|KipTT1BTKio=|eyJtYXNrIjoiKipTT1BTKioifQ==/.test(JSON.stringify([object.data, object.stringData]))
-    : at(object, 'sops', 'mac') !== undefined
+/** An object of a build, before the cluster has been asked about it. `differs` is undefined if there is no base. */
+type Candidate = Pick<Edit, 'object' | 'before' | 'applier' | 'layer' | 'encrypted' | 'hook' | 'doubt'> & {
+  id: string
+  differs: boolean | undefined
+  /** The change lets its layer apply what it could not before. */
+  unblocked?: boolean
+}
 
-export async function editsOf(future: Future, live: Live): Promise<Edit[]> {
-  const objects = [...future.plans.values()].flatMap((plan) => {
-    const before = appliedBuild(plan) ?? (isBuilt(plan.base) ? plan.base : undefined)
-    return [...(isBuilt(plan.next) ? plan.next.objects : [])].map(([id, object]) => ({ plan, before, id, object }))
-  })
-  const edits = await mapAtMost(READS_AT_ONCE, objects, async ({ plan, before, id, object }): Promise<Edit[]> => {
-    const ref = refOfBuilt(object)
-    const encrypted = isEncrypted(object)
+export async function editsOf(builds: Builds): Promise<Edit[]> {
+  const candidates = [
+    ...[...builds.after.affected.values()].flatMap(candidatesOfLayer),
+    ...(await Promise.all([...builds.releases.affected.values()].map((it) => candidatesOfRelease(it, builds)))).flat(),
+  ]
+  const edits = await mapAtMost(READS_AT_ONCE, candidates, (candidate) => editOf(candidate, builds))
+  return edits.filter((edit) => edit !== undefined)
+}
+
+function candidatesOfLayer(affected: AffectedLayer): Candidate[] {
+  const { id: layer, layer: applier, live, next, base, applied } = affected
+  const onBase = appliedBuild(affected) ?? (isBuilt(base) ? base : undefined)
+  const unblocked = ['force', 'suspend', 'serviceAccountName'].some(
+    (key) => live && (at(live.spec, key) || '') !== (at(applier.spec, key) || ''),
+  )
+  return [...(isBuilt(next) ? next.objects : [])].flatMap(([id, object]) => {
+    const [before, encrypted] = [onBase?.objects.get(id), isEncrypted(object)]
     const differs =
-      before && (!isDeepStrictEqual(before.objects.get(id), object) || (encrypted && ciphertextChanged(plan, ref)))
-    if (differs === false && plan.applied) return []
-
-    // A name with a variable from a Secret is known only from an inventory.
-    const held = (hasStandIn(id) && inventoryOf(plan.live ?? {}).find((entry) => couldBe(id, entry))) || id
-    const lookUp = () => live.get(held === id ? ref : parseInventoryId(held), typeOfBuilt(object).version)
-    const found = plan.layer.spec?.kubeConfig ? 'unreadable' : await lookUp()
-    const present = found === 'unreadable' ? undefined : found
-    if (isSkipped(object.metadata, present?.metadata)) return []
-    const holders = future.holders.get(keyIn(plan.layer, held)) ?? []
-    const owners = present ? [ownerIdOf(present) ?? plan.id] : holders.map(objectId)
-    const exists = present !== undefined || (found === 'unreadable' && holders.length > 0)
-    const hasMoved = holders.length > 0 && !owners.includes(plan.id)
-    const action = !exists ? 'created' : hasMoved ? 'moved' : 'changed'
-    const edit = { plan, ref, object, live: present, action, encrypted } as const
-    if (differs) return [{ ...edit, evidence: 'base' }]
-    if (action === 'changed' && (!present || encrypted)) return before ? [] : [{ ...edit, evidence: 'none' }]
-    if (present && !mayAlter(present, object)) return []
-    return [{ ...edit, evidence: before && !isUnblocked(plan) ? 'pending' : 'live' }]
+      onBase && (!isDeepStrictEqual(before, object) || (encrypted && ciphertextChanged(affected, refOfBuilt(object))))
+    return differs === false && applied ? [] : { id, object, before, applier, layer, encrypted, differs, unblocked }
   })
-  return edits.flat()
 }
 
-/** The change lets a layer apply what it could not before. */
-const isUnblocked = ({ live, layer }: LayerPlan): boolean =>
-  live !== undefined &&
-  ['force', 'suspend', 'serviceAccountName'].some((key) => (at(live.spec, key) || '') !== (at(layer.spec, key) || ''))
+async function candidatesOfRelease(affected: AffectedRelease, { current }: Builds): Promise<Candidate[]> {
+  const { release: applier, layer, live, next, base, reinstalled } = affected
+  if (!isRendered(next)) return []
+  const onBase = isRendered(base) ? base : undefined
+  const of = (part: 'objects' | 'hooks' | 'crds', objects = next[part]) =>
+    [...objects].flatMap(([id, object]): Candidate[] => {
+      const before = onBase?.[part].get(id)
+      // An install applies everything, whatever the base had.
+      const differs = !live || reinstalled || (onBase && !isDeepStrictEqual(before, object))
+      const hook = part === 'hooks' || undefined
+      return differs === false
+        ? []
+        : [{ id, object, before, applier, layer, hook, differs, doubt: doubtAbout(next, id) }]
+    })
+  return [...of('crds', await crdsToApply(affected, current)), ...of('objects'), ...of('hooks')]
+}
 
-/** Masks hide it from a comparison of builds. */
-function ciphertextChanged({ recipe, baseRecipe }: LayerPlan, ref: ObjectRef): boolean {
-  if (!baseRecipe) return false
-  const edited = new Map([...recipe.inputs.files].filter(([path, file]) => baseRecipe.inputs.files.get(path) !== file))
-  return !isDeepStrictEqual(recipe.spec.decryption, baseRecipe.spec.decryption) || manifestsOf(ref, edited).length > 0
+async function editOf(candidate: Candidate, builds: Builds): Promise<Edit | undefined> {
+  const { id, differs, unblocked, ...known } = candidate
+  const { object, before, applier, encrypted, hook } = known
+  const { after, releases, liveAppliers, appliers, current } = builds
+  const [ref, own] = [refOfBuilt(object), objectId(applier)]
+  const inventory = () => inventoryOf(liveAppliers.get(own) ?? {})
+  if (hook) return { ...known, ref, action: before ? 'changed' : 'created', evidence: 'base', rivals: [] }
+
+  // A name with a variable from a Secret is known only from an inventory.
+  const liveId = (hasStandIn(id) && inventory().find((entry) => couldBe(id, entry))) || id
+  const found = isRemote(applier)
+    ? 'unreadable'
+    : await current.get(liveId === id ? ref : parseInventoryId(liveId), typeOfBuilt(object).version)
+  const live = found === 'unreadable' ? undefined : found
+  if (applier.kind === 'Kustomization' && isSkippedOnApply(object.metadata, live?.metadata)) return undefined
+
+  const key = keyIn(applier, liveId)
+  const owners = live
+    ? [applierIdOf(live.metadata, 'Kustomization') ?? [], applierIdOf(live.metadata, 'HelmRelease') ?? []].flat()
+    : [
+        ...(after.holders.get(key) ?? []).map(objectId),
+        ...(applier.kind === 'HelmRelease' && (before || inventory().includes(liveId)) ? [own] : []),
+      ]
+  const declarers = [...after.declarersOf(key), ...releases.declarersOf(key)].filter((it) => appliers.has(it))
+  // Layers often share a Namespace, and `ssa: Merge` is for sharing an object.
+  const isShared = isNamespace(ref) || isMarked(object.metadata, 'ssa', 'merge')
+  const rivals = declarers.filter((it) => it !== own && !isShared)
+  const exists = live !== undefined || (found === 'unreadable' && owners.length > 0)
+  const hasMoved = !owners.includes(own) && owners.some((it) => liveAppliers.has(it) && !declarers.includes(it))
+  const action = !exists ? 'created' : hasMoved ? 'moved' : 'changed'
+
+  // With no cluster, what exists now is itself a build of the base.
+  const [elsewhere] = current.cluster ? owners.flatMap((it) => onBaseOf(after.affected.get(it), ref) ?? []) : [live]
+  const edit = { ...known, before: before ?? (hasMoved ? elsewhere : undefined), ref, live, action, rivals } as const
+  if (differs) return { ...edit, evidence: 'base' }
+  if (action === 'changed' && (!live || encrypted)) return differs === false ? undefined : { ...edit, evidence: 'none' }
+  if (live && !mayAlter(live, object)) return undefined
+  return { ...edit, evidence: differs === false && !unblocked ? 'pending' : 'live' }
 }

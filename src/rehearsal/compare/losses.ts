@@ -1,144 +1,122 @@
-/** The deletes that can't be undone by a revert: of Namespaces, claims, volumes and CRDs. */
-import { idOf, type ObjectRef } from '../../findings.ts'
-import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
-import { FLUX_GROUPS, type FluxObject, refOf } from '../../flux/objects.ts'
-import { isExemptFromPrune } from '../../flux/prune.ts'
-import type { KubeObject } from '../../kube/cluster.ts'
-import { mapAtMost } from '../../lists.ts'
-import { at, listOf, textOf } from '../../repo/values.ts'
-import type { BuiltObject } from '../build/output.ts'
-import { deletesOnRemoval } from '../future.ts'
-import { isDefinition, isFlux, isNamespace, isOfKind, type Live, READS_AT_ONCE } from '../live.ts'
-import type { Road } from '../outcome.ts'
-import { isHeldBy } from './removals.ts'
+/** What is wrong with the planned deletions: they lose data, race with a move, or take away what others still need. */
+import type { ObjectRef } from '../../findings.ts'
+import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'
+import { objectId, refOfId } from '../../flux/objects.ts'
+import { holdsData } from '../../flux/ownership.ts'
+import { append, mapAtMost } from '../../lists.ts'
+import { at, textOf } from '../../repo/values.ts'
+import type { Builds } from '../build/index.ts'
+import { isDefinition, isNamespace, isOfKind } from '../kinds.ts'
+import type { Problem } from '../problems.ts'
+import { type Current, type GroupKind, READS_AT_ONCE } from '../view.ts'
+import { isRemote, type PlannedDeletion, refsOf } from './deletions.ts'
 
-const CLAIM = { group: '', kind: 'PersistentVolumeClaim' }
-const PRECIOUS = [
-  CLAIM,
-  { group: '', kind: 'PersistentVolume' },
-  { group: '', kind: 'Namespace' },
-  { group: 'apiextensions.k8s.io', kind: 'CustomResourceDefinition' },
+const NAMED_WITH_A_NAMESPACE = [
+  { group: '', kind: 'PersistentVolumeClaim' },
+  ...['Deployment', 'StatefulSet', 'DaemonSet'].map((kind) => ({ group: 'apps', kind })),
 ]
-const WORKLOADS = ['Deployment', 'StatefulSet', 'DaemonSet'].map((kind) => ({ group: 'apps', kind }))
-const HOLDERS = (['Kustomization', 'HelmRelease'] as const).map((kind) => ({ group: FLUX_GROUPS[kind], kind }))
-const STATEFUL_SET = { group: 'apps', kind: 'StatefulSet' }
 
-/** An object that would be deleted, or might be. */
-export interface Doomed {
-  ref: ObjectRef
-  road: Road
-  /** Id of the layer whose change causes it. */
-  origin: string
-  /** Id of the layer or release that applied it. */
-  holder: string
-  pending?: boolean
-  /** It is in another cluster. */
-  remote?: boolean
-  /** It may be marked to be kept, for all that we can see. */
-  unproven?: boolean
-  /** If it is a layer, what it would prune is among the doomed already. */
-  emptied?: boolean
+/** These take their pods or their address with them. Other kinds that move between layers are back a moment later. */
+const SERVING = ['Deployment', 'StatefulSet', 'DaemonSet', 'Service', 'HelmRelease']
+
+export const isLoss = ({ ref, action }: PlannedDeletion): boolean => action !== 'left-running' && holdsData(ref)
+
+/** `accepted` are the objects on the retired list, whose loss is meant. */
+export async function deletionProblems(
+  deletions: PlannedDeletion[],
+  accepted: ObjectRef[],
+  builds: Builds,
+): Promise<Problem[]> {
+  const keyOf = ({ ref, holder }: PlannedDeletion) => `${inventoryId(ref)} ${isRemote(holder) ? objectId(holder) : ''}`
+  // If an object is listed twice, the first entry is kept.
+  const losses = [
+    ...new Map(
+      deletions
+        .filter(isLoss)
+        .reverse()
+        .map((it) => [keyOf(it), it]),
+    ).values(),
+  ].reverse()
+  // Like kubectl, the list passes over the namespace of a kind that has none.
+  const isAccepted = ({ ref }: PlannedDeletion) =>
+    accepted.some((it) => inventoryId({ ...it, namespace: ref.namespace && it.namespace }) === inventoryId(ref))
+  // The finding about a Namespace names the claims in it.
+  const namespaces = new Set(losses.filter(({ ref }) => isNamespace(ref)).map(({ ref }) => ref.name))
+  const reported = losses.filter((loss) => !isAccepted(loss) && !namespaces.has(loss.ref.namespace ?? ''))
+  const meant = losses.filter((loss) => isAccepted(loss) && loss.reason.how === 'removed' && !isRemote(loss.holder))
+  const deleted = new Set(deletions.filter(({ action }) => action === 'deleted').map(({ ref }) => inventoryId(ref)))
+  return [
+    ...(await mapAtMost(READS_AT_ONCE, reported, (loss) => lossProblem(loss, builds.current))),
+    ...raceProblems(deletions, losses),
+    ...(await mapAtMost(READS_AT_ONCE, meant, ({ ref }) => strandedBy(ref, deleted, builds))).flat(),
+  ]
 }
 
-export interface Loss extends Doomed {
-  /** What goes with a Namespace or a CRD, as far as we may see. */
-  contents: ObjectRef[]
-  /** The kind that a CRD defines. */
-  kind?: { group: string; kind: string }
-}
-
-const isPrecious = (ref: ObjectRef) => PRECIOUS.some(({ group, kind }) => isOfKind(ref, group, kind))
-const refIn = (kind: Pick<ObjectRef, 'group' | 'kind'>, { metadata: { namespace, name } }: KubeObject) => ({
-  ...kind,
-  namespace,
-  name,
-})
-
-/** Follows each delete to whatever it takes with it, at any depth. */
-export async function lossesOf(doomed: Doomed[], live: Live): Promise<Loss[]> {
-  const all = new Map<string, Doomed>()
-  for (let level = doomed; level.length > 0; ) {
-    const fresh = level.filter((it) => {
-      const key = `${inventoryId(it.ref)} ${it.remote ? it.holder : ''}`
-      return !all.has(key) && all.set(key, it)
-    })
-    level = (await mapAtMost(READS_AT_ONCE, fresh, (it) => followersOf(it, live))).flat()
+async function lossProblem(loss: PlannedDeletion, current: Current): Promise<Problem> {
+  const { ref, reason, layer, holder, pending, unproven } = loss
+  return {
+    code: 'data-loss',
+    layer,
+    object: ref,
+    reason,
+    holder: objectId(holder),
+    contents: isRemote(holder) ? [] : await contentsOf(ref, current),
+    alreadyFailing: pending,
+    unproven,
+    places: [reason.how === 'removed' ? { removed: reason.object, layer } : { object: reason.object }],
   }
-  const precious = [...all.values()].filter(({ ref }) => isPrecious(ref))
-  return mapAtMost(READS_AT_ONCE, precious, async (loss) => ({
-    ...loss,
-    ...(loss.remote ? { contents: [] } : await takenWith(loss.ref, live)),
-  }))
 }
 
-async function followersOf({ emptied, ...doomed }: Doomed, live: Live): Promise<Doomed[]> {
-  const { ref, remote } = doomed
-  if (remote) return []
-  const collected = (await collectedWith(ref, live)).map((ref) => ({ ...doomed, ref }))
-  const kind = HOLDERS.find(({ kind }) => isFlux(ref, kind))?.kind
-  const holder = kind && !(emptied && kind === 'Kustomization') && (await live.flux(kind)).get(idOf(ref))
-  if (!holder || (kind === 'HelmRelease' ? holder.spec?.suspend : !deletesOnRemoval(holder))) return collected
-  const isRemote = Boolean(holder.spec?.kubeConfig)
-  const held = isRemote
-    ? inventoryOf(holder).map(parseInventoryId)
-    : await (kind === 'HelmRelease' ? uninstalled : pruned)(holder, live)
-  const by = { holder: idOf(ref), remote: isRemote, unproven: isRemote }
-  return [...collected, ...held.map((ref) => ({ ...doomed, ...by, ref }))]
+/** What goes with a Namespace or a CRD, as far as we may see. */
+async function contentsOf(ref: ObjectRef, current: Current): Promise<ObjectRef[]> {
+  const all = async (kind: GroupKind, namespace?: string) => refsOf(kind, await current.find(kind, { namespace }))
+  if (isNamespace(ref)) return (await Promise.all(NAMED_WITH_A_NAMESPACE.map((kind) => all(kind, ref.name)))).flat()
+  const kind = await kindDefinedBy(ref, current)
+  return kind ? all(kind) : []
 }
 
-/** Those of the objects that exist and pass the test, or that we may not read. */
-async function whichOf(refs: ObjectRef[], live: Live, test: (object: BuiltObject, ref: ObjectRef) => boolean) {
-  const objects = await mapAtMost(READS_AT_ONCE, refs, (ref) => live.get(ref))
-  return refs.filter((ref, index) => {
-    const object = objects[index]
-    return object === 'unreadable' || (object !== undefined && test(object, ref))
-  })
-}
-
-const pruned = (layer: FluxObject, live: Live): Promise<ObjectRef[]> =>
-  whichOf(
-    inventoryOf(layer).map(parseInventoryId),
-    live,
-    (it) => isHeldBy(layer, it) && !isExemptFromPrune(it.metadata),
-  )
-
-/** What uninstalling a release deletes. Before Flux 2.8 there is no inventory, and only labels tell. */
-async function uninstalled(release: FluxObject, live: Live): Promise<ObjectRef[]> {
-  const { namespace, name } = release.metadata
-  const labelSelector = `helm.toolkit.fluxcd.io/name=${name},helm.toolkit.fluxcd.io/namespace=${namespace}`
-  const labelled = async (kind: typeof CLAIM) => (await live.list(kind, { labelSelector })).map((it) => refIn(kind, it))
-  const refs = release.status?.inventory
-    ? inventoryOf(release).map(parseInventoryId)
-    : (await Promise.all([...PRECIOUS, ...WORKLOADS, ...HOLDERS].map(labelled))).flat()
-  return whichOf(refs, live, ({ metadata: { annotations = {} } }, ref) => {
-    // Helm marks what it renders. It never deletes what came from the chart's crds/ folder.
-    const isKept =
-      annotations['helm.sh/resource-policy']?.trim().toLowerCase() === 'keep' ||
-      (isDefinition(ref) && !annotations['meta.helm.sh/release-name'])
-    return !isKept
-  })
-}
-
-/** What Kubernetes deletes with an object and may lead to a loss: a database's claims, or a Namespace's releases. */
-async function collectedWith(ref: ObjectRef, live: Live): Promise<ObjectRef[]> {
-  const { kind, namespace, name } = ref
-  const holders = (await Promise.all(HOLDERS.map(({ kind }) => live.flux(kind)))).flatMap((all) => [...all.values()])
-  if (isNamespace(ref)) return holders.filter(({ metadata }) => metadata.namespace === name).map(refOf)
-  if (!namespace) return []
-  const isOwned = ({ metadata }: KubeObject) =>
-    metadata.namespace === namespace &&
-    listOf(at(metadata, 'ownerReferences')).some((owner) => at(owner, 'kind') === kind && at(owner, 'name') === name)
-  const owned = async (kind: typeof CLAIM) =>
-    (await live.list(kind, { namespace })).filter(isOwned).map((it) => refIn(kind, it))
-  return [...holders.filter(isOwned).map(refOf), ...(await Promise.all([CLAIM, STATEFUL_SET].map(owned))).flat()]
-}
-
-async function takenWith(ref: ObjectRef, live: Live): Promise<Pick<Loss, 'contents' | 'kind'>> {
-  const all = async (kind: typeof CLAIM, namespace?: string) =>
-    (await live.list(kind, { namespace })).map((it) => refIn(kind, it))
-  if (isNamespace(ref))
-    return { contents: (await Promise.all([CLAIM, ...WORKLOADS].map((kind) => all(kind, ref.name)))).flat() }
-  const definition = isDefinition(ref) && (await live.get(ref))
+async function kindDefinedBy(ref: ObjectRef, current: Current): Promise<GroupKind | undefined> {
+  const definition = isDefinition(ref) && (await current.get(ref))
   const [group, kind] = [at(definition, 'spec', 'group'), at(definition, 'spec', 'names', 'kind')].map(textOf)
-  return group && kind ? { contents: await all({ group, kind }), kind: { group, kind } } : { contents: [] }
+  return group && kind ? { group, kind } : undefined
+}
+
+/** One warning for each layer or release that may delete something in a race, unless a loss says so already. */
+function raceProblems(deletions: PlannedDeletion[], losses: PlannedDeletion[]): Problem[] {
+  function raceOf({ ref, reason, layer, holder, adopter }: PlannedDeletion) {
+    if (reason.how === 'first-pass') return { how: reason.how, layer, holder: layer }
+    if (holder.kind === 'HelmRelease' || adopter?.startsWith('HelmRelease/'))
+      return adopter ? { how: 'helm' as const, layer, holder: objectId(holder) } : undefined
+    const matters = reason.how !== 'unreadable-name' && (SERVING.includes(ref.kind) || holdsData(ref))
+    return matters ? { how: 'moved' as const, layer: objectId(holder), holder: objectId(holder) } : undefined
+  }
+  const told = new Set(losses.map((loss) => JSON.stringify(raceOf(loss))))
+  const races = new Map<string, PlannedDeletion[]>()
+  for (const deletion of deletions.filter((it) => it.action === 'at-risk' && !it.pending && !it.cascaded)) {
+    const key = JSON.stringify(raceOf(deletion))
+    if (key && !told.has(key)) append(races, key, deletion)
+  }
+  return [...races.values()].flatMap((group) => {
+    const [objects, race] = [group.map(({ ref }) => ref), raceOf(group[0] as PlannedDeletion)]
+    if (!race) return []
+    const places = [...(race.how === 'first-pass' ? [] : objects.slice(0, 1)), refOfId(race.holder)]
+    return { code: 'prune-race', ...race, objects, places: places.map((object) => ({ object })) }
+  })
+}
+
+/** An object that a layer would go on applying, though its Namespace or its CRD is deleted. */
+async function strandedBy(target: ObjectRef, deleted: Set<string>, builds: Builds): Promise<Problem[]> {
+  const { after, layers, current } = builds
+  const kind = await kindDefinedBy(target, current)
+  const needsIt = (ref: ObjectRef) =>
+    isNamespace(target) ? ref.namespace === target.name : kind && isOfKind(ref, kind)
+  const object = [...after.declared.keys(), ...after.holders.keys()]
+    .filter((id) => !deleted.has(id) && !id.includes(' ') && after.declarersOf(id).some((it) => layers.has(it)))
+    .map(parseInventoryId)
+    .find(needsIt)
+  if (!object) return []
+  const field = isNamespace(target) ? ['metadata', 'namespace'] : ['kind']
+  const layer = after.layerOf(object) ?? ''
+  const places = [{ object, field }]
+  return [{ code: 'reference-missing', layer, object, target, field: field.join('.'), fate: 'deleted', places }]
 }

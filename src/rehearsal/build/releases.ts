@@ -1,0 +1,231 @@
+/**
+ * The second half of the build stage: finds the releases whose chart, values, source or post-renderers the change
+ * touches, and has each rendered on the base and with the change.
+ */
+import { isDeepStrictEqual } from 'node:util'
+import { idOf, type ObjectRef } from '../../findings.ts'
+import { isReady } from '../../flux/conditions.ts'
+import { configIdsOf } from '../../flux/config.ts'
+import { inventoryId, inventoryOf } from '../../flux/inventory.ts'
+import { type FluxObject, isFluxKind, objectId, refOf, refOfId } from '../../flux/objects.ts'
+import { append, mapAtMost } from '../../lists.ts'
+import { at, listOf, textOf } from '../../repo/values.ts'
+import { isSecret } from '../kinds.ts'
+import { type Current, READS_AT_ONCE, type View } from '../view.ts'
+import { type AffectedLayer, onBaseOf } from './affected-layer.ts'
+import { wellFormed } from './after-change.ts'
+import { mayAlter } from './alters.ts'
+import { isBuilt } from './builder.ts'
+import { isEncrypted } from './encrypted.ts'
+import { type ReleaseRecipe, releaseRecipeOf } from './helm/recipe.ts'
+import type { Renderer } from './helm/renderer.ts'
+import { isRendered, type Rendered, type RenderResult, type UnreadValue } from './helm/result.ts'
+import type { BuiltLayers } from './layers.ts'
+import type { BuiltObject } from './output.ts'
+import { couldBe } from './unknown.ts'
+
+export interface AffectedRelease {
+  id: string
+  /** The HelmRelease as the change leaves it. */
+  release: FluxObject
+  /** The HelmRelease as it is now, unless it is new. */
+  live?: FluxObject
+  /** Id of the layer that applies it. */
+  layer: string
+  recipe: ReleaseRecipe
+  baseRecipe?: ReleaseRecipe
+  next: RenderResult
+  base?: RenderResult
+  unreadValues: UnreadValue[]
+  /** Its chart in Git is edited, but keeps its version. */
+  unreleasedEdit: boolean
+  /** helm-controller would uninstall it, and install it anew. */
+  reinstalled: boolean
+}
+
+/** Why an object may come out otherwise in the cluster than in our render, if it may. */
+export const doubtAbout = (rendered: Rendered, id: string): string | undefined =>
+  rendered.allDependOnUnknown ?? rendered.dependsOnUnknown.get(id)
+
+interface Inputs {
+  layers: BuiltLayers
+  current: Current
+  renderer: Renderer
+  hasBase: boolean
+  liveReleases: Map<string, FluxObject>
+}
+
+type Side = 'base' | 'next'
+
+export class Releases {
+  /** Every HelmRelease that the change would leave, by id. */
+  readonly after: Map<string, FluxObject>
+  readonly affected = new Map<string, AffectedRelease>()
+  /** The ids of the releases with values from a Secret or from a live object. Their manifests must not be shown. */
+  readonly withPrivateValues = new Set<string>()
+  /** The renders of live releases, by id. One that the change removes is rendered only when it is asked for. */
+  readonly #onBase = new Map<string, Promise<RenderResult | undefined>>()
+  /** The ids of the releases that would apply an object, by its inventory id. */
+  readonly #declarers = new Map<string, string[]>()
+  readonly #inputs: Inputs
+  /** The layers that were built: the affected ones, and those that hold the values of an affected release. */
+  readonly #built: Map<string, AffectedLayer>
+
+  constructor(inputs: Inputs) {
+    this.#inputs = inputs
+    this.#built = new Map(inputs.layers.after.affected)
+    this.after = inputs.layers.after.flux('HelmRelease', inputs.liveReleases)
+  }
+
+  async render(isSelected: (id: string) => boolean): Promise<void> {
+    const { layers } = this.#inputs
+    const selected = [...this.after.values()].filter((it) => isSelected(objectId(it)) && isSelected(this.#layerOf(it)))
+    const touched = await mapAtMost(READS_AT_ONCE, selected, async (release) => {
+      const [base, next] = await Promise.all([this.#recipe(release, 'base'), this.#recipe(release, 'next')])
+      return base && next && base.key === next.key && !this.#isRenamed(next, base) ? [] : [release]
+    })
+    // A live object has its variables filled in from Secrets, so values are taken from builds wherever Git has them.
+    const holders = new Set(
+      touched.flat().flatMap((it) => valueHoldersOf(it).flatMap((ref) => layers.after.layerOf(ref) ?? [])),
+    )
+    for (const layer of await layers.buildUnaffected([...holders].filter((id) => !this.#built.has(id))))
+      this.#built.set(layer.id, layer)
+
+    for (const each of await Promise.all(touched.flat().map((release) => this.#render(release))))
+      if (each) this.affected.set(each.id, each)
+    for (const [id, release] of this.after) {
+      const next = this.affected.get(id)?.next
+      const ids = isRendered(next) ? next.objects.keys() : inventoryOf(this.#inputs.liveReleases.get(id) ?? {})
+      if (!release.spec?.kubeConfig) for (const object of ids) append(this.#declarers, object, id)
+    }
+  }
+
+  declarersOf(id: string): string[] {
+    return this.#declarers.get(id) ?? []
+  }
+
+  /** Our render of what a live release has now, or why there is none. */
+  onBase(live: FluxObject): Promise<RenderResult | undefined> {
+    const render = async () => {
+      const next = await this.#recipe(live, 'base')
+      await this.#notePrivateValues(live)
+      return next && (await this.#inputs.renderer.render({ next, live, running: true })).next
+    }
+    const id = objectId(live)
+    if (!this.#onBase.has(id)) this.#onBase.set(id, render())
+    return this.#onBase.get(id) as Promise<RenderResult | undefined>
+  }
+
+  async #render(release: FluxObject): Promise<AffectedRelease | undefined> {
+    const { renderer, liveReleases } = this.#inputs
+    const id = objectId(release)
+    const live = liveReleases.get(id)
+    const [baseRecipe, recipe] = await Promise.all([this.#recipe(release, 'base'), this.#recipe(release, 'next')])
+    if (!recipe) return undefined
+    const running = live !== undefined && isReady(live)
+    const reinstalled = live !== undefined && !release.spec?.suspend && this.#isReinstalled(recipe, baseRecipe)
+    const {
+      base,
+      next: rendered,
+      unreadValues,
+    } = release.spec?.kubeConfig
+      ? { base: undefined, next: { skipped: 'it applies to another cluster' }, unreadValues: [] }
+      : await renderer.render({ base: baseRecipe, next: recipe, live, running })
+    if (live) this.#onBase.set(id, Promise.resolve(base))
+    await this.#notePrivateValues(release)
+    const unreleasedEdit = !reinstalled && isUnreleasedEdit(recipe, baseRecipe)
+    const isLeftAlone = unreleasedEdit && baseRecipe && isDeepStrictEqual(configOf(recipe), configOf(baseRecipe))
+    const next = isLeftAlone && base ? base : rendered
+    const layer = this.#layerOf(release)
+    return { id, release, live, layer, recipe, baseRecipe, base, next, unreadValues, unreleasedEdit, reinstalled }
+  }
+
+  async #notePrivateValues(release: FluxObject): Promise<void> {
+    for (const ref of valueHoldersOf(release)) {
+      for (const side of ['base', 'next'] as const) {
+        const used = await this.#get(ref, side)
+        const isLive = this.#inputs.current.cluster && used !== this.#fromBuild(ref, side)
+        if (typeof used === 'object' && (isLive || (isSecret(ref) && !isEncrypted(used))))
+          this.withPrivateValues.add(objectId(release))
+      }
+    }
+  }
+
+  /** It is undefined if the release does not exist on that side. */
+  async #recipe(release: FluxObject, side: Side): Promise<ReleaseRecipe | undefined> {
+    const { layers, current } = this.#inputs
+    const view: View = { get: (ref) => this.#get(ref, side), list: (kind, namespace) => current.list(kind, namespace) }
+    const found = await view.get(refOf(release))
+    const artifacts = side === 'base' ? layers.baseArtifacts : layers.artifacts
+    return typeof found === 'object' ? releaseRecipeOf(wellFormed(found), { view, artifacts }) : undefined
+  }
+
+  /** An object on one side: from a build if there is one, and else as it is now. */
+  async #get(ref: ObjectRef, side: Side): Promise<BuiltObject | 'unreadable' | undefined> {
+    const { layers, current, hasBase } = this.#inputs
+    const built = this.#fromBuild(ref, side)
+    if (built && hasBase) return built
+    // Flux's own objects are listed anyway, which spares a request for each of 800 releases.
+    const listed = isFluxKind(ref.kind) && (await current.flux(ref.kind)).get(idOf(ref))
+    const live = listed && !built ? (listed as unknown as BuiltObject) : await current.get(ref)
+    if (typeof live !== 'object') return built ?? live
+    if (built) return mayAlter(live, built) ? built : live
+    return side === 'next' && layers.after.deletes(ref, live) ? undefined : live
+  }
+
+  #fromBuild(ref: ObjectRef, side: Side): BuiltObject | undefined {
+    const { after } = this.#inputs.layers
+    const id = inventoryId(ref)
+    const layers = [after.layerOf(ref) ?? [], (after.holders.get(id) ?? []).map(objectId)].flat()
+    const inBuild = (layer?: AffectedLayer) => {
+      // A layer that no longer builds goes on with what it has.
+      if (side === 'base' || !isBuilt(layer?.next)) return onBaseOf(layer, ref)
+      return layer.next.objects.get(id)
+    }
+    return layers.map((layer) => inBuild(this.#built.get(layer))).find(Boolean)
+  }
+
+  #layerOf(release: FluxObject): string {
+    return this.#inputs.layers.after.layerOf(refOf(release)) ?? objectId(release)
+  }
+
+  /** helm-controller uninstalls a release whose name, namespaces or chart name change. */
+  #isReinstalled(next: ReleaseRecipe, base?: ReleaseRecipe): boolean {
+    const fields = ['releaseName', 'namespace', 'storageNamespace'] as const
+    const isMoved = base && fields.some((field) => next[field] !== base[field] && !couldBe(next[field], base[field]))
+    return isMoved || this.#isRenamed(next, base)
+  }
+
+  #isRenamed({ release, chart }: ReleaseRecipe, base?: ReleaseRecipe): boolean {
+    // A repository may list a chart under another name than its own, so only a chart in Git is compared with history.
+    const history = chart.inRepository && this.#inputs.liveReleases.get(objectId(release))?.status?.history
+    const installed = textOf(at(listOf(history)[0], 'chartName')) ?? base?.chart.name
+    const isRenamed = Boolean(installed && chart.name) && !couldBe(chart.name ?? '', installed ?? '')
+    return isRenamed && at(release.spec, 'upgrade', 'chartNameChangeStrategy') !== 'InPlaceUpdate'
+  }
+}
+
+/** The release itself, and the ConfigMaps and Secrets of its `valuesFrom`. */
+const valueHoldersOf = (release: FluxObject): ObjectRef[] => [
+  refOf(release),
+  ...configIdsOf(release).map((id) => ({ ...refOfId(id), group: '' })),
+]
+
+/** With `valuesFiles`, Flux adds the HelmChart's generation to the version, so a new spec is a new version. */
+function isUnreleasedEdit(next: ReleaseRecipe, base?: ReleaseRecipe): boolean {
+  const [before, after] = [base?.chart.inRepository, next.chart.inRepository]
+  if (!base || !before || !after?.versionAt || after.everyRevision) return false
+  const [old, asked] = [base, next].map(({ origin, chart }) =>
+    'kind' in origin && origin.valuesFiles.length > 0 ? [chart.inRepository?.path, origin.valuesFiles] : [],
+  )
+  return (
+    before.filesKey !== after.filesKey && base.chart.version === next.chart.version && isDeepStrictEqual(old, asked)
+  )
+}
+
+/** These are all that helm-controller compares, beside the chart's name and version, to decide on an upgrade. */
+const configOf = ({ values, release: { spec } }: ReleaseRecipe): unknown[] => [
+  'merged' in values ? values.merged : values,
+  at(spec, 'postRenderers'),
+  at(spec, 'commonMetadata'),
+]

@@ -1,0 +1,293 @@
+/**
+ * What the change would delete or stop managing: what leaves a layer's build or a release's manifest, and all that goes
+ * with it at any depth. Kustomizations and HelmReleases take what they applied, and owners take what they own.
+ */
+import { idOf, type ObjectRef } from '../../findings.ts'
+import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
+import { FLUX_GROUPS, type FluxObject, objectId, refOf } from '../../flux/objects.ts'
+import {
+  applierIdOf,
+  DATA_KINDS,
+  deletesOnRemoval,
+  FIELD_MANAGERS,
+  isExemptFromPrune,
+  isKeptByHelm,
+  prunes,
+  RESOURCE_POLICY,
+} from '../../flux/ownership.ts'
+import type { KubeObject } from '../../kube/cluster.ts'
+import { mapAtMost } from '../../lists.ts'
+import { at, listOf, textOf } from '../../repo/values.ts'
+import { keyIn } from '../build/affected-layer.ts'
+import { isBuilt } from '../build/builder.ts'
+import { isRendered } from '../build/helm/result.ts'
+import type { Builds } from '../build/index.ts'
+import type { BuiltObject } from '../build/output.ts'
+import { doubtAbout } from '../build/releases.ts'
+import { findIn, type StaleEntry, staleEntries, staleIn } from '../build/stale.ts'
+import { couldBe, hasStandIn } from '../build/unknown.ts'
+import { isDefinition, isFlux, isNamespace } from '../kinds.ts'
+import type { DeletionReason } from '../problems.ts'
+import { type GroupKind, READS_AT_ONCE } from '../view.ts'
+
+export interface PlannedDeletion {
+  ref: ObjectRef
+  /** The live Kustomization or HelmRelease that applied it, or that applied its owner. */
+  holder: FluxObject
+  /** Id of the layer whose change causes it. */
+  layer: string
+  /** An `at-risk` object is deleted if a race goes the wrong way, or if an unreadable name turns out to be its own. */
+  action: 'deleted' | 'left-running' | 'at-risk'
+  reason: DeletionReason
+  /** Id of another layer or release that goes on applying it. */
+  adopter?: string
+  /** Ids of the layers that it concerns, for `kustomizations`: the one that causes it, those removed, the adopter. */
+  concerns: string[]
+  /** The base lacks it too, so an earlier commit causes it. */
+  pending: boolean
+  /** It may well be kept, for all that we can see. */
+  unproven: boolean
+  /** Kubernetes deletes it, or its holder, along with an owner or a Namespace. */
+  cascaded?: boolean
+  /** Its manifest on the base, if we have that. */
+  before?: BuiltObject
+}
+
+/** What is known of a deletion before its object has been looked at. */
+type Cause = Pick<PlannedDeletion, 'holder' | 'layer' | 'action'> & Partial<PlannedDeletion> & { uninstall?: boolean }
+
+const CLAIM = { group: '', kind: 'PersistentVolumeClaim' }
+const STATEFUL_SET = { group: 'apps', kind: 'StatefulSet' }
+
+export const isRemote = ({ spec }: FluxObject): boolean => Boolean(spec?.kubeConfig)
+
+export class Deletions {
+  readonly #builds: Builds
+  readonly #found = new Map<string, PlannedDeletion>()
+
+  constructor(builds: Builds) {
+    this.#builds = builds
+  }
+
+  get all(): PlannedDeletion[] {
+    return [...this.#found.values()]
+  }
+
+  /** Finds what the builds no longer have. Certain deletions come first, so that a race does not report them again. */
+  async plan(): Promise<void> {
+    const { after, layers, firstPasses, releases } = this.#builds
+    for (const affected of after.affected.values()) {
+      const { id: layer, live: holder } = affected
+      const action = prunes(affected.layer) ? 'deleted' : 'left-running'
+      if (holder) await this.#letGoOfAll(staleIn(affected), { holder, layer, action })
+    }
+    // We can't build a layer of another source, but a new target namespace empties the old one.
+    for (const [layer, next] of layers) {
+      const holder = after.liveLayers.get(layer)
+      const [from, to] = [holder, next].map((it) => textOf(at(it?.spec, 'targetNamespace')))
+      if (!holder || after.affected.has(layer) || from === to || !to || !prunes(next)) continue
+      const left = inventoryOf(holder).filter((id) => !couldBe(to, parseInventoryId(id).namespace ?? to))
+      await this.#letGoOfAll(entriesOf(left), { holder, layer, action: 'deleted' })
+    }
+    for (const { live: holder, layer, next, base, reinstalled } of releases.affected.values()) {
+      if (!holder) continue
+      const cause = { holder, layer, action: 'deleted' } as const
+      const held = await this.#heldBy(holder)
+      if (reinstalled) {
+        const reason = { how: 'reinstalled', object: refOf(holder) } as const
+        await this.#letGoOfAll(entriesOf(held), { ...cause, reason, pending: false, uninstall: true })
+      } else if (isRendered(next)) {
+        const stale = staleEntries(held, next.objects, isRendered(base) ? base.objects : undefined)
+        const unsure = stale.filter(({ id }) => doubtAbout(next, id))
+        await this.#letGoOfAll(unsure, { ...cause, unproven: true })
+        await this.#letGoOfAll(stale, cause)
+      }
+    }
+    for (const first of firstPasses.values()) {
+      const { id: layer, live: holder } = first
+      if (holder && prunes(first.layer)) await this.#letGoOfAll(staleIn(first), { holder, layer, action: 'at-risk' })
+    }
+  }
+
+  /** Adds an object that Flux deletes to create it anew, with all that this takes. */
+  addRecreated(ref: ObjectRef, holder: FluxObject): Promise<void> {
+    const layer = objectId(holder)
+    const reason = { how: 'recreated', object: ref } as const
+    return this.#add({
+      ref,
+      holder,
+      layer,
+      action: 'deleted',
+      reason,
+      concerns: [layer],
+      pending: false,
+      unproven: false,
+    })
+  }
+
+  #letGoOfAll(entries: StaleEntry[], cause: Cause): Promise<unknown> {
+    return mapAtMost(READS_AT_ONCE, entries, (entry) => this.#letGoOf(entry, cause))
+  }
+
+  /** Decides what becomes of an object that its holder lets go of. */
+  async #letGoOf({ id, doubt }: StaleEntry, cause: Cause): Promise<void> {
+    const { holder, layer } = cause
+    const ref = parseInventoryId(id)
+    const base = await this.#baseOf(holder)
+    const before = base && findIn(base, id)
+    const found = isRemote(holder) ? 'unreadable' : await this.#builds.current.get(ref)
+    const live = found === 'unreadable' ? undefined : found
+    if (!found || (live && !isDeletableBy(holder, live, id))) return
+
+    const isKept = cause.action === 'left-running' || isMarkedToKeep(cause, live, before)
+    const adopter = this.#adopterOf(id, holder)
+    if (adopter && (isKept || this.#isHandedOver(id, cause, adopter))) return
+    const isInstalledAgain = this.#builds.releases.declarersOf(id).includes(objectId(holder))
+    if (isKept && (cause.action === 'at-risk' || doubt || isInstalledAgain)) return
+
+    const isChild = isFlux(ref, 'Kustomization')
+    await this.#add({
+      ref,
+      holder,
+      layer,
+      adopter,
+      before,
+      action: isKept ? 'left-running' : adopter || doubt ? 'at-risk' : cause.action,
+      reason: cause.reason ?? reasonFor(ref, cause, adopter, doubt),
+      concerns: [...(cause.concerns ?? [layer]), ...(isChild ? [idOf(ref)] : []), ...(adopter ? [adopter] : [])],
+      pending: cause.pending ?? (base !== undefined && !before),
+      unproven: Boolean(cause.unproven) || doubt === 'maybe-kept' || !(live ?? before),
+      cascaded: cause.cascaded,
+    })
+  }
+
+  async #add(deletion: PlannedDeletion): Promise<void> {
+    const { ref, holder, action } = deletion
+    const keyOf = (action: string) => `${action} ${objectId(holder)} ${inventoryId(ref)}`
+    // A delete that Flux sends itself takes the place of the same one seen through an owner.
+    const known = this.#found.get(keyOf(action)) ?? this.#found.get(keyOf('deleted'))
+    if (known && (!known.cascaded || deletion.cascaded)) return
+    this.#found.set(keyOf(action), deletion)
+    if (action === 'left-running' || isRemote(holder)) return
+
+    const child = this.#builds.liveAppliers.get(idOf(ref))
+    if (child && isFlux(ref, child.kind) && (deletesOnRemoval(child) || action === 'deleted')) {
+      const cause = { ...deletion, holder: child, uninstall: child.kind === 'HelmRelease' }
+      await this.#letGoOfAll(entriesOf(await this.#heldBy(child)), {
+        ...cause,
+        action: deletesOnRemoval(child) ? action : 'left-running',
+      })
+    }
+    const dependents = await this.#dependentsOf(ref)
+    const cascade = { ...deletion, adopter: undefined, before: undefined, cascaded: true }
+    await mapAtMost(READS_AT_ONCE, dependents, (ref) => this.#add({ ...cascade, ref }))
+  }
+
+  /** Our build of what a layer or release has now. */
+  async #baseOf(holder: FluxObject): Promise<Map<string, BuiltObject> | undefined> {
+    const { after, firstPasses, releases } = this.#builds
+    if (holder.kind === 'HelmRelease') {
+      const rendered = await releases.onBase(holder)
+      return isRendered(rendered) ? rendered.objects : undefined
+    }
+    const { base } = after.affected.get(objectId(holder)) ?? firstPasses.get(objectId(holder)) ?? {}
+    return isBuilt(base) ? base.objects : undefined
+  }
+
+  /**
+   * The ids of what a layer or release may have applied. A release has no inventory before Flux 2.8, and after a failed
+   * upgrade it can lack entries, so its chart and its labels are asked too.
+   */
+  async #heldBy(holder: FluxObject): Promise<string[]> {
+    const inventory = inventoryOf(holder)
+    if (holder.kind !== 'HelmRelease') return inventory
+    const { current } = this.#builds
+    const rendered = [...((await this.#baseOf(holder))?.keys() ?? [])]
+    const labels = Object.fromEntries(
+      (['name', 'namespace'] as const).map((key) => [`${FLUX_GROUPS.HelmRelease}/${key}`, holder.metadata[key] ?? '']),
+    )
+    const kinds = holder.status?.inventory || isRemote(holder) ? [] : [...DATA_KINDS, STATEFUL_SET]
+    const labelled = await Promise.all(kinds.map(async (kind) => refsOf(kind, await current.find(kind, { labels }))))
+    const ids = [...inventory, ...rendered.filter((id) => !current.cluster || !hasStandIn(id))]
+    return [...new Set([...ids, ...labelled.flat().map(inventoryId)])]
+  }
+
+  /** The layer or release, other than the holder, that would go on applying an object. */
+  #adopterOf(id: string, holder: FluxObject): string | undefined {
+    const { after, layers, releases } = this.#builds
+    const key = keyIn(holder, id)
+    const declarers = [...after.declarersOf(key).filter((it) => layers.has(it)), ...releases.declarersOf(key)]
+    return declarers.find((it) => it !== objectId(holder))
+  }
+
+  /**
+   * Whether the adopter is sure to have put its labels on an object before the prune, which then leaves it. That holds
+   * only between layers: Helm deletes whatever leaves its manifest, and its own apply leaves a layer's labels on.
+   */
+  #isHandedOver(id: string, { holder, layer }: Cause, adopter: string): boolean {
+    const { firstPasses, waitsFor } = this.#builds
+    if (holder.kind === 'HelmRelease') return false
+    const isInFirstPass = (of: string) => {
+      const first = firstPasses.get(of)?.next
+      return isBuilt(first) ? findIn(first.objects, id) !== undefined : undefined
+    }
+    const comesFirst = adopter === layer || (waitsFor(layer, adopter) && isInFirstPass(adopter) !== false)
+    const from = objectId(holder)
+    // A layer that is deleted with the object still in its build may take it back first.
+    return comesFirst && (from === layer || (firstPasses.has(from) && !isInFirstPass(from)))
+  }
+
+  /** What Kubernetes deletes with an object and may lead to a loss: a database's claims, or a Namespace's releases. */
+  async #dependentsOf(ref: ObjectRef): Promise<ObjectRef[]> {
+    const { kind, namespace, name } = ref
+    const appliers = [...this.#builds.liveAppliers.values()]
+    if (isNamespace(ref)) return appliers.filter(({ metadata }) => metadata.namespace === name).map(refOf)
+    if (!namespace) return []
+    const isOwned = ({ metadata }: KubeObject) =>
+      metadata.namespace === namespace &&
+      listOf(metadata.ownerReferences).some((owner) => at(owner, 'kind') === kind && at(owner, 'name') === name)
+    const owned = async (kind: GroupKind) =>
+      refsOf(kind, (await this.#builds.current.find(kind, { namespace })).filter(isOwned))
+    return [...appliers.filter(isOwned).map(refOf), ...(await Promise.all([CLAIM, STATEFUL_SET].map(owned))).flat()]
+  }
+}
+
+const entriesOf = (ids: string[]): StaleEntry[] => ids.map((id) => ({ id }))
+
+export const refsOf = (kind: GroupKind, objects: KubeObject[]): ObjectRef[] =>
+  objects.map(({ metadata: { namespace, name } }) => ({ ...kind, namespace, name }))
+
+/** A layer deletes only what still has its labels. Helm deletes what is in its manifest, but never a chart's crds/. */
+function isDeletableBy(holder: FluxObject, { metadata }: BuiltObject, id: string): boolean {
+  if (metadata.deletionTimestamp) return false
+  if (holder.kind !== 'HelmRelease') return applierIdOf(metadata, 'Kustomization') === objectId(holder)
+  const { annotations = {} } = metadata
+  if (annotations['helm.sh/hook'] || (isDefinition(parseInventoryId(id)) && !annotations['meta.helm.sh/release-name']))
+    return false
+  return applierIdOf(metadata, 'HelmRelease') === objectId(holder) || inventoryOf(holder).includes(id)
+}
+
+/** `before` is the object's manifest on the base, which stands in for a live object that we can't read. */
+function isMarkedToKeep({ holder, uninstall }: Cause, live?: BuiltObject, before?: BuiltObject): boolean {
+  const { metadata } = live ?? before ?? {}
+  if (!metadata) return false
+  if (holder.kind !== 'HelmRelease') return isExemptFromPrune(metadata)
+  if (!uninstall || !live) return isKeptByHelm(metadata, uninstall ? 'uninstall' : 'upgrade')
+  // An uninstall reads only the stored manifest, so an annotation that was added by hand does not count.
+  const isFromChart =
+    (before && isKeptByHelm(before.metadata)) ||
+    metadata.managedFields?.some(
+      ({ manager, fieldsV1 }) =>
+        manager === FIELD_MANAGERS.HelmRelease && at(fieldsV1, 'f:metadata', 'f:annotations', `f:${RESOURCE_POLICY}`),
+    )
+  return isKeptByHelm(metadata) && Boolean(isFromChart)
+}
+
+function reasonFor(object: ObjectRef, cause: Cause, adopter?: string, doubt?: StaleEntry['doubt']): DeletionReason {
+  if (adopter) return { how: 'moved', object }
+  if (cause.action === 'at-risk') return { how: 'first-pass', object: refOf(cause.holder) }
+  if (doubt) return { how: 'unreadable-name', object }
+  return cause.holder.kind === 'HelmRelease'
+    ? { how: 'upgraded', object: refOf(cause.holder) }
+    : { how: 'removed', object }
+}

@@ -1,0 +1,95 @@
+/** The sources, dependencies and values that a Kustomization or HelmRelease names, and that it would not get. */
+import { idOf, type ObjectRef } from '../../findings.ts'
+import { inputIdsOf, mayGenerate } from '../../flux/generator.ts'
+import { inventoryId } from '../../flux/inventory.ts'
+import { type FluxObject, isFluxKind, type Reference, referenceId, refOf, refOfId } from '../../flux/objects.ts'
+import { at, isMapping, listOf, type Path } from '../../repo/values.ts'
+import type { Builds } from '../build/index.ts'
+import { hasStandIn } from '../build/unknown.ts'
+import { controllerSetting } from '../controllers.ts'
+import type { Problem } from '../problems.ts'
+import type { ChangeSet } from '../view.ts'
+
+interface Link {
+  path: Path
+  target: ObjectRef
+}
+
+function linksOf(object: FluxObject): Link[] {
+  const one = (...fields: string[]) => [{ path: ['spec', ...fields], reference: at(object.spec, ...fields) }]
+  const each = (field: string) =>
+    listOf(at(object.spec, field)).map((reference, index) => ({ path: ['spec', field, index], reference }))
+  const values = each('valuesFrom').filter(
+    ({ reference }) => at(reference, 'kind') === 'ConfigMap' && !at(reference, 'optional'),
+  )
+  return [
+    ...one('sourceRef'),
+    ...one('chartRef'),
+    ...one('chart', 'spec', 'sourceRef'),
+    ...each('dependsOn'),
+    ...values,
+  ]
+    .filter(({ reference }) => isMapping(reference) && typeof reference.name === 'string')
+    .map(({ path, reference }) => ({ path, target: refOfId(referenceId(object, reference as Reference)) }))
+    .filter(({ target }) => (isFluxKind(target.kind) || target.kind === 'ConfigMap') && !hasStandIn(idOf(target)))
+    .map(({ path, target }) => ({ path, target: { ...target, group: target.group ?? '' } }))
+}
+
+interface Scope {
+  /** The ids of the Kustomizations and HelmReleases that Flux would meet with a new spec. */
+  affected: Set<string>
+  /** The inventory ids of what the change deletes. */
+  deleted: Set<string>
+}
+
+export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, { affected, deleted }: Scope) {
+  const { after, artifacts, baseArtifacts, appliers, liveAppliers, current } = builds
+
+  /** Why a link would not work, if it would not. */
+  async function fateOf(object: FluxObject, { path, target }: Link, id: string) {
+    const targetId = idOf(target)
+    if (deleted.has(inventoryId(target)) || (baseArtifacts.has(targetId) && !artifacts.has(targetId))) return 'deleted'
+    if (!affected.has(id)) return undefined
+    const crosses = target.namespace !== object.metadata.namespace && path[1] !== 'dependsOn'
+    const kind = object.kind === 'HelmRelease' ? object.kind : 'Kustomization'
+    if (crosses && (await controllerSetting(current, kind, '--no-cross-namespace-refs'))) return 'cross-namespace'
+    if (artifacts.has(targetId) || after.declared.has(inventoryId(target)) || isGeneratedElsewhere(target, builds))
+      return undefined
+    if (isFluxKind(target.kind) && (await current.flux(target.kind)).has(targetId)) return undefined
+    const found = await change.after.get(target)
+    if (found === 'unreadable') return !current.cluster && isFluxKind(target.kind) ? 'not-in-git' : undefined
+    return found ? undefined : 'missing'
+  }
+
+  const problems: Problem[] = []
+  for (const [id, object] of appliers) {
+    for (const link of linksOf(object)) {
+      const fate = await fateOf(object, link, id)
+      if (!fate) continue
+      const { path, target } = link
+      const before = liveAppliers.get(id)
+      const isOld = fate !== 'deleted' && before && linksOf(before).some((it) => idOf(it.target) === idOf(target))
+      if (isOld && fate === 'not-in-git') continue
+      const supplier = fate === 'missing' ? change.supplierOf(target) : undefined
+      problems.push({
+        code: fate === 'cross-namespace' ? 'reference-denied' : 'reference-missing',
+        layer: object.kind === 'Kustomization' ? id : (after.layerOf(refOf(object)) ?? id),
+        object: refOf(object),
+        target,
+        field: path.filter((step) => typeof step === 'string').join('.'),
+        fate,
+        supplier: supplier === id ? undefined : supplier,
+        unproven: fate === 'not-in-git' || (supplier !== undefined && supplier !== id),
+        alreadyFailing: isOld,
+        places: [{ object: refOf(object), field: [...path, fate === 'cross-namespace' ? 'namespace' : 'name'] }],
+      })
+    }
+  }
+  return problems
+}
+
+const isGeneratedElsewhere = ({ kind, name }: ObjectRef, { after, artifacts }: Builds): boolean =>
+  kind === 'ExternalArtifact' &&
+  [...after.flux('ArtifactGenerator', new Map()).values()].some(
+    (generator) => !inputIdsOf(generator).some((id) => artifacts.has(id)) && mayGenerate(generator, name),
+  )

@@ -1,0 +1,25 @@
+/** The kinds that the rehearsal treats in a way of their own. */
+import { FLUX_GROUPS, type FluxKind } from '../flux/objects.ts'
+import type { GroupKind } from './view.ts'
+
+export const DEFINITION = { group: 'apiextensions.k8s.io', kind: 'CustomResourceDefinition' }
+
+export const isOfKind = (ref: GroupKind, { group, kind }: GroupKind): boolean =>
+  ref.group === group && ref.kind === kind
+export const isSecret = (ref: GroupKind): boolean => isOfKind(ref, { group: '', kind: 'Secret' })
+export const isNamespace = (ref: GroupKind): boolean => isOfKind(ref, { group: '', kind: 'Namespace' })
+export const isDefinition = (ref: GroupKind): boolean => isOfKind(ref, DEFINITION)
+export const isFlux = (ref: GroupKind, kind: FluxKind): boolean => isOfKind(ref, { group: FLUX_GROUPS[kind], kind })
+export const isOfFlux = ({ group = '' }: GroupKind): boolean => group.endsWith('.fluxcd.io')
+
+/** The groups of client-go. Those of CRDs and APIServices are not among them. */
+const BUILT_IN =
+  /^(|apps|batch|autoscaling|policy|(admissionregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/
+
+export const isBuiltIn = ({ group = '' }: GroupKind): boolean => BUILT_IN.test(group)
+
+const CLUSTER_SCOPED =
+  /^(Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|CSIDriver|FlowSchema|PriorityLevelConfiguration|Cluster(Role|RoleBinding|Issuer|Policy|SecretStore)|\w+Class|\w+WebhookConfiguration|\w+AdmissionPolicy(Binding)?)$/
+
+/** Kubernetes' own kinds that have no namespace, and custom kinds named like them. It serves where no server can say. */
+export const seemsNamespaced = ({ kind }: GroupKind): boolean => !CLUSTER_SCOPED.test(kind)

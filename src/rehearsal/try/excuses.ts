@@ -1,0 +1,122 @@
+/**
+ * Why an object can't be tried, or why its refusal says nothing of the deploy: a dry run meets the cluster as it is
+ * now, without the rest of the change. Each reason is a sentence.
+ */
+import { idOf, type ObjectRef } from '../../findings.ts'
+import type { Classification } from '../../flux/failure.ts'
+import { refusedBy } from '../../flux/failure-message.ts'
+import { inventoryId } from '../../flux/inventory.ts'
+import { type FluxObject, objectId } from '../../flux/objects.ts'
+import { append } from '../../lists.ts'
+import { at, listOf } from '../../repo/values.ts'
+import type { BuiltObject } from '../build/output.ts'
+import { isBuiltIn, isDefinition, isNamespace, isOfFlux, isSecret } from '../kinds.ts'
+import type { Touched } from './touched.ts'
+
+const POLICY_GROUPS =
+  /(^|\.)(admissionregistration\.k8s\.io|kyverno\.io|gatekeeper\.sh|kubewarden\.io|jspolicy\.com)$|^policy\.sigstore\.dev$/
+const ACCOUNT = 'flux-deploy-gate-rehearse'
+
+/** An object to try, with the Kustomization or HelmRelease that would apply or delete it. */
+export interface Subject {
+  ref: ObjectRef
+  applier: FluxObject
+  /** The applier, or the layer that applies it, is suspended. */
+  suspended?: boolean
+}
+
+function roleOf({ ref, mayInstall }: Touched) {
+  if (mayInstall) return 'installer'
+  if (isNamespace(ref)) return 'namespace'
+  if (isDefinition(ref)) return 'definition'
+  if (['ResourceQuota', 'LimitRange'].includes(ref.kind)) return 'limit'
+  return POLICY_GROUPS.test(ref.group ?? '') ? 'policy' : 'other'
+}
+
+const defines = ({ versions }: Touched, { group, kind }: ObjectRef) =>
+  versions.some((it) => at(it, 'spec', 'group') === group && at(it, 'spec', 'names', 'kind') === kind)
+
+export class Excuses {
+  /** Most of a change excuses nothing, so it is sorted once, and not searched for each refusal. */
+  readonly #byRole = new Map<ReturnType<typeof roleOf>, Touched[]>()
+  readonly #createdNames: Set<string>
+
+  constructor(touched: Touched[]) {
+    for (const each of touched) append(this.#byRole, roleOf(each), each)
+    this.#createdNames = new Set(touched.filter(({ action }) => action === 'created').map(({ ref }) => ref.name))
+  }
+
+  /** Why not even a delete of it can be tried. */
+  static forAnyRequest({ ref, applier, suspended }: Subject): string | undefined {
+    const its = applier.kind === 'HelmRelease' ? 'Its release' : 'Its layer'
+    if (applier.spec?.kubeConfig) return `${its} applies to another cluster.`
+    if (applier.spec?.suspend) return `${its} is suspended.`
+    if (suspended) return 'Its layer is suspended.'
+    return isSecret(ref) ? 'The rehearsal never sends or reads a Secret.' : undefined
+  }
+
+  /** Why an apply of it can't be tried. */
+  forApply(subject: Subject): string | undefined {
+    const { ref } = subject
+    const created = (role: 'namespace' | 'definition') =>
+      this.#byRole.get(role)?.filter((it) => it.action === 'created')
+    const isNamespaceNew = created('namespace')?.some((it) => it.ref.name === ref.namespace)
+    return (
+      Excuses.forAnyRequest(subject) ??
+      (isNamespaceNew ? 'Its namespace comes in the same change.' : undefined) ??
+      (created('definition')?.some((it) => defines(it, ref)) ? 'Its CRD comes in the same change.' : undefined)
+    )
+  }
+
+  /** Why a refusal may no longer hold by the time of the deploy. */
+  forRefusal({ ref, applier }: Subject, message: string, { cause }: Classification): string | undefined {
+    if (message.includes('attempting to grant RBAC permissions'))
+      return 'The account may not grant permissions that it does not hold.'
+    if (message.includes(ACCOUNT)) return "A policy refuses the rehearsal's account, which is not Flux's."
+    const own = objectId(applier)
+    // Flux tries all of a layer before it applies any, so a doubt about the same layer would not help.
+    const counts = (it: Touched) => !(it.unsure && it.applier === own) && inventoryId(it.ref) !== inventoryId(ref)
+    const some = (role: ReturnType<typeof roleOf>, test: (it: Touched) => unknown) =>
+      this.#byRole.get(role)?.some((it) => counts(it) && test(it))
+    // What a layer applies is installed only after all of that layer has been accepted.
+    const comesFirst = (it: Touched) => it.applier !== own && idOf(it.ref) !== own
+    const quoted = [...message.matchAll(/(?=["']([^"'\s]+)["'])/g)].map(([, name = '']) => name)
+
+    const isAboutSchema = ['missing-crd', 'invalid-field', 'immutable-field'].includes(cause)
+    if (isAboutSchema && some('definition', (it) => it.action !== 'deleted' && defines(it, ref)))
+      return 'Its CRD is changed too.'
+    const isNewToSchema = cause === 'missing-crd' || message.includes('field not declared in schema')
+    if (isNewToSchema && !isBuiltIn(ref) && !isOfFlux(ref) && some('installer', comesFirst))
+      return 'Its CRD may come with a chart or a layer in the same change.'
+    if (cause === 'missing-namespace' && some('installer', (it) => comesFirst(it) && it.action === 'created'))
+      return 'Its namespace may come with a chart or a layer in the same change.'
+    if (cause === 'missing-reference' && quoted.some((name) => name !== ref.name && this.#createdNames.has(name)))
+      return 'What it refers to comes in the same change.'
+    if (cause === 'quota-exceeded' && some('limit', (it) => it.ref.namespace === ref.namespace))
+      return 'The quota that refuses it is changed too.'
+
+    const { policies, webhook } = refusedBy(message)
+    const hook = webhook ?? /failed calling webhook "([^"]+)"/.exec(message)?.[1]
+    if (!hook && policies.length === 0 && cause !== 'pod-security') return undefined
+    const decides = ({ ref: { kind, name }, versions }: Touched) => {
+      const hasHook = (version: BuiltObject) => listOf(version.webhooks).some((each) => at(each, 'name') === hook)
+      if (kind.endsWith('WebhookConfiguration')) return hook && (versions.length === 0 || versions.some(hasHook))
+      // An exception, a binding or a template may bear on a policy of another name.
+      const mentions = (policy: string) => name === policy || JSON.stringify(versions).includes(`"${policy}"`)
+      return (
+        quoted.includes(name) ||
+        policies.some((policy) => mentions(policy.split('/').at(-1) ?? '')) ||
+        (kind === 'ConstraintTemplate' && hook?.includes('gatekeeper'))
+      )
+    }
+    const isRelabelled = some('namespace', (it) => it.ref.name === ref.namespace && labelsDiffer(it.versions))
+    return isRelabelled || some('policy', decides) ? 'The policy that refuses it is changed too.' : undefined
+  }
+}
+
+function labelsDiffer(versions: BuiltObject[]): boolean {
+  const labels = versions.map(({ metadata }) =>
+    Object.entries(metadata.labels ?? {}).filter(([key]) => key !== 'kubernetes.io/metadata.name'),
+  )
+  return new Set(labels.map((entries) => entries.sort().join())).size > 1
+}
