@@ -21,7 +21,10 @@ export async function runRehearsal(context: RunContext): Promise<Results> {
   const builder = new Builder(retrier, { scratch, signal })
   const shared = { context, scratch, retrier, builder, accepted: retired.entries.map(({ object }) => object) }
 
-  const results = await (await import('./rehearse/with-cluster.ts')).rehearseOnCluster(shared, retired.entries)
+  // Each is loaded only when it is chosen, since `render` needs none of the code that talks to a cluster.
+  const results = await (check === 'render'
+    ? import('./rehearse/without-cluster.ts').then((it) => it.render(shared))
+    : import('./rehearse/with-cluster.ts').then((it) => it.rehearseOnCluster(shared, retired.entries)))
   const ofList = retired.findings.map((it) => (settings.checks.includes('retired') ? it : { ...it, check }))
   return { ...results, findings: [...ofList, ...results.findings, ...recoveryFindings(retrier.recoveries, check)] }
 }

@@ -1,0 +1,103 @@
+/** Answers "what exists now?" with no cluster: it builds every layer of the base, and takes them all for applied. */
+import type { ObjectRef } from '../../findings.ts'
+import { inventoryId } from '../../flux/inventory.ts'
+import { type FluxKind, type FluxObject, objectId } from '../../flux/objects.ts'
+import type { KubeObject } from '../../kube/cluster.ts'
+import { append } from '../../lists.ts'
+import type { Settings } from '../../settings/settings.ts'
+import { isFlux, seemsNamespaced } from '../kinds.ts'
+import type { Current, GroupKind, MetadataQuery } from '../view.ts'
+import { wellFormed } from './after-change.ts'
+import { isBuilt } from './builder.ts'
+import { type LayerInputs, settleLayers } from './layers.ts'
+import { type BuiltObject, refOfBuilt } from './output.ts'
+import { rootOf } from './root-layer.ts'
+
+type Capabilities = Pick<Settings, 'kubeVersion' | 'apiVersions'>
+
+const READY = [{ type: 'Ready', status: 'True' }]
+
+/** The root Kustomization and the source of the cluster whose root folder this is. */
+export const rootIn = (folder: string, inputs: Pick<LayerInputs, 'revisions' | 'builder'>, settings: Settings) =>
+  rootOf(folder, { ...inputs, current: new BuiltCluster([], settings), named: settings.source })
+
+/** `folder` is the cluster's root folder. */
+export async function clusterOfBase(
+  folder: string,
+  inputs: Omit<LayerInputs, 'current' | 'source'>,
+  settings: Settings,
+) {
+  const { revisions } = inputs
+  const { root, source } = await rootIn(folder, inputs, settings)
+  const seed = [source, root] as unknown as BuiltObject[]
+  const base = { revisions: { next: revisions.base ?? new Map() }, source, current: new BuiltCluster(seed, settings) }
+  const { after, layers } = await settleLayers({ ...inputs, ...base })
+
+  const declared = [...after.declared.values()]
+    .filter(({ by }) => !by.layer.spec?.kubeConfig)
+    .map(({ object }) => object)
+  const applied = [...layers].map(([id, layer]) => {
+    const build = after.affected.get(id)?.next
+    const entries = [...(isBuilt(build) ? build.objects.keys() : [])].map((id) => ({ id }))
+    return { ...layer, status: { conditions: READY, inventory: { entries } } } as unknown as BuiltObject
+  })
+  const releases = declared
+    .filter((object) => isFlux(refOfBuilt(object), 'HelmRelease'))
+    .map((release) => ({ ...release, status: { conditions: READY } }))
+  const current = new BuiltCluster([...seed, ...declared, ...applied, ...releases], settings)
+  return {
+    current,
+    source: (await current.flux(source.kind)).get(objectId(source)) ?? source,
+    /** The ids of the layers whose objects are unknown, and with them any layers among those. */
+    unbuilt: [...after.affected.values()].filter(({ next }) => !isBuilt(next)).map(({ id }) => id),
+  }
+}
+
+class BuiltCluster implements Current {
+  /** By inventory id. Of two objects with one id, the later is kept. */
+  readonly #objects: Map<string, BuiltObject>
+  readonly #byKind = new Map<string, BuiltObject[]>()
+  readonly #flux = new Map<FluxKind, Map<string, FluxObject>>()
+  readonly #capabilities: Capabilities
+
+  constructor(objects: BuiltObject[], capabilities: Capabilities) {
+    this.#objects = new Map(objects.map((object) => [inventoryId(refOfBuilt(object)), object]))
+    for (const object of this.#objects.values()) append(this.#byKind, object.kind, object)
+    this.#capabilities = capabilities
+  }
+
+  /** What Git lacks may exist all the same. */
+  async get(ref: ObjectRef): Promise<BuiltObject | 'unreadable'> {
+    return this.#objects.get(inventoryId(ref)) ?? 'unreadable'
+  }
+
+  async list({ group, kind }: GroupKind, namespace?: string): Promise<BuiltObject[]> {
+    const isAsked = (ref: ObjectRef) => ref.group === group && ref.namespace === (namespace ?? ref.namespace)
+    return (this.#byKind.get(kind) ?? []).filter((object) => isAsked(refOfBuilt(object)))
+  }
+
+  async find(kind: GroupKind, { namespace, name, labels = {} }: MetadataQuery): Promise<KubeObject[]> {
+    return (await this.list(kind, namespace)).filter(
+      ({ metadata }) =>
+        metadata.name === (name ?? metadata.name) &&
+        Object.entries(labels).every(([key, value]) => metadata.labels?.[key] === value),
+    )
+  }
+
+  async flux(kind: FluxKind): Promise<Map<string, FluxObject>> {
+    const objects = () => (this.#byKind.get(kind) ?? []).filter((it) => isFlux(refOfBuilt(it), kind)).map(wellFormed)
+    const known = this.#flux.get(kind) ?? new Map(objects().map((object) => [objectId(object), object]))
+    this.#flux.set(kind, known)
+    return known
+  }
+
+  /** The answer must not depend on the CRDs built so far, or one object would have two ids. */
+  async isNamespaced(kind: GroupKind): Promise<boolean | undefined> {
+    return seemsNamespaced(kind) ? undefined : false
+  }
+
+  async capabilities() {
+    const { kubeVersion, apiVersions } = this.#capabilities
+    return { kubeVersion, apiVersions: apiVersions.length > 0 ? apiVersions : undefined }
+  }
+}
