@@ -43,6 +43,7 @@ export default [
       await s.push({ apps: [configMap('web', 'changed')], 'apps/notes/oops.yaml': MALFORMED })
     },
     expect: green(['changed ConfigMap/web']),
+    rendered: false,
   },
   {
     name: 'a path that will not exist is red on the line',
@@ -62,17 +63,23 @@ export default [
       await s.push({ cluster: [layer('cluster', { path: './clutser' })] })
     },
     expect: red(finding('build-failed', 'clutser').on('cluster/kustomization-cluster.yaml', 'path:')),
+    rendered: red(finding('build-failed', 'clutser')),
   },
   {
     name: 'a source that will not exist is red on the line',
     arrange: inFamily(children({ on: 'GitRepository/typo' })),
     expect: red(finding('reference-missing', '/typo').on('cluster/kustomization-apps.yaml', 'name: typo')),
+    rendered: green(undefined, {
+      warnings: [finding('reference-missing', '/typo, which is not in Git')],
+      gap: 'another source',
+    }),
   },
   {
     name: 'a dependency that will not exist is red on the line',
     history: EITHER_WAY,
     arrange: inFamily(children({ dependsOn: ['infra', 'infar'] })),
     expect: red(finding('reference-missing', '/infar').on('cluster/kustomization-apps.yaml', 'infar')),
+    rendered: green(undefined, { warnings: [finding('reference-missing', '/infar, which is not in Git')] }),
   },
   {
     name: 'removing a layer that another depends on is red',
@@ -91,6 +98,7 @@ export default [
     name: "a release's repository that will not exist is red",
     arrange: edit([], [release('web', { from: 'typo' })]),
     expect: red(finding('reference-missing', 'HelmRepository').on('apps/helmrelease-web.yaml', 'name: typo')),
+    rendered: green(undefined, { warnings: [finding('reference-missing', '/typo, which is not in Git')] }),
   },
   {
     name: 'new layers are followed, with the patches of their parents',
@@ -179,6 +187,7 @@ export default [
     name: 'variables from a ConfigMap that will not exist are red',
     arrange: inFamily(children(FROM_VARS)),
     expect: red(finding('build-failed', 'ConfigMap/vars').on('cluster/kustomization-apps.yaml', 'substituteFrom')),
+    rendered: green(undefined, { warnings: [finding('reference-missing', '/vars, which is not in Git')] }),
   },
   {
     name: 'an unset variable is red where Flux is strict',
@@ -250,6 +259,7 @@ export default [
     name: 'a layer that does not build hides no missing dependency of another',
     arrange: inFamily({ ...children({ dependsOn: ['typo'] }), 'infra/oops.yaml': MALFORMED }),
     expect: red([finding('build-failed', '/infra'), finding('reference-missing', '/typo')]),
+    rendered: red(finding('build-failed', '/infra'), { warnings: [finding('reference-missing', '/typo')] }),
   },
   {
     name: 'a dependency that a layer which does not build would create is no second error',

@@ -110,8 +110,8 @@ export default [
       const named = { releaseName: `db-${variable('TEAM')}`, targetNamespace: variable('PLACE') }
       const postBuild = { substituteFrom: [{ kind: 'Secret', name: 'vars' }] }
       await s.deployed([layer('apps', { postBuild })], { apps: [gitRelease({}, named)], 'charts/app': STATEFUL })
-      await s.push({ apps: [gitRelease({}, { ...named, values: { image: 'other' } })] })
+      await s.push({ apps: [gitRelease({}, { ...named, commonMetadata: { labels: { team: 'shop' } } })] })
     },
-    expect: green(['changed HelmRelease/web: variable']),
+    expect: green(['changed HelmRelease/web: variable', 'changed PersistentVolumeClaim/data: variable']),
   },
 ]

@@ -236,6 +236,7 @@ export default [
     },
     pushed: 'pass',
     expect: red(finding('data-loss', '/data', '/db, which holds it', 'prune: disabled')),
+    rendered: green(['deleted HelmRelease/db', 'deleted Kustomization/shop'], { gap: '/shop is unknown' }),
   },
   {
     name: 'renaming the layer that holds a claim is a loss',

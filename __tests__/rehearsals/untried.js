@@ -218,6 +218,7 @@ export default [
       await s.push({ cluster: [layer('apps'), layer('infra'), layer('remote', { ...REMOTE, dependsOn: ['typo'] })] })
     },
     expect: red([finding('build-failed', 'missing-path'), finding('reference-missing', '/typo')]),
+    rendered: red(finding('build-failed', 'missing-path'), { warnings: [finding('reference-missing', '/typo')] }),
   },
   ...[
     ['shallow', red(finding('data-loss', '/data would be deleted'))],

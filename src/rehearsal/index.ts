@@ -13,7 +13,7 @@ import type { LayerInputs } from './build/layers.ts'
 import { changesOf } from './changes.ts'
 import { compare } from './compare/index.ts'
 import { deletionProblems } from './compare/losses.ts'
-import { unrenderedRemovals } from './compare/unseen.ts'
+import { unseenRemovals } from './compare/unseen.ts'
 import { referenceProblems } from './compare/workload-references.ts'
 import { type Locate, locator } from './locator.ts'
 import { requireLayers } from './preconditions.ts'
@@ -78,7 +78,7 @@ export async function rehearse(inputs: RehearsalInputs): Promise<Rehearsal> {
 
   return {
     changes,
-    gaps: [...comparison.gaps, ...(await unrenderedRemovals(deletions, builds))],
+    gaps: [...comparison.gaps, ...(await unseenRemovals(deletions, builds))],
     problems: weigh({ found, refusals, changes, builds }).filter(
       ({ code, layer }) => !code.startsWith('layer-') || isSelected(layer),
     ),

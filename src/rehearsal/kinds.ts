@@ -10,6 +10,7 @@ export const isSecret = (ref: GroupKind): boolean => isOfKind(ref, { group: '', 
 export const isNamespace = (ref: GroupKind): boolean => isOfKind(ref, { group: '', kind: 'Namespace' })
 export const isDefinition = (ref: GroupKind): boolean => isOfKind(ref, DEFINITION)
 export const isFlux = (ref: GroupKind, kind: FluxKind): boolean => isOfKind(ref, { group: FLUX_GROUPS[kind], kind })
+export const isApplier = (ref: GroupKind): boolean => isFlux(ref, 'Kustomization') || isFlux(ref, 'HelmRelease')
 export const isOfFlux = ({ group = '' }: GroupKind): boolean => group.endsWith('.fluxcd.io')
 
 /** The groups of client-go. Those of CRDs and APIServices are not among them. */

@@ -1,7 +1,7 @@
 /** The objects that Flux would create or alter: those in the layers' builds, and those in the releases' renders. */
 import { isDeepStrictEqual } from 'node:util'
 import type { ObjectRef } from '../../findings.ts'
-import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
+import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, objectId } from '../../flux/objects.ts'
 import { applierIdOf, isMarked, isSkippedOnApply } from '../../flux/ownership.ts'
 import { mapAtMost } from '../../lists.ts'
@@ -18,7 +18,9 @@ import { couldBe, hasStandIn } from '../build/unknown.ts'
 import { isNamespace } from '../kinds.ts'
 import { READS_AT_ONCE } from '../view.ts'
 import { crdsToApply } from './crds.ts'
-import { isRemote } from './deletions.ts'
+import { isRemote, type PlannedDeletion } from './deletions.ts'
+
+const APPLIER_KINDS = ['Kustomization', 'HelmRelease'] as const
 
 export interface Edit {
   ref: ObjectRef
@@ -54,12 +56,13 @@ type Candidate = Pick<Edit, 'object' | 'before' | 'applier' | 'layer' | 'encrypt
   unblocked?: boolean
 }
 
-export async function editsOf(builds: Builds): Promise<Edit[]> {
+export async function editsOf(builds: Builds, deletions: PlannedDeletion[]): Promise<Edit[]> {
   const candidates = [
     ...[...builds.after.affected.values()].flatMap(candidatesOfLayer),
     ...(await Promise.all([...builds.releases.affected.values()].map((it) => candidatesOfRelease(it, builds)))).flat(),
   ]
-  const edits = await mapAtMost(READS_AT_ONCE, candidates, (candidate) => editOf(candidate, builds))
+  const adopted = new Map(deletions.filter(({ adopter }) => adopter).map((it) => [inventoryId(it.ref), it]))
+  const edits = await mapAtMost(READS_AT_ONCE, candidates, (it) => editOf(it, builds, adopted.get(it.id)))
   return edits.filter((edit) => edit !== undefined)
 }
 
@@ -94,7 +97,8 @@ async function candidatesOfRelease(affected: AffectedRelease, { current }: Build
   return [...of('crds', await crdsToApply(affected, current)), ...of('objects'), ...of('hooks')]
 }
 
-async function editOf(candidate: Candidate, builds: Builds): Promise<Edit | undefined> {
+/** `letGo` is the same object as its old layer or release lets go of it. */
+async function editOf(candidate: Candidate, builds: Builds, letGo?: PlannedDeletion): Promise<Edit | undefined> {
   const { id, differs, unblocked, ...known } = candidate
   const { object, before, applier, encrypted, hook } = known
   const { after, releases, liveAppliers, appliers, current } = builds
@@ -111,12 +115,13 @@ async function editOf(candidate: Candidate, builds: Builds): Promise<Edit | unde
   if (applier.kind === 'Kustomization' && isSkippedOnApply(object.metadata, live?.metadata)) return undefined
 
   const key = keyIn(applier, liveId)
-  const owners = live
-    ? [applierIdOf(live.metadata, 'Kustomization') ?? [], applierIdOf(live.metadata, 'HelmRelease') ?? []].flat()
-    : [
-        ...(after.holders.get(key) ?? []).map(objectId),
-        ...(applier.kind === 'HelmRelease' && (before || inventory().includes(liveId)) ? [own] : []),
-      ]
+  const isInOwnRelease = applier.kind === 'HelmRelease' && (before || inventory().includes(liveId))
+  const holders = [
+    ...(after.holders.get(key) ?? []),
+    ...(letGo ? [letGo.holder] : []),
+    ...(isInOwnRelease ? [applier] : []),
+  ]
+  const owners = live ? APPLIER_KINDS.flatMap((kind) => applierIdOf(live.metadata, kind) ?? []) : holders.map(objectId)
   const declarers = [...after.declarersOf(key), ...releases.declarersOf(key)].filter((it) => appliers.has(it))
   // Layers often share a Namespace, and `ssa: Merge` is for sharing an object.
   const isShared = isNamespace(ref) || isMarked(object.metadata, 'ssa', 'merge')

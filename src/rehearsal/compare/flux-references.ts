@@ -17,9 +17,9 @@ interface Link {
 
 function linksOf(object: FluxObject): Link[] {
   const one = (...fields: string[]) => [{ path: ['spec', ...fields], reference: at(object.spec, ...fields) }]
-  const each = (field: string) =>
-    listOf(at(object.spec, field)).map((reference, index) => ({ path: ['spec', field, index], reference }))
-  const values = each('valuesFrom').filter(
+  const each = (...fields: string[]) =>
+    listOf(at(object.spec, ...fields)).map((reference, index) => ({ path: ['spec', ...fields, index], reference }))
+  const configMaps = [...each('valuesFrom'), ...each('postBuild', 'substituteFrom')].filter(
     ({ reference }) => at(reference, 'kind') === 'ConfigMap' && !at(reference, 'optional'),
   )
   return [
@@ -27,7 +27,7 @@ function linksOf(object: FluxObject): Link[] {
     ...one('chartRef'),
     ...one('chart', 'spec', 'sourceRef'),
     ...each('dependsOn'),
-    ...values,
+    ...configMaps,
   ]
     .filter(({ reference }) => isMapping(reference) && typeof reference.name === 'string')
     .map(({ path, reference }) => ({ path, target: refOfId(referenceId(object, reference as Reference)) }))
@@ -45,11 +45,16 @@ interface Scope {
 export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, { affected, deleted }: Scope) {
   const { after, artifacts, baseArtifacts, appliers, liveAppliers, current } = builds
 
+  // What is not in Git, though the base relies on it already, must exist in the cluster.
+  let used: Set<string> | undefined
+  const usedNow = () =>
+    (used ??= new Set([...liveAppliers.values()].flatMap(linksOf).map(({ target }) => idOf(target))))
+
   /** Why a link would not work, if it would not. */
   async function fateOf(object: FluxObject, { path, target }: Link, id: string) {
     const targetId = idOf(target)
     if (deleted.has(inventoryId(target)) || (baseArtifacts.has(targetId) && !artifacts.has(targetId))) return 'deleted'
-    if (!affected.has(id)) return undefined
+    if (!affected.has(id) || (path[1] === 'postBuild' && current.cluster)) return undefined
     const crosses = target.namespace !== object.metadata.namespace && path[1] !== 'dependsOn'
     const kind = object.kind === 'HelmRelease' ? object.kind : 'Kustomization'
     if (crosses && (await controllerSetting(current, kind, '--no-cross-namespace-refs'))) return 'cross-namespace'
@@ -57,7 +62,7 @@ export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, {
       return undefined
     if (isFluxKind(target.kind) && (await current.flux(target.kind)).has(targetId)) return undefined
     const found = await change.after.get(target)
-    if (found === 'unreadable') return !current.cluster && isFluxKind(target.kind) ? 'not-in-git' : undefined
+    if (found === 'unreadable') return current.cluster || usedNow().has(targetId) ? undefined : 'not-in-git'
     return found ? undefined : 'missing'
   }
 
@@ -65,12 +70,12 @@ export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, {
   for (const [id, object] of appliers) {
     for (const link of linksOf(object)) {
       const fate = await fateOf(object, link, id)
-      if (!fate) continue
       const { path, target } = link
+      // The build has said so if its variables are missing.
+      if (!fate || (path[1] === 'postBuild' && fate !== 'not-in-git')) continue
       const before = liveAppliers.get(id)
       const isOld = fate !== 'deleted' && before && linksOf(before).some((it) => idOf(it.target) === idOf(target))
-      if (isOld && fate === 'not-in-git') continue
-      const supplier = fate === 'missing' ? change.supplierOf(target) : undefined
+      const supplier = fate === 'missing' || fate === 'not-in-git' ? change.supplierOf(target) : undefined
       problems.push({
         code: fate === 'cross-namespace' ? 'reference-denied' : 'reference-missing',
         layer: object.kind === 'Kustomization' ? id : (after.layerOf(refOf(object)) ?? id),

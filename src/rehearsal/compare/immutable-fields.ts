@@ -58,7 +58,8 @@ export function alteredImmutableField(before: BuiltObject, after: BuiltObject): 
     const [field = '', byDefault] = entry.split('=')
     const path = field.split('.')
     const values = [before, after].map((object) => essence(valueAt(object, path)) ?? byDefault)
-    if (values.includes('?') || hasStandIn(JSON.stringify(values))) continue
+    // The server never fills in `None`, which makes a Service headless.
+    if ((values.includes('?') && values[1] !== 'None') || hasStandIn(JSON.stringify(values))) continue
     if (!isDeepStrictEqual(values[0], values[1])) return path
   }
   return undefined

@@ -37,7 +37,8 @@ export async function compare(
 ): Promise<Comparison> {
   const { after, layers, releases, current } = builds
   const deletions = new Deletions(builds)
-  const [edits] = await Promise.all([editsOf(builds), deletions.plan()])
+  await deletions.plan()
+  const edits = await editsOf(builds, deletions.all)
   const layerOf = (id: string) => (layers.has(id) ? id : (after.layerOf(refOfId(id)) ?? id))
   const suppliers = await suppliersOf(builds, edits)
   const changeSet = changeSetOf(edits, deletions.all, suppliers, builds)

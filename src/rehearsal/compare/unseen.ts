@@ -11,7 +11,7 @@ import { isRendered } from '../build/helm/result.ts'
 import type { Builds } from '../build/index.ts'
 import { BUILD_FIELDS } from '../build/recipe.ts'
 import { couldBe, withVariables } from '../build/unknown.ts'
-import { isBuiltIn, isDefinition, isFlux, isOfFlux } from '../kinds.ts'
+import { isApplier, isBuiltIn, isDefinition, isFlux, isOfFlux } from '../kinds.ts'
 import { readFile } from '../source/files.ts'
 import { READS_AT_ONCE } from '../view.ts'
 import type { PlannedDeletion } from './deletions.ts'
@@ -123,14 +123,17 @@ export function gapsOf(
   return gaps
 }
 
-/** With no cluster, only its chart could have told what a removed release takes with it. */
-export async function unrenderedRemovals(deletions: PlannedDeletion[], builds: Builds): Promise<string[]> {
+/** With no cluster, only a build of the base could have told what a removed layer or release takes with it. */
+export async function unseenRemovals(deletions: PlannedDeletion[], builds: Builds): Promise<string[]> {
   const { current, liveAppliers, releases } = builds
-  const removed = deletions.filter(({ ref, action }) => isFlux(ref, 'HelmRelease') && action !== 'left-running')
-  const gaps: string[] = []
+  const removed = deletions.filter(({ ref, action }) => isApplier(ref) && action !== 'left-running')
+  const unseen: string[] = []
   for (const id of current.cluster ? [] : new Set(removed.map(({ ref }) => idOf(ref)))) {
     const live = liveAppliers.get(id)
-    if (live && !isRendered(await releases.onBase(live))) gaps.push(withVariables(id))
+    if (!live || (live.kind === 'HelmRelease' && !isRendered(await releases.onBase(live))))
+      unseen.push(withVariables(id))
   }
-  return gaps.length > 0 ? [`What goes with ${someOf(gaps, 5)} is unknown: the chart could not be rendered.`] : []
+  return unseen.length > 0
+    ? [`What is deleted with ${someOf(unseen, 5)} is unknown, as it could not be built here.`]
+    : []
 }

@@ -9,7 +9,7 @@ import type { Builds } from '../build/index.ts'
 import { type BuiltObject, refOfBuilt } from '../build/output.ts'
 import type { AffectedRelease } from '../build/releases.ts'
 import type { Comparison } from '../compare/index.ts'
-import { isFlux } from '../kinds.ts'
+import { isApplier } from '../kinds.ts'
 
 export interface Touched {
   ref: ObjectRef
@@ -68,10 +68,7 @@ export async function touchedBy({ edits, deletions }: Comparison, builds: Builds
     if (isUnseen) addInstaller(refOf(layer), true)
   }
   // A chart may hold layers and releases of its own, which are not built.
-  for (const { ref, applier } of edits) {
-    const isApplier = isFlux(ref, 'Kustomization') || isFlux(ref, 'HelmRelease')
-    if (isApplier && applier.kind === 'HelmRelease') addInstaller(ref, true)
-  }
+  for (const { ref, applier } of edits) if (isApplier(ref) && applier.kind === 'HelmRelease') addInstaller(ref, true)
   for (const affected of releases.affected.values()) {
     const { id, release, recipe, next } = affected
     if (!isRendered(next) || next.allDependOnUnknown) addInstaller(refOf(release), true)
