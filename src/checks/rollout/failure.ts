@@ -110,7 +110,9 @@ export function troubleFinding(
   const sentences = [
     `${title} (${cause}).`,
     whereOf(found),
-    ids.length > 1 ? `They are ${someOf(ids, 5)}.` : `Applied by ${layer}.`,
+    ids.length > 1 && `They are ${someOf(ids, 5)}.`,
+    // What is withheld from the evidence depends on the layer that the message names.
+    `Applied by ${someOf([...new Set(troubles.map((it) => it.rollout.layer))], 5)}.`,
     spanOf(first, found, settings),
     alreadyFailing && ALREADY_FAILING,
   ]
