@@ -36,7 +36,9 @@ async function start() {
 
 /** Runs a recipe as the administrator. Gives what `gh` was told and sent, and the user that kubectl then is. */
 async function follow(cluster, recipe, jobEnv) {
-  const folder = addPrograms({ gh: 'echo "$@"; cat > "$HOME/stored"' })
+  const repository = JSON.stringify({ id: 22, name: 'REPO', owner: { id: 11, login: 'OWNER' } })
+  const gh = `if [ "$1" = api ]; then echo '${repository}' | jq -r "$4"; else echo "$@"; cat > "$HOME/stored"; fi`
+  const folder = addPrograms({ gh })
   const env = { PATH: process.env.PATH, HOME: folder, KUBECONFIG: await cluster.kubeconfig('admin') }
   const said = await output('sh', ['-c', recipe], { env, cwd: PROJECT })
   const KUBECONFIG = join(folder, 'stored')
@@ -85,6 +87,7 @@ test("with no stored secret, the job's own token is accepted, and fetched again 
         : [200, { issuer: issuer.url, jwks_uri: `${issuer.url}/keys` }],
     await authority.issue(),
   )
+  let repository = 'OWNER/REPO'
   let branch = 'main'
   let lifetimes = []
   const runner = await serve(({ url, headers }) => {
@@ -92,7 +95,7 @@ test("with no stored secret, the job's own token is accepted, and fetched again 
     const claims = {
       iss: issuer.url,
       aud: new URL(url, runner.url).searchParams.get('audience'),
-      sub: `repo:OWNER/REPO:ref:refs/heads/${branch}`,
+      sub: `repo:${repository}:ref:refs/heads/${branch}`,
       exp: Math.round(Date.now() / 1000) + (lifetimes.shift() ?? 300),
     }
     const signed = `${part({ alg: 'RS256' })}.${part(claims)}`
@@ -114,6 +117,11 @@ test("with no stored secret, the job's own token is accepted, and fetched again 
   lifetimes = [-600]
   expect(outcome(await gate(config, { env }))).toEqual(['none'])
   expect(lifetimes).toEqual([])
+  repository = 'OWNER@11/REPO@22'
+  expect(outcome(await gate(config, { env }))).toEqual(['none'])
+  repository = 'OWNER@11/REPO@33'
+  expect(outcome(await gate(config, { env }))).toEqual(['usage', 'permission-missing'])
+  repository = 'OWNER/REPO'
   branch = 'other'
   expect(outcome(await gate(config, { env }))).toEqual(['usage', 'permission-missing'])
 }, 120_000)
