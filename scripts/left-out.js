@@ -16,12 +16,6 @@ const STAND_INS = [
     '@exodus/bytes/single-byte.js',
     unused('createSinglebyteDecoder', 'latin1toString', 'latin1fromString'),
   ],
-  // 36 of Node's modules, for the delimiter of an output. It need not be secret: a value that holds it is refused.
-  [
-    '@actions/core/lib/file-command.js',
-    'crypto',
-    'export const randomUUID = () => Math.random().toString(36).slice(2)',
-  ],
 ]
 const PREFIX = '\0left-out:'
 

@@ -57,8 +57,12 @@ describe('finding the cluster', () => {
     expect(tokens).toEqual([['Bearer first'], ['Bearer other']])
   })
 
+  test('UTF-16 with no byte order mark is refused', async () => {
+    const config = Buffer.from(kubeconfig({ server: 'https://127.0.0.1:0' }), 'utf16le')
+    expect(outcome(await lookUp({ config }))).toEqual(['usage', 'kubeconfig-invalid'])
+  })
+
   test.each([
-    ['UTF-16 with no mark', (text) => Buffer.from(text, 'utf16le')],
     ['CRLF and a byte order mark', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
     ['UTF-16, as PowerShell redirects', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
     ['UTF-16 with the high byte first', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],

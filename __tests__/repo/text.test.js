@@ -22,8 +22,9 @@ test.each([
   ['UTF-16 with no mark, low byte first', utf16(BAD)],
   ['UTF-16 with no mark, high byte first', utf16(BAD).swap16()],
   ['UTF-16 appended to UTF-8', Buffer.concat([Buffer.from(HEAD), utf16(BAD.slice(HEAD.length))])],
-])('%s is read as a clean file is', async (_, content) => {
-  expect(await check(content)).toMatchObject([{ class: 'real', location: { file: 'a.yaml', line: 6 } }])
+])('%s is refused', async (_, content) => {
+  const message = expect.stringContaining('UTF-16 with no byte order mark')
+  expect(await check(content)).toMatchObject([{ class: 'usage', message, location: { file: 'a.yaml' } }])
 })
 
 test('a file that git-crypt has encrypted is skipped', async () => {

@@ -34,6 +34,8 @@ export async function runFileChecks(context: RunContext): Promise<Results> {
     await pace()
     try {
       const text = tree.read(file)
+      // A file that git-crypt has encrypted is not meant to be read.
+      if (text.includes('\0') && !text.startsWith('\0GITCRYPT')) throw notText(file)
       if (judgesGates && names.some(isKustomizationFile)) {
         const isKustomized = (entry: string) => kustomized.has(posix.join(file, '..', entry))
         markers.set(file, findMarkers(text, settings.gateMarker, isKustomized))
@@ -61,6 +63,15 @@ function noYaml({ settings: { paths, excludePaths } }: RunContext): UsageError {
     'no-yaml',
     `There is no YAML file in ${paths.map((path) => `"${path}"`).join(', ')}.`,
     `Check the repository out before this step (actions/checkout), and check \`path\`${excludePaths.length > 0 ? ' and `exclude-paths`' : ''}.`,
+  )
+}
+
+function notText(file: string): UsageError {
+  return new UsageError(
+    'path-unreadable',
+    `${file} has zero bytes in it, which YAML does not allow. It may be UTF-16 with no byte order mark.`,
+    'Save it as UTF-8, or skip it with `exclude-paths`.',
+    { file, line: 1 },
   )
 }
 

@@ -5,7 +5,7 @@ import { UsageError } from '../usage-error.ts'
 
 /** GitHub accepts no larger file. */
 const MAX_FILE_MIB = 100
-/** The time that a check takes follows the lines, not the bytes. */
+/** A check's time grows with a file's lines more than with its bytes. */
 const MAX_LINES = 1_000_000
 
 export const relativePath = (workspace: string, path: string): string =>
@@ -54,10 +54,9 @@ export function readResolved(path: string, file: string, maxMib = MAX_FILE_MIB):
   }
 }
 
-/** The one reader of files: UTF-8, or what a byte order mark says, with `\n` line ends. */
+/** Decodes a file as UTF-8, or as its byte order mark says, and gives it `\n` line ends. */
 export function textOfFile(path: string, file = path): string {
-  // YAML holds no zero bytes. Without them, UTF-16 that lacks its mark reads as the same text too.
-  const text = legacyHookDecode(readFileSync(path)).replaceAll('\0', '')
+  const text = legacyHookDecode(readFileSync(path))
   if (hasTooManyLines(text)) throw tooLarge(file, `it has over ${MAX_LINES} lines`)
   return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text
 }

@@ -124,8 +124,6 @@ describe('the action', () => {
       'bom/kustomization.yaml': `\ufeff${text}`,
       'le/kustomization.yaml': utf16(`\ufeff${text}`),
       'be/kustomization.yaml': utf16(`\ufeff${text}`).swap16(),
-      'bare-le/kustomization.yaml': utf16(text),
-      'bare-be/kustomization.yaml': utf16(text).swap16(),
       'latin1/kustomization.yaml': Buffer.from(`${text}# café`, 'latin1'),
     }
     const { report } = await run({ ...files, 'values.yaml': text, 'README.md': text })
