@@ -65,6 +65,11 @@ describe('what a source leaves out', () => {
     expect(pathsOf(artifact(tree, { ignore: '!y.yaml' }))).toEqual(['a/.sourceignore', 'a/y.yaml', 'b/x.yaml'])
   })
 
+  test('a byte order mark spoils the first pattern of a .sourceignore, as it does for Flux', () => {
+    const tree = { '.sourceignore': '\ufeffa.yaml\r\nb.yaml\r\n', 'a.yaml': '', 'b.yaml': '' }
+    expect(pathsOf(artifact(tree))).toEqual(['.sourceignore', 'a.yaml'])
+  })
+
   test('a folder of ignored files is still there', () => {
     expect(artifact(['apps/.gitignore']).has('apps')).toBe(true)
   })

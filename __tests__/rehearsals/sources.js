@@ -71,6 +71,7 @@ export default [
       })
       await s.push({ '.sourceignore': 'apps/[b-d].yaml\n' })
     },
+    pushed: 'pass',
     expect: red(finding('data-loss', 'data')),
   },
   {

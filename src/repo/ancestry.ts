@@ -10,7 +10,7 @@ export type Ancestry = { answer: 'yes'; between: string[] } | { answer: 'no' | '
 export interface AncestryQuestion {
   ancestor: string
   descendant: string
-  /** The branch that Flux itself fetched `descendant` from. A publisher's label is no such evidence. */
+  /** The branch that Flux itself fetched `descendant` from. An OCI artifact's origin annotation does not count, as anyone can write it. */
   fetchedFrom?: string
 }
 
@@ -37,7 +37,7 @@ async function isOnBranch(context: RunContext, commit: string, branch: string): 
   return (await askGitHub(context, commit, branch)).answer === 'yes'
 }
 
-/** In a terminal, that is the branch that is checked out. What is on a queue's branch may yet be evicted. */
+/** The branch that was pushed to or, in a terminal, is checked out. A merge queue's does not count: its commits may be evicted. */
 async function ownBranch({ workflow, signal }: RunContext): Promise<string | undefined> {
   const checkedOut = () => git(workflow.workspace, ['symbolic-ref', '--quiet', '--short', 'HEAD'], signal)
   const branch = workflow.branch ?? (await checkedOut()).output

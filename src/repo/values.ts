@@ -9,7 +9,7 @@ export class Unquoted {
     this.type = type
   }
 
-  // With these two, the parser keeps a key such as `on` or `8080` as it was typed.
+  // With this tag and `toString`, the parser keeps a key such as `on` or `8080` as it was typed.
   get [Symbol.toStringTag](): string {
     return 'Unquoted'
   }

@@ -2,10 +2,10 @@
 import { UsageError } from '../usage-error.ts'
 import { isMapping } from './values.ts'
 
-/** Not counting the schemas of CRDs, which are skipped. */
+/** The schemas of CRDs are skipped, and do not count. */
 export const MAX_PARSED_MIB = 32
 export const MAX_DOCUMENTS = 50_000
-/** Keys and values, as the parser meets them. */
+/** Each key and each value is a node. */
 export const MAX_NODES = 2_000_000
 export const MAX_ALIASED_VALUES = 1_000_000
 export const MAX_DEPTH = 500

@@ -10,7 +10,7 @@ interface Span {
 
 const EMPTY_ITEM = /^\s*-\s*(#.*)?$/
 
-/** A key as the parser spells it. In `{{ toString }}: x` it is a mapping whose own `toString` is no function. */
+/** Turns a key into text as the parser does. `String(key)` would throw on the mapping in `{{ toString }}: x`. */
 const keyOf = (value: unknown): string =>
   isMapping(value) ? String({}) : Array.isArray(value) ? value.map(keyOf).join() : String(value)
 

@@ -16,8 +16,6 @@ import {
   readPluginSettings,
 } from '../source/kustomization.ts'
 
-export { KUSTOMIZATION_FILES }
-
 /** The forms of address that kustomize fetches. */
 const REMOTE = /^(git::)?((https?|ssh|file):\/\/|github\.com[/:]|[a-z][a-z\d-]*@[^/:]+[/:])/i
 const REMOTE_FILE = /^https?:\/\/(?!.*\/\/)[^?#]*(\.(ya?ml|json)([?#]|$)|\/releases\/(latest\/)?download\/)/i

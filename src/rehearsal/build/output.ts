@@ -11,6 +11,7 @@ export interface BuiltObject extends KubeObject {
   [field: string]: unknown
 }
 
+/** An object, and the text that flux printed for it. */
 export interface Printed {
   object: BuiltObject
   text: string
@@ -19,7 +20,7 @@ export interface Printed {
 const scalar = (tag: string, resolve: (text: string) => boolean) =>
   new Type(`tag:yaml.org,2002:${tag}`, { kind: 'scalar', resolve, construct: (text) => JSON.parse(text) })
 
-/** Go writes these as JSON does, and quotes any string that looks like one. To it, `12e4567` does not. */
+/** Go prints booleans and numbers as JSON does, and quotes strings that look like them. `12e4567` overflows, so it is a bare string. */
 const schema = FAILSAFE_SCHEMA.extend({
   implicit: [
     scalar('bool', (text) => /^(true|false|null)$/.test(text)),

@@ -14,12 +14,12 @@ export const BUILD_FIELDS = [
 /** All that decides what a layer builds. */
 export interface Recipe {
   layer: FluxObject
-  /** The fields of its spec that matter. */
+  /** The fields of the layer's spec that affect its build. */
   spec: Mapping
   inputs: Inputs
   variables: Variables
   served: Served
-  /** Equal for recipes that must give the same result. */
+  /** Two recipes with the same key give the same result. */
   key: string
 }
 
@@ -38,7 +38,7 @@ export async function recipeOf(layer: FluxObject, served: Served, read: ConfigMa
   return { layer, spec, inputs, variables, served, key: JSON.stringify(facts, sortedKeys) }
 }
 
-/** What is known without running flux. */
+/** Why a recipe fails or must be skipped, where that is known without running flux. */
 export function obstacleTo({ inputs, variables, served }: Recipe): NoBuild | undefined {
   const failed = (reason: string, message: string, kind = 'Kustomization') => ({ failure: { kind, reason, message } })
   if (served.failure) return failed('BuildFailed', served.failure.message, 'ArtifactGenerator')

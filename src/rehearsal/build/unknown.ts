@@ -12,7 +12,7 @@ export function standInFor(variable: string): string {
 
 export const hasStandIn = (text: string): boolean => text.search(STAND_IN) >= 0
 
-/** As the repository spells it. */
+/** Turns each stand-in back into its variable, as the repository spells it. */
 export const withVariables = (text: string): string =>
   text.replace(STAND_IN, (_standIn, hex) => `\${${Buffer.from(hex, 'hex')}}`)
 

@@ -10,9 +10,9 @@ export type ConfigMapReader = (name: string) => Promise<Record<string, string> |
 
 export interface Variables {
   known: Record<string, string>
-  /** A Secret, or a ConfigMap that we can't read, may set any other. */
+  /** The layer also reads a Secret, or a ConfigMap that we can't read, so any variable that is not known may be set. */
   open: boolean
-  /** A ConfigMap that is needed and absent. */
+  /** The name of a ConfigMap that is required, and does not exist. */
   missing?: string
 }
 
@@ -33,7 +33,7 @@ export async function variablesOf(spec: unknown, read: ConfigMapReader): Promise
   return variables
 }
 
-/** With a stand-in for each variable that the layer uses and that only a Secret could set. */
+/** The variables to hand to flux: the known ones, and a stand-in for each variable that the layer uses and that only a Secret could set. */
 export function substitutions({ known, open }: Variables, spec: unknown, files: Files): Record<string, string> {
   const used = (open ? textsOf(spec, files) : []).flatMap(namesIn)
   // A flux program older than this strategy substitutes only if there is a variable.

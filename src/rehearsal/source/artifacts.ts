@@ -4,13 +4,14 @@ import { type Contents, contentsOf } from './contents.ts'
 import type { Files } from './files.ts'
 import { type Generated, generate } from './generator.ts'
 
+/** An artifact, as a source would serve it. */
 export interface Served {
   contents: Contents
-  /** Why its generator would make nothing. */
+  /** Set if it comes from an ArtifactGenerator that would fail. */
   failure?: Generated['failure'] & { generator: FluxObject }
 }
 
-/** By id, the artifacts that come of these files: the source's own, and those that are generated from it. */
+/** Artifacts by the id of their source: the repository's own, and those that ArtifactGenerators make from it. */
 export type Artifacts = Map<string, Served>
 
 export function artifactsOf(files: Files, source: FluxObject, generators: FluxObject[], scratch: string): Artifacts {

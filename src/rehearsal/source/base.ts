@@ -23,7 +23,7 @@ export async function readRevisions(
   { files, repository }: Checkout,
   revision: Revision | undefined,
   scratch: string,
-  sources: FluxObject[] = [],
+  sources: FluxObject[],
 ): Promise<Revisions> {
   if (!repository) return { next: files }
   if (!revision) return { next: await repository.workingFiles(sources) }
@@ -36,7 +36,7 @@ export async function readRevisionsOfBase(
   context: RunContext,
   { repository }: Checkout,
   scratch: string,
-  sources: FluxObject[] = [],
+  sources: FluxObject[],
 ): Promise<Revisions & { base: Files; baseName: string }> {
   if (!repository) {
     const advice = 'Run it in a Git checkout, with `source-root` on a folder that is committed.'

@@ -13,7 +13,7 @@ export class Contents {
   readonly files: Files = new Map()
   /** The paths of what is directly in each folder. */
   readonly folders = new Map([['.', new Set<string>()]])
-  /** Paths that are filled from somewhere other than the checkout. */
+  /** Folders whose files the checkout does not have, such as another repository's under `spec.include`. */
   readonly gaps: string[] = []
   /** The gaps that are submodules. The checkout does tell when one of these moves. */
   readonly unreadSubmodules: Files = new Map()

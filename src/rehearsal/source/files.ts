@@ -1,9 +1,9 @@
-import { readFileSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { readResolved } from '../../repo/text.ts'
 
 export interface SourceFile {
-  /** Relative to the workspace. */
+  /** The path from the workspace, for messages and annotations. */
   name: string
   /** Where its bytes are: in the checkout, or in our temporary folder. */
   disk: string
@@ -11,7 +11,7 @@ export interface SourceFile {
   folder?: 'plain' | 'submodule' | 'unread-submodule'
 }
 
-/** By path. A file that the change leaves alone is the same value on the base and in the checkout. */
+/** Files by their paths from `source-root`. A file that the change leaves alone is the same value in both revisions. */
 export type Files = Map<string, SourceFile>
 
 /** The entry reads as a file that holds a submodule's commit, so that moving the submodule is a change like any other. */
@@ -23,18 +23,8 @@ export function folderEntry(name: string, scratch: string, folder: SourceFile['f
 
 export const readFile = ({ disk, name }: SourceFile): string => readResolved(disk, name)
 
-export const sameContent = (a?: SourceFile, b?: SourceFile): boolean =>
-  a === b || (a !== undefined && b !== undefined && readFileSync(a.disk).equals(readFileSync(b.disk)))
-
 export const isWithin = (folder: string, path: string): boolean =>
   folder === '.' || path === folder || path.startsWith(`${folder}/`)
-
-/** The files below a folder, by their paths from there. */
-export function below(files: Files, folder: string): Files {
-  if (folder === '.') return files
-  const inside = [...files].filter(([path]) => path.startsWith(`${folder}/`))
-  return new Map(inside.map(([path, file]) => [path.slice(folder.length + 1), file]))
-}
 
 /** The paths that were added, edited or removed. */
 export const pathsThatDiffer = (a: Files, b: Files): string[] =>

@@ -21,7 +21,7 @@ interface Output {
   copy: Copy[]
 }
 
-/** One that fails makes no artifact at all. */
+/** What an ArtifactGenerator makes. If one copy fails, it publishes none of its outputs. */
 export interface Generated {
   /** By the id of the ExternalArtifact. */
   outputs: Map<string, Contents>
@@ -115,7 +115,7 @@ function copyInto(output: Contents, source: Contents, { from, to, exclude, strat
   return matches.some((path) => !isExcluded(path))
 }
 
-/** As Helm merges values. The name on disk follows from the content, so that equal results are one file. */
+/** Merges two files as Helm merges values. The result is named by its hash, so that equal results are one file. */
 function merged(earlier: SourceFile, later: SourceFile, scratch: string): SourceFile {
   const overlay = (a: unknown, b: unknown): unknown =>
     isMapping(a) && isMapping(b)

@@ -2,9 +2,10 @@
  * What source-controller leaves out of an artifact. Its patterns are those of .gitignore, except that each file is
  * judged by itself: a later `!` brings back a file whose folder is ignored.
  */
+import { readFileSync } from 'node:fs'
 import { posix } from 'node:path'
 import picomatch from 'picomatch/posix.js'
-import { type Files, readFile } from './files.ts'
+import type { Files } from './files.ts'
 
 const ALWAYS = ['.git/', '.gitignore', '.gitmodules', '.gitattributes']
 /** Any rule of one's own switches these off. */
@@ -67,7 +68,8 @@ export function ignoreTest(files: Files, ignore = ''): (path: string, isFolder?:
   const own = [...files]
     .filter(([path]) => posix.basename(path) === '.sourceignore')
     .sort(([a], [b]) => a.length - b.length)
-    .flatMap(([path, file]) => rulesIn(readFile(file), path.replace(/[^/]*$/, '')))
+    // Flux does not decode the file, so a byte order mark spoils its first pattern.
+    .flatMap(([path, { disk }]) => rulesIn(readFileSync(disk, 'utf8'), path.replace(/[^/]*$/, '')))
     .concat(rulesIn(ignore))
   const rules = [...rulesIn((own.length > 0 ? ALWAYS : [...ALWAYS, ...BY_DEFAULT]).join('\n')), ...own]
   return (path, isFolder = false) => {

@@ -8,7 +8,7 @@ export const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', '
 const BASE_FIELDS = ['resources', 'bases', 'components']
 const PLUGIN_FIELDS = ['generators', 'transformers', 'validators']
 const FILE_FIELDS = ['crds', 'configurations', 'patchesstrategicmerge']
-/** These hold, inline, what a plugin's settings would. */
+/** These fields have the same shape as the settings of the plugins behind them. */
 const SETTINGS_FIELDS = [
   'configmapgenerator',
   'secretgenerator',
@@ -25,13 +25,13 @@ const METADATA_FIELDS = [
 /** Tags, anchors, merges, directives, escapes and rare line breaks: Go's parser may read them otherwise than ours. */
 const AMBIGUOUS_YAML = /(^|[\s[{,:])[!&*?%]|<<|[\\\x85\u2028\u2029]/
 
-/** The paths are as typed. */
+/** What a kustomization file names. The paths are as typed, and count from its folder. */
 export interface Kustomization {
   /** Manifests, folders and remote bases. */
   bases: string[]
   /** Files and folders that hold the settings of plugins. */
   plugins: string[]
-  /** All else that it reads. */
+  /** Every other file that it reads, such as patches and generators' inputs. */
   files: string[]
   changesOnlyMetadata: boolean
   /** The text to build in place of the file's own, so that kustomize sees no path that we did not. */
@@ -95,7 +95,7 @@ function parseKustomization(name: string, text: string): Kustomization | Unparse
         files.push(...inline.files)
         entries[index] = inline.rewritten
         isAmbiguous = true
-      } else plugins.push(path)
+      } else if (path) plugins.push(path)
     }
   }
   // Flux takes an unquoted `1.0` for the path `1`, and `yes` for `true`.
@@ -113,7 +113,7 @@ function parseKustomization(name: string, text: string): Kustomization | Unparse
 }
 
 /** Many layers share a file, and the base shares most with the change. */
-function onceAFile<Result>(parse: (name: string, text: string) => Result): (file: SourceFile) => Result {
+function cachedByFile<Result>(parse: (name: string, text: string) => Result): (file: SourceFile) => Result {
   const results = new WeakMap<SourceFile, Result>()
   return (file) => {
     if (!results.has(file)) results.set(file, parse(file.name, readFile(file)))
@@ -121,5 +121,5 @@ function onceAFile<Result>(parse: (name: string, text: string) => Result): (file
   }
 }
 
-export const readKustomization = onceAFile(parseKustomization)
-export const readPluginSettings = onceAFile(parseSettings)
+export const readKustomization = cachedByFile(parseKustomization)
+export const readPluginSettings = cachedByFile(parseSettings)

@@ -6,7 +6,7 @@ import type { RunContext } from '../../context.ts'
 import { GIT_VARIABLES, NETWORK_PROTOCOLS } from '../../repo/git.ts'
 import { type ProgramOptions, runProgram } from '../../repo/program.ts'
 
-/** For all the fetches of one store together. */
+/** This limits all the fetches of one store together. */
 const FETCH_LIMIT_MS = 45_000
 const FETCH_NOTHING_ELSE = ['--no-tags', '--no-auto-gc', '--no-recurse-submodules', '--no-filter']
 const SETTINGS = [
@@ -22,11 +22,11 @@ export const HISTORY_DEPTH = 200
 export const ALL_BRANCHES = '+refs/heads/*:refs/remotes/origin/*'
 
 export interface TreeEntry {
-  /** From the top of the repository. */
+  /** The path from the top of the repository. */
   path: string
   type: 'file' | 'symlink' | 'submodule'
   id: string
-  /** Of the blob. NaN if a partial clone lacks it. */
+  /** The blob's size, or NaN if a partial clone lacks it. */
   size: number
 }
 
@@ -47,7 +47,8 @@ export async function runGit({ signal }: RunContext, args: string[], options: Gi
   return code === 0 ? stdout : undefined
 }
 
-export interface Lender {
+/** The checkout whose objects a store borrows. */
+export interface BorrowedCheckout {
   /** The checkout's .git folder, whose settings say where `origin` is and how to reach it. */
   gitFolder: string
   objectFormat: string
@@ -58,26 +59,28 @@ export class ObjectStore {
   /** With these variables, git sees the objects of both repositories, and writes to this one. */
   readonly env: NodeJS.ProcessEnv
   readonly #context: RunContext
-  readonly #lender: Lender
+  readonly #checkout: BorrowedCheckout
   #fetchMsLeft = FETCH_LIMIT_MS
 
-  private constructor(context: RunContext, folder: string, lender: Lender) {
+  private constructor(context: RunContext, folder: string, checkout: BorrowedCheckout) {
     this.#context = context
-    this.#lender = lender
+    this.#checkout = checkout
     this.folder = folder
     this.env = { GIT_OBJECT_DIRECTORY: join(folder, 'objects'), GIT_SHALLOW_FILE: join(folder, 'shallow') }
   }
 
-  static async create(context: RunContext, scratch: string, lender: Lender): Promise<ObjectStore> {
+  static async create(context: RunContext, scratch: string, checkout: BorrowedCheckout): Promise<ObjectStore> {
     const folder = mkdtempSync(join(scratch, 'git-'))
-    await runGit(context, ['init', '--bare', '--template=', `--object-format=${lender.objectFormat}`], { cwd: folder })
+    await runGit(context, ['init', '--bare', '--template=', `--object-format=${checkout.objectFormat}`], {
+      cwd: folder,
+    })
     for (const path of ['objects/info', 'info']) mkdirSync(join(folder, path), { recursive: true })
-    writeFileSync(join(folder, 'objects/info/alternates'), `${join(lender.gitFolder, 'objects')}\n`)
+    writeFileSync(join(folder, 'objects/info/alternates'), `${join(checkout.gitFolder, 'objects')}\n`)
     // Flux converts no file as it checks it out.
     writeFileSync(join(folder, 'info/attributes'), '* -text -ident -filter !working-tree-encoding\n')
-    const shallow = join(lender.gitFolder, 'shallow')
+    const shallow = join(checkout.gitFolder, 'shallow')
     if (existsSync(shallow)) copyFileSync(shallow, join(folder, 'shallow'))
-    return new ObjectStore(context, folder, lender)
+    return new ObjectStore(context, folder, checkout)
   }
 
   git(args: string[], options: GitOptions = {}): Promise<string | undefined> {
@@ -86,7 +89,7 @@ export class ObjectStore {
 
   /** Says whether the server gave these commits, blobs or refs. A `url` stands in for `origin`, and is not trusted. */
   async fetch(wanted: string[], { depth, url }: { depth?: number; url?: string }): Promise<boolean> {
-    const settings = ['-c', `include.path=${join(this.#lender.gitFolder, 'config')}`]
+    const settings = ['-c', `include.path=${join(this.#checkout.gitFolder, 'config')}`]
     // With no depth it fetches blobs, which the server would leave out if told that we have their commit.
     const extent = depth ? ['fetch', `--depth=${depth}`] : ['-c', 'fetch.negotiationAlgorithm=noop', 'fetch']
     const env = { ...this.#credentials(), GIT_ALLOW_PROTOCOL: url && NETWORK_PROTOCOLS }
