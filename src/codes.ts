@@ -3,6 +3,7 @@ export const CODES = [
   'api-warning',
   'apply-refused',
   'backend-missing',
+  'base-missing',
   'build-failed',
   'chart-missing',
   'chart-not-released',

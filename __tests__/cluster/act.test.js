@@ -13,6 +13,7 @@ import { canMakePods, inPod, podVariables } from '../support/pod.js'
 import { startProcess } from '../support/process.js'
 import { findProgram, output } from '../support/programs.js'
 import { rehearsalKubeconfig } from '../support/rehearsal/account.js'
+import { LOOPBACK_ONLY } from '../support/rehearsal/index.js'
 import { startRemote } from '../support/remote/index.js'
 import { createBackend } from '../support/stage/backend.js'
 import { createStage } from '../support/stage/index.js'
@@ -74,7 +75,9 @@ function example(file, inputs) {
     job.steps = job.steps.map((step) => {
       const action = step.uses?.split('@')[0]
       if (action in INSTALLERS) return { run: INSTALLERS[action] }
-      return action === 'OWNER/flux-deploy-gate' ? { ...step, uses: './gate', with: { ...step.with, ...inputs } } : step
+      return action === 'OWNER/flux-deploy-gate'
+        ? { ...step, uses: './gate', with: { ...step.with, ...LOOPBACK_ONLY, ...inputs } }
+        : step
     })
   }
   return workflow

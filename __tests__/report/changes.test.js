@@ -61,12 +61,13 @@ test("a release's objects stand under it, and noise is only counted", () => {
   ]
   const fields = { changes: bump, checks: ['rehearse'] }
   expect(changeLines(report(fields))).toEqual([
-    'Changes: 2 would be deleted, 1 would be created, 2 would be changed, 1 with only new version labels, checksums or generated values',
+    'Changes: 2 would be deleted, 1 would be created, 2 would be changed',
     '  would be changed HelmRelease/shop/web (chart shop: 1.0.0 → 2.0.0)',
     '    would be deleted PersistentVolumeClaim/shop/data',
     '    would be deleted ConfigMap/shop/old',
     '    would be created PersistentVolumeClaim/shop/web',
     '  would be changed Deployment/shop/other (replicas: 2 → 0)',
+    '  1 object differs only in version labels, checksums or generated values.',
   ])
   expect(summaryOf(fields)).toMatch(/`HelmRelease\/shop\/web`.*\n.*↳\s`PersistentVolumeClaim\/shop\/data`/)
   expect(summaryOf(fields)).not.toContain('Service/')
@@ -137,6 +138,7 @@ test.each([
     /shop\/a.*clusters\/prod.*\n.*shop\/b.*all 2/,
   ],
   [{ clusters, findings: [finding(prod)] }, /lusters: .?clusters\/prod.?\n/],
+  [{ changes: [change('changed', 'a', { onlyNoise: true })] }, /Changes: none to review\s+1 object differs only in/],
   [{ files: { read: 0, skipped: 2 } }, /(?<!read, )2 files skipped/],
 ])('the summary and the terminal of %j say %s', (fields, pattern) => {
   expect(summaryOf(fields)).toMatch(pattern)

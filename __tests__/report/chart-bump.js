@@ -6,7 +6,7 @@ const LABELS = `
     helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
     app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}`
 
-function chart({ version, appVersion, claim, host }) {
+function chart({ version, appVersion, claim }) {
   return {
     'Chart.yaml': stringify({ apiVersion: 'v2', name: 'wiki', version, appVersion }),
     'values.yaml': stringify({ size: '1Gi' }),
@@ -41,7 +41,7 @@ spec:
     spec:
       containers:
         - name: wiki
-          image: ${host}/wiki:{{ .Chart.AppVersion }}
+          image: example.com/wiki:{{ .Chart.AppVersion }}
           volumeMounts: [{ name: data, mountPath: /data }]
       volumes:
         - name: data
@@ -92,13 +92,16 @@ function repository(host, version, clusters) {
   }
 }
 
-/** Publishes both versions, commits the old one to main and the new one to a branch, and checks that out. */
-export async function chartBump(remote, workspace, { clusters = ['clusters/prod'], shallow = false } = {}) {
+/**
+ * Publishes both versions, commits the old one to main and the new one to a branch, and checks that out. The gate must
+ * run with LOOPBACK_ONLY, or it would ask example.com about the image.
+ */
+export async function chartBump(remote, workspace, { clusters = ['clusters/prod'] } = {}) {
   const { host, git, charts } = remote
-  charts.publish(chart({ host, version: '1.4.0', appVersion: '3.1', claim: 'wiki' }))
-  charts.publish(chart({ host, version: '2.0.0', appVersion: '4.0', claim: 'wiki-data' }))
+  charts.publish(chart({ version: '1.4.0', appVersion: '3.1', claim: 'wiki' }))
+  charts.publish(chart({ version: '2.0.0', appVersion: '4.0', claim: 'wiki-data' }))
   const base = await git.commit(repository(host, '1.4.0', clusters))
   const head = await git.commit(repository(host, '2.0.0', clusters), { branch: 'bump', parent: base })
-  await git.checkOut(workspace, head, { shallow })
+  await git.checkOut(workspace, head, { shallow: false })
   return { base, head }
 }

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest'
+import { summaryForComment } from '../../src/report/comment.ts'
 import { runCli, startAction } from '../support/action.js'
 import { BOT, startGitHub } from './github-server.js'
-import { gated, gatedFile, times } from './samples.js'
+import { finding, gated, gatedFile, report, times } from './samples.js'
 
 const PULL_REQUEST = { name: 'pull_request', payload: { pull_request: { number: 7 } } }
 const PERSON = { login: 'someone', type: 'User' }
@@ -134,4 +135,10 @@ test('the command comments from inside a job', async () => {
   const job = { GITHUB_REPOSITORY: 'acme/platform', GITHUB_REF: 'refs/pull/9/merge', GITHUB_TOKEN: 'test-token' }
   await runCli(['--checks', 'gates', '--comment'], { files: gated(20), env: { ...job, GITHUB_API_URL: github.url } })
   expect(github.comments).toMatchObject([{ issue: 9 }])
+})
+
+test("a container's log is never in it", () => {
+  const comment = summaryForComment(report({ findings: [finding({ log: ['password=hunter2'] })] }), false)
+  expect(comment).toContain('failed to build')
+  expect(comment).not.toContain('hunter2')
 })

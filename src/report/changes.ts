@@ -152,9 +152,14 @@ export function tallyOf(changes: Change[], report: Report): string {
   const counts = [
     ...groups.map(({ action, alike }) => `${alike.length} ${actionText({ action }, report)}`),
     unconfirmed > 0 && `${unconfirmed} not confirmed`,
-    noisy > 0 && `${noisy} with only new ${NOISE}`,
   ]
-  return counts.filter(Boolean).join(', ') || nothingChanged(report)
+  return counts.filter(Boolean).join(', ') || (noisy > 0 ? 'none to review' : nothingChanged(report))
+}
+
+/** Explains the objects that are only counted. Empty if there are none. */
+export function noiseNote(changes: Change[]): string {
+  const noisy = changes.filter(isOnlyCounted).length
+  return noisy > 0 ? `${count(noisy, 'object differs', 'objects differ')} only in ${NOISE}.` : ''
 }
 
 /** A clause for a headline: "deleted Deployment/shop/web and 2 more, changed 3 objects". */
@@ -199,6 +204,7 @@ export function changeLines(report: Report): string[] {
     `Changes: ${tallyOf(changes, report)}`,
     ...lines,
     ...more(listed.length - LISTED_IN_LOG),
+    ...[noiseNote(changes)].filter(Boolean).map(indented),
     ...notes.flatMap((alike) => [...alike.slice(0, NOTES_IN_LOG).map(indented), ...more(alike.length - NOTES_IN_LOG)]),
   ]
 }

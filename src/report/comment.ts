@@ -30,10 +30,11 @@ export async function keepComment(
 
   const identity = JSON.stringify([workflow.name, workflow.job, commentKey])
   const marker = `<!-- flux-deploy-gate ${createHash('sha256').update(identity).digest('hex').slice(0, 16)} -->`
-  // The runner masks no secret in a comment, and a container's log may hold any.
-  const findings = report.findings.map(({ log: _log, ...finding }) => finding)
-  const summary = renderSummary({ ...report, findings }, workflow.mergeGroup !== undefined, COMMENT_BYTES)
-  const body = blocks(marker, summary.markdown.trimEnd(), origin(workflow, commentKey))
+  const body = blocks(
+    marker,
+    summaryForComment(report, workflow.mergeGroup !== undefined),
+    origin(workflow, commentKey),
+  )
   const issue = { owner, repo, issue_number: workflow.pullRequest }
 
   const stop = new AbortController()
@@ -56,6 +57,12 @@ export async function keepComment(
   } finally {
     clearTimeout(timer)
   }
+}
+
+/** The runner masks no secret in a comment, and a container's log may hold any, so logs are left out. */
+export function summaryForComment(report: Report, inQueue: boolean): string {
+  const findings = report.findings.map(({ log: _log, ...finding }) => finding)
+  return renderSummary({ ...report, findings }, inQueue, COMMENT_BYTES).markdown.trimEnd()
 }
 
 function origin({ name, job, runUrl, mergeGroup }: Workflow, key: string | undefined): string {

@@ -16,8 +16,9 @@ export interface Line {
   isHidden: boolean
 }
 
-/** These follow the version of a chart, or name the layer or release that applies the object. */
-const NOISY_LABEL = /^(helm\.sh\/chart|chart|app\.kubernetes\.io\/version|\w+\.toolkit\.fluxcd\.io\/name(space)?)$/
+const VERSION_LABELS = ['helm.sh/chart', 'chart', 'app.kubernetes.io/version']
+/** Flux and Helm put these on whatever they apply. */
+const OWNER_MARK = /^((kustomize|helm)\.toolkit\.fluxcd\.io\/name(space)?|meta\.helm\.sh\/release-name(space)?)$/
 const SECRET_DATA = ['data', 'stringData']
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 const HIDDEN = '(hidden)'
@@ -30,10 +31,10 @@ const isChecksum = (key: string, value: unknown) =>
 function withoutNoise(metadata: Mapping): Mapping {
   const kept = (map: unknown, isNoise: (key: string, value: unknown) => boolean) => {
     if (!isMapping(map)) return map ?? undefined
-    const entries = Object.entries(map).filter(([key, value]) => !isNoise(key, value))
+    const entries = Object.entries(map).filter(([key, value]) => !OWNER_MARK.test(key) && !isNoise(key, value))
     return entries.length > 0 ? Object.fromEntries(entries) : undefined
   }
-  const labels = kept(metadata.labels, (key) => NOISY_LABEL.test(key))
+  const labels = kept(metadata.labels, (key) => VERSION_LABELS.includes(key))
   return { ...metadata, labels, annotations: kept(metadata.annotations, isChecksum) }
 }
 

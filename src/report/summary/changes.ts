@@ -7,6 +7,7 @@ import {
   type Gap,
   gapsOf,
   INCOMPLETE,
+  noiseNote,
   shortVersion,
   tallyOf,
   underReleases,
@@ -41,6 +42,7 @@ export function changesSection(report: Report, bytes: number): string {
     fitting.length > SHOWN &&
       folded(count(fitting.length - SHOWN, 'more change'), tableOf(fitting.slice(SHOWN), report)),
     leftOut(listed.length - fitting.length),
+    noiseNote(changes),
     ...gaps.map(({ label, reasons }) => list(label, reasons, reasonOf, new ByteBudget((bytes * 0.2) / gaps.length))),
     list(INCOMPLETE, changesIncomplete, (note) => prose(note, 500), new ByteBudget(bytes * 0.1)),
   )
