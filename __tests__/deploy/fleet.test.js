@@ -32,7 +32,7 @@ function assessmentsPerEvent(size, shape) {
     ...names.flatMap((name, index) => states.map((state) => shape(name, index, state))),
   ]
   expect(events.map((event) => cluster.see(event).verdict).indexOf('green')).toBe(events.length - 1)
-  return cluster.engine.standings.assessments / events.length
+  return cluster.engine.stages.runner.runs / events.length
 }
 
 test.each(Object.entries(SHAPES))('work per event does not grow with the fleet: %s', (_name, shape) => {

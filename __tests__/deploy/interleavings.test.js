@@ -101,7 +101,7 @@ test(`${RUNS} random interleavings give no false green and no false red`, { time
         ...(it.release ? [[`HelmRelease/ns/r${index}`, it.release.after]] : []),
       ])
       const truth = new Map(subjects)
-      expect(gate.verdict, `no verdict: ${JSON.stringify([...gate.engine.standings.byId])}`).toBeDefined()
+      expect(gate.verdict, `no verdict: ${JSON.stringify([...gate.engine.state.standings.byId])}`).toBeDefined()
 
       for (const { id, code } of gate.verdict.problems) {
         expect(HEALTHY, `${id} was blamed`).not.toContain(truth.get(id) ?? 'ok')
@@ -111,7 +111,7 @@ test(`${RUNS} random interleavings give no false green and no false red`, { time
       if (gate.verdict.problems.length === 0) {
         for (const [id, outcome] of truth) {
           expect(flux.deployed, `${id} had not deployed`).toContain(id)
-          const sightings = sightingsInStatus(gate.engine.state.objects.states.get(id))
+          const sightings = sightingsInStatus(gate.engine.state.store.flux.states.get(id))
           const leftEvidence = sightings.some(({ revisions }) => revisions.includes(NEW))
           expect(leftEvidence, `${id} came to ${outcome}`).toBe(outcome === 'prune')
           seen.add(`green ${outcome}`)
@@ -125,7 +125,7 @@ test(`${RUNS} random interleavings give no false green and no false red`, { time
         // A pass masks the refusal, so one is asked for only to try a spec that the refused pass may not have had.
         expect(['wake', 'unblock']).toContain(purpose)
         expect([object.metadata.generation, object.status.observedGeneration < 2]).toEqual([2, true])
-        expect(gate.engine.state.objects.states.get(id).history.refusedPrunes.size).toBeGreaterThan(0)
+        expect(gate.engine.state.store.flux.states.get(id).history.refusedPrunes.size).toBeGreaterThan(0)
       }
     }),
     { seed: Number(process.env.SEED ?? 20_260_101), numRuns: RUNS },

@@ -1,7 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { RolloutTracker } from '../../src/deploy/rollouts/tracker.ts'
-import { collectionKey } from '../../src/deploy/state/collection.ts'
+import { queryKey } from '../../src/deploy/state/store.ts'
 import { parseRevision } from '../../src/flux/revision.ts'
 import { NEW } from '../flux/objects.js'
 import { timeline } from './timeline.js'
@@ -15,7 +14,9 @@ const OPTIONS = {
   expected: parseRevision(NEW),
   requestReconcile: false,
   retryWindowMs: 120_000,
-  retryAlso: [],
+  checksRollouts: true,
+  observeMs: 0,
+  logLines: 0,
 }
 const OUTLOOKS = { missing: ['lasting', 'mendable'], crashing: ['mendable'], down: ['passing'] }
 
@@ -56,98 +57,60 @@ function selects({ kind, name, fieldSelector, labelSelector }, object) {
   )
 }
 
-/** Runs the engine and the tracker against a played deploy, through lists and watches that each lag on their own. */
+/** Runs the engine against a played deploy, through lists and watches that each lag on their own. */
 function judge(plan) {
   const clock = timeline(plan.seed)
   const deploy = playDeploy(plan, clock.jitter)
   const engine = engineOf(OPTIONS)
-  const tracker = new RolloutTracker(OPTIONS)
   const startAt = FETCHED_AT + plan.startsAfterMs
-  const now = () => EPOCH + clock.now
-  const listed = new Set()
-  let flux
+  /** By query, its latest list. The watch of an earlier one delivers nothing more. */
+  const latest = new Map()
   let endedAt
   let turn = 0
 
-  function watch(selection, deliver) {
+  function observe(observation) {
+    engine.observe(observation, clock.now)
+    decideIn(0)
+  }
+
+  function list(query, tick) {
+    if (query.kind === 'Pod') expect(query.labelSelector).toMatch(/^app=/)
+    latest.set(queryKey(query), tick)
+    const deliver = (update) => latest.get(queryKey(query)) === tick && observe({ ...update, query })
     const lagMs = clock.jitter(1500)
-    const matching = deploy.script.filter(({ object }) => selects(selection, object))
+    const matching = deploy.script.filter(({ object }) => selects(query, object))
     clock.after(clock.jitter(100), () => {
       const past = matching.filter(({ at }) => at <= clock.now)
       deliver({
         type: 'list',
         objects: [...new Map(past.map(({ object }) => [object.metadata.name, object])).values()],
       })
-      decideIn(0)
+      deliver({ type: 'synced', tick })
       let due = clock.now
-      for (const { at, object } of selection.once ? [] : matching.slice(past.length)) {
+      for (const { at, object } of query.once ? [] : matching.slice(past.length)) {
         due = Math.max(due + 1, at + clock.jitter(lagMs))
-        clock.after(due - clock.now, () => {
-          deliver({ type: 'upsert', object })
-          decideIn(0)
-        })
+        clock.after(due - clock.now, () => deliver({ type: 'upsert', object }))
       }
     })
   }
 
-  function list(collection, since) {
-    const key = collectionKey(collection)
-    if (listed.has(key)) return clock.after(1, () => sync(collection, since))
-    watch(collection, (report) => {
-      engine.observe({ ...report, collection }, clock.now)
-      listed.add(key)
-      if (report.type === 'list') sync(collection, since)
-    })
-  }
-
-  function sync(collection, since) {
-    engine.observe({ type: 'synced', collection, since }, clock.now)
-    decideIn(0)
-  }
-
   function decideIn(ms) {
     const mine = ++turn
-    if (Number.isFinite(ms))
-      clock.after(Math.max(ms, 0), () => mine === turn && !endedAt && listed.size >= 2 && decide())
-  }
-
-  function endFlux(by) {
-    const { objects, target } = engine.state
-    const standings = engine.standings.byId
-    flux = { ending: { by }, problems: [], target, standings, objects: objects.states, departed: [], unfinished: [] }
-    tracker.seeFluxEnd({ ...flux, endedAt: now() })
-  }
-
-  function decideOnFlux() {
-    const { verdict, lists, assessed, tick, wakeAt } = engine.decide(clock.now)
-    const { objects, target } = engine.state
-    const layers = [...assessed].filter((id) => id.startsWith('Kustomization/'))
-    const updates = layers.map((id) => ({ ...objects.states.get(id), standing: engine.standings.byId.get(id) }))
-    if (target) tracker.seeLayers(updates, target, undefined, now())
-    for (const collection of lists) list(collection, tick)
-    if (verdict) endFlux('verdict')
-    return wakeAt - clock.now
+    if (Number.isFinite(ms)) clock.after(Math.max(ms, 0), () => mine === turn && !endedAt && decide())
   }
 
   function decide() {
-    const fluxWaitMs = flux ? Infinity : decideOnFlux()
-    const { open, abandonsFlux, isOver, followsAgain, wakeAt } = tracker.decide(now())
-    expect(followsAgain).toBeUndefined()
-    for (const [key, selection] of open) {
-      if (selection.kind === 'Pod') expect(selection.labelSelector).toMatch(/^app=/)
-      watch(selection, (report) => tracker.see({ ...report, key }))
-    }
-    if (abandonsFlux) endFlux('abandoned')
-    if (isOver) endedAt = clock.now
-    decideIn(abandonsFlux ? 0 : Math.min(fluxWaitMs, wakeAt - now()))
+    const { verdict, lists, closes, lookups, tick, wakeAt } = engine.decide(clock.now, EPOCH + clock.now)
+    if (verdict) endedAt = clock.now
+    decideIn(wakeAt - clock.now)
+    for (const query of closes) latest.delete(queryKey(query))
+    for (const query of lists) list(query, tick)
+    for (const lookup of lookups) observe({ type: 'result', lookup, result: 'unknown' })
   }
 
-  clock.after(startAt, () => {
-    list({ kind: 'GitRepository', namespace: 'ns', name: 'repo' }, 0)
-    list({ kind: 'Kustomization' }, 0)
-  })
+  decideIn(startAt)
   clock.runUntil(() => endedAt !== undefined || clock.now > startAt + TIMEOUT_MS)
-  return { ...deploy, endedAt, rollouts: [...tracker.rollouts.values()] }
+  return { ...deploy, endedAt, rollouts: [...engine.state.rollouts.values()] }
 }
 
 test('with pods: a green needs every changed workload to run, and a red blames one that never will', () => {

@@ -1,3 +1,5 @@
+import { LAYER_WARNINGS } from '../../src/deploy/state/store.ts'
+import { objectId } from '../../src/flux/objects.ts'
 import { fluxObject, NEW } from '../flux/objects.js'
 import { TOKEN } from './virtual-flux.js'
 import { engineOf } from './virtual-gate.js'
@@ -26,8 +28,6 @@ export function answered(object, token) {
 export function stillLife(initial, options, answers = {}) {
   const engine = engineOf(options)
   const objects = new Map()
-  const collectionOf = ({ kind, metadata: { namespace, name } }) =>
-    kind === 'GitRepository' && name === 'repo' ? { kind, namespace, name } : { kind }
   const resets = []
   let version = 0
   let now = 0
@@ -38,13 +38,19 @@ export function stillLife(initial, options, answers = {}) {
     return stored
   }
 
-  function list(asked, since) {
-    const collection = asked.name ? asked : { kind: asked.kind }
-    engine.observe(
-      { type: 'list', collection, objects: [...objects.values()].filter(({ kind }) => kind === collection.kind) },
-      now,
-    )
-    for (const synced of [collection, asked]) engine.observe({ type: 'synced', collection: synced, since }, now)
+  /** `answers.lastChange` says when an object whose metadata is read was last written. */
+  function objectsOf({ isFlux, kind, namespace, name }) {
+    if (isFlux) return [...objects.values()].filter((object) => object.kind === kind)
+    const time = name && answers.lastChange?.({ id: `${kind}/${namespace}/${name}` })
+    const managedFields = time && [{ manager: 'kustomize-controller', time: new Date(time).toISOString() }]
+    return time ? [{ metadata: { name, managedFields } }] : []
+  }
+
+  function list({ lists, tick }) {
+    for (const query of lists) {
+      engine.observe({ type: 'list', query, objects: objectsOf(query) }, now)
+      engine.observe({ type: 'synced', query, tick }, now)
+    }
   }
 
   /** Decides until nothing more is to be listed. */
@@ -52,7 +58,7 @@ export function stillLife(initial, options, answers = {}) {
     const decision = engine.decide(now)
     requests.push(...decision.requests.map(({ id, purpose }) => `${purpose} ${id}`))
     resets.push(...decision.requests.filter(({ reset }) => reset).map(({ id }) => id))
-    for (const collection of decision.lists) list(collection, decision.tick)
+    list(decision)
     for (const lookup of decision.lookups)
       engine.observe({ type: 'result', lookup, result: answers[lookup.about]?.(lookup) ?? [] }, now)
     if (!decision.verdict && decision.lists.length + decision.lookups.length > 0) return decide(requests)
@@ -62,8 +68,7 @@ export function stillLife(initial, options, answers = {}) {
 
   initial.forEach(store)
   if (!objects.has('GitRepository/repo')) store(source())
-  list({ kind: 'GitRepository', namespace: 'ns', name: 'repo' }, 0)
-  list({ kind: 'Kustomization' }, 0)
+  list(engine.decide(now))
   return {
     engine,
     resets,
@@ -74,10 +79,13 @@ export function stillLife(initial, options, answers = {}) {
     },
     /** Changes objects without telling the Engine, as a watch that lags would. */
     unseen: (...changed) => changed.forEach(store),
-    warn: (event) => engine.observe({ type: 'warning', event }, now),
+    warn: (event) => engine.observe({ type: 'upsert', query: LAYER_WARNINGS, object: { metadata: {}, ...event } }, now),
     see(...changed) {
       for (const object of changed)
-        engine.observe({ type: 'upsert', collection: collectionOf(object), object: store(object) }, now)
+        engine.observe(
+          { type: 'upsert', query: engine.state.store.queryFor(objectId(object)), object: store(object) },
+          now,
+        )
       return decide()
     },
   }

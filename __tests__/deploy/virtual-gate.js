@@ -1,4 +1,5 @@
 import { Engine } from '../../src/deploy/engine/index.ts'
+import { LAYER_WARNINGS } from '../../src/deploy/state/store.ts'
 import { parseRevision } from '../../src/flux/revision.ts'
 import { selector } from '../../src/settings/selection.ts'
 import { EPOCH, NEW, SOURCE, TOKEN } from './virtual-flux.js'
@@ -15,6 +16,9 @@ export const engineOf = (options) =>
     retryIntervalMs: 1000,
     retryAlso: [],
     requestReconcile: true,
+    watchesReleases: true,
+    warnOnly: [],
+    fluxCheck: 'reconcile',
     clusterStart: EPOCH,
     ...options,
   })
@@ -24,14 +28,12 @@ export function virtualGate(clock, flux, { requestReconcile, lossRate }) {
   const engine = engineOf({ requestReconcile, clusterStart: EPOCH + clock.now })
   const gate = { engine, verdict: undefined, requests: [] }
   const watches = new Map()
-  let listsToStart = 2
   let turn = 0
 
   function observe(observation) {
     if (gate.verdict) return
     engine.observe(observation, clock.now)
-    if (observation.type === 'synced') listsToStart--
-    if (listsToStart <= 0) decideIn(0)
+    decideIn(0)
   }
 
   function decideIn(ms) {
@@ -44,19 +46,14 @@ export function virtualGate(clock, flux, { requestReconcile, lossRate }) {
     clock.after(watch.busyUntil - clock.now, () => observe(observation))
   }
 
-  function list(asked, since) {
-    const collection = asked.namespace && !asked.name ? { kind: asked.kind } : asked
-    const watch = watches.get(collection.kind) ?? { collection, busyUntil: 0, lagMs: clock.jitter(4000), open: false }
-    watches.set(collection.kind, watch)
+  function list(query, tick) {
+    const watch = watches.get(query.kind) ?? { query, busyUntil: 0, lagMs: clock.jitter(4000), open: false }
+    if (query.isFlux) watches.set(query.kind, watch)
     clock.after(clock.jitter(200), () => {
       watch.open = true
-      deliver(watch, {
-        type: 'list',
-        collection,
-        objects: [...flux.objects.values()].filter(({ kind }) => kind === collection.kind),
-      })
-      if (since === undefined) return
-      for (const synced of new Set([collection, asked])) deliver(watch, { type: 'synced', collection: synced, since })
+      const objects = [...flux.objects.values()].filter(({ kind }) => kind === query.kind)
+      deliver(watch, { type: 'list', query, objects })
+      if (tick) deliver(watch, { type: 'synced', query, tick })
     })
   }
 
@@ -64,15 +61,19 @@ export function virtualGate(clock, flux, { requestReconcile, lossRate }) {
     const watch = watches.get(object.kind)
     if (!watch?.open) return
     watch.open = !clock.chance(lossRate)
-    if (watch.open) deliver(watch, { type: 'upsert', collection: watch.collection, object })
-    else clock.after(clock.jitter(6000), () => list(watch.collection))
+    if (watch.open) deliver(watch, { type: 'upsert', query: watch.query, object })
+    else clock.after(clock.jitter(6000), () => list(watch.query))
   })
 
-  flux.watchWarnings((event) => clock.after(clock.jitter(4000), () => observe({ type: 'warning', event })))
+  flux.watchWarnings((event) =>
+    clock.after(clock.jitter(4000), () =>
+      observe({ type: 'upsert', query: LAYER_WARNINGS, object: { metadata: {}, ...event } }),
+    ),
+  )
 
   function send({ id, object, purpose, reset }) {
     if (flux.objects.get(id).metadata.resourceVersion !== object.metadata.resourceVersion) {
-      clock.after(clock.jitter(200), () => observe({ type: 'refused', id }))
+      clock.after(clock.jitter(200), () => observe({ type: 'conflict', id }))
       return
     }
     const token = `gate ${gate.requests.push({ id, purpose, object, duringHealthCheck: flux.checkingHealth.has(id) })}`
@@ -82,16 +83,15 @@ export function virtualGate(clock, flux, { requestReconcile, lossRate }) {
   function decide() {
     const { verdict, requests, lookups, lists, tick, wakeAt } = engine.decide(clock.now)
     gate.verdict = verdict
-    for (const collection of lists) list(collection, tick)
+    for (const query of lists) list(query, tick)
     for (const request of requests) clock.after(clock.jitter(200), () => send(request))
     for (const lookup of lookups) {
-      const answer = { ancestry: { answer: 'no' }, events: [], prunedSince: false }[lookup.about]
+      const answer = { ancestry: { answer: 'no' }, prunedSince: false }[lookup.about]
       clock.after(clock.jitter(200), () => observe({ type: 'result', lookup, result: answer }))
     }
     decideIn(wakeAt - clock.now)
   }
 
-  list({ kind: 'GitRepository', namespace: 'ns', name: 'repo' }, 0)
-  list({ kind: 'Kustomization' }, 0)
+  decide()
   return gate
 }

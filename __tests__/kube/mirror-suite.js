@@ -176,6 +176,79 @@ export function testMirror(options) {
     expect(seen.error).toBeUndefined()
   })
 
+  /** Mirrors of the ConfigMaps that are labelled `app: <name>`, each in the namespace that `namespaceOf` gives. */
+  async function followEach(names, namespaceOf = () => namespace) {
+    const cluster = await open()
+    const resource = await cluster.resource('', 'ConfigMap')
+    const logs = Object.fromEntries(names.map((name) => [name, []]))
+    const mirror = (name) =>
+      cluster.mirror(
+        resource,
+        { namespace: namespaceOf(name), labelSelector: `app=${name}` },
+        {
+          replace: (objects) => logs[name].push(`list ${objects.map(({ metadata }) => metadata.name)}`),
+          upsert: ({ metadata, data }) => logs[name].push(`${metadata.name}=${data.value}`),
+          remove: ({ metadata }) => logs[name].push(`-${metadata.name}`),
+          fail: (error) => logs[name].push(error.message),
+        },
+      )
+    const mirrors = await Promise.all(names.map(mirror))
+    return { logs, mirrors, heard: (name, line) => eventually(line, () => logs[name].includes(line)) }
+  }
+
+  const APPS = ['a', 'b', 'c', 'd', 'e', 'f']
+  const writeLabelled = (name, app, value = '1', where = namespace) =>
+    server.client.apply({ ...configMap(name, value), metadata: { namespace: where, name, labels: { app } } })
+
+  test('many mirrors share one list and one watch, and each hears only of its own objects', async () => {
+    for (const app of [...APPS, 'other']) await writeLabelled(app, app)
+    const { logs, heard } = await followEach(APPS)
+    await writeLabelled('other', 'other', '2')
+    await writeLabelled('a', 'b', '2')
+    await heard('b', 'a=2')
+    expect([logs.a, logs.b, logs.c]).toEqual([['list a', '-a'], ['list b', 'a=2'], ['list c']])
+    expect(proxy.matching({ resource: 'configmaps' }).map(({ verb, query }) => [verb, query.labelSelector])).toEqual(
+      ['list', 'watch'].map((verb) => [verb, 'app in (a,b,c,d,e,f)']),
+    )
+  })
+
+  test('a new list for one sharer loses and repeats nothing for any of them', async () => {
+    const { logs, mirrors, heard } = await followEach(APPS)
+    await proxy.watching('configmaps')
+    proxy.silenceWatches()
+    for (const app of ['a', 'b']) await writeLabelled(app, app)
+    await mirrors[0].resync()
+    await writeLabelled('a', 'a', '2')
+    await heard('a', 'a=2')
+    expect([logs.a, logs.b]).toEqual([
+      ['list ', 'list a', 'a=2'],
+      ['list ', 'b=1'],
+    ])
+  })
+
+  test('mirrors in several namespaces share nothing across them if that is forbidden', async () => {
+    const namespaceOf = (name) => (name < 'd' ? namespace : `${namespace}-other`)
+    await server.addNamespace(namespaceOf('f'))
+    proxy.fail((request) => request.resource === 'configmaps' && !request.namespace, { status: 403 })
+    const { logs, heard } = await followEach(APPS, namespaceOf)
+    for (const app of ['a', 'f']) await writeLabelled(app, app, '1', namespaceOf(app))
+    await Promise.all([heard('a', 'a=1'), heard('f', 'f=1')])
+    expect(logs.b).toEqual(['list '])
+    expect(proxy.matching({ resource: 'configmaps', verb: 'list', status: 200 })).toHaveLength(2)
+  })
+
+  test('a shared list that finds mostly other objects is given up after one page', async () => {
+    await server.seed(Array.from({ length: 400 }, (_, index) => configMap(`other-${index}`, '1')))
+    for (const app of APPS) await write(app)
+    const cluster = await open()
+    const resource = await cluster.resource('', 'ConfigMap')
+    const found = []
+    const replace = (objects) => found.push(...objects.map(({ metadata }) => metadata.name))
+    await Promise.all(APPS.map((name) => cluster.mirror(resource, { namespace, name, once: true }, { replace })))
+    expect(found.sort()).toEqual(APPS)
+    expect(lists().map(({ query }) => query.limit)).toEqual(['180'])
+  })
+
   test('a kind is found in every group that has it, once the cache is dropped', async () => {
     const cluster = await open()
     const groups = async () => (await cluster.resourcesOfKind('Service')).map(({ group }) => group)

@@ -4,6 +4,7 @@ import config from './config.js'
 import controllers from './controllers.js'
 import faults from './faults.js'
 import layers from './layers.js'
+import lines from './lines.js'
 import places from './places.js'
 import prune from './prune.js'
 import releases from './releases.js'
@@ -11,6 +12,7 @@ import reruns from './reruns.js'
 import retries from './retries.js'
 import revisions from './revisions.js'
 import rollouts from './rollouts/index.js'
+import secrets from './secrets.js'
 import sources from './sources.js'
 import statusWrites from './status-writes.js'
 import verdicts from './verdicts.js'
@@ -30,6 +32,8 @@ const GROUPS = {
   children,
   reruns,
   places,
+  lines,
+  secrets,
   ...rollouts,
   'status writes': statusWrites,
   controllers,

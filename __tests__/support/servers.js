@@ -8,7 +8,11 @@ import { createSecureContext } from 'node:tls'
 /** Listens on loopback, by default on a free port. `stop` also cuts the connections that are still open. */
 export async function listen(server, port = 0) {
   const sockets = new Set()
-  server.on('connection', (socket) => sockets.add(socket.on('close', () => sockets.delete(socket))))
+  let most = 0
+  server.on('connection', (socket) => {
+    sockets.add(socket.on('close', () => sockets.delete(socket)))
+    most = Math.max(most, sockets.size)
+  })
   await once(server.listen(port, '127.0.0.1'), 'listening')
   const cut = () => {
     for (const socket of sockets) socket.destroy()
@@ -17,7 +21,7 @@ export async function listen(server, port = 0) {
     server.close()
     cut()
   }
-  return { port: server.address().port, cut, stop }
+  return { port: server.address().port, cut, stop, mostConnections: () => most }
 }
 
 /** Below the ports that the kernel hands out by itself, so that no socket takes one before its program has started. */

@@ -3,9 +3,9 @@ import type { RunContext } from '../context.ts'
 import { type CheckName, DEPLOY_CHECKS, type Finding, type Results } from '../findings.ts'
 import type { Cluster } from '../kube/cluster.ts'
 import { connect } from '../kube/connect.ts'
+import { isSoftened, type WarnOnly } from '../settings/warn-only.ts'
 import { clusterFailure } from './cluster-failure.ts'
 import { checkDeploy, type GiveUp } from './deploy.ts'
-import type { PlacedFinding } from './locate/place.ts'
 import { timeoutFinding } from './reconcile/remarks.ts'
 import { checkRetired } from './retired/index.ts'
 import { readRetiredList } from './retired/list.ts'
@@ -20,11 +20,13 @@ export async function runClusterChecks(context: RunContext): Promise<Results> {
   const { settings, progress } = context
   const chose = (check: CheckName) => settings.checks.includes(check)
   const isOfDeploy = (check: CheckName) => DEPLOY_CHECKS.some((it) => it === check)
-  const retired = chose('retired') ? await readRetiredList(context) : { entries: [], findings: [] }
+  // The list also tells the rollout check which losses of data are meant.
+  const list = await readRetiredList(context)
+  const retired = chose('retired') ? list : { entries: [], findings: [] }
   const due = settings.checks.filter((it) => isOfDeploy(it) || (it === 'retired' && retired.entries.length > 0))
   if (due.length === 0) return { findings: retired.findings }
 
-  const findings: PlacedFinding[] = [...retired.findings]
+  const findings: Finding[] = [...retired.findings]
   let cluster: Cluster | undefined
   let results: Partial<Results> = {}
   let outOfReach = false
@@ -37,7 +39,7 @@ export async function runClusterChecks(context: RunContext): Promise<Results> {
     outOfReach ||= FATAL.includes(failure.code)
     // One error serves all the checks that it stops, so it must be filed under one that `warn-only` doesn't soften.
     const checks = due.filter((check) => outOfReach || stopped.includes(check))
-    const check = checks.find((it) => !settings.warnOnly.includes(it)) ?? checks[0] ?? 'run'
+    const check = checks.find((it) => !isSoftened({ ...failure, check: it }, settings.warnOnly)) ?? checks[0] ?? 'run'
     findings.push(failure.check === 'run' ? failure : { ...failure, check })
   }
 
@@ -53,7 +55,12 @@ export async function runClusterChecks(context: RunContext): Promise<Results> {
       note: progress.note,
     })
     if (due.some(isOfDeploy)) {
-      const result = await checkDeploy(context, cluster, giveUp).catch((error) => giveUp(DEPLOY_CHECKS, error))
+      const result = await checkDeploy(
+        context,
+        cluster,
+        giveUp,
+        list.entries.map(({ object }) => object),
+      ).catch((error) => giveUp(DEPLOY_CHECKS, error))
       findings.push(...(result?.findings ?? []))
       results = { ...result }
     }
@@ -70,7 +77,7 @@ export async function runClusterChecks(context: RunContext): Promise<Results> {
   } finally {
     cluster?.close()
   }
-  return { ...results, findings: await place(context, withOneTimeout(findings, settings.warnOnly)) }
+  return { ...results, findings: withOneTimeout(findings, settings.warnOnly) }
 }
 
 function withGrace({ signal, interrupt }: RunContext): AbortSignal {
@@ -80,20 +87,9 @@ function withGrace({ signal, interrupt }: RunContext): AbortSignal {
 }
 
 /** Every check that the timeout cut short reports it. The reconcile's report names what was unfinished. */
-function withOneTimeout(findings: PlacedFinding[], warnOnly: string[]): PlacedFinding[] {
-  const told = findings.find(
-    ({ code, check }) => code === 'timeout' && check === 'reconcile' && !warnOnly.includes(check),
-  )
+function withOneTimeout(findings: Finding[], warnOnly: WarnOnly): Finding[] {
+  const told = findings.find((it) => it.code === 'timeout' && it.check === 'reconcile' && !isSoftened(it, warnOnly))
   return told
     ? findings.filter((finding) => finding.code !== 'timeout' || finding === told || finding.object)
     : findings
-}
-
-async function place(context: RunContext, findings: PlacedFinding[]): Promise<Finding[]> {
-  const wanted = findings.map(({ places }) => places ?? [])
-  const locations = wanted.flat().length > 0 ? await (await import('./locate/index.ts')).locate(context, wanted) : []
-  return findings.map(({ places: _places, ...finding }, index) => ({
-    ...finding,
-    location: finding.location ?? locations[index],
-  }))
 }

@@ -2,27 +2,29 @@
 import type { RunContext } from '../context.ts'
 import { followDeploy } from '../deploy/index.ts'
 import { type DeployOutcome, expectedText, isReady } from '../deploy/outcome.ts'
-import { type CheckName, DEPLOY_CHECKS, type Deploy, idOf, type Results } from '../findings.ts'
-import { refOfId } from '../flux/objects.ts'
+import { type CheckName, DEPLOY_CHECKS, type Deploy, idOf, type ObjectRef, type Results } from '../findings.ts'
 import { withholdForLayers } from '../flux/withhold.ts'
 import type { Cluster } from '../kube/cluster.ts'
+import { withLocations } from '../locate/checkout.ts'
+import { isSoftened, type WarnOnly } from '../settings/warn-only.ts'
 import { ALREADY_FAILING, exclusionOf } from './advice.ts'
 import type { DeployFinding } from './deploy-finding.ts'
-import { fileNamedIn } from './locate/build-error.ts'
-import { withPaths } from './locate/paths.ts'
-import type { PlacedFinding } from './locate/place.ts'
 import { checkPrune } from './prune/index.ts'
+import { diagnose } from './reconcile/diagnostics.ts'
 import { checkReconcile, problemFindings } from './reconcile/index.ts'
-import { listChanges } from './rollout/changes.ts'
+import { listChanges } from './rollout/changes-list.ts'
 import { checkRollout } from './rollout/index.ts'
 import { runningOfLayer } from './rollout/running.ts'
 
 /** Takes the error that kept some checks from being carried out. */
 export type GiveUp = (checks: readonly CheckName[], error: unknown) => void
 
-type DeployResults = Omit<Results, 'findings'> & { findings: PlacedFinding[] }
-
-export async function checkDeploy(context: RunContext, cluster: Cluster, giveUp: GiveUp): Promise<DeployResults> {
+export async function checkDeploy(
+  context: RunContext,
+  cluster: Cluster,
+  giveUp: GiveUp,
+  retired: ObjectRef[],
+): Promise<Results> {
   const { settings, interrupt } = context
   const { checks, warnOnly } = settings
   const deploy = await followDeploy(context, cluster)
@@ -38,29 +40,31 @@ export async function checkDeploy(context: RunContext, cluster: Cluster, giveUp:
     })
   }
 
-  const rolledOut = rollouts && checkRollout(settings, deploy, rollouts, interrupt.aborted)
+  const [diagnoses, pruned] = await Promise.all([diagnose(cluster, deploy), prune()])
+  const rolledOut = rollouts && checkRollout(context, deploy, rollouts, retired)
   // Time may have run out before it was even known what to wait for.
   const isUntold = !rolledOut?.findings.some(({ severity }) => severity === 'error')
   if (rollouts?.cutShort?.by === 'stopped' && isReady(deploy) && isUntold) giveUp(['rollout'], context.signal.reason)
 
   function reconcile(): DeployFinding[] {
-    const findings = checkReconcile(context, without(deploy, rolledOut?.explained))
+    const findings = checkReconcile(context, without(deploy, rolledOut?.explained), diagnoses)
     const told = findings.map((finding) => withDetails(finding, deploy))
     if (checks.includes('reconcile')) return told
     // What Flux did not apply has not rolled out.
     if (checks.includes('rollout'))
       return told.map((finding) => (finding.check === 'reconcile' ? { ...finding, check: 'rollout' } : finding))
     if (ending.by === 'stopped') giveUp(['prune'], context.signal.reason)
-    return ending.by === 'verdict' ? problemFindings(deploy).map((it) => ({ ...it, check: 'prune' })) : []
+    return ending.by === 'verdict' ? problemFindings(deploy, diagnoses).map((it) => ({ ...it, check: 'prune' })) : []
   }
 
-  const [reconciled, pruned] = [reconcile(), await prune()]
-  const ofFlux = warnOnly.includes('prune') ? [...reconciled, ...pruned] : mergeRefusedPrunes(reconciled, pruned)
-  const findings = [...(rolledOut?.findings ?? []), ...ofFlux].map(({ refusedPruneOf: _layer, ...finding }) => finding)
+  const ofFlux = mergeRefusedPrunes(reconcile(), pruned, warnOnly)
+  const all = [...(rolledOut?.findings ?? []), ...ofFlux]
+  const findings = all.map(({ refusedPruneOf: _layer, failing: _failing, ...finding }) => finding)
   const live = new Map([...deploy.objects].map(([id, { object }]) => [id, object]))
   const findLayer = (id: string) => live.get(id) ?? deploy.departed.find((it) => it.id === id)?.object
+  const located = await withLocations(context, findings, live, deploy.options.source)
   return {
-    findings: withPaths(findings, live, deploy.options.source).map((it) => withholdForLayers(it, findLayer)),
+    findings: located.map((it) => withholdForLayers(it, findLayer)),
     deploy: summarise(deploy),
     ...(rollouts && listChanges(rollouts)),
   }
@@ -79,19 +83,22 @@ function withDetails(finding: DeployFinding, { objects, rollouts }: DeployOutcom
   const layer = finding.object && objects.get(idOf(finding.object))
   if (finding.severity !== 'error' || layer?.reading.phase !== 'failed') return finding
   const { reason, message } = layer.reading.failure
-  const unbuilt = reason === 'BuildFailed' && fileNamedIn(message)
+  const isUnbuilt =
+    layer.object.kind === 'Kustomization' && (reason === 'BuildFailed' || finding.cause === 'missing-path')
   return {
     ...finding,
     ...(rollouts && !finding.alreadyFailing && { running: runningOfLayer(layer, rollouts) }),
-    ...(unbuilt && { places: [{ object: refOfId(layer.id), unbuilt }, ...(finding.places ?? [])] }),
+    ...(isUnbuilt && { places: [{ buildError: message, layer: layer.id }] }),
   }
 }
 
 /** One refused delete is one error: the prune check's, which names the object and inherits what the other knew. */
-function mergeRefusedPrunes(reconciled: DeployFinding[], pruned: DeployFinding[]): DeployFinding[] {
+function mergeRefusedPrunes(reconciled: DeployFinding[], pruned: DeployFinding[], warnOnly: WarnOnly): DeployFinding[] {
   const merged = [...pruned]
   const kept = reconciled.filter(({ refusedPruneOf: layer, blocked, alreadyFailing }) => {
-    const index = merged.findIndex((it) => it.severity === 'error' && it.refusedPruneOf === layer)
+    const index = merged.findIndex(
+      (it) => it.severity === 'error' && it.refusedPruneOf === layer && !isSoftened(it, warnOnly),
+    )
     const twin = merged[index]
     if (!layer || !twin) return true
     const message = `${twin.message} ${ALREADY_FAILING}`
@@ -110,10 +117,7 @@ function summarise(deploy: DeployOutcome): Deploy {
     revision: target?.revision ?? '',
     supersedes: target?.superseded ? expectedText(options) : undefined,
     ready: isReady(deploy),
-    retries: [...objects.values(), ...departed].reduce(
-      (sum, { attempts }) => sum + attempts.retries,
-      deploy.rollouts?.earlierRetries ?? 0,
-    ),
+    retries: [...objects.values(), ...departed].reduce((sum, { attempts }) => sum + attempts.retries, 0),
     layers,
   }
 }

@@ -5,9 +5,9 @@ import type { Failure } from '../flux/conditions.ts'
 import { unhealthyObjects } from '../flux/failure-message.ts'
 import { errorText } from '../flux/failure-text.ts'
 import { type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../flux/objects.ts'
-import type { FluxOutcome } from './outcome.ts'
+import type { DeployOptions } from './options.ts'
 import type { ObjectState } from './state/object.ts'
-import { isOfDeploy } from './state/target.ts'
+import { isOfDeploy, type Target } from './state/target.ts'
 
 /** The outcome of some pass. History has no message, and only one end of a repeated entry or Event has a revision. */
 interface Mark {
@@ -21,7 +21,7 @@ const SUCCESS = 'ReconciliationSucceeded'
 const NO_OUTCOME = ['Progressing', 'DependencyNotReady', 'HealthCheckCanceled']
 
 export function wasAlreadyFailing(
-  deploy: Pick<FluxOutcome, 'options' | 'target'>,
+  deploy: { options: DeployOptions; target?: Target },
   state: ObjectState,
   failure: Failure,
   events: KubeEvent[],

@@ -1,20 +1,39 @@
+/** Turns the inputs into the options of the engine, before it starts. */
 import type { RunContext } from '../context.ts'
 import { type ExpectedRevision, parseExpectedRevision } from '../flux/revision.ts'
 import type { Cluster } from '../kube/cluster.ts'
 import { headCommit } from '../repo/git.ts'
-import { type Selector, selector } from '../settings/selection.ts'
+import { namespacesOf, type Selector, selector } from '../settings/selection.ts'
 import type { Settings, Workflow } from '../settings/settings.ts'
 import { resolveSource } from '../settings/source.ts'
 import { UsageError } from '../usage-error.ts'
 
 /** Which deploy is followed, and how patiently. */
 export interface DeployOptions
-  extends Pick<Settings, 'retryWindowMs' | 'retryIntervalMs' | 'retryAlso' | 'requestReconcile' | 'context'>,
+  extends Pick<
+      Settings,
+      | 'retryWindowMs'
+      | 'retryIntervalMs'
+      | 'retryAlso'
+      | 'requestReconcile'
+      | 'context'
+      | 'observeMs'
+      | 'logLines'
+      | 'warnOnly'
+    >,
     Pick<Workflow, 'mergeGroup'> {
   source: string
   expected: ExpectedRevision
   kustomizations: Selector
   helmReleases: Selector
+  /** The namespaces that `kustomizations` is confined to, if it spells them all out. */
+  namespaces?: string[]
+  /** The check under which Flux's errors are reported. */
+  fluxCheck: 'reconcile' | 'rollout'
+  checksRollouts: boolean
+  watchesReleases: boolean
+  /** For `prune` alone the gate neither waits nor asks for passes: it judges what has happened so far. */
+  isSnapshot: boolean
   /** When the run began, by the cluster's clock. */
   clusterStart: number
 }
@@ -23,15 +42,26 @@ export async function resolveOptions(context: RunContext, cluster: Cluster): Pro
   const { settings, workflow } = context
   const startedAt = performance.now()
   const [expected, source] = await Promise.all([expectedRevision(context), resolveSource(context, cluster)])
+  const { checks, retryIntervalMs, retryAlso, observeMs, logLines, warnOnly } = settings
+  const isSnapshot = !checks.includes('reconcile') && !checks.includes('rollout')
+  const helmReleases = isSnapshot ? 'none' : settings.helmReleases
   return {
     source,
     expected,
     kustomizations: selector(settings.kustomizations),
-    helmReleases: selector(settings.helmReleases),
-    retryWindowMs: settings.retryWindowMs,
-    retryIntervalMs: settings.retryIntervalMs,
-    retryAlso: settings.retryAlso,
-    requestReconcile: settings.requestReconcile,
+    namespaces: namespacesOf(settings.kustomizations),
+    helmReleases: selector(helmReleases),
+    watchesReleases: helmReleases !== 'none',
+    fluxCheck: checks.includes('reconcile') ? 'reconcile' : 'rollout',
+    checksRollouts: checks.includes('rollout'),
+    isSnapshot,
+    requestReconcile: settings.requestReconcile && !isSnapshot,
+    retryWindowMs: isSnapshot ? 0 : settings.retryWindowMs,
+    retryIntervalMs,
+    retryAlso,
+    observeMs,
+    logLines,
+    warnOnly,
     context: settings.context,
     mergeGroup: workflow.mergeGroup,
     clusterStart: cluster.now() - (performance.now() - startedAt),

@@ -3,52 +3,90 @@ import type { Layer } from '../findings.ts'
 import { type FluxObject, type KubeEvent, sourceIdOf } from '../flux/objects.ts'
 import { formatRevision } from '../flux/revision.ts'
 import type { DeployOptions } from './options.ts'
-import type { RolloutsOutcome } from './rollouts/outcome.ts'
-import type { Problem } from './rules/problem.ts'
-import type { Assessment } from './rules/standing.ts'
+import type { DeployChanges } from './rules/change-faults.ts'
+import { rolloutKey } from './rules/layer-changes.ts'
+import type { Assessment, Problem } from './rules/standing.ts'
+import type { DeployState, FluxEnd } from './state/index.ts'
 import type { ObjectState } from './state/object.ts'
+import type { Rollout } from './state/rollouts.ts'
+import { LAYER_WARNINGS } from './state/store.ts'
 import type { Target } from './state/target.ts'
 
-export { isOfDeploy } from './state/target.ts'
+export type { Rollout } from './state/rollouts.ts'
 
-/** `stopped` is the timeout or a signal. `abandoned` is for a wait that another follower's verdict made needless. */
-export type Ending = { by: 'verdict' | 'stopped' | 'abandoned' } | { by: 'error'; error: unknown }
+/** `stopped` is the timeout or a signal. */
+export type CutShort = { by: 'stopped' } | { by: 'error'; error: unknown }
 
-/** Flux's side of a deploy, as it stood when the wait ended. */
-export interface FluxOutcome {
+export interface DeployOutcome extends Pick<FluxEnd, 'objects' | 'departed'> {
   options: DeployOptions
-  ending: Ending
+  /** How the wait for Flux ended. It is `abandoned` when a failed rollout has made it needless. */
+  ending: { by: 'verdict' | 'abandoned' } | CutShort
   /** The verdict's or, if there was none, the real failures that no pass has refuted. */
   problems: Problem[]
   target?: Target
   standings: ReadonlyMap<string, Assessment>
-  objects: ReadonlyMap<string, ObjectState>
-  /** Objects that went away during the run. */
-  departed: readonly ObjectState[]
   layers: Layer[]
   /** What had not finished. Until the source has the revision, that is the source alone. */
-  unfinished: Pick<Layer, 'id' | 'state' | 'detail'>[]
+  unfinished: (Pick<Layer, 'id' | 'state' | 'detail'> & Pick<Assessment, 'note'>)[]
+  /** The Kustomizations' Warning Events. They are not `watched` if their list was refused, or had not arrived. */
+  warnings: { events: KubeEvent[]; watched: boolean }
   /** Why the API server was not answering by then, if it was not. */
   outage?: string
-}
-
-/** What was looked up about a layer that failed. */
-export interface Diagnosis {
-  events: KubeEvent[]
-  /** What the objects that failed its health check say of themselves. */
-  unhealthy: string[]
-}
-
-export interface DeployOutcome extends FluxOutcome {
-  diagnoses: ReadonlyMap<string, Diagnosis>
-  /** The Events of failed prunes, if the `prune` check is chosen, or the error that kept them from being read. */
-  failedPrunes: { events: KubeEvent[] } | { error: unknown }
   /** If the `rollout` check is chosen, and the source came to serve the change. */
   rollouts?: RolloutsOutcome
 }
 
+/** What the deploy changed, and how that runs. */
+export interface RolloutsOutcome extends DeployChanges {
+  rollouts: Rollout[]
+  /** What ended the wait for the rollouts, if it was no verdict. */
+  cutShort?: CutShort
+}
+
+export function outcomeOf(
+  state: DeployState,
+  { by, problems, objects, departed }: FluxEnd,
+  { cutShort, ...rest }: Pick<DeployOutcome, 'layers' | 'outage'> & { cutShort?: CutShort },
+): DeployOutcome {
+  const { options, target, standings, store } = state
+  const warnings = store.get(LAYER_WARNINGS)
+  const watched = warnings !== undefined && warnings.listedAt >= 0 && !warnings.refusal
+  return {
+    ...{ options, target, problems, objects, departed, ...rest },
+    ending: by === 'stopped' ? (cutShort ?? { by }) : { by },
+    standings: standings.byId,
+    unfinished: unfinishedIn(state),
+    warnings: { events: [...(warnings?.objects.values() ?? [])] as KubeEvent[], watched },
+    rollouts: options.checksRollouts && target ? { ...rolloutsIn(state, objects), cutShort } : undefined,
+  }
+}
+
+export const unfinishedIn = ({ standings, target }: DeployState): DeployOutcome['unfinished'] =>
+  [...standings.byId]
+    .filter(([, { role, activity }]) => activity !== 'done' && (role === 'source' || (target && role !== 'bystander')))
+    .map(([id, { state, detail, note }]) => ({ id, state, detail, note }))
+
+function rolloutsIn(
+  { changes, layers, rollouts, standings }: DeployState,
+  objects: FluxEnd['objects'],
+): RolloutsOutcome {
+  const { changes: listed = [], gaps = [], faults = [], refusals = [] } = changes ?? {}
+  const mayYetWrite = (id: string) => {
+    const { phase, applied } = objects.get(id)?.reading ?? {}
+    return standings.unfinished.has(id) && phase !== 'failed' && !(applied && standings.byActivity.checking.has(id))
+  }
+  const cutShort = [...layers.values()].filter(({ id, isPending }) => isPending || !changes || mayYetWrite(id))
+  return {
+    rollouts: [...rollouts.values()],
+    changes: listed.map((change) => ({ ...change, ...rollouts.get(rolloutKey(change.object))?.change })),
+    gaps: [...gaps, ...cutShort.map(({ id }) => ({ reason: 'unfinished' as const, layer: id }))],
+    faults,
+    refusals,
+  }
+}
+
 /** Whether every layer was Ready at the revision. */
-export const isReady = ({ ending, problems, target, standings }: FluxOutcome): boolean =>
+export const isReady = ({ ending, problems, target, standings }: DeployOutcome): boolean =>
   ending.by === 'verdict' &&
   problems.length === 0 &&
   target !== undefined &&
@@ -57,13 +95,13 @@ export const isReady = ({ ending, problems, target, standings }: FluxOutcome): b
   )
 
 /** The selected Kustomizations on the source. */
-export const kustomizationsOf = ({ standings, objects }: FluxOutcome): ObjectState[] =>
+export const kustomizationsOf = ({ standings, objects }: DeployOutcome): ObjectState[] =>
   [...standings].flatMap(([id, { role }]) =>
     role === 'layer' && id.startsWith('Kustomization/') ? (objects.get(id) ?? []) : [],
   )
 
 /** A layer on a generated artifact keeps its revision through commits that don't touch it. */
-export const sharesRevisions = ({ options }: FluxOutcome, layer: FluxObject): boolean =>
+export const sharesRevisions = ({ options }: DeployOutcome, layer: FluxObject): boolean =>
   sourceIdOf(layer) === options.source
 
 export const expectedText = ({ expected }: DeployOptions): string =>

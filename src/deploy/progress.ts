@@ -1,8 +1,11 @@
-import type { Layer, Progress } from '../findings.ts'
+/** Tells the live log what the engine has decided, and remembers when each layer became Ready, for the report. */
+import { idOf, type Layer, type Progress } from '../findings.ts'
 import { dependencyIds } from '../flux/objects.ts'
-import type { Engine } from './engine/index.ts'
-import type { Decision } from './engine/messages.ts'
-import type { FluxOutcome } from './outcome.ts'
+import { ruleToAdd } from '../kube/permission.ts'
+import type { Decision } from './engine/index.ts'
+import { unfinishedIn } from './outcome.ts'
+import type { DeployState, FluxEnd } from './state/index.ts'
+import { isUnsettled, type Rollout } from './state/rollouts.ts'
 
 /** More changes than this in one decision are told as counts, where their state is routine. */
 const MOST_LINES = 40
@@ -17,23 +20,24 @@ const REQUESTS = {
   retry: 'a retry',
 }
 
-/** Tells the live log what changes, and remembers when for the report. */
-export class LayerProgress {
-  readonly #engine: Engine
+export class DeployProgress {
+  readonly #state: DeployState
   readonly #progress: Progress
   readonly #startedAt = performance.now()
-  readonly #told = new Map<string, { state: Layer['state']; revision?: string; at: number }>()
+  /** By id, the state that was logged last, and since when the object has been in it. */
+  readonly #logged = new Map<string, { state: string; revision?: string; at: number }>()
+  /** A crash loop would say the same two things for minutes, so each is logged once. */
+  readonly #once = new Set<string>()
 
-  constructor(engine: Engine, progress: Progress) {
-    this.#engine = engine
+  constructor(state: DeployState, progress: Progress) {
+    this.#state = state
     this.#progress = progress
-    progress.awaiting(() =>
-      this.unfinished().map(({ id, detail }) => ({
-        subject: id,
-        detail,
-        forMs: performance.now() - (this.#told.get(id)?.at ?? this.#startedAt),
-      })),
-    )
+    progress.awaiting(() => {
+      const rollouts = [...state.rollouts.values()].filter((it) => it.state && isUnsettled(it))
+      const awaited = [...unfinishedIn(state), ...rollouts.map((it) => ({ id: idOf(it.ref), detail: detailOf(it) }))]
+      const since = (id: string) => this.#logged.get(id)?.at ?? this.#startedAt
+      return awaited.map(({ id, detail }) => ({ subject: id, detail, forMs: performance.now() - since(id) }))
+    })
   }
 
   tell({ assessed, requests }: Decision): void {
@@ -46,41 +50,52 @@ export class LayerProgress {
     }
     for (const [state, many] of counts) this.#progress.note(`${state}: ${many} of the layers`)
     for (const { id, purpose } of requests) this.#progress.note(`${id}: requested ${REQUESTS[purpose]}`)
+    for (const id of assessed) {
+      const [note, rollout] = [this.#state.standings.byId.get(id)?.note, this.#state.rollouts.get(id)]
+      if (note && this.#isNew([id, 'note'])) this.#progress.note(`${id}: ${note}`)
+      if (rollout && rollout.phase !== 'reading') this.#tellRollout(rollout)
+    }
+  }
+
+  #tellRollout(rollout: Rollout): void {
+    const { ref, version, phase, state, refusal, isObserved } = rollout
+    const id = idOf(ref)
+    // A ConfigMap or a Service that is in order had nothing to roll out.
+    if (phase === 'ready' && !version && !this.#logged.has(id)) return
+    if (!this.#isNew([id, version, phase, isObserved, state?.symptom?.summary])) return
+    if (!this.#logged.has(id)) this.#logged.set(id, { state: phase, at: performance.now() })
+    const shown = isUnsettled(rollout) ? 'progressing' : phase === 'failed' ? 'failed' : 'ready'
+    if (refusal) this.#progress.note(`${id}: not checked, as it may not be read. ${ruleToAdd(refusal.request)}`)
+    else this.#progress.changed(id, shown, detailOf(rollout))
+  }
+
+  #isNew(news: unknown[]): boolean {
+    return this.#once.size < this.#once.add(news.join()).size
   }
 
   #newsOf(id: string) {
-    const { target, objects } = this.#engine.state
-    const standing = this.#engine.standings.byId.get(id)
-    const before = this.#told.get(id)
+    const { target, store, standings } = this.#state
+    const standing = standings.byId.get(id)
+    const before = this.#logged.get(id)
     if (standing?.role !== 'layer' && standing?.role !== 'source') {
-      if (!standing && this.#told.delete(id) && !objects.states.has(id)) this.#progress.note(`${id}: removed`)
+      if (!standing && this.#logged.delete(id) && !store.flux.states.has(id)) this.#progress.note(`${id}: removed`)
       return undefined
     }
     const { state, detail, role, revision } = standing
     const isSame = before?.state === state
     // Within a state, only another revision in the source is news.
     if (isSame && (role !== 'source' || (revision ?? before.revision) === before.revision)) return undefined
-    this.#told.set(id, { state, revision, at: isSame ? before.at : performance.now() })
+    this.#logged.set(id, { state, revision, at: isSame ? before.at : performance.now() })
     // Until the source has the revision, every layer would say the same.
     return target || role === 'source' ? { id, state, detail, role } : undefined
   }
 
-  unfinished(): FluxOutcome['unfinished'] {
-    const { standings, state } = this.#engine
-    return [...standings.byId]
-      .filter(
-        ([, { role, activity }]) =>
-          activity !== 'done' && (role === 'source' || (state.target && role !== 'bystander')),
-      )
-      .map(([id, { state, detail }]) => ({ id, state, detail }))
-  }
-
-  layers(): Layer[] {
-    const { states, holders } = this.#engine.state.objects
-    const layers = [...this.#engine.standings.byId].filter(([, { role }]) => role === 'layer')
+  layers({ objects }: FluxEnd): Layer[] {
+    const { holders } = this.#state.store.flux
+    const layers = [...this.#state.standings.byId].filter(([, { role }]) => role === 'layer')
     return layers.map(([id, { state, detail, activity }]) => {
-      const { object, attempts } = states.get(id) ?? {}
-      const readyAt = activity === 'done' ? this.#told.get(id)?.at : undefined
+      const { object, attempts } = objects.get(id) ?? {}
+      const readyAt = activity === 'done' ? this.#logged.get(id)?.at : undefined
       return {
         id,
         state,
@@ -93,3 +108,6 @@ export class LayerProgress {
     })
   }
 }
+
+const detailOf = ({ state, isObserved }: Rollout) =>
+  `${state?.detail ?? ''}${isObserved ? '; watching that it stays healthy (observe)' : ''}`

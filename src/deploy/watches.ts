@@ -1,72 +1,93 @@
-import { FLUX_GROUPS, type FluxObject } from '../flux/objects.ts'
-import { type Cluster, isForbidden, type Mirror } from '../kube/cluster.ts'
-import type { Observation } from './engine/messages.ts'
-import { type Collection, collectionKey } from './state/collection.ts'
+/** Fills the engine's store: it lists and watches each query that a rule has made, until no rule reads it any more. */
+import { ApiError, type Cluster, isForbidden, type KubeObject, type Mirror, type Resource } from '../kube/cluster.ts'
+import { type CollectionUpdate, type Query, queryKey } from './state/store.ts'
+
+/** Every cluster serves these, so no rollout waits for the core group's discovery. */
+const CORE: Record<string, Resource> = {
+  Pod: { group: '', version: 'v1', kind: 'Pod', plural: 'pods', namespaced: true },
+  Node: { group: '', version: 'v1', kind: 'Node', plural: 'nodes', namespaced: false },
+}
 
 interface Listener {
-  observe(observation: Observation): void
+  observe(update: CollectionUpdate): void
+  /** The run can't go on. */
   fail(error: unknown): void
 }
 
-/** The watches behind the engine: one a kind, or one a namespace where RBAC allows no more. */
 export class Watches {
   readonly #cluster: Cluster
   readonly #listener: Listener
-  /** The latest list of each collection. A kind that the cluster does not serve has no mirror. */
-  readonly #lists = new Map<string, { since: number; mirror: Promise<Mirror | undefined> }>()
+  /** By query, its latest list. A kind that the cluster does not serve has no mirror. */
+  readonly #open = new Map<string, { mirror: Promise<Mirror | undefined> }>()
+  #rediscoveredAt = 0
 
   constructor(cluster: Cluster, listener: Listener) {
     this.#cluster = cluster
     this.#listener = listener
   }
 
-  /** Lists a collection and keeps watching it. `since` is the tick of the decision that asked. */
-  async list(collection: Collection, since: number): Promise<void> {
-    try {
-      const widest = collection.name ? collection : { kind: collection.kind }
-      await this.#sync(widest, since).catch((error) => {
-        if (!isForbidden(error) || !collection.namespace || collection.name) throw error
-        return this.#sync(collection, since)
-      })
-      this.#listener.observe({ type: 'synced', collection, since })
-    } catch (error) {
-      if (!collection.optional || !isForbidden(error)) throw error
-      this.#listener.observe({ type: 'forbidden', collection })
+  /** `tick` is that of the decision which asked. `mayBeNew` says that the deploy may have brought the kind's CRD. */
+  async list(query: Query, tick: number, mayBeNew: boolean): Promise<void> {
+    const key = queryKey(query)
+    const entry = this.#open.get(key) ?? { mirror: Promise.resolve(undefined) }
+    this.#open.set(key, entry)
+    const observe = (update: CollectionUpdate) => this.#open.get(key) === entry && this.#listener.observe(update)
+    const fail = (error: unknown, hadListed = true) => {
+      if (this.#open.get(key) !== entry) return
+      const refusal = refusalIn(error, query, hadListed)
+      if (refusal) observe({ type: 'refused', query, error: refusal })
+      else this.#listener.fail(error)
+    }
+    entry.mirror = entry.mirror.then(async (running) => {
+      await running?.resync()
+      if (running) return running
+      const resource = await this.#resourceOf(query, mayBeNew && !query.isGuess ? tick : 0)
+      if (!resource) return void observe({ type: 'list', query, objects: [], isUnserved: true })
+      const metadataOnly = query.metadataOnly || (query.group === '' && query.kind === 'Secret')
+      const managedFields = query.isFlux ? undefined : query.withFields ? 'fields' : 'managers'
+      return this.#cluster.mirror<KubeObject>(
+        resource,
+        { ...query, metadataOnly, managedFields },
+        {
+          replace: (objects) => observe({ type: 'list', query, objects, hasStatus: resource.hasStatus }),
+          upsert: (object) => observe({ type: 'upsert', query, object }),
+          remove: (object) => observe({ type: 'remove', query, object }),
+          fail,
+        },
+      )
+    })
+    await entry.mirror.then(
+      () => observe({ type: 'synced', query, tick }),
+      (error) => fail(error, false),
+    )
+  }
+
+  close(keys: Iterable<string> = this.#open.keys()): void {
+    for (const key of keys) {
+      this.#open.get(key)?.mirror.then(
+        (mirror) => mirror?.stop(),
+        () => {},
+      )
+      this.#open.delete(key)
     }
   }
 
-  /** One list after a decision serves every caller. */
-  #sync(collection: Collection, since: number): Promise<Mirror | undefined> {
-    const key = collectionKey(collection)
-    const last = this.#lists.get(key)
-    if (last && last.since >= since) return last.mirror
-    const mirror = (last?.mirror ?? Promise.resolve(undefined)).then(async (running) => {
-      await running?.resync()
-      const result = running ?? (await this.#open(collection, since))
-      this.#listener.observe({ type: 'synced', collection, since })
-      return result
-    })
-    this.#lists.set(key, { since, mirror })
-    return mirror
+  /** Discovery is repeated at most once for each decision. */
+  async #resourceOf({ group, kind }: Query, rediscoverAt: number): Promise<Resource | undefined> {
+    const known = (group === '' && CORE[kind]) || (await this.#cluster.resource(group, kind))
+    if (known || rediscoverAt === 0) return known
+    if (rediscoverAt > this.#rediscoveredAt) this.#cluster.forgetDiscovery()
+    this.#rediscoveredAt = Math.max(this.#rediscoveredAt, rediscoverAt)
+    return this.#cluster.resource(group, kind)
   }
+}
 
-  async #open(collection: Collection, since: number): Promise<Mirror | undefined> {
-    const { observe, fail } = this.#listener
-    const { kind, namespace, name } = collection
-    const discover = () => this.#cluster.resource(FLUX_GROUPS[kind], kind)
-    // The deploy may have brought the CRD since the kinds were discovered.
-    if (since > 0 && !(await discover())) this.#cluster.forgetDiscovery()
-    const resource = await discover()
-    if (!resource) return void observe({ type: 'list', collection })
-    return this.#cluster.mirror<FluxObject>(
-      resource,
-      { namespace, fieldSelector: name && `metadata.name=${name}` },
-      {
-        replace: (objects) => observe({ type: 'list', collection, objects }),
-        upsert: (object) => observe({ type: 'upsert', collection, object }),
-        remove: (object) => observe({ type: 'remove', collection, object }),
-        fail,
-      },
-    )
-  }
+/** The error as an answer that a rule can act on, or undefined if it is the whole run's problem. */
+function refusalIn(error: unknown, query: Query, hadListed: boolean): ApiError | undefined {
+  if (query.isFlux) return isForbidden(error) && !hadListed ? error : undefined
+  if (error instanceof ApiError) return error.status === 401 ? undefined : error
+  if (query.kind !== 'Event') return undefined
+  // A list of Events can time out on a cluster that otherwise answers, and the verdict can do without them.
+  const request = { verb: 'list', resource: 'events', namespace: query.namespace }
+  return new ApiError(String(error), { status: 503, missingPermission: false, request })
 }

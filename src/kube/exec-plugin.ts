@@ -72,6 +72,7 @@ const guardedSpawn =
     const timer = setTimeout(kill, limitMs, `gave no answer within ${limitMs / 1000}s`)
     const onAbort = () => kill('was stopped')
     signal.addEventListener('abort', onAbort)
+    process.on('exit', onAbort)
     let printed = 0
     for (const stream of [child.stdout, child.stderr]) {
       stream.on('data', (chunk) => {
@@ -87,6 +88,7 @@ const guardedSpawn =
     return child.on('close', (exitCode, killedBy) => {
       clearTimeout(timer)
       signal.removeEventListener('abort', onAbort)
+      process.off('exit', onAbort)
       if (exitCode !== 0) report(killedBy ? `was ended by ${killedBy}` : `failed with exit code ${exitCode}`)
     })
   }

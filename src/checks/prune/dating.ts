@@ -1,4 +1,5 @@
-import { type DeployOutcome, isOfDeploy } from '../../deploy/outcome.ts'
+import type { DeployOutcome } from '../../deploy/outcome.ts'
+import { isOfDeploy } from '../../deploy/state/target.ts'
 import type { Sighting } from './evidence.ts'
 
 /**

@@ -5,6 +5,7 @@ import type { Cluster } from '../../kube/cluster.ts'
 import { append, mapAtMost } from '../../lists.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { dater } from './dating.ts'
+import { failedPruneEvents } from './events.ts'
 import { weigh } from './evidence.ts'
 import { leftoverFinding, unnamedFinding } from './findings.ts'
 import { type Leftover, leftoverOf } from './leftovers.ts'
@@ -17,8 +18,7 @@ export async function checkPrune(
   cluster: Cluster,
   deploy: DeployOutcome,
 ): Promise<DeployFinding[]> {
-  if ('error' in deploy.failedPrunes) throw deploy.failedPrunes.error
-  const suspects = suspectsOf(deploy, deploy.failedPrunes.events)
+  const suspects = suspectsOf(deploy, await failedPruneEvents(cluster, deploy))
   const isThisDeploy = dater(
     deploy,
     suspects.flatMap(({ sightings }) => sightings),

@@ -1,5 +1,6 @@
-import { type DeployOutcome, isOfDeploy, kustomizationsOf, sharesRevisions } from '../../deploy/outcome.ts'
+import { type DeployOutcome, kustomizationsOf, sharesRevisions } from '../../deploy/outcome.ts'
 import type { ObjectState } from '../../deploy/state/object.ts'
+import { isOfDeploy } from '../../deploy/state/target.ts'
 import { idOf } from '../../findings.ts'
 import type { KubeEvent } from '../../flux/objects.ts'
 import { type Sighting, sightingOfEvent, sightingsInStatus } from './evidence.ts'

@@ -1,12 +1,12 @@
 /** Warnings for objects that are done, but not in the way that the author may think. */
 import type { DeployOptions } from '../../deploy/options.ts'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
-import type { Caveat } from '../../deploy/rules/problem.ts'
+import type { Caveat } from '../../deploy/rules/standing.ts'
 import { FLUX_GROUPS, refOfId } from '../../flux/objects.ts'
 import { ruleToAdd } from '../../kube/permission.ts'
 import { append } from '../../lists.ts'
+import type { PlacedFinding } from '../../locate/place.ts'
 import { someOf } from '../../words.ts'
-import type { PlacedFinding } from '../locate/place.ts'
 import { resumeAdvice } from './layer.ts'
 
 /** One warning for all the objects that have the same caveat. */

@@ -1,16 +1,16 @@
 /** Findings for objects whose passes failed. */
 
-import type { FailureProblem } from '../../deploy/rules/problem.ts'
+import type { FailureProblem } from '../../deploy/rules/standing.ts'
 import type { Streak } from '../../deploy/state/attempts.ts'
 import type { ObjectState } from '../../deploy/state/object.ts'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { failedObject, pruneFailures, unhealthyObjects } from '../../flux/failure-message.ts'
 import { findInInventory } from '../../flux/inventory.ts'
 import { type FluxObject, refOfId } from '../../flux/objects.ts'
+import type { PlacedFinding } from '../../locate/place.ts'
 import { capitalised, count, elapsed, someOf } from '../../words.ts'
 import { ALREADY_FAILING, exclusionOf, pruneAdvice } from '../advice.ts'
 import { flux } from '../commands.ts'
-import type { PlacedFinding } from '../locate/place.ts'
 import { placesOf } from '../places.ts'
 
 const retriesText = (retries: number): string => count(retries, 'retry', 'retries')

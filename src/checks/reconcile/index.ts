@@ -2,10 +2,11 @@
 import type { RunContext } from '../../context.ts'
 import { wasAlreadyFailing } from '../../deploy/already-failing.ts'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
-import { type FailureProblem, isFailureProblem, type Problem } from '../../deploy/rules/problem.ts'
+import { type FailureProblem, isFailureProblem, type Problem } from '../../deploy/rules/standing.ts'
 import { refOfId } from '../../flux/objects.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { heldUp } from '../held-up.ts'
+import type { Diagnoses } from './diagnostics.ts'
 import { failureFinding, recoveryFindings, sameCauseKey } from './failure.ts'
 import { type LayerProblem, layerFinding } from './layer.ts'
 import { remarksOn, timeoutFinding } from './remarks.ts'
@@ -14,8 +15,8 @@ import { type SourceProblem, sourceFinding } from './source.ts'
 const isOfSource = (problem: Problem): problem is SourceProblem =>
   ['source-missing', 'wrong-revision', 'revision-unmatchable', 'queue-tracks-base'].includes(problem.code)
 
-export function checkReconcile(context: RunContext, deploy: DeployOutcome): DeployFinding[] {
-  const errors = problemFindings(deploy)
+export function checkReconcile(context: RunContext, deploy: DeployOutcome, diagnoses: Diagnoses): DeployFinding[] {
+  const errors = problemFindings(deploy, diagnoses)
   const explained = new Set([...deploy.problems.map(({ id }) => id), ...errors.flatMap(({ blocked }) => blocked ?? [])])
   const unfinished = deploy.unfinished.filter(({ id }) => !explained.has(id))
   const timedOut =
@@ -28,7 +29,7 @@ export function checkReconcile(context: RunContext, deploy: DeployOutcome): Depl
   ]
 }
 
-export function problemFindings(deploy: DeployOutcome): DeployFinding[] {
+export function problemFindings(deploy: DeployOutcome, diagnoses: Diagnoses): DeployFinding[] {
   const { problems } = deploy
   const groups = new Map<string, [Problem, ...Problem[]]>()
   const failing = new Set(problems.filter(({ code }) => code !== 'dependency-stuck').map(({ id }) => id))
@@ -40,7 +41,7 @@ export function problemFindings(deploy: DeployOutcome): DeployFinding[] {
   }
   const heldUpBy = heldUp(deploy)
   return [...groups.values()].map((group) => {
-    const finding = findingOf(deploy, group)
+    const finding = findingOf(deploy, group, diagnoses)
     const blocked = blockedBy(group, heldUpBy)
     return blocked.length > 0 ? { ...finding, blocked } : finding
   })
@@ -62,8 +63,8 @@ function keyOf(problem: Problem): string {
   return `${problem.code} ${problem.code === 'dependency-missing' ? problem.dependency : problem.id}`
 }
 
-function findingOf(deploy: DeployOutcome, group: [Problem, ...Problem[]]): DeployFinding {
-  const { objects, options, standings, diagnoses } = deploy
+function findingOf(deploy: DeployOutcome, group: [Problem, ...Problem[]], diagnoses: Diagnoses): DeployFinding {
+  const { objects, options, standings } = deploy
   const [problem] = group
   const object = objects.get(problem.id)?.object
   if (isOfSource(problem)) return sourceFinding(problem, object, options)
@@ -80,11 +81,15 @@ function findingOf(deploy: DeployOutcome, group: [Problem, ...Problem[]]): Deplo
   const finding = failureFinding(failures, { object, layerId, alreadyFailing, context: options.context })
   // A release's manifest may be one of several that can't be told apart.
   const parent = layerId.startsWith('HelmRelease/') && deploy.layers.find(({ id }) => id === layerId)?.parent
-  const layers = (parent ? [layerId, parent] : [layerId]).map((id) => ({ object: refOfId(id) }))
+  const layers = (parent ? [layerId, parent] : [layerId]).map((id) => ({
+    object: refOfId(id),
+    error: problem.failure.message,
+  }))
   return {
     ...finding,
     evidence: [...(finding.evidence ?? []), ...(diagnoses.get(problem.id)?.unhealthy ?? [])],
     places: [...(finding.places ?? []), ...layers],
+    failing: failures.map(({ id }) => id),
     refusedPruneOf: problem.failure.reason === 'PruneFailed' ? problem.id : undefined,
   }
 }

@@ -1,12 +1,12 @@
 /** Findings for layers that can't start or finish a pass. */
 
 import type { DeployOptions } from '../../deploy/options.ts'
-import type { FailureProblem, Problem } from '../../deploy/rules/problem.ts'
+import type { FailureProblem, Problem } from '../../deploy/rules/standing.ts'
 import { type FluxObject, pauseAnnotationOf, refOfId, shortName } from '../../flux/objects.ts'
+import type { PlacedFinding } from '../../locate/place.ts'
 import { elapsed } from '../../words.ts'
 import { exclusionOf } from '../advice.ts'
 import { flux } from '../commands.ts'
-import type { PlacedFinding } from '../locate/place.ts'
 import type { SourceProblem } from './source.ts'
 
 export type LayerProblem = Problem & { code: Exclude<Problem['code'], (FailureProblem | SourceProblem)['code']> }

@@ -2,12 +2,12 @@
 
 import type { RunContext } from '../../context.ts'
 import { type DeployOutcome, expectedText, kustomizationsOf } from '../../deploy/outcome.ts'
-import type { Finding, Layer } from '../../findings.ts'
+import type { Finding } from '../../findings.ts'
 import { inventoryOf } from '../../flux/inventory.ts'
 import { refOfId } from '../../flux/objects.ts'
+import type { PlacedFinding } from '../../locate/place.ts'
 import { elapsed, shorten, someOf } from '../../words.ts'
 import { OUTAGE_ADVICE } from '../cluster-failure.ts'
-import type { PlacedFinding } from '../locate/place.ts'
 import { caveatFindings } from './caveats.ts'
 
 const MOST_NAMED = 20
@@ -16,7 +16,7 @@ const UNSERVED_ADVICE =
 const SLOW_ADVICE =
   "Look at the first of these with `flux events`, and check that Flux's controllers are running. If the deploy is just slow, raise `timeout`."
 
-type Unfinished = Pick<Layer, 'id' | 'state' | 'detail'>
+type Unfinished = DeployOutcome['unfinished'][number]
 
 const idsOf = (layers: { id: string }[]) => layers.map(({ id }) => id)
 
@@ -28,6 +28,7 @@ export function timeoutFinding(
   // What the others wait for comes first.
   const ordered = unfinished.toSorted((a, b) => Number(a.state === 'blocked') - Number(b.state === 'blocked'))
   const states = ordered.map(({ id, state, detail }) => `${id} (${state}: ${shorten(detail, 200)})`)
+  const notes = [...new Set(ordered.flatMap(({ note }) => note ?? []))].slice(0, 1)
   const after = `after ${elapsed(settings.timeoutMs)}`
   const awaited = states.length > 0 ? ` Unfinished: ${someOf(states, MOST_NAMED)}.` : ''
   return {
@@ -39,7 +40,7 @@ export function timeoutFinding(
       ? `${someOf(idsOf(ordered), 2)} had not finished ${after}`
       : `The cluster had not answered ${after}`,
     message: `The gate timed out ${after}.${awaited}${outage ? ` By then ${outage}.` : ''}`,
-    advice: outage ? OUTAGE_ADVICE : `${isUnserved ? UNSERVED_ADVICE : ''}${SLOW_ADVICE}`,
+    advice: outage ? OUTAGE_ADVICE : [...notes, `${isUnserved ? UNSERVED_ADVICE : ''}${SLOW_ADVICE}`].join(' '),
   }
 }
 

@@ -2,7 +2,7 @@
 
 import type { DeployOptions } from '../../deploy/options.ts'
 import { expectedText } from '../../deploy/outcome.ts'
-import type { Problem } from '../../deploy/rules/problem.ts'
+import type { Problem } from '../../deploy/rules/standing.ts'
 import type { Finding } from '../../findings.ts'
 import { type FluxObject, refOfId } from '../../flux/objects.ts'
 import { originOf } from '../../flux/revision.ts'

@@ -1,14 +1,15 @@
 /** Turns the rollouts into findings. One cause stays one error: where a pod says why a layer failed, the pod's stands. */
-import type { DeployOutcome } from '../../deploy/outcome.ts'
-import { knowsWhy, rolloutsBehind } from '../../deploy/rollouts/blame.ts'
-import type { RolloutsOutcome } from '../../deploy/rollouts/outcome.ts'
-import type { Rollout } from '../../deploy/rollouts/rollout.ts'
-import { idOf } from '../../findings.ts'
+import type { RunContext } from '../../context.ts'
+import type { DeployOutcome, Rollout, RolloutsOutcome } from '../../deploy/outcome.ts'
+import { explainsMoreThanFlux, rolloutsBehind } from '../../deploy/rules/rollout.ts'
+import { idOf, type ObjectRef } from '../../findings.ts'
 import { append } from '../../lists.ts'
 import type { Settings } from '../../settings/settings.ts'
+import { isSoftened } from '../../settings/warn-only.ts'
+import { elapsed, someOf } from '../../words.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { heldUp } from '../held-up.ts'
-import { changeWarnings } from './changes.ts'
+import { changeFindings } from './changes-findings.ts'
 import { type Occasion, sameCauseKey, troubleFinding, type UnreadyRollout } from './failure.ts'
 import { remarksOnReady, uncheckedFindings } from './remarks.ts'
 import { remediationOf } from './running.ts'
@@ -22,12 +23,13 @@ interface RolloutFindings {
 const ORDER: Occasion[] = ['failed', 'layer-failed', 'timeout', 'unfinished']
 
 export function checkRollout(
-  settings: Settings,
+  { settings, interrupt }: RunContext,
   deploy: DeployOutcome,
   seen: RolloutsOutcome,
-  isInterrupted: boolean,
+  retired: ObjectRef[],
 ): RolloutFindings {
-  const troubles = troublesOf(settings, deploy, seen, isInterrupted)
+  const hasTimedOut = seen.cutShort?.by === 'stopped' && !interrupt.aborted
+  const troubles = troublesOf(settings, deploy, seen, hasTimedOut)
   const groups = new Map<string, [UnreadyRollout, ...UnreadyRollout[]]>()
   for (const trouble of troubles.sort((a, b) => ORDER.indexOf(a.occasion) - ORDER.indexOf(b.occasion))) {
     append(groups, sameCauseKey(trouble), trouble)
@@ -36,48 +38,74 @@ export function checkRollout(
     const [{ rollout, occasion }] = group
     const finding = troubleFinding(group, settings, parentOf(deploy, rollout.layer))
     const running = occasion === 'layer-failed' && remediationOf(deploy.objects.get(rollout.layer)?.object)
-    return running ? { ...finding, running } : finding
+    return running ? { ...finding, running, serving: undefined } : finding
   })
   const remarks = seen.rollouts.filter(({ phase }) => phase === 'ready').flatMap(remarksOnReady)
   return {
-    findings: [...errors, ...remarks, ...uncheckedFindings(seen, settings), ...changeWarnings(seen)],
-    explained: new Set(settings.warnOnly.includes('rollout') ? [] : troubles.flatMap(({ blocked }) => blocked)),
+    findings: [
+      ...errors,
+      ...(hasTimedOut ? unobserved(seen, settings) : []),
+      ...remarks,
+      ...uncheckedFindings(seen, settings),
+      ...changeFindings(seen, { retired, context: settings.context }),
+    ],
+    explained: new Set(errors.flatMap((it) => (isSoftened(it, settings.warnOnly) ? [] : (it.blocked ?? [])))),
   }
+}
+
+/** The error for workloads that were Ready when time ran out, but not yet for as long as `observe` says. */
+function unobserved({ rollouts }: RolloutsOutcome, { observeMs, timeoutMs }: Settings): DeployFinding[] {
+  const ids = rollouts.filter(({ isObserved }) => isObserved).map(({ ref }) => idOf(ref))
+  if (ids.length === 0) return []
+  return [
+    {
+      check: 'rollout',
+      code: 'timeout',
+      severity: 'error',
+      class: 'timeout',
+      title: `${someOf(ids, 2)} could not be observed for ${elapsed(observeMs)}`,
+      message: `The gate timed out after ${elapsed(timeoutMs)}. By then ${someOf(ids, 5)} had become Ready, but not for long enough.`,
+      advice: 'Raise `timeout`, so that it covers both the rollout and `observe`.',
+    },
+  ]
 }
 
 function troublesOf(
   { warnOnly }: Settings,
   deploy: DeployOutcome,
   seen: RolloutsOutcome,
-  isInterrupted: boolean,
+  hasTimedOut: boolean,
 ): UnreadyRollout[] {
   const heldUpBy = heldUp(deploy)
   const gaveUp = new Map<Rollout, string[]>()
   for (const problem of deploy.problems) {
     for (const rollout of rolloutsBehind(problem, seen.rollouts)) append(gaveUp, rollout, problem.id)
   }
-  const hasTimedOut = seen.cutShort?.by === 'stopped' && !isInterrupted
-  const mayStandIn = !warnOnly.includes('reconcile') && !warnOnly.includes('rollout')
+  const isLayerSoftened = isSoftened({ check: deploy.options.fluxCheck, code: 'reconcile-failed' }, warnOnly)
 
   return seen.rollouts.flatMap((rollout): UnreadyRollout[] => {
     const { phase, layer, state, fault } = rollout
     const trouble = (occasion: Occasion, layers: string[]) => [
       { rollout, occasion, blocked: heldUpBy(withWaitingParents(deploy, layers)) },
     ]
+    const { alreadyFailing } = rollout
+    const mayStandIn =
+      !isLayerSoftened && !isSoftened({ check: 'rollout', code: 'rollout-failed', alreadyFailing }, warnOnly)
     const failedLayers = gaveUp.get(rollout)
     if (failedLayers) {
       // One that is ready by now is the cause only if a rollback made it so, or the fault was the infrastructure's.
       const isUndone = remediationOf(deploy.objects.get(layer)?.object) !== undefined
       const isCause = phase !== 'ready' || (fault !== undefined && (isUndone || fault.outlook === 'passing'))
-      if (!isCause || !knowsWhy(rollout))
-        return phase === 'failed' && warnOnly.includes('reconcile') ? trouble('failed', []) : []
+      if (!isCause || !explainsMoreThanFlux(rollout))
+        return phase === 'failed' && isLayerSoftened ? trouble('failed', []) : []
       if (mayStandIn) return trouble('layer-failed', failedLayers)
     }
     const waiting = awaits(deploy, rollout) ? [layer] : []
     if (phase === 'failed') return trouble('failed', waiting)
     if (phase === 'ready' || phase === 'unread') return []
     // Flux's own report of the timeout will do for a layer whose pods add nothing.
-    if (hasTimedOut) return waiting.length > 0 && !knowsWhy(rollout) && mayStandIn ? [] : trouble('timeout', waiting)
+    if (hasTimedOut)
+      return waiting.length > 0 && !explainsMoreThanFlux(rollout) && mayStandIn ? [] : trouble('timeout', waiting)
     return (state?.symptom?.outlook ?? 'slow') === 'slow' ? [] : trouble('unfinished', [])
   })
 }

@@ -1,79 +1,127 @@
+/** The facts for one run of one rule. Each read is recorded, which tells the engine what to fetch and when to run it again. */
+import type { Change } from '../../findings.ts'
 import { isFluxKind, refOfId } from '../../flux/objects.ts'
-import type { DeployOptions } from '../options.ts'
+import type { ApiError } from '../../kube/cluster.ts'
+import type { ClusterView, Seen } from '../../kube/view.ts'
 import type { Facts } from '../rules/facts.ts'
-import type { Collection } from '../state/collection.ts'
-import type { DeployState } from '../state/index.ts'
-import { type Lookup, type LookupResults, lookupKey } from '../state/lookups.ts'
+import { allChanges } from '../rules/layer-changes.ts'
+import { type DeployState, type Lookup, type LookupResults, lookupKey } from '../state/index.ts'
 import type { ObjectState } from '../state/object.ts'
-import type { Target } from '../state/target.ts'
+import { type Query, queryKey } from '../state/store.ts'
 
-/** To repeat every assessment that counted workers whenever any pass ends would be work that grows with the fleet. */
+/** To repeat every rule that counted workers whenever any pass ends would be work that grows with the fleet. */
 const RECOUNT_MS = 5000
 
-/** The key under which assessments depend on the target. */
-export const TARGET = 'target'
+/** The facts that are neither an object, a collection nor a lookup. */
+export type SharedFact = 'target' | 'fluxEnd' | 'results' | 'changes'
 
-/** The facts of one assessment, with a record of what it read: that says what to fetch, and when to assess again. */
+export interface Clock {
+  /** Monotonic. */
+  now: number
+  /** The API server's, in epoch milliseconds. */
+  clusterNow: number
+}
+
 export class RecordedFacts implements Facts {
+  /** Object ids, query keys, lookup keys and shared facts. */
   readonly reads = new Set<string>()
-  readonly kinds = new Set<string>()
-  readonly unlisted: Collection[] = []
-  readonly lookups: Lookup[] = []
+  readonly fluxKinds = new Set<string>()
+  readonly missingLists: { query: Query; freshAfter: number }[] = []
+  readonly missingLookups: Lookup[] = []
+  /** The account may not list a Flux kind that the rule can't do without. */
+  refusal?: ApiError
   /** The earliest time to come that was compared with the clock. */
   validUntil = Infinity
-  readonly options: DeployOptions
-  readonly now: number
+  readonly options
+  readonly now
   readonly #state: DeployState
+  readonly #clusterNow: number
 
-  constructor(state: DeployState, now: number) {
+  constructor(state: DeployState, { now, clusterNow }: Clock) {
     this.#state = state
+    this.#clusterNow = clusterNow
     this.options = state.options
     this.now = now
   }
 
-  get target(): Target | undefined {
-    this.reads.add(TARGET)
-    return this.#state.target
+  get lacksFluxKind(): boolean {
+    return this.missingLists.some(({ query }) => query.isFlux)
+  }
+
+  get isLoading(): boolean {
+    return this.missingLists.some(({ query }) => query.kind !== 'Event')
+  }
+
+  /** The stages that read this are run again whenever a layer has changed, so the read need not be recorded. */
+  get layers() {
+    return this.#state.layers
+  }
+
+  get target() {
+    return this.#read('target').target
+  }
+
+  get fluxEnd() {
+    return this.#read('fluxEnd').fluxEnd
+  }
+
+  get results() {
+    return this.#read('results')
   }
 
   get(id: string): ObjectState | undefined {
-    this.#needKindOf(id)
+    const refusal = this.#needKindOf(id)
+    this.refusal ??= refusal
     return this.peek(id)
   }
 
-  find(id: string): ObjectState | 'forbidden' | undefined {
-    const { kind, namespace } = refOfId(id)
-    if (this.#state.objects.forbidden.has(`${kind}/${namespace}`)) return 'forbidden'
-    this.#needKindOf(id, true)
-    return this.peek(id)
+  getIfAllowed(id: string): ObjectState | 'forbidden' | undefined {
+    return this.#needKindOf(id) ? 'forbidden' : this.peek(id)
   }
 
   peek(id: string): ObjectState | undefined {
-    this.reads.add(id)
-    return this.#state.objects.states.get(id)
+    return this.#read(id).store.flux.states.get(id)
   }
 
   departed(id: string): ObjectState | undefined {
-    this.reads.add(id)
-    return this.#state.objects.departed.findLast((state) => state.id === id)
+    return this.#read(id).store.flux.departed.findLast((state) => state.id === id)
   }
 
   kustomizationsIn(namespace: string): ObjectState[] {
-    const ids = [...this.#state.objects.states.keys()].filter((id) => id.startsWith(`Kustomization/${namespace}/`))
+    const ids = [...this.#state.store.flux.states.keys()].filter((id) => id.startsWith(`Kustomization/${namespace}/`))
     return ids.flatMap((id) => this.peek(id) ?? [])
   }
 
-  holdersOf(id: string, among?: Collection): string[] {
-    if (among) this.#needKindOf(`${among.kind}/${among.namespace}/`)
-    this.reads.add(id)
-    return [...this.#state.objects.holders.of(id)]
+  holdersOf(id: string): string[] {
+    return [...this.#read(id).store.flux.holders.of(id)]
+  }
+
+  viewAfter(tick: number): ClusterView {
+    return {
+      now: this.#clusterNow,
+      isPast: (time) => this.isPast(this.now + (time - this.#clusterNow)),
+      list: (selection) => this.#list(selection, tick),
+      get: <T>({ group = '', kind, namespace, name }: Parameters<ClusterView['get']>[0], options = {}) => {
+        const seen = this.#list<T>({ ...options, group, kind, namespace, name }, tick)
+        return { ...seen, value: seen.value?.[0] }
+      },
+      // Events only ever add to what is known, so an older list of them is as good as a fresh one.
+      events: ({ kind, namespace, name }) => {
+        const fieldSelector = `involvedObject.kind=${kind},involvedObject.name=${name}`
+        return this.#list({ group: '', kind: 'Event', namespace, fieldSelector }, 0)
+      },
+    }
+  }
+
+  changesIn(namespace: string | undefined): Change[] {
+    return allChanges(this.#read('changes')).filter(({ object }) => object.namespace === namespace)
   }
 
   lookUp<About extends Lookup['about']>(lookup: Lookup & { about: About }): LookupResults[About] | undefined {
     const key = lookupKey(lookup)
-    this.reads.add(key)
-    if (!this.#state.lookups.has(key)) this.lookups.push(lookup)
-    return this.#state.lookups.get(key) as LookupResults[About] | undefined
+    const result = this.#read(key).lookups.get(key)
+    if (result === undefined) this.missingLookups.push(lookup)
+    return result as LookupResults[About] | undefined
   }
 
   isPast(time: number): boolean {
@@ -82,21 +130,39 @@ export class RecordedFacts implements Facts {
   }
 
   isQuietFor(ms: number): boolean {
-    return this.isPast(this.#state.objects.lastChangeAt + ms)
+    return this.isPast(this.#state.store.flux.lastChangeAt + ms)
   }
 
   isSaturated(since = Infinity): boolean {
-    const { saturatedUntil } = this.#state.objects
+    const { saturatedUntil } = this.#state.store.flux
     if (saturatedUntil === Infinity) this.isPast(this.now + RECOUNT_MS)
     return saturatedUntil >= since
   }
 
-  #needKindOf(id: string, optional?: true): void {
-    const { kind, namespace } = refOfId(id)
-    if (!isFluxKind(kind)) return
-    if (id !== this.options.source) this.kinds.add(kind)
-    if (this.#state.objects.covers(id)) return
-    this.unlisted.push({ kind, namespace, optional })
-    this.reads.add(kind)
+  #read(key: string): DeployState {
+    this.reads.add(key)
+    return this.#state
+  }
+
+  #list<T>(query: Query, freshAfter: number): Seen<T[]> {
+    const { refusal, listedAt = -1, objects, hasStatus } = this.#read(queryKey(query)).store.get(query) ?? {}
+    if (refusal) return { refusal }
+    if (objects && listedAt >= freshAfter) return { value: [...objects.values()] as T[], hasStatus }
+    this.missingLists.push({ query, freshAfter })
+    return { loading: true }
+  }
+
+  /** Returns the refusal, if the object's kind may not be listed where it is. */
+  #needKindOf(id: string): ApiError | undefined {
+    const { store } = this.#state
+    const { kind } = refOfId(id)
+    if (!isFluxKind(kind)) return undefined
+    if (id !== this.options.source) this.fluxKinds.add(kind)
+    const query = store.queryFor(id)
+    const { refusal, listedAt = -1, isUnserved } = store.get(query) ?? {}
+    // Any apply may bring the CRD of a kind that was not served.
+    const freshAfter = isUnserved ? store.flux.lastAppliedTick : 0
+    if (!refusal && listedAt < freshAfter) this.#list(query, freshAfter)
+    return refusal
   }
 }

@@ -4,12 +4,12 @@ import { idOf } from '../../findings.ts'
 import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { dependencyIds, isKind, isSuspended, sourceIdOf } from '../../flux/objects.ts'
 import { isBusy, type ObjectState } from '../state/object.ts'
+import { appliedAt, parentsOf } from './applied.ts'
 import type { Facts } from './facts.ts'
 import { classified } from './failure.ts'
-import { isChild, isJudged, parentsOf } from './membership.ts'
+import { isChild, isJudged } from './membership.ts'
 import { pendingParents } from './parents.ts'
 import { askForPass } from './requests.ts'
-import { appliedAt } from './revisions.ts'
 import { type Assessment, deferred, failed, waiting, working } from './standing.ts'
 
 /** How long after its parent's pass a child may take to show on its own watch. */
@@ -40,7 +40,7 @@ export function assessTenant(facts: Facts, state: ObjectState): Assessment | und
   const source = sourceIdOf(object)
   const isOurs = facts.options.kustomizations.has(id) && isChild(facts, id)
   if (!source || !isOurs || isSuspended(object) || object.metadata.deletionTimestamp) return undefined
-  const found = facts.find(source)
+  const found = facts.getIfAllowed(source)
   const fluxMissesIt = reading.phase === 'failed' && / not found$/.test(reading.failure.message) && !reading.revision
   if (found && !(found === 'forbidden' && fluxMissesIt)) return undefined
 
@@ -61,7 +61,7 @@ function hasTenantAtWork(facts: Facts, { id, object }: ObjectState): boolean {
   const siblings = parents.flatMap(inventoryOf).map((entry) => idOf(parseInventoryId(entry)))
   return [...siblings, ...dependencyIds(object)].some((other) => {
     const tenant = isKind(other, 'Kustomization') && !isJudged(facts, other) ? facts.peek(other) : undefined
-    if (!tenant || isSuspended(tenant.object) || !facts.find(sourceIdOf(tenant.object) ?? '')) return false
+    if (!tenant || isSuspended(tenant.object) || !facts.getIfAllowed(sourceIdOf(tenant.object) ?? '')) return false
     const { reading } = tenant
     if (reading.phase === 'failed') return classified(facts, reading.failure).cause.class !== 'real'
     return reading.phase === 'running' || reading.phase === 'unseen'

@@ -1,17 +1,18 @@
-/** What follows from a failed pass that belongs to this revision. It is the same for every kind. */
+/**
+ * What all Flux kinds have in common when they are not Ready: a failed pass is retried, confirmed or red, and a
+ * suspended or terminating object makes no pass.
+ */
 import { backoff } from '../../backoff.ts'
 import type { Failure } from '../../flux/conditions.ts'
 import { classify } from '../../flux/failure.ts'
-import { ownerIdOf } from '../../flux/objects.ts'
+import { isSuspended, ownerIdOf } from '../../flux/objects.ts'
 import { afterFailure, type ClassifiedFailure, type Streak } from '../state/attempts.ts'
 import { latest, type Moment } from '../state/moment.ts'
 import type { ObjectState } from '../state/object.ts'
+import { ancestorsOf, appliedAt } from './applied.ts'
 import type { Facts } from './facts.ts'
-import { ancestorsOf } from './membership.ts'
-import type { Problem } from './problem.ts'
 import { canRepeat, canRequest, expectPass, isUnconfirmed, request } from './requests.ts'
-import { appliedAt } from './revisions.ts'
-import { deferred, failed, type Standing, working } from './standing.ts'
+import { deferred, failed, type Problem, type Standing, working } from './standing.ts'
 
 /** A failure this much older than the run is worth confirming even where that takes long. */
 const STALE_MS = 60_000
@@ -42,15 +43,16 @@ interface Circumstances {
   root?: string
   /** A real failure counts only from a pass that began after this. */
   notBefore?: Moment
+  /** The cause, if more is known of it than the message says. */
+  known?: ClassifiedFailure
 }
 
 export function assessFailure(
   facts: Facts,
   state: ObjectState,
   failure: Failure,
-  { root = state.id, notBefore }: Circumstances = {},
+  { root = state.id, notBefore, known = classified(facts, failure) }: Circumstances = {},
 ): Standing {
-  const known = classified(facts, failure)
   const problem = { id: root, code: 'reconcile-failed', ...known } as const
   if (awaitsAnswer(facts, state, failure)) {
     const standing = inProgress(state, 'a fresh pass was requested')
@@ -114,4 +116,23 @@ function mayArriveLate({ id, object }: ObjectState, { cause }: ClassifiedFailure
   if (cause.cause === 'missing-crd' || cause.cause === 'missing-namespace') return true
   const hasNeighbours = object.kind !== 'Kustomization' || (ownerIdOf(object) ?? id) !== id
   return hasNeighbours && (cause.cause === 'missing-source' || cause.cause === 'missing-reference')
+}
+
+/** A suspended object acknowledges requests without acting, and a terminating one can stay Ready. */
+export function suspendedOrTerminating(facts: Facts, state: ObjectState): Standing | undefined {
+  const { id, object, history } = state
+  const { terminatingSince } = history
+  if (terminatingSince === undefined) {
+    return isSuspended(object) ? failed({ id, code: 'suspended' }, 'suspended') : undefined
+  }
+  const boundedByFlux = object.spec?.deletionPolicy === 'WaitForTermination'
+  if (boundedByFlux || !facts.isPast(terminatingSince + facts.options.retryWindowMs)) {
+    // What refused the delete before the run may have been lifted, and Flux's own retries are far apart by now.
+    const isStale = history.firstSeen.metadata.deletionTimestamp && !boundedByFlux && !state.requests.sent.confirm
+    return working('being deleted', {
+      state: 'terminating',
+      request: isStale ? request(facts, state, 'confirm') : undefined,
+    })
+  }
+  return { ...failed({ id, code: 'deletion-stuck' }, 'its deletion does not finish'), state: 'terminating' }
 }

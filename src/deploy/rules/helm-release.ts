@@ -1,22 +1,23 @@
+/**
+ * The rule for a HelmRelease that a judged layer applies: whether it has been released with this deploy's spec, values
+ * and chart.
+ */
 import { conditionOf } from '../../flux/conditions.ts'
+import { configIdsOf } from '../../flux/config.ts'
 import { type FluxObject, isSuspended, referenceId } from '../../flux/objects.ts'
 import { isReleaseOutcome } from '../../flux/reading.ts'
-import { attempted, chartIdOf, hasRetriesLeft, missedPinnedVersion } from '../../flux/release.ts'
+import { attempted, chartIdOf, hasRetriesLeft, lastDeployedAt, missedPinnedVersion } from '../../flux/release.ts'
 import type { ObjectState } from '../state/object.ts'
 import { isOfDeploy } from '../state/target.ts'
-import { artifactOf, awaitChart } from './chart.ts'
-import { chartCaveats } from './chart-in-git.ts'
+import { ancestorsOf, appliedAt, changedAt, isTouched, mayBeOfDeploy, parentsOf } from './applied.ts'
+import { artifactOf, awaitChart, chartCaveats, editsOf, gitChartOf } from './chart.ts'
 import { awaitConfig } from './config.ts'
 import { awaitDependencies, unblock } from './dependencies.ts'
 import type { Facts } from './facts.ts'
-import { assessFailure, classified, inProgress } from './failure.ts'
-import { suspendedOrTerminating } from './lifecycle.ts'
-import { ancestorsOf, parentsOf } from './membership.ts'
+import { assessFailure, classified, inProgress, suspendedOrTerminating } from './failure.ts'
 import { pendingParents } from './parents.ts'
 import { expectPass } from './requests.ts'
-import { appliedAt } from './revisions.ts'
-import { done, type Standing, waiting, working } from './standing.ts'
-import { assessSuspendedRelease } from './suspended-release.ts'
+import { done, failed, type Standing, waiting, working } from './standing.ts'
 import { upstreamOf } from './upstream.ts'
 
 export function assessHelmRelease(facts: Facts, release: ObjectState): Standing {
@@ -87,4 +88,46 @@ function needsChart(facts: Facts, release: ObjectState): boolean {
   const repository = object.spec?.chart?.spec?.sourceRef
   if (!repository || upstreamOf(facts, referenceId(object, repository))) return true
   return lacksChart(release) || (reading.phase === 'failed' && reading.failure.reason === 'ArtifactFailed')
+}
+
+/** A suspended release is red only if this deploy has something for it: a spec, values or a chart. */
+export function assessSuspendedRelease(facts: Facts, release: ObjectState): Standing {
+  const changes = [hasNewSpec(facts, release), hasNewValues(facts, release), hasNewChart(facts, release)]
+  if (changes.includes(true)) return failed({ id: release.id, code: 'suspended' }, 'suspended')
+  if (changes.includes(undefined)) return working('suspended')
+  return {
+    ...done('suspended, and not changed by this deploy'),
+    state: 'suspended',
+    caveats: [{ code: 'release-suspended' }],
+  }
+}
+
+function hasNewSpec(facts: Facts, release: ObjectState): boolean | undefined {
+  const touched = isTouched(facts, release)
+  if (!touched) return touched
+  const time = changedAt(facts, [release.id], false)
+  return time === undefined ? undefined : isUnreleased(facts, release.object, time)
+}
+
+/** Where the start of the deploy is unknown, what has been released is still no news. */
+const isUnreleased = (facts: Facts, release: FluxObject, time: number) =>
+  mayBeOfDeploy(facts, time) && !(time < lastDeployedAt(release))
+
+function hasNewValues(facts: Facts, { object }: ObjectState): boolean | undefined {
+  const ids = configIdsOf(object).filter((id) => facts.holdersOf(id).length > 0)
+  const times = ids.map((id) => changedAt(facts, [id], true))
+  return times.includes(undefined) ? undefined : times.some((time) => isUnreleased(facts, object, time ?? Number.NaN))
+}
+
+function hasNewChart(facts: Facts, { object }: ObjectState): boolean | undefined {
+  const inGit = gitChartOf(facts, object)
+  if (inGit) {
+    const edits = editsOf(facts, inGit)
+    return edits && edits !== 'unknown' && edits.length > 0
+  }
+  const chart = object.spec?.chartRef && facts.get(chartIdOf(object) ?? '')
+  if (!chart) return false
+  const artifact = artifactOf(chart)
+  const isReleased = chart.reading.phase === 'ready' && artifact && attempted(object, artifact)
+  return !isReleased && isTouched(facts, chart)
 }

@@ -1,20 +1,37 @@
+/** Picks the rule for a Flux object by its kind. The source's is in `source.ts`, and a changed workload's in `rollout.ts`. */
 import { isKind, sourceIdOf } from '../../flux/objects.ts'
 import { wasAlreadyFailing } from '../already-failing.ts'
+import { LAYER_WARNINGS } from '../state/store.ts'
+import { eventsOnce } from './applied.ts'
 import { assessAbsent, assessTenant } from './children.ts'
 import type { Facts } from './facts.ts'
 import { assessHelmRelease } from './helm-release.ts'
 import { assessKustomization } from './kustomization.ts'
+import { periodIn } from './layer-changes.ts'
 import { isJudged } from './membership.ts'
 import { mayYetApply } from './parents.ts'
 import { assessResourceSet } from './resource-set.ts'
-import { type Assessment, done, working } from './standing.ts'
+import { type Assessment, done, isOnlyWarning, working } from './standing.ts'
 import { upstreamOf } from './upstream.ts'
+
+/** What must have been listed before any rule runs, and what is asked for early so that it delays no verdict. */
+export function readFirst(facts: Facts): void {
+  const { source, namespaces = [''], watchesReleases, checksRollouts } = facts.options
+  facts.get(source)
+  for (const namespace of namespaces) {
+    facts.get(`Kustomization/${namespace}/`)
+    // A removed release that is stuck in its uninstall is in no inventory, so nothing else would lead to it.
+    if (watchesReleases) facts.getIfAllowed(`HelmRelease/${namespace}/`)
+  }
+  facts.viewAfter(0).list(LAYER_WARNINGS)
+  if (checksRollouts) periodIn(facts)
+}
 
 /** Where any object but the source stands. Undefined for one that has no part in this deploy. */
 export function assess(facts: Facts, id: string): Assessment | undefined {
   const standing = byKind(facts, id)
   const isRed = standing?.activity === 'failed' || standing?.activity === 'deferred'
-  return isRed ? { ...standing, mayBeUnrelated: mayBeUnrelated(facts, standing) } : standing
+  return isRed ? { ...standing, letsOthersFinish: letsOthersFinish(facts, standing) } : standing
 }
 
 function byKind(facts: Facts, id: string): Assessment | undefined {
@@ -35,12 +52,13 @@ function byKind(facts: Facts, id: string): Assessment | undefined {
   return { ...(mayYetApply(facts, layer) ? working('not selected') : done()), role: 'bystander' }
 }
 
-/** Whether the report would say that this change is not to blame, or that is still being looked up. */
-function mayBeUnrelated(facts: Facts, { problem }: Assessment): boolean {
+/** Whether the problem will only be a warning or not this change's, or that is still being looked up. */
+function letsOthersFinish(facts: Facts, { problem }: Assessment): boolean {
+  if (problem && isOnlyWarning(facts.options, { check: facts.options.fluxCheck, code: problem.code })) return true
   if (!problem || !('failure' in problem) || !problem.failure) return false
   if (problem.cause?.class === 'transient') return true
   const state = facts.peek(problem.id)
   if (!state || state.history.wasEverReady) return false
-  const events = isKind(state.id, 'Kustomization') ? facts.lookUp({ about: 'events', occasion: 0, id: state.id }) : []
+  const events = isKind(state.id, 'Kustomization') ? eventsOnce(facts.viewAfter(0), state.id) : []
   return !events || wasAlreadyFailing(facts, state, problem.failure, events)
 }

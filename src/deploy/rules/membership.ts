@@ -1,27 +1,7 @@
 /** Which objects the verdict is about, and which objects apply them. */
-import { configIdsOf } from '../../flux/config.ts'
-import { isKind, ownerIdOf, refOfId, resourceSetIdOf, sourceIdOf, timeOf } from '../../flux/objects.ts'
+import { isKind, ownerIdOf, refOfId, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import type { Facts } from './facts.ts'
 import { upstreamOf } from './upstream.ts'
-
-/** The Kustomizations and ResourceSets that apply an object, by their inventories and by its labels. */
-export function parentsOf(facts: Facts, id: string): string[] {
-  const object = facts.peek(id)?.object
-  const labelled = object ? [ownerIdOf(object), resourceSetIdOf(object)] : []
-  const holders = facts.holdersOf(id).filter((holder) => !isKind(holder, 'ArtifactGenerator'))
-  return [...new Set([...labelled, ...holders])].filter((it): it is string => it !== undefined && it !== id)
-}
-
-/** Whatever applies these objects, or the values and variables that they read, and so on upwards. */
-export function ancestorsOf(facts: Facts, ids: string[]): string[] {
-  const above = (id: string) => {
-    const object = facts.peek(id)?.object
-    return [id, ...(object ? configIdsOf(object) : [])].flatMap((it) => parentsOf(facts, it))
-  }
-  const ancestors = new Set(ids.flatMap(above))
-  for (const ancestor of ancestors) for (const parent of above(ancestor)) ancestors.add(parent)
-  return [...ancestors].filter((id) => !ids.includes(id))
-}
 
 /** Whether a judged layer applies the object, itself or through a ResourceSet. */
 export const isChild = (facts: Facts, id: string): boolean =>

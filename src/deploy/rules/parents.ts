@@ -1,13 +1,12 @@
 /** A commit often changes an object together with the spec that its parent gives it. Until both are in, it proves nothing. */
 import { isKind, isSuspended, sourceIdOf } from '../../flux/objects.ts'
 import type { ObjectState } from '../state/object.ts'
+import { ancestorsOf, recordsOf } from './applied.ts'
 import { obstacleOf } from './dependencies.ts'
 import type { Facts } from './facts.ts'
-import { ancestorsOf } from './membership.ts'
-import type { Problem } from './problem.ts'
 import { IDLE_MS } from './requests.ts'
 import { assessResourceSet } from './resource-set.ts'
-import { recordsOf } from './revisions.ts'
+import type { Problem } from './standing.ts'
 import { type Standing, waiting } from './standing.ts'
 import { upstreamOf } from './upstream.ts'
 

@@ -1,11 +1,10 @@
 /** A Flux Operator ResourceSet is no layer, but one that this deploy changes may yet create or change layers. */
 import { unchangedSince } from '../../flux/config.ts'
 import { isSuspended } from '../../flux/objects.ts'
+import { appliedAt, isBeforeDeploy, isTouched, parentsOf } from './applied.ts'
 import type { Facts } from './facts.ts'
 import { classified } from './failure.ts'
-import { isBeforeDeploy, isTouched } from './last-change.ts'
-import { isJudged, parentsOf } from './membership.ts'
-import { appliedAt } from './revisions.ts'
+import { isJudged } from './membership.ts'
 import { deferred, done, type Standing, working } from './standing.ts'
 
 /** How long the operator is given to apply, where its status can't be read or it has gone on to health checks. */
@@ -15,7 +14,7 @@ const APPLY_MS = 5000
 export function assessResourceSet(facts: Facts, id: string): Standing | undefined {
   const parents = parentsOf(facts, id).filter((parent) => isJudged(facts, parent))
   if (parents.length === 0) return undefined
-  const state = facts.find(id)
+  const state = facts.getIfAllowed(id)
   if (state === 'forbidden') return assessUnread(facts, parents)
   if (!state || isSuspended(state.object)) return done()
   const { reading, passes } = state

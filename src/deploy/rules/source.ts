@@ -13,10 +13,9 @@ import {
 import type { ObjectState } from '../state/object.ts'
 import type { ServedArtifact } from '../state/target.ts'
 import type { Facts } from './facts.ts'
-import { assessFailure, inProgress } from './failure.ts'
-import { suspendedOrTerminating } from './lifecycle.ts'
-import type { Problem } from './problem.ts'
+import { assessFailure, inProgress, suspendedOrTerminating } from './failure.ts'
 import { canRequest, request } from './requests.ts'
+import type { Problem } from './standing.ts'
 import { done, failed, type Standing, working } from './standing.ts'
 
 export interface SourceStanding extends Standing {
@@ -60,7 +59,7 @@ export function assessSource(facts: Facts): SourceStanding {
   const justFetched = source.object.kind === 'GitRepository' && canRequest(facts, source)
   const ancestry = facts.lookUp({
     about: 'ancestry',
-    occasion: source.passes.count,
+    round: source.passes.count,
     ancestor: expected.hex,
     descendant: served.hex,
     fetchedFrom: justFetched ? branchOf(served.ref) : undefined,

@@ -1,8 +1,13 @@
-/** What a rule returns: where one object stands on its way to the revision, and what the engine is to do about it. */
+/**
+ * What the rule for a Flux object returns: where the object stands on its way to the revision, why it is red if it is,
+ * and what the engine is to do about it.
+ */
+
 import type { Layer } from '../../findings.ts'
+import { isSoftened } from '../../settings/warn-only.ts'
+import type { DeployOptions } from '../options.ts'
 import type { ClassifiedFailure } from '../state/attempts.ts'
 import type { Purpose } from '../state/requests.ts'
-import type { Caveat, Problem } from './problem.ts'
 
 export interface ReconcileRequest {
   id: string
@@ -27,8 +32,10 @@ export interface Standing {
   problem?: Problem
   /** A deferred problem that gets another pass before it counts. */
   wantsConfirming?: boolean
-  /** The report may say that the problem is not this change's. */
-  mayBeUnrelated?: boolean
+  /** The problem may not be this change's, or may end as a warning, so the other layers are judged first. */
+  letsOthersFinish?: boolean
+  /** Something for the live log to say once. */
+  note?: string
   caveats?: Caveat[]
   /** A request to send. */
   request?: ReconcileRequest
@@ -72,3 +79,33 @@ export const failed = (problem: Problem, detail: string): Standing => ({
   detail,
   problem,
 })
+
+/** A reason for red. `id` is the object at its root, and `code` becomes the finding's. */
+export type Problem = { id: string } & (
+  | ({ code: 'reconcile-failed' } & ClassifiedFailure)
+  | ({ code: 'retries-exhausted'; retries: number; forMs: number } & ClassifiedFailure)
+  | ({ code: 'dependency-stuck'; dependant: string } & Partial<ClassifiedFailure>)
+  | { code: 'dependency-missing'; dependency: string }
+  | { code: 'child-missing'; parent: string }
+  | { code: 'source-not-found'; source: string }
+  | { code: 'dependency-circular'; cycle: string[] }
+  | { code: 'selection-empty'; input: 'kustomizations' | 'helm-releases'; patterns: string[] }
+  | { code: 'revision-unmatchable'; why: 'pinned' | 'no-origin' | 'needs-digest' | 'needs-commit' }
+  | { code: 'wrong-revision'; ancestryUnknown: boolean }
+  | { code: 'queue-tracks-base'; branch: string }
+  | { code: 'suspended' | 'deletion-stuck' | 'source-missing' }
+)
+
+/** What a green leaves unsaid about one object. `code` becomes a warning's. */
+export type Caveat =
+  | { code: 'release-suspended' | 'resourceset-unread' }
+  | { code: 'chart-unchecked'; path: string }
+  | { code: 'chart-not-released'; path: string; version: string; files: string[] }
+
+export type FailureProblem = Problem & { code: 'reconcile-failed' | 'retries-exhausted' }
+
+export const isFailureProblem = (problem: Problem): problem is FailureProblem =>
+  problem.code === 'reconcile-failed' || problem.code === 'retries-exhausted'
+
+export const isOnlyWarning = ({ warnOnly }: DeployOptions, error: Parameters<typeof isSoftened>[0]): boolean =>
+  isSoftened(error, warnOnly)

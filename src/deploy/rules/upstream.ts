@@ -6,8 +6,7 @@ import { commitOf, sameRevision } from '../../flux/revision.ts'
 import type { ObjectState } from '../state/object.ts'
 import type { Target } from '../state/target.ts'
 import type { Facts } from './facts.ts'
-import { assessFailure, inProgress } from './failure.ts'
-import { suspendedOrTerminating } from './lifecycle.ts'
+import { assessFailure, inProgress, suspendedOrTerminating } from './failure.ts'
 import { askForPass } from './requests.ts'
 import { type Standing, waiting, working } from './standing.ts'
 
@@ -45,8 +44,9 @@ export function upstreamOf(facts: Facts, id: string | undefined, visited: string
 
 function declarerOf(facts: Facts, id: string): string | undefined {
   const { namespace, name } = refOfId(id)
-  const generators = { kind: 'ArtifactGenerator', namespace } as const
-  return [...facts.holdersOf(id, generators), ...facts.holdersOf(anyOutputId(namespace))].find((holder) => {
+  // This read has the namespace's generators listed.
+  facts.get(`ArtifactGenerator/${namespace}/`)
+  return [...facts.holdersOf(id), ...facts.holdersOf(anyOutputId(namespace))].find((holder) => {
     const generator = facts.peek(holder)
     return generator && mayGenerate(generator.object, name)
   })

@@ -22,6 +22,10 @@ export class Relation {
     return [...lost, ...gained]
   }
 
+  membersOf(owner: string): ReadonlySet<string> {
+    return this.#forward.get(owner) ?? NONE
+  }
+
   ownersOf(member: string): ReadonlySet<string> {
     return this.#backward.get(member) ?? NONE
   }

@@ -11,7 +11,7 @@ export interface PendingRequest extends Moment {
   /** The tokens that the object had before. */
   readonly earlier: readonly (string | undefined)[]
   /** It was not written, because the object has a newer state. It is void once that state is here. */
-  readonly refused?: boolean
+  readonly hadConflict?: boolean
 }
 
 export interface Requests {
@@ -35,15 +35,15 @@ export function withRequest(requests: Requests, purpose: Purpose, object: FluxOb
   return { sent: counted(requests, purpose, 1), pending: { ...moment, purpose, resourceVersion, generation, earlier } }
 }
 
-export const withRefusal = ({ sent, pending }: Requests): Requests => ({
+export const withConflict = ({ sent, pending }: Requests): Requests => ({
   sent,
-  pending: pending && { ...pending, refused: true },
+  pending: pending && { ...pending, hadConflict: true },
 })
 
 /** What a state of the object makes of the pending request. */
 export function settle(requests: Requests, object: FluxObject): { requests: Requests; answered?: PendingRequest } {
   const { sent, pending } = requests
-  if (pending?.refused && pending.resourceVersion !== object.metadata.resourceVersion) {
+  if (pending?.hadConflict && pending.resourceVersion !== object.metadata.resourceVersion) {
     return { requests: { sent: counted(requests, pending.purpose, -1) } }
   }
   // Someone may overwrite the token, so any that is newer than the request answers it.

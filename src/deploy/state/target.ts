@@ -8,6 +8,8 @@ export interface Target extends Moment {
   readonly revision: string
   /** When the first revision of this deploy arrived, by the cluster's clock. */
   readonly arrivedAt: number
+  /** The tick at which the gate first saw a revision of this deploy. */
+  readonly firstTick: number
   /** That first revision was the expected one. If not, the change may have arrived at any time before. */
   readonly sawArrival: boolean
   /** What the source served before the change, if the gate was there to see it. */
@@ -33,6 +35,7 @@ export const targetAfter = (
   ...moment,
   revision: artifact.revision,
   arrivedAt: before?.arrivedAt ?? timeOf(artifact.lastUpdateTime),
+  firstTick: before?.firstTick ?? moment.tick,
   sawArrival: before?.sawArrival ?? between === undefined,
   previous: before ? before.previous : first === artifact.revision ? undefined : first,
   includes: [...(before?.includes ?? []), ...(between ?? []), artifact.revision],

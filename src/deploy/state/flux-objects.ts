@@ -1,27 +1,23 @@
+/** The store's Flux objects. Every state that a watch delivers is added to the object's past, in order. */
 import { idOf } from '../../findings.ts'
 import { abandonmentOf } from '../../flux/abandoned.ts'
 import type { Failure } from '../../flux/conditions.ts'
-import { type FluxObject, type KubeEvent, objectId, refOfId } from '../../flux/objects.ts'
+import { type FluxObject, type KubeEvent, objectId } from '../../flux/objects.ts'
 import type { DeployOptions } from '../options.ts'
-import { type Collection, collectionKey } from './collection.ts'
 import { HolderIndex } from './holders.ts'
 import type { Moment } from './moment.ts'
 import { isBusy, type ObjectState, stateAfter, unseen } from './object.ts'
-import { lostAt, withRefusal } from './requests.ts'
+import { lostAt, withConflict } from './requests.ts'
 
 /** kustomize-controller's `--concurrent`. */
 const DEFAULT_WORKERS = 4
 
-/** The Flux objects as last seen. Each change returns the ids that it touched. */
+/** Each method that changes an object returns the ids that it touched. */
 export class FluxObjects {
   readonly states = new Map<string, ObjectState>()
   readonly holders = new HolderIndex(this.states)
   /** Objects that went away during the run. */
   readonly departed: ObjectState[] = []
-  /** By collection: its latest list began after this tick. */
-  readonly listed = new Map<string, { collection: Collection; since: number; unserved?: boolean }>()
-  /** The optional collections that may not be listed. */
-  readonly forbidden = new Set<string>()
   /** By id: when a request that has vanished from its object counts as lost. */
   readonly lostRequests = new Map<string, number>()
   /** When a Kustomization or ResourceSet was last seen to apply something new. */
@@ -40,43 +36,32 @@ export class FluxObjects {
     this.#options = options
   }
 
-  /** Whether the object's absence would be known. */
-  covers(id: string): boolean {
-    if (id === this.#options.source) return this.listed.has(id)
-    const { kind, namespace } = refOfId(id)
-    const list = this.listed.get(kind) ?? this.listed.get(`${kind}/${namespace}`)
-    // Any apply may bring the CRD of a kind that was not served.
-    return list !== undefined && !(list.unserved && list.since < this.lastAppliedTick)
-  }
-
-  /** The source has a watch of its own, and a second one could deliver its states out of order. */
-  belongs(collection: Collection, id: string): boolean {
-    const key = collectionKey(collection)
-    return id === this.#options.source ? id === key : id.startsWith(`${key}/`)
-  }
-
-  replace(collection: Collection, objects: FluxObject[] | undefined, moment: Moment): string[] {
-    const present = new Map(objects?.map((object) => [objectId(object), object]))
-    const gone = [...this.states.keys()].filter((id) => this.belongs(collection, id) && !present.has(id))
-    const kept = [...present].filter(([id]) => this.belongs(collection, id))
-    const key = collectionKey(collection)
-    this.listed.set(key, { collection, since: this.listed.get(key)?.since ?? -1, unserved: !objects })
+  /** Takes a list, which speaks only of the ids that it covers. */
+  replace(objects: FluxObject[], isCovered: (id: string) => boolean, moment: Moment): string[] {
+    const present = new Set(objects.map(objectId))
+    const gone = [...this.states.keys()].filter((id) => isCovered(id) && !present.has(id))
     return [
-      ...gone.flatMap((id) => this.remove(id, moment)),
-      ...kept.flatMap(([, object]) => this.upsert(object, moment)),
+      ...gone.flatMap((id) => this.#remove(id, moment)),
+      ...objects.flatMap((object) => this.change('upsert', object, isCovered, moment)),
     ]
   }
 
-  upsert(object: FluxObject, moment: Moment): string[] {
+  change(type: 'upsert' | 'remove', object: FluxObject, isCovered: (id: string) => boolean, moment: Moment): string[] {
+    if (!isCovered(objectId(object))) return []
+    return type === 'upsert' ? this.#upsert(object, moment) : this.#remove(objectId(object), moment)
+  }
+
+  #upsert(object: FluxObject, moment: Moment): string[] {
     const id = objectId(object)
     const { uid, resourceVersion } = object.metadata
     const known = this.states.get(id)
-    if (known && known.object.metadata.uid !== uid) return [...this.remove(id, moment), ...this.upsert(object, moment)]
+    if (known && known.object.metadata.uid !== uid)
+      return [...this.#remove(id, moment), ...this.#upsert(object, moment)]
     if (resourceVersion && known?.object.metadata.resourceVersion === resourceVersion) return []
     return this.#see(known ?? unseen(object, moment), object, moment)
   }
 
-  remove(id: string, moment: Moment): string[] {
+  #remove(id: string, moment: Moment): string[] {
     const state = this.states.get(id)
     if (state) this.departed.push(state)
     this.states.delete(id)
@@ -92,9 +77,9 @@ export class FluxObjects {
     return state ? this.#see(state, state.object, moment) : []
   }
 
-  noteRefusal(id: string, moment: Moment): string[] {
+  noteConflict(id: string, moment: Moment): string[] {
     const state = this.states.get(id)
-    return state ? this.#see({ ...state, requests: withRefusal(state.requests) }, state.object, moment) : []
+    return state ? this.#see({ ...state, requests: withConflict(state.requests) }, state.object, moment) : []
   }
 
   /** Stores what the gate itself has counted or asked. */

@@ -1,12 +1,15 @@
-/** More evidence for a red verdict. It is a courtesy: whatever is forbidden, slow or broken is left out. */
+/**
+ * Looks up more evidence for the Kustomizations that failed, before their errors are worded. Whatever is forbidden,
+ * slow or broken is left out.
+ */
 import { setTimeout as sleep } from 'node:timers/promises'
-import { idOf, type ObjectRef } from '../findings.ts'
-import { unhealthyObjects } from '../flux/failure-message.ts'
-import { findInInventory } from '../flux/inventory.ts'
-import { EVENTS, type FluxObject, type KubeEvent, lastSeenAt, refOf } from '../flux/objects.ts'
-import type { Cluster } from '../kube/cluster.ts'
-import type { Diagnosis, FluxOutcome } from './outcome.ts'
-import { isFailureProblem } from './rules/problem.ts'
+import type { DeployOutcome } from '../../deploy/outcome.ts'
+import { isFailureProblem } from '../../deploy/rules/standing.ts'
+import { idOf, type ObjectRef } from '../../findings.ts'
+import { unhealthyObjects } from '../../flux/failure-message.ts'
+import { findInInventory } from '../../flux/inventory.ts'
+import { EVENTS, type FluxObject, type KubeEvent, lastSeenAt, refOf } from '../../flux/objects.ts'
+import type { Cluster } from '../../kube/cluster.ts'
 
 const TIME_LIMIT_MS = 2000
 /** Only so many errors are shown as annotations, so only so many are worth more requests. */
@@ -14,7 +17,16 @@ const MOST_LAYERS = 10
 const MOST_WORKLOADS = 3
 const MOST_EVENTS = 3
 
-export async function diagnose(cluster: Cluster, { problems, objects }: FluxOutcome): Promise<Map<string, Diagnosis>> {
+/** What was looked up about a Kustomization that failed. */
+export interface Diagnosis {
+  events: KubeEvent[]
+  /** What the objects that failed its health check say of themselves. */
+  unhealthy: string[]
+}
+
+export type Diagnoses = ReadonlyMap<string, Diagnosis>
+
+export async function diagnose(cluster: Cluster, { problems, objects }: DeployOutcome): Promise<Diagnoses> {
   const messages = new Map(problems.filter(isFailureProblem).map(({ id, failure }) => [id, failure.message]))
   const layers = [...messages].flatMap(([id, message]) => {
     const layer = objects.get(id)?.object

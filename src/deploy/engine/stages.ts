@@ -1,0 +1,171 @@
+/**
+ * Brings the state up to date after something was observed. It runs the rules whose facts have changed, in order: the
+ * source, Flux's other objects, what each layer changed, what the whole deploy changed, and each object's rollout.
+ */
+import { idOf } from '../../findings.ts'
+import { isKind } from '../../flux/objects.ts'
+import type { ApiError } from '../../kube/cluster.ts'
+import { assess, readFirst } from '../rules/index.ts'
+import { allChanges, deployChanges, followLayer, rolloutSubjects, withChanges } from '../rules/layer-changes.ts'
+import { assessRollout } from '../rules/rollout.ts'
+import { assessSource } from '../rules/source.ts'
+import { type Assessment, working } from '../rules/standing.ts'
+import { afterFailure } from '../state/attempts.ts'
+import type { DeployState, FluxEnd } from '../state/index.ts'
+import type { Moment } from '../state/moment.ts'
+import type { Rollout, RolloutSubject } from '../state/rollouts.ts'
+import { targetAfter } from '../state/target.ts'
+import type { Clock, RecordedFacts, SharedFact } from './recorded-facts.ts'
+import { RuleRunner } from './rule-runner.ts'
+
+export type Turn = Moment & Clock
+
+export class Stages {
+  readonly runner: RuleRunner
+  /** The Flux kinds that some rule has needed. */
+  readonly kindsInUse = new Set<string>()
+  /** The ids of the standings, and the keys of the rollouts, that were assessed since the caller last cleared it. */
+  readonly assessed = new Set<string>()
+  /** The account may not list a Flux kind that the verdict needs. */
+  refusal?: ApiError
+  /** Time has run out, so the rollouts stay as they are. */
+  isStopped = false
+  readonly #state: DeployState
+  #hasStarted = false
+  #listed = ''
+  #subjects = new Map<string, RolloutSubject>()
+
+  constructor(state: DeployState) {
+    this.#state = state
+    this.runner = new RuleRunner(state)
+    this.runner.stale.standing.add(state.options.source)
+  }
+
+  /** `key` is a Flux object's id, or the key of a collection or a lookup. */
+  invalidate(key: string): void {
+    if ((['Kustomization', 'HelmRelease', 'ResourceSet'] as const).some((kind) => isKind(key, kind))) {
+      this.runner.stale.standing.add(key)
+    }
+    this.runner.invalidate(key)
+  }
+
+  setFluxEnd(fluxEnd: FluxEnd | undefined): void {
+    this.#state.fluxEnd = fluxEnd
+    if (this.#state.options.checksRollouts) this.runner.stale.deployChanges.add('')
+    this.#changed('fluxEnd')
+  }
+
+  /** Returns false until the source and the layers have been listed. */
+  refresh(turn: Turn): boolean {
+    const { stale } = this.runner
+    this.#hasStarted ||= this.runner.run('start', '', turn, (facts) => {
+      readFirst(facts)
+      this.refusal ??= facts.refusal
+      return !facts.lacksFluxKind
+    })
+    if (!this.#hasStarted) return false
+    this.runner.expire(turn.now)
+    // A later stage can change what an earlier one read, as when a pod explains a failed health check.
+    do {
+      if (!this.#state.fluxEnd) this.#assessFlux(turn)
+      this.#findChanges(turn)
+      if (!this.isStopped) for (const key of stale.rollout) this.#assessRollout(key, turn)
+    } while (!this.#state.fluxEnd && stale.standing.size > 0)
+    return true
+  }
+
+  #changed(fact: SharedFact): void {
+    this.runner.invalidate(fact)
+  }
+
+  #assessFlux(turn: Turn): void {
+    const { options, standings } = this.#state
+    const { stale } = this.runner
+    const { version } = standings
+    // The source goes first, since it sets the target that the others are measured by.
+    if (stale.standing.has(options.source)) this.#assessObject(options.source, turn)
+    stale.standing.delete(options.source)
+    for (const id of stale.standing) this.#assessObject(id, turn)
+    if (standings.version !== version) this.#changed('results')
+  }
+
+  #assessObject(id: string, turn: Turn): void {
+    const { options, standings, store, layers } = this.#state
+    const standing = this.runner.run('standing', id, turn, (facts): Assessment | undefined => {
+      const found = id === options.source ? this.#assessSource(facts, turn) : assess(facts, id)
+      for (const kind of facts.fluxKinds) this.kindsInUse.add(kind)
+      this.refusal ??= facts.refusal
+      if (!facts.lacksFluxKind || id === options.source) return found
+      return { ...working('looking it up'), role: found?.role === 'bystander' ? 'bystander' : 'candidate' }
+    })
+    standings.put(id, standing, turn.tick)
+    this.assessed.add(id)
+    const { attempt } = standing ?? {}
+    if (attempt) {
+      store.flux.amend(attempt.id, ({ attempts, passes }) => ({
+        attempts: afterFailure(attempts, passes.count, attempt.failure, turn.now),
+      }))
+    }
+
+    const [object, { target }] = [store.flux.states.get(id), this.#state]
+    if (!options.checksRollouts || standing?.role !== 'layer' || !object || !target) return
+    if (layers.get(id)?.object === object.object) return
+    layers.set(id, followLayer(layers.get(id), object, target, turn))
+    this.runner.stale.layerChanges.add(id)
+  }
+
+  #assessSource(facts: RecordedFacts, turn: Turn): Assessment {
+    const { serves, ...standing } = assessSource(facts)
+    const { target } = this.#state
+    if (serves && serves.artifact.revision !== target?.revision) {
+      this.#state.target = targetAfter(target, serves, { tick: turn.tick, now: turn.now })
+      this.#changed('target')
+    }
+    return { ...standing, role: 'source' }
+  }
+
+  #findChanges(turn: Turn): void {
+    const state = this.#state
+    const { stale } = this.runner
+    if (stale.layerChanges.size + stale.deployChanges.size === 0) return
+    for (const id of stale.layerChanges) {
+      const layer = state.layers.get(id)
+      if (layer)
+        state.layers.set(
+          id,
+          this.runner.run('layerChanges', id, turn, (facts) => withChanges(facts, layer)),
+        )
+    }
+    state.changes = this.runner.run('deployChanges', '', turn, deployChanges)
+    const listed = allChanges(state)
+      .map(({ action, object }) => `${action} ${idOf(object)}`)
+      .join()
+    if (listed !== this.#listed) this.#changed('changes')
+    this.#listed = listed
+    this.#changed('results')
+
+    const subjects = rolloutSubjects(state)
+    for (const key of this.#subjects.keys()) {
+      if (subjects.has(key)) continue
+      state.rollouts.delete(key)
+      this.runner.forget('rollout', key)
+    }
+    for (const [key, { action, freshAfter }] of subjects) {
+      const known = this.#subjects.get(key)
+      if (known?.action !== action || known.freshAfter !== freshAfter) stale.rollout.add(key)
+    }
+    this.#subjects = subjects
+  }
+
+  #assessRollout(key: string, turn: Turn): void {
+    const { rollouts } = this.#state
+    const [subject, before] = [this.#subjects.get(key) as RolloutSubject, rollouts.get(key)]
+    const rollout = this.runner.run('rollout', key, turn, (facts) => assessRollout(facts, subject, before))
+    rollouts.set(key, rollout)
+    this.assessed.add(key)
+    if (summaryOf(before) !== summaryOf(rollout)) this.#changed('results')
+  }
+}
+
+const summaryOf = (it: Rollout | undefined) =>
+  it && [it.phase, it.isLooking, it.fault?.outlook, it.state?.isDown].join()

@@ -1,0 +1,101 @@
+/** Applies `changes/` to each judged layer and then to the whole deploy, and picks the objects whose rollout is judged. */
+import { type Change, idOf, type ObjectRef } from '../../findings.ts'
+import { findInInventory } from '../../flux/inventory.ts'
+import { type FluxObject, isKind } from '../../flux/objects.ts'
+import { read } from '../../flux/reading.ts'
+import { isReleasing, snapshotsOf } from '../../flux/release.ts'
+import { isAssessed } from '../../workloads/assess.ts'
+import { layerChanges } from '../changes/index.ts'
+import { type Period, periodOf } from '../changes/period.ts'
+import type { DeployState } from '../state/index.ts'
+import type { ObjectState } from '../state/object.ts'
+import type { FollowedLayer, RolloutSubject } from '../state/rollouts.ts'
+import type { Target } from '../state/target.ts'
+import { type DeployChanges, judgeChanges } from './change-faults.ts'
+import type { Facts } from './facts.ts'
+
+/** Unlike `idOf`, this tells kinds of one name apart. */
+export const rolloutKey = (object: ObjectRef): string => `${object.group}/${idOf(object)}`
+
+/** A text that differs whenever the layer may have written its objects again. Undefined while it has yet to apply. */
+function passOf(layer: FluxObject): string | undefined {
+  if (layer.kind === 'HelmRelease') return [isReleasing(layer), snapshotsOf(layer)[0]?.version].join()
+  const { applied, phase } = read(layer)
+  if (!applied && phase !== 'failed') return undefined
+  // A retry, or a pass with new variables, writes again at the same revision.
+  const { lastAttemptedRevision, lastHandledReconcileAt, history } = layer.status ?? {}
+  return [lastAttemptedRevision, layer.metadata.generation, phase, lastHandledReconcileAt, history?.[0]?.digest].join()
+}
+
+/** Notes a new state of a judged layer. */
+export function followLayer(
+  before: FollowedLayer | undefined,
+  { id, object, history }: ObjectState,
+  target: Target,
+  { tick, clusterNow }: { tick: number; clusterNow: number },
+): FollowedLayer {
+  const pass = passOf(object) ?? before?.pass ?? ''
+  const { firstSeen, firstSeenAt } = history
+  const seenBeforeDeploy = firstSeenAt.tick < target.firstTick && target.previous !== undefined
+  const known = before ?? { id, firstSeen, seenBeforeDeploy, isPending: true, judged: new Map() }
+  const { wroteAt, seenAt } = before?.pass === pass ? before : { wroteAt: tick, seenAt: clusterNow }
+  return { ...known, object, pass, wroteAt, seenAt }
+}
+
+/** Undefined until the source serves the change, and its commit has been read from the checkout. */
+export function periodIn(facts: Facts): Period | undefined {
+  const { options, target } = facts
+  const { expected } = options
+  const commit = expected.kind === 'commit' ? facts.lookUp({ about: 'commit', sha: expected.hex }) : 'unknown'
+  return target && commit && periodOf(options, target, commit === 'unknown' ? undefined : commit)
+}
+
+export function withChanges(facts: Facts, layer: FollowedLayer): FollowedLayer {
+  const period = periodIn(facts)
+  if (!period) return layer
+  const result = layerChanges(layer, period, facts.viewAfter(layer.wroteAt))
+  const isPending = result.pending === true || facts.isLoading
+  // Only a layer that has finished can show that an object is no longer its own, and not merely deleted.
+  const hasFinished = !isPending && read(layer.object).phase === 'ready'
+  const kept = [...layer.judged.values()].filter((it) => !hasFinished || findInInventory(layer.object, it))
+  const judged = new Map([...kept, ...result.toJudge].map((object) => [rolloutKey(object), object]))
+  return { ...layer, result: isPending ? (layer.result ?? result) : result, isPending, judged }
+}
+
+/** One layer can delete what another has applied, so this waits until Flux's part is over. */
+export function deployChanges(facts: Facts): (DeployChanges & { pending?: boolean }) | undefined {
+  const { fluxEnd } = facts
+  const period = fluxEnd && periodIn(facts)
+  if (!period) return undefined
+  const isLayer = ({ id }: ObjectState) => isKind(id, 'Kustomization') || isKind(id, 'HelmRelease')
+  const deploy = {
+    results: new Map([...facts.layers].flatMap(([id, { result }]) => (result ? [[id, result]] : []))),
+    layers: new Map([...fluxEnd.objects.values()].filter(isLayer).map(({ id, object }) => [id, object])),
+    removed: new Map(fluxEnd.departed.filter(isLayer).map(({ id, history }) => [id, history.firstSeen])),
+  }
+  return { ...judgeChanges(deploy, period, facts.viewAfter(fluxEnd.at.tick)), pending: facts.isLoading }
+}
+
+/** All that the deploy is known to have changed so far. */
+export const allChanges = ({ changes, layers }: DeployState): Change[] =>
+  changes?.changes ?? [...layers.values()].flatMap(({ result }) => result?.changes ?? [])
+
+export function rolloutSubjects({ layers, changes, fluxEnd }: DeployState): Map<string, RolloutSubject> {
+  const subjects = new Map<string, RolloutSubject>()
+  for (const { id: layer, result, judged, wroteAt } of layers.values()) {
+    const actions = new Map(result?.changes.map(({ object, action }) => [rolloutKey(object), action]))
+    for (const [key, ref] of judged) {
+      const subject = { ref, action: actions.get(key) ?? 'changed', layer, since: result?.since ?? 0 }
+      if (!subjects.has(key)) subjects.set(key, { ...subject, freshAfter: wroteAt })
+    }
+  }
+  for (const { object: ref, action, layer } of changes?.changes ?? []) {
+    const isHere = !(layers.get(layer)?.object ?? fluxEnd?.departed.find(({ id }) => id === layer)?.object)?.spec
+      ?.kubeConfig
+    const since = layers.get(layer)?.result?.since ?? 0
+    if (isHere && (action === 'deleted' || action === 'left-running')) {
+      subjects.set(rolloutKey(ref), { ref, action, layer, since, freshAfter: fluxEnd?.at.tick ?? 0 })
+    }
+  }
+  return new Map([...subjects].filter(([, { ref, action }]) => isAssessed({ action, object: ref })))
+}
