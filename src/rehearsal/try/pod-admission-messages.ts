@@ -23,6 +23,12 @@ export function refusalIn(text: string): Refusal | undefined {
   return level && violations ? { level, violations: violationsIn(violations) } : undefined
 }
 
+/** A new level for a namespace gets a warning like this for each set of violations among its pods. */
+export function runningPodIn(warning: string): { name: string; violations: string[] } | undefined {
+  const [, name, violations] = /^([a-z\d.-]+)(?: \(and \d+ other pods?\))?: (.*)/.exec(warning) ?? []
+  return name && violations ? { name, violations: violations.split(', ') } : undefined
+}
+
 /** The part of a violation of `restricted` that breaks `baseline` too. */
 export function underBaseline(violation: string): string[] {
   if (!ONLY_RESTRICTED.test(violation)) return [violation]

@@ -27,7 +27,7 @@ import {
   type WorkloadProblem,
 } from '../compare/workloads.ts'
 import type { ChangedObject, ChangeSet } from '../view.ts'
-import { fieldOf, type Refusal, refusalIn, underBaseline } from './pod-admission-messages.ts'
+import { fieldOf, type Refusal, refusalIn, runningPodIn, underBaseline } from './pod-admission-messages.ts'
 
 export type PodProblem = WorkloadProblem & Refusal & { code: 'pod-security'; workload: ObjectRef }
 
@@ -36,6 +36,11 @@ export interface UncheckedPods {
   applier: string
   /** A clause in lower case. */
   reason: string
+}
+
+interface PodVerdicts {
+  problems: PodProblem[]
+  unchecked: UncheckedPods[]
 }
 
 /** A workload whose pods are to be tried, and the changed object to blame: the workload itself, or its Namespace. */
@@ -58,10 +63,7 @@ const policyOf = (namespace: BuiltObject | undefined) =>
 /** Without a label of its own, the level of warnings follows the enforced one. */
 const warnRankOf = (namespace: BuiltObject) => rankOf(labelOf(namespace, WARN) ?? labelOf(namespace, ENFORCE))
 
-export async function checkPodAdmission(
-  change: ChangeSet,
-  cluster: Cluster,
-): Promise<{ problems: PodProblem[]; unchecked: UncheckedPods[] }> {
+export async function checkPodAdmission(change: ChangeSet, cluster: Cluster): Promise<PodVerdicts> {
   const admission = new PodAdmission(change, cluster)
   const subjects = await admission.subjects()
   const verdicts = await mapAtMost(WORKLOADS_AT_ONCE, subjects, (subject) => admission.judge(subject))
@@ -69,6 +71,19 @@ export async function checkPodAdmission(
     problems: verdicts.filter((it) => it !== undefined && 'code' in it),
     unchecked: verdicts.filter((it) => it !== undefined && 'reason' in it),
   }
+}
+
+/**
+ * Whether a dry run's warning says nothing more: Pod Security's verdict on that object is reported already, or the
+ * warning is about a level or about pods that the change replaces.
+ */
+export function isSupersededWarning(object: ObjectRef, warning: string, pods: PodVerdicts, change: ChangeSet): boolean {
+  if (object.kind === NAMESPACE.kind && (warning.startsWith('existing pods ') || runningPodIn(warning)))
+    return !pods.unchecked.some((it) => isSame(it.object, object))
+  if (!refusalIn(warning)) return false
+  const edit = change.changed.find(({ ref }) => isSame(ref, { ...NAMESPACE, name: object.namespace ?? '' }))
+  const isRelabelled = edit !== undefined && !isDeepStrictEqual(policyOf(edit.before), policyOf(edit.after))
+  return isRelabelled || pods.problems.some(({ workload }) => isSame(workload, object))
 }
 
 class PodAdmission {
@@ -210,12 +225,9 @@ class PodAdmission {
     }
     const warnings = this.#namespaceWarnings.get(name) ?? ask()
     this.#namespaceWarnings.set(name, warnings)
-    for (const warning of await warnings) {
-      const [, pod = '', violations = ''] = /^(\S+)(?: \(and \d+ other pods?\))?: (.*)/.exec(warning) ?? []
-      const isOwn = pod.startsWith(metadata.name) && /^(-[a-z\d]+){0,2}$/.test(pod.slice(metadata.name.length))
-      if (isOwn) return violations.split(', ')
-    }
-    return undefined
+    const isOwn = (pod: string) =>
+      pod.startsWith(metadata.name) && /^(-[a-z\d]+){0,2}$/.test(pod.slice(metadata.name.length))
+    return (await warnings).map(runningPodIn).find((pod) => pod && isOwn(pod.name))?.violations
   }
 }
 
