@@ -4,7 +4,7 @@ import { append } from '../../lists.ts'
 import { withVariables } from '../../rehearsal/build/unknown.ts'
 import type { MissingReference, ReferenceProblem } from '../../rehearsal/compare/workload-references.ts'
 import type { ImageProblem } from '../../rehearsal/try/images.ts'
-import type { PodProblem } from '../../rehearsal/try/pod-admission.ts'
+import type { PodProblem, UncheckedPods } from '../../rehearsal/try/pod-admission.ts'
 import { someOf } from '../../words.ts'
 
 export type Problem = ReferenceProblem | ImageProblem | PodProblem
@@ -125,4 +125,17 @@ export function workloadFindings(problems: (Problem & { location?: Location })[]
       }
     }),
   )
+}
+
+export function uncheckedPodFindings(unchecked: UncheckedPods[]): Finding[] {
+  const ids = unchecked.map(({ workload }) => idOf(workload))
+  return unchecked.slice(0, 1).map(({ object }) => ({
+    check: 'rehearse',
+    code: 'pod-security-unchecked',
+    severity: 'notice',
+    title: `Pod Security was not checked for ${someOf(ids, 1)}`,
+    message: `No dry run could show whether the enforced level admits the pods of ${someOf(ids, NAMED)}.`,
+    advice: 'Label any one namespace `pod-security.kubernetes.io/warn: restricted`, so that pods can be tried there.',
+    object,
+  }))
 }

@@ -31,11 +31,10 @@ import { fieldOf, type Refusal, refusalIn, runningPodIn, underBaseline } from '.
 
 export type PodProblem = WorkloadProblem & Refusal & { code: 'pod-security'; workload: ObjectRef }
 
+/** A workload whose pods the API server could not be asked about. `object` is the changed object. */
 export interface UncheckedPods {
   object: ObjectRef
-  applier: string
-  /** A clause in lower case. */
-  reason: string
+  workload: ObjectRef
 }
 
 interface PodVerdicts {
@@ -69,7 +68,7 @@ export async function checkPodAdmission(change: ChangeSet, cluster: Cluster): Pr
   const verdicts = await mapAtMost(WORKLOADS_AT_ONCE, subjects, (subject) => admission.judge(subject))
   return {
     problems: verdicts.filter((it) => it !== undefined && 'code' in it),
-    unchecked: verdicts.filter((it) => it !== undefined && 'reason' in it),
+    unchecked: verdicts.flatMap((it) => (it && !('code' in it) ? [it] : [])),
   }
 }
 
@@ -156,10 +155,7 @@ class PodAdmission {
     if (rankOf(level) < 1) return undefined
     const violations =
       (await this.#tryJob(workload, level)) ?? (isOwn ? undefined : await this.#tryNamespace(workload, level))
-    if (!violations) {
-      const reason = `the API server could not be asked whether Pod Security's level ${level} admits the pods of ${ref.kind}/${ref.name}`
-      return { object: cause.ref, applier: cause.applier, reason }
-    }
+    if (!violations) return { object: cause.ref, workload: ref }
     if (violations.length === 0) return undefined
     // If the running template breaks the level in the same way, a mutating webhook may be mending its pods.
     const before = isRelabelled ? undefined : await versionBefore(cause, now)
