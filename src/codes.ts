@@ -70,6 +70,7 @@ export const CODES = [
   'permission-missing',
   'pod-reference-missing',
   'pod-security',
+  'pod-security-unchecked',
   'policy-blocks-delete',
   'proxy-invalid',
   'proxy-refused',
