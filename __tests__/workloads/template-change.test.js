@@ -31,6 +31,13 @@ test.each([
     'mendable container-crashed',
   ],
   ['may be failing unseen', undefined, get('/live'), { seconds: 60, unread: { Event: 'refused' } }, 'pending'],
+  [
+    'may be failing after the kubelet has fallen silent',
+    undefined,
+    get('/live'),
+    { seconds: 60, events: [event('Unhealthy', 'Readiness probe failed', { count: 25 })] },
+    'pending',
+  ],
   ['would have killed by now', undefined, get('/live'), { seconds: 70, unread: { Event: 'refused' } }, 'ready'],
 ])('a liveness probe that %s', (_name, before, after, seen, wanted) => {
   expect(gist(assessed(WEB, deployed(probed(2, after), { before: probed(1, before) }), seen).state)).toBe(wanted)

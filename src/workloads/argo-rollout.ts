@@ -1,7 +1,7 @@
 /** An Argo Rollout is Available on its old pods, so only its phase says how the new ones are doing. */
 import { symptom } from './causes.ts'
 import { type Conditioned, conditionsState } from './conditions.ts'
-import { ailing, held, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
+import { held, notReady, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
 
 type ArgoRollout = Conditioned & {
   spec?: {
@@ -22,7 +22,7 @@ export function argoRolloutState(rollout: ArgoRollout, around: Surroundings): Wo
     return held('it is paused until someone promotes it', 'Run `kubectl argo rollouts promote` to go on.')
   }
   const found = symptom('object-not-ready', `it is ${phase}`, { evidence: message })
-  return ailing(phase === 'Degraded' ? found : { ...found, outlook: 'slow' })
+  return notReady(phase === 'Degraded' ? found : { ...found, outlook: 'slow' })
 }
 
 function resumesByItself({ spec, status }: ArgoRollout): boolean {

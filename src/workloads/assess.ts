@@ -12,7 +12,7 @@ import { type Neighbours, neighboursIn, podsOf, revisionsQuery } from './neighbo
 import { appliedAt, type ClusterNode, type Pod, type TemplateRevision, type Workload } from './objects.ts'
 import { recordOf } from './pods/record.ts'
 import { serviceState } from './service.ts'
-import { ailing, ready, type Surroundings, type WorkloadState } from './state.ts'
+import { notReady, ready, type Surroundings, type WorkloadState } from './state.ts'
 import { withTemplateChange } from './template-change.ts'
 import { imageChanges } from './templates.ts'
 
@@ -140,7 +140,7 @@ function assessObject(
   const { isLooking, ...more } = lookAt(needsWhy ? (plain.suspects ?? []) : [], ref.namespace, view)
   const state = more.events.size + more.nodes.length > 0 ? stateOf(ref, rule, object, { ...around, ...more }) : plain
 
-  // A pull that failed long enough ago counts as two, and that takes no news.
+  // A failed pull counts as two once it is old enough, so the state can change while no object does.
   const isAgeing = state.symptom?.cause === 'image-not-found' && state.symptom.outlook !== 'lasting'
   const nextLook = state.ready ? Infinity : now < patientUntil ? patientUntil : isAgeing ? now + 1000 : Infinity
   const { cause, pod } = state.symptom ?? {}
@@ -158,15 +158,10 @@ function assessObject(
   }
 }
 
-function stateOf(
-  ref: ObjectRef,
-  rule: KindRule,
-  object: KubeObject | undefined,
-  around: Surroundings & { neighbours: Neighbours },
-): WorkloadState {
+function stateOf(ref: ObjectRef, rule: KindRule, object: KubeObject | undefined, around: Surroundings): WorkloadState {
   if (!object && ref.kind === 'Job') return vanishedJobState(ref.name, around)
   if (!object || (object.metadata.deletionTimestamp && ref.kind !== 'Job')) {
-    return ailing(symptom('object-deleted', 'it was deleted after Flux applied it'))
+    return notReady(symptom('object-deleted', 'it was deleted after Flux applied it'))
   }
   const state = rule.stateOf(object, around)
   return rule.revisions ? withTemplateChange({ ...object, kind: ref.kind }, state, around) : state

@@ -5,7 +5,7 @@ import type { KubeObject } from '../kube/cluster.ts'
 import { symptom } from './causes.ts'
 import type { Neighbours } from './neighbours.ts'
 import { conditionIn, containersOf, type PodTemplate, type Workload } from './objects.ts'
-import { ailing, held, ready, type WorkloadState } from './state.ts'
+import { held, notReady, ready, type WorkloadState } from './state.ts'
 
 type Canary = KubeObject & {
   spec?: { suspend?: boolean; targetRef?: { kind?: string; name?: string } }
@@ -13,11 +13,7 @@ type Canary = KubeObject & {
 }
 
 /** Undefined if no Canary that can be read controls the workload. `own` is the state of the workload's own pods. */
-export function canaryState(
-  workload: Workload,
-  own: WorkloadState,
-  { neighbours }: { neighbours: Neighbours },
-): WorkloadState | undefined {
+export function canaryState(workload: Workload, own: WorkloadState, neighbours: Neighbours): WorkloadState | undefined {
   const { kind = '', metadata, spec } = workload
   const { namespace } = metadata
   const canary = neighbours
@@ -31,7 +27,7 @@ export function canaryState(
   const { status = 'Unknown', reason = 'Initializing', message } = promoted ?? {}
   const isFresh = timeOf(promoted?.lastUpdateTime ?? promoted?.lastTransitionTime) >= neighbours.since
   if (isFresh && status === 'False') {
-    return ailing(symptom('canary-failed', `${subject} failed its analysis`, { evidence: message }))
+    return notReady(symptom('canary-failed', `${subject} failed its analysis`, { evidence: message }))
   }
   // The analysis of an earlier commit may end during this deploy.
   const hasImages = !primary || isDeepStrictEqual(imagesIn(primary.spec?.template), imagesIn(spec?.template))
@@ -45,7 +41,7 @@ export function canaryState(
   if (!own.ready && (own.symptom?.outlook ?? 'slow') !== 'slow') return ofPods
   if (isFresh && reason.startsWith('Waiting')) return held(`${subject} waits for approval`, 'Approve it to go on.')
   const summary = status === 'Unknown' ? `${subject} is ${reason}` : `${subject} has not begun its analysis`
-  return { ...ofPods, ...ailing(symptom('canary-running', summary)) }
+  return { ...ofPods, ...notReady(symptom('canary-running', summary)) }
 }
 
 const imagesIn = (template?: PodTemplate) => containersOf(template).map(({ image }) => image)

@@ -3,8 +3,8 @@ import { type Condition, timeOf } from '../flux/objects.ts'
 import type { KubeObject } from '../kube/cluster.ts'
 import { symptom, type WorkloadCause } from './causes.ts'
 import {
-  ailing,
   held,
+  notReady,
   pending,
   ready,
   type Surroundings,
@@ -73,34 +73,34 @@ export function conditionsState(object: Conditioned, around: Surroundings): Work
     it?.observedGeneration === undefined ? observed < (metadata.generation ?? 0) : !isCurrent(it, object)
   const find = (type: string, wanted: string) =>
     conditionsOf(object).find((it) => it.type === type && it.status === wanted && !isStale(it))
-  const notReady = (it: Condition, outlook?: Symptom['outlook']) =>
-    ailing({ ...conditionSymptom('object-not-ready', it), ...(outlook && { outlook }) })
+  const reporting = (it: Condition, outlook?: Symptom['outlook']) =>
+    notReady({ ...conditionSymptom('object-not-ready', it), ...(outlook && { outlook }) })
 
   const stalled = find('Stalled', 'True')
-  if (stalled) return ailing(conditionSymptom('object-stalled', stalled))
+  if (stalled) return notReady(conditionSymptom('object-stalled', stalled))
   const stopped = find('Progressing', 'False')
   if (stopped && /DeadlineExceeded|Aborted/.test(stopped.reason ?? '')) {
     // The controller may have given up before the change, which may be the cure.
     const isOld = timeOfCondition(stopped) < around.appliedAt
-    return isOld ? notReady(stopped, 'mendable') : ailing(conditionSymptom('object-stalled', stopped))
+    return isOld ? reporting(stopped, 'mendable') : notReady(conditionSymptom('object-stalled', stopped))
   }
   // Ready goes on speaking of the last spec that worked.
   const unsynced = find('Synced', 'False')
   if (unsynced?.reason === 'ReconcilePaused' || find('ReconciliationPaused', 'True')) {
     return held('its reconciliation is paused', 'Remove the annotation that pauses it.')
   }
-  if (unsynced) return notReady(unsynced)
+  if (unsynced) return reporting(unsynced)
 
   const main = mainOf(object)
   if (isStale(main)) return UNOBSERVED
   const working = find('Reconciling', 'True') ?? (main?.status === 'True' ? undefined : find('Issuing', 'True'))
-  if (working && working.reason !== 'ProgressingWithRetry') return notReady(working, 'slow')
+  if (working && working.reason !== 'ProgressingWithRetry') return reporting(working, 'slow')
   if (!main) return unreportedState(object, around)
   if (main.status !== (main.type === 'NotReady' ? 'False' : 'True')) {
     const phase = String(status?.phase)
     if (FAILED_PHASE.test(phase))
-      return ailing(symptom('object-not-ready', 'its phase tells of a fault', { evidence: phase }))
-    return notReady(find('Issuing', 'False') ?? main)
+      return notReady(symptom('object-not-ready', 'its phase tells of a fault', { evidence: phase }))
+    return reporting(find('Issuing', 'False') ?? main)
   }
   const isDated = observed >= 0 || conditionsOf(object).some((it) => it.observedGeneration !== undefined)
   return (isDated ? undefined : unansweredState(object, main, around)) ?? ready(main.type)
@@ -150,10 +150,10 @@ function unreportedState(object: Conditioned, { hasStatus, appliedAt, now, neigh
 
   const [group = ''] = apiVersion.split('/')
   if (ALWAYS_REPORTED.test(`${group}/${kind}`))
-    return ailing(symptom('no-status', 'it has no status yet', { outlook: 'slow' }))
+    return notReady(symptom('no-status', 'it has no status yet', { outlook: 'slow' }))
   const reportsIn = (namespace?: string) =>
-    neighbours?.list<Conditioned>({ group, kind, namespace, once: true, isOptional: true })?.some(mainOf)
+    neighbours.list<Conditioned>({ group, kind, namespace, once: true, isOptional: true })?.some(mainOf)
   return reportsIn(metadata.namespace) || reportsIn()
-    ? ailing(symptom('no-status', `it has no status, though another ${kind} has one`))
+    ? notReady(symptom('no-status', `it has no status, though another ${kind} has one`))
     : none
 }

@@ -2,7 +2,7 @@ import { timeOf } from '../flux/objects.ts'
 import { symptom } from './causes.ts'
 import { conditionIn, type Deployment, isObserved, isOwnedBy } from './objects.ts'
 import { isAutoscaled, replicasState } from './pods/replicas.ts'
-import { ailing, pending, ready, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
+import { notReady, pending, ready, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
 import { currentRevision, REVISION } from './templates.ts'
 
 export function deploymentState(deployment: Deployment, around: Surroundings): WorkloadState {
@@ -26,7 +26,7 @@ export function deploymentState(deployment: Deployment, around: Surroundings): W
     const isComplete = [status?.replicas, status?.updatedReplicas, status?.availableReplicas].every(
       (it) => it === wanted,
     )
-    return isComplete ? ready('available') : isOverdue ? ailing(overdue) : pending('it has no ReplicaSet yet')
+    return isComplete ? ready('available') : isOverdue ? notReady(overdue) : pending('it has no ReplicaSet yet')
   }
 
   const state = replicasState(
@@ -51,6 +51,11 @@ export function deploymentState(deployment: Deployment, around: Surroundings): W
   const summary = cause === overdue ? cause.summary : `${cause.summary}, and ${overdue.summary}`
   return {
     ...state,
-    ...ailing({ ...cause, summary, outlook: 'lasting', cause: cause.outlook === 'slow' ? overdue.cause : cause.cause }),
+    ...notReady({
+      ...cause,
+      summary,
+      outlook: 'lasting',
+      cause: cause.outlook === 'slow' ? overdue.cause : cause.cause,
+    }),
   }
 }

@@ -1,7 +1,7 @@
 import type { Condition } from '../flux/objects.ts'
 import type { KubeObject } from '../kube/cluster.ts'
 import { conditionSymptom, isCurrent } from './conditions.ts'
-import { ailing, gravest, ready, UNOBSERVED, type WorkloadState } from './state.ts'
+import { mostSevere, notReady, ready, UNOBSERVED, type WorkloadState } from './state.ts'
 
 export type Gateway = KubeObject & {
   status?: { conditions?: Condition[]; listeners?: { name: string; conditions?: Condition[] }[] }
@@ -22,7 +22,7 @@ export function gatewayState(gateway: Gateway): WorkloadState {
       value: listener.name,
     })),
   )
-  const found = gravest([...ofListeners, ...symptomsOf(conditions)])
-  if (found) return ailing(found)
+  const found = mostSevere([...ofListeners, ...symptomsOf(conditions)])
+  if (found) return notReady(found)
   return conditions.some((it) => it.type === 'Programmed' && isCurrent(it, gateway)) ? ready('programmed') : UNOBSERVED
 }

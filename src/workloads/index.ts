@@ -7,6 +7,7 @@ import { daemonSetState } from './daemon-set.ts'
 import { deploymentState } from './deployment.ts'
 import { gatewayState } from './gateway.ts'
 import { jobState } from './job.ts'
+import { REVISION_KINDS } from './neighbours.ts'
 import { podState } from './pod.ts'
 import { routeState } from './route.ts'
 import type { Surroundings, WorkloadState } from './state.ts'
@@ -30,9 +31,9 @@ export const ROUTING_KINDS = ['Gateway', 'HTTPRoute', 'GRPCRoute', 'TLSRoute', '
 }))
 
 const RULES: Record<string, KindRule> = {
-  'apps/Deployment': { stateOf: deploymentState, hasPods: true, revisions: 'ReplicaSet' },
-  'apps/StatefulSet': { stateOf: statefulSetState, hasPods: true, revisions: 'ControllerRevision' },
-  'apps/DaemonSet': { stateOf: daemonSetState, hasPods: true, revisions: 'ControllerRevision' },
+  'apps/Deployment': { stateOf: deploymentState, hasPods: true, revisions: REVISION_KINDS.Deployment },
+  'apps/StatefulSet': { stateOf: statefulSetState, hasPods: true, revisions: REVISION_KINDS.StatefulSet },
+  'apps/DaemonSet': { stateOf: daemonSetState, hasPods: true, revisions: REVISION_KINDS.DaemonSet },
   'batch/Job': { stateOf: jobState, hasPods: true },
   '/Pod': { stateOf: podState },
   'argoproj.io/Rollout': { stateOf: argoRolloutState, optional: true },
@@ -52,7 +53,7 @@ export const WORKLOAD_KINDS = Object.keys(RULES)
 /** Kubernetes' other kinds have no standard conditions. A custom kind's group always has a dot. */
 const BUILT_IN =
   /^[^.]*$|^(?:(?:rbac\.authorization|networking|gateway\.networking|storage|scheduling|node|coordination|discovery|certificates|resource|apiextensions|admissionregistration|flowcontrol\.apiserver)\.k8s\.io)$/
-/** Flux's own are the reconcile check's. */
+/** The reconcile check judges Flux's own kinds. */
 const FLUX = /\.fluxcd\.io$/
 
 /** Undefined for a kind that has nothing to wait for. */

@@ -4,7 +4,7 @@ import { conditionIn, isOwnedBy, type Job } from './objects.ts'
 import { podSymptom } from './pod.ts'
 import { lastRefusal } from './pods/refusal.ts'
 import { isLive } from './pods/steady.ts'
-import { ailing, gravest, pending, ready, type Surroundings, type WorkloadState } from './state.ts'
+import { mostSevere, notReady, pending, ready, type Surroundings, type WorkloadState } from './state.ts'
 
 const FAILURES = [
   'BackoffLimitExceeded',
@@ -25,13 +25,13 @@ export function jobState(job: Job, around: Surroundings): WorkloadState {
   const failure = holding('Failed', 'FailureTarget')
   // Once a later try runs or has succeeded, an earlier one's failure is no news.
   const failedTries = (failure ? pods : pods.slice(0, 1)).filter(({ status }) => status?.phase === 'Failed')
-  const ofPods = gravest((active.length > 0 ? active : failedTries).map((pod) => podSymptom(pod, around)))
+  const ofPods = mostSevere((active.length > 0 ? active : failedTries).map((pod) => podSymptom(pod, around)))
 
   if (failure) {
     const failed = symptom('job-failed', `the Job failed (${failure.reason})`, { evidence: failure.message })
-    if (!ofPods || ofPods.outlook === 'slow') return ailing(failed)
+    if (!ofPods || ofPods.outlook === 'slow') return notReady(failed)
     const cause = ofPods.outlook === 'passing' ? ofPods : failed
-    return ailing({ ...ofPods, ...cause, summary: `${ofPods.summary}, and ${failed.summary}` })
+    return notReady({ ...ofPods, ...cause, summary: `${ofPods.summary}, and ${failed.summary}` })
   }
   if (job.spec?.suspend || job.spec?.parallelism === 0) return ready('suspended')
 
@@ -39,7 +39,7 @@ export function jobState(job: Job, around: Surroundings): WorkloadState {
   const refusal = active.length === 0 && lastRefusal(around.events.get(name), pods, around.appliedAt)
   const found = refusal || ofPods
   const suspect = active.length > 0 && found?.pod ? { kind: 'Pod', name: found.pod } : { kind: 'Job', name }
-  return { ...(found ? ailing(found) : pending('the Job has not completed')), suspects: [suspect] }
+  return { ...(found ? notReady(found) : pending('the Job has not completed')), suspects: [suspect] }
 }
 
 /** A Job may be cleaned up as soon as it ends, either way. Only its Events can still say which. */
@@ -52,5 +52,5 @@ export function vanishedJobState(name: string, { events, appliedAt }: Surroundin
   const [last] = ends.sort((a, b) => lastSeenAt(b) - lastSeenAt(a))
   if (!last || last.reason === 'Completed') return { ...ready('cleaned up'), suspects }
   const summary = `the Job failed (${last.reason}), and has been cleaned up`
-  return { ...ailing(symptom('job-failed', summary, { evidence: last.message })), suspects }
+  return { ...notReady(symptom('job-failed', summary, { evidence: last.message })), suspects }
 }

@@ -1,5 +1,5 @@
 import type * as api from '@kubernetes/client-node'
-import { timeOf } from '../flux/objects.ts'
+import { type KubeEvent, timeOf } from '../flux/objects.ts'
 import { FIELD_MANAGERS } from '../flux/ownership.ts'
 import type { AsJson, KubeObject, ManagedFieldsEntry } from '../kube/cluster.ts'
 
@@ -49,6 +49,8 @@ export const appliedAt = ({ metadata }: KubeObject): number =>
     timeOf(metadata.creationTimestamp) || 0,
     ...(metadata.managedFields ?? []).filter(isFluxWrite).map(({ time }) => timeOf(time) || 0),
   )
+
+export const occurrences = (events: KubeEvent[]): number => events.reduce((sum, { count }) => sum + (count || 1), 0)
 
 export const containersOf = ({ spec }: PodTemplate = {}): Container[] => [
   ...(spec?.initContainers ?? []),

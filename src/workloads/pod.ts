@@ -6,7 +6,7 @@ import { pullSymptom } from './pods/pull.ts'
 import { type ContainerRecord, endingsOf, statusesOf } from './pods/record.ts'
 import { isReadyPod, steadyAt } from './pods/steady.ts'
 import { claimSymptom, mountSymptom } from './pods/volumes.ts'
-import { ailing, gravest, pending, ready, type Surroundings, type Symptom, type WorkloadState } from './state.ts'
+import { mostSevere, notReady, pending, ready, type Surroundings, type Symptom, type WorkloadState } from './state.ts'
 
 const MISSING = /\b(secret|configmap)s? "([^"]{1,253})" not found/i
 const MISSING_KEY = /(?:couldn't find key|references non-existent (?:config|secret) key:) (\S{1,253})/
@@ -21,7 +21,7 @@ export function podState(pod: Pod, around: Surroundings): WorkloadState {
   const found = podSymptom(pod, around)
   if (!found) return { ...pending('Ready, and must stay so for a moment'), recheckAt }
   const outlook = pod.status?.phase === 'Failed' ? 'lasting' : found.outlook
-  return { ...ailing({ ...found, outlook }), suspects: [{ kind: 'Pod', name: pod.metadata.name }] }
+  return { ...notReady({ ...found, outlook }), suspects: [{ kind: 'Pod', name: pod.metadata.name }] }
 }
 
 /** Why a pod is not Ready. Its status comes first, since Events may be lost or missing. */
@@ -47,7 +47,7 @@ export function podSymptom(pod: Pod, around: Surroundings): Symptom | undefined 
   const hasBegun = statuses.some(
     ({ state }) => !/^(?:ContainerCreating|PodInitializing)$/.test(state?.waiting?.reason ?? ''),
   )
-  const found = gravest([...ofContainers, hasBegun ? undefined : setUpSymptom(pod, events, around)])
+  const found = mostSevere([...ofContainers, hasBegun ? undefined : setUpSymptom(pod, events, around)])
   return { ...(found ?? symptom('pod-starting', 'a pod is starting')), pod: pod.metadata.name }
 }
 
@@ -111,7 +111,7 @@ function setUpSymptom(pod: Pod, events: KubeEvent[], { neighbours }: Surrounding
     .filter(({ reason = '' }) => /^Failed(?:Mount|MapVolume)$/.test(reason) && !isMounted)
     .sort((a, b) => rank(b) - rank(a))
   const evidence = QUOTABLE.includes(latest.reason ?? '') ? latest.message : undefined
-  return gravest([
+  return mostSevere([
     ...mounts.map(({ message }) => missingConfig(message)),
     mountSymptom(mounts),
     symptom('pod-starting', `a pod is being set up (${latest.reason})`, { evidence }),

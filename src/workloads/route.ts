@@ -3,7 +3,7 @@ import type { Condition } from '../flux/objects.ts'
 import type { KubeObject } from '../kube/cluster.ts'
 import { conditionSymptom, isCurrent } from './conditions.ts'
 import { conditionIn } from './objects.ts'
-import { ailing, gravest, pending, ready, type WorkloadState } from './state.ts'
+import { mostSevere, notReady, pending, ready, type WorkloadState } from './state.ts'
 
 interface ParentRef {
   kind?: string
@@ -41,14 +41,14 @@ export function routeState(route: Route): WorkloadState {
       !asked.sectionName && entry.parentRef.sectionName && !isAccepted(entry) && all.some(isAccepted)
     return { id: parentId(asked), entries: all.filter((entry) => !isSpare(entry)) }
   })
-  const found = gravest(
+  const found = mostSevere(
     parents.flatMap(({ id, entries }) =>
       entries.flatMap(({ conditions = [] }) =>
         conditions.map((it) => (isCurrent(it, route) ? parentSymptom(id, it) : undefined)),
       ),
     ),
   )
-  if (found) return ailing(found)
+  if (found) return notReady(found)
   // Not every controller writes ResolvedRefs, but one that does must have looked at this spec.
   const isAnswer = (entry: ParentStatus) =>
     conditionIn(entry, 'Accepted') && entry.conditions?.every((it) => !WANTED.includes(it.type) || isCurrent(it, route))

@@ -21,7 +21,7 @@ import {
 } from './objects.ts'
 import { isLive, isReadyPod } from './pods/steady.ts'
 import { missingPorts, selectorOf, selects } from './references.ts'
-import { ailing, ready, type Surroundings, type Warning, type WorkloadState } from './state.ts'
+import { notReady, ready, type Surroundings, type Warning, type WorkloadState } from './state.ts'
 
 /** A Service that the deploy changed. */
 export function serviceState(ref: ObjectRef, neighbours: Neighbours): WorkloadState {
@@ -57,7 +57,7 @@ export function serviceState(ref: ObjectRef, neighbours: Neighbours): WorkloadSt
 export function servicesAfter(
   workload: Workload,
   previous: PodTemplate | undefined,
-  { neighbours, revisions }: Surroundings & { neighbours: Neighbours },
+  { neighbours, revisions }: Surroundings,
 ): WorkloadState | undefined {
   const { namespace } = workload.metadata
   const before = previous && { ...workload, spec: { template: previous } }
@@ -168,7 +168,7 @@ function outage(service: Service, backers: KubeObject[], blamesPods = false): Wo
   const { why, field, value } = mismatchOf(service, backers)
   const summary = `the Service ${service.metadata.name} has lost its endpoints, because ${why}`
   const blame = blamesPods ? { field: value ? 'ports' : 'template.metadata.labels' } : { field, value }
-  return ailing(symptom('endpoints-lost', summary, blame))
+  return notReady(symptom('endpoints-lost', summary, blame))
 }
 
 function warningOf(service: Service, backers: KubeObject[]): Warning {

@@ -8,7 +8,7 @@ import type { PodRecord } from './pods/record.ts'
 
 /** Times are epoch milliseconds by the cluster's clock. */
 export interface Surroundings {
-  /** Those that the workload's selector matches, which need not all be its own. */
+  /** The pods that the workload's selector matches. Some may belong to another workload. */
   pods: Pod[]
   revisions: TemplateRevision[]
   /** By the name of their object. There is no entry for an object whose Events have not been read. */
@@ -24,7 +24,7 @@ export interface Surroundings {
   firstWanted?: number
   /** It has been ready since that write, so pods that come and go now are no part of the rollout. */
   wasReady?: boolean
-  neighbours?: Neighbours
+  neighbours: Neighbours
   /** Its kind has a `status` subresource. */
   hasStatus?: boolean
   now: number
@@ -76,7 +76,7 @@ export interface WorkloadState {
   ready: boolean
   /** What it waits for, or what it has reached. */
   detail: string
-  /** The gravest one. That of a ready workload was there before the deploy. */
+  /** The most severe one. That of a ready workload was there before the deploy. */
   symptom?: Symptom
   pods?: PodCounts
   /** No pod serves, and the container has ended in the same way too often for the next try to be worth an outage. */
@@ -84,9 +84,9 @@ export interface WorkloadState {
   warnings?: Warning[]
   /** The neighbours that the account may not read. */
   unchecked?: ApiError[]
-  /** Objects that would tell more: the Events of each, or a Node itself. */
+  /** The objects whose Events may explain this state, and the Nodes that may. `assess` reads them and asks again. */
   suspects?: ObjectRef[]
-  /** The state may change at this time with no news. */
+  /** The state may change at this time even if no object does. */
   recheckAt?: number
 }
 
@@ -94,7 +94,7 @@ export const ready = (detail: string): WorkloadState => ({ ready: true, detail }
 
 export const pending = (detail: string): WorkloadState => ({ ready: false, detail })
 
-export const ailing = (symptom: Symptom): WorkloadState => ({ ready: false, detail: symptom.summary, symptom })
+export const notReady = (symptom: Symptom): WorkloadState => ({ ready: false, detail: symptom.summary, symptom })
 
 /** An object that waits for a person. */
 export const held = (why: string, advice: string, field?: string): WorkloadState => ({
@@ -112,8 +112,8 @@ export const held = (why: string, advice: string, field?: string): WorkloadState
 
 export const UNOBSERVED = pending('its controller has not seen the change yet')
 
-const GRAVITY: Symptom['outlook'][] = ['lasting', 'mendable', 'passing', 'slow']
+const SEVERITY: Symptom['outlook'][] = ['lasting', 'mendable', 'passing', 'slow']
 
-/** Of equals, the first. */
-export const gravest = (symptoms: (Symptom | undefined)[]): Symptom | undefined =>
-  symptoms.filter((it) => it !== undefined).sort((a, b) => GRAVITY.indexOf(a.outlook) - GRAVITY.indexOf(b.outlook))[0]
+/** If several are equally severe, this gives the first. */
+export const mostSevere = (symptoms: (Symptom | undefined)[]): Symptom | undefined =>
+  symptoms.filter((it) => it !== undefined).sort((a, b) => SEVERITY.indexOf(a.outlook) - SEVERITY.indexOf(b.outlook))[0]

@@ -3,7 +3,7 @@ import { isObserved, isOwnedBy, type Pod, type StatefulSet } from './objects.ts'
 import { podSymptom } from './pod.ts'
 import { isAutoscaled, replicasState } from './pods/replicas.ts'
 import { isLive, isReadyPod } from './pods/steady.ts'
-import { ailing, ready, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
+import { notReady, ready, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
 
 export function statefulSetState(set: StatefulSet, around: Surroundings): WorkloadState {
   const { metadata, spec, status } = set
@@ -40,5 +40,5 @@ export function statefulSetState(set: StatefulSet, around: Surroundings): Worklo
   // An old pod that is only starting, or whose registry is down, may yet make way.
   const outlook = why.outlook === 'lasting' ? 'mendable' : why.outlook
   const stuck = symptom('old-pod-stuck', summary, { outlook, pod: name, evidence: why.evidence })
-  return { ...state, ...ailing(stuck), suspects: [{ kind: 'Pod', name }] }
+  return { ...state, ...notReady(stuck), suspects: [{ kind: 'Pod', name }] }
 }

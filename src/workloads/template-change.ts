@@ -1,6 +1,5 @@
 /** What else a new pod template can come to, beside pods that do not run. */
 import { canaryState } from './canary.ts'
-import type { Neighbours } from './neighbours.ts'
 import type { Workload } from './objects.ts'
 import { servicesAfter } from './service.ts'
 import type { Surroundings, WorkloadState } from './state.ts'
@@ -8,16 +7,12 @@ import { hasNewTemplate, previousTemplate } from './templates.ts'
 import { undoneState } from './undo.ts'
 
 /** `state` is that of the workload's own pods. */
-export function withTemplateChange(
-  workload: Workload,
-  state: WorkloadState,
-  around: Surroundings & { neighbours: Neighbours },
-): WorkloadState {
+export function withTemplateChange(workload: Workload, state: WorkloadState, around: Surroundings): WorkloadState {
   const { revisions, since } = around
   const undone = undoneState(workload, around)
   if (undone) return undone
   if (!hasNewTemplate(workload, revisions, since)) return state
-  const ofCanary = canaryState(workload, state, around)
+  const ofCanary = canaryState(workload, state, around.neighbours)
   if (ofCanary) return ofCanary
 
   const previous = previousTemplate(workload, revisions)

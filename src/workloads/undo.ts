@@ -6,7 +6,7 @@ import type { ManagedFieldsEntry } from '../kube/cluster.ts'
 import { at, isMapping } from '../repo/values.ts'
 import { symptom } from './causes.ts'
 import { isFluxWrite, type Workload } from './objects.ts'
-import { ailing, type Surroundings, type WorkloadState } from './state.ts'
+import { notReady, type Surroundings, type WorkloadState } from './state.ts'
 import { currentRevision, revisionsOf, templateOf } from './templates.ts'
 
 /** Autoscalers and operators, such as Reloader, write under other names. */
@@ -46,5 +46,5 @@ export function undoneState(
   if (!editor && !wasDropped) return undefined
   const what = wentBack ? 'changed its pod template back' : 'changed its image'
   const summary = `the commit does not run, because ${editor?.manager ?? 'something'} ${what} after Flux applied it`
-  return ailing(symptom('rollout-undone', summary))
+  return notReady(symptom('rollout-undone', summary))
 }

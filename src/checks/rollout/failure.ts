@@ -1,9 +1,9 @@
 /** The finding for objects that do not run, for one cause. */
 
-import type { Rollout as Followed } from '../../deploy/rollouts/rollout.ts'
+import type { Code } from '../../codes.ts'
+import type { Rollout } from '../../deploy/outcome.ts'
 import { type FailureClass, idOf } from '../../findings.ts'
 import { refOfId } from '../../flux/objects.ts'
-import type { ApiError } from '../../kube/cluster.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { count, elapsed, someOf } from '../../words.ts'
 import { symptom } from '../../workloads/causes.ts'
@@ -13,9 +13,7 @@ import { kubectl, kubectlLogs } from '../commands.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { runningIn, servingIn } from './running.ts'
 
-type Rollout = Followed & { log?: { text: string } | { refusal: ApiError }; failedAtOnce?: boolean }
-
-/** `failed` is the rollout's own verdict. Otherwise its layer gave up on it, the run timed out, or another error ended the run. */
+/** Why the wait for an object ended: it failed, its layer gave up on it, the run timed out, or another error came first. */
 export type Occasion = 'failed' | 'layer-failed' | 'timeout' | 'unfinished'
 
 export interface UnreadyRollout {
@@ -25,7 +23,7 @@ export interface UnreadyRollout {
   blocked: string[]
 }
 
-/** A rollback takes the evidence away, so the last fault stands in for it. */
+/** After a rollback, or between two crashes, the present state shows no fault. Then the last one is reported. */
 export function symptomOf({ state, fault }: Rollout): Symptom {
   const present = state?.ready ? undefined : state?.symptom
   const isBetweenFaults =
@@ -47,7 +45,7 @@ export function sameCauseKey({ rollout, occasion }: UnreadyRollout): string {
   return [occasion === 'timeout', cause, summary, isShared ? container?.image : idOf(rollout.ref)].join()
 }
 
-function verdictOf(occasion: Occasion, { outlook }: Symptom): { code: string; class: FailureClass } {
+function verdictOf(occasion: Occasion, { outlook }: Symptom): { code: Code; class: FailureClass } {
   if (outlook === 'passing') return { code: 'rollout-failed', class: 'infrastructure' }
   return occasion === 'timeout' && outlook === 'slow'
     ? { code: 'timeout', class: 'timeout' }

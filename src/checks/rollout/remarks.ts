@@ -1,6 +1,5 @@
 /** What a green must not keep quiet about: pods that will not roll, and objects that were not checked. */
-import type { RolloutsOutcome } from '../../deploy/rollouts/outcome.ts'
-import type { Rollout } from '../../deploy/rollouts/rollout.ts'
+import type { Rollout, RolloutsOutcome } from '../../deploy/outcome.ts'
 import { idOf } from '../../findings.ts'
 import type { ApiError } from '../../kube/cluster.ts'
 import { ruleToAdd } from '../../kube/permission.ts'

@@ -1,7 +1,6 @@
 /** What the cluster runs now that something has failed. */
 
-import type { RolloutsOutcome } from '../../deploy/rollouts/outcome.ts'
-import type { Rollout } from '../../deploy/rollouts/rollout.ts'
+import type { Rollout, RolloutsOutcome } from '../../deploy/outcome.ts'
 import type { ObjectState } from '../../deploy/state/object.ts'
 import type { Finding } from '../../findings.ts'
 import { conditionOf, isReconciling } from '../../flux/conditions.ts'

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { type KubeEvent, lastSeenAt, timeOf } from '../../flux/objects.ts'
 import { symptom } from '../causes.ts'
-import { type Container, conditionIn, containersOf, type Pod, type PodTemplate } from '../objects.ts'
+import { type Container, conditionIn, containersOf, occurrences, type Pod, type PodTemplate } from '../objects.ts'
 import type { Surroundings, Symptom } from '../state.ts'
 import { eventsOf, failedProbe } from './crash.ts'
 import { statusesOf } from './record.ts'
@@ -14,6 +14,9 @@ type Probe = NonNullable<Container['livenessProbe']>
 const SLACK_MS = 2000
 /** A healthy deploy must not time out for a probe that begins later than this. */
 const LONGEST_DELAY_S = 300
+
+/** After so many Events about a pod, the kubelet drops nearly all further ones. */
+const EVENT_BURST = 25
 
 const actionOf = ({ exec, httpGet, tcpSocket, grpc }: Probe) => ({ exec, httpGet, tcpSocket, grpc })
 
@@ -41,6 +44,7 @@ export const unprovenContainers = (template: PodTemplate | undefined, previous: 
 /** From when the liveness probes of a Ready pod count as passed, and what speaks against it. */
 export function livenessOf(pod: Pod, names: string[], around: Surroundings): { passedAt: number; symptom?: Symptom } {
   const events = around.events.get(pod.metadata.name)
+  const isComplete = events !== undefined && occurrences(events) < EVENT_BURST
   const results = containersOf(pod).flatMap((container) => {
     const status = statusesOf(pod).find(({ name }) => name === container.name)
     const { livenessProbe: probe, name, image } = container
@@ -50,15 +54,14 @@ export function livenessOf(pod: Pod, names: string[], around: Surroundings): { p
     const readyAt = container.startupProbe ? timeOf(conditionIn(pod.status, 'Ready')?.lastTransitionTime) || 0 : 0
     const beginsAt = Math.max(startedAt + initialDelaySeconds * 1000, readyAt)
     const answerMs = (periodSeconds + timeoutSeconds) * 1000 + SLACK_MS
-    // Only an Event tells of a failed probe. Without them, the proof is that the container outlives the threshold.
-    if (!events) return { passedAt: beginsAt + failureThreshold * answerMs + graceMsOf(pod, probe) }
-
-    const recent = eventsOf(container, events).filter((it) => lastSeenAt(it) >= startedAt)
+    // Only an Event tells of a failed probe. Where one could be missed, the container must outlive the threshold.
+    const provenAt = isComplete ? beginsAt + answerMs : beginsAt + failureThreshold * answerMs + graceMsOf(pod, probe)
+    const recent = eventsOf(container, events ?? []).filter((it) => lastSeenAt(it) >= startedAt)
     const failure = failedProbe(container, recent, ['Liveness'])
-    if (!failure) return { passedAt: beginsAt + answerMs }
+    if (!failure) return { passedAt: provenAt }
     // A process that ignores SIGTERM stays Ready for the whole grace period. An earlier run's kill may share a second.
     const isKilled = recent.some((it) => isKill(it) && lastSeenAt(it) > startedAt)
-    const passedAt = isKilled ? Infinity : failure.at + answerMs
+    const passedAt = isKilled ? Infinity : Math.max(failure.at + answerMs, provenAt)
     const found = isKilled
       ? symptom('container-crashed', `the container ${name} failed its ${failure.text}, and is being stopped`)
       : symptom('probe-failing', `the container ${name} fails its ${failure.text}`)

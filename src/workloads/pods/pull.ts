@@ -1,8 +1,8 @@
 /** Why a container's image is not there. */
 import { RATE_LIMITED, REMOTE_FAULT } from '../../flux/causes/wordings.ts'
-import { type KubeEvent, lastSeenAt, timeOf } from '../../flux/objects.ts'
+import { lastSeenAt, timeOf } from '../../flux/objects.ts'
 import { symptom, type WorkloadCause } from '../causes.ts'
-import { type ContainerStatus, conditionIn, type Pod } from '../objects.ts'
+import { type ContainerStatus, conditionIn, occurrences, type Pod } from '../objects.ts'
 import type { Surroundings, Symptom } from '../state.ts'
 
 /** The kubelet pulls again 10 to 15 s after a failure. */
@@ -41,8 +41,6 @@ function causeOfPull(error: string, image: string): PullCause {
   const causes = withoutNames.split(NEXT_ERROR).map(causeOfTry)
   return (Object.keys(OUTCOMES) as PullCause[]).find((it) => causes.includes(it)) ?? 'image-pull-failed'
 }
-
-const occurrences = (events: KubeEvent[]) => events.reduce((sum, { count }) => sum + (count || 1), 0)
 
 export function pullSymptom(
   pod: Pod,

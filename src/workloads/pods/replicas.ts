@@ -1,10 +1,10 @@
-/** The rule that Deployments, StatefulSets and DaemonSets share: enough updated pods run, and none is ailing. */
+/** The rule that Deployments, StatefulSets and DaemonSets share: enough updated pods run, and none has a fault. */
 import type { ObjectRef } from '../../findings.ts'
 import { timeOf } from '../../flux/objects.ts'
 import { count } from '../../words.ts'
 import type { Pod, Workload } from '../objects.ts'
 import { podSymptom } from '../pod.ts'
-import { gravest, held, type Surroundings, type Symptom, type WorkloadState } from '../state.ts'
+import { held, mostSevere, type Surroundings, type Symptom, type WorkloadState } from '../state.ts'
 import { hasNewTemplate, previousTemplate } from '../templates.ts'
 import { livenessOf, unprovenContainers } from './liveness.ts'
 import { statusesOf } from './record.ts'
@@ -78,14 +78,14 @@ export function replicasState(replicas: Replicas, around: Surroundings): Workloa
   if (rolling === 0 || (hasEnough && isBlameless) || (isFull && proving.length === 0)) {
     const unproven = livenessState(replicas.workload, updated, around)
     if (unproven) return { ...unproven, pods }
-    const symptom = gravest(inherited.map((pod) => podSymptom(pod, around)))
+    const symptom = mostSevere(inherited.map((pod) => podSymptom(pod, around)))
     if (!hold || updated.length >= wanted) return { ready: true, detail, pods, symptom }
     const [why, advice, field] = HOLDS[hold.by]
     const progress = `${updated.length} of ${count(wanted, 'pod')} ${updated.length === 1 ? 'is' : 'are'} updated`
     return { ...held(`${why}: ${progress}`, advice, field), pods, symptom }
   }
 
-  const symptom = gravest(symptoms)
+  const symptom = mostSevere(symptoms)
   const suspects = symptom?.pod ? [{ kind: 'Pod', name: symptom.pod }] : []
   const isProving = !symptom && proving.length > 0
   return {

@@ -39,7 +39,7 @@ export function steadyAt(pod: Pod, record: PodRecord | undefined, minReadySecond
   return Math.max(minReadySeconds && readyAtOf(pod) + minReadySeconds * 1000, ...proofs)
 }
 
-/** One that has crashed must outlast its last run, whatever its probe says. */
+/** A container that has crashed must outlast its last run, whatever its probe says. */
 function provingTime(container: Container | undefined, { restartCount, lastState }: ContainerStatus): number {
   if (!restartCount) return container?.readinessProbe || container?.startupProbe ? 0 : PROVING_MS
   const lastRunMs = timeOf(lastState?.terminated?.finishedAt) - timeOf(lastState?.terminated?.startedAt) || 0

@@ -12,21 +12,21 @@ const FAILED_MOUNT = /^M(?:ount|ap)Volume\.(?!WaitForAttach)\w+ (?:initializatio
 const UNFINISHED = /failed to sync \w+ cache|code = (?:DeadlineExceeded|Aborted)/
 
 /** `evidence` is the scheduler's reason for finding no node. */
-export function claimSymptom(pod: Pod, evidence: string, neighbours?: Neighbours): Symptom | undefined {
+export function claimSymptom(pod: Pod, evidence: string, neighbours: Neighbours): Symptom | undefined {
   const [, name, fate] = MISSING_CLAIM.exec(evidence) ?? []
   if (name) {
     const summary = `the PersistentVolumeClaim ${name} ${fate === 'not found' ? 'does not exist' : fate}`
-    return symptom('volume-missing', summary, { evidence, value: name })
+    return symptom('volume-missing', summary, { evidence, field: 'claimName', value: name })
   }
   if (!evidence.includes('unbound immediate')) return undefined
   for (const claimName of claimsOf(pod)) {
     const ref = { group: '', kind: 'PersistentVolumeClaim', namespace: pod.metadata.namespace, name: claimName }
-    const claim = neighbours?.get<Claim>(ref)
+    const claim = neighbours.get<Claim>(ref)
     const needs = claim ? needsOf({ ...claim, kind: ref.kind } as Claim) : []
-    const missing = needs.find(({ target }) => neighbours?.get(target, { metadataOnly: true }) === null)?.target.name
+    const missing = needs.find(({ target }) => neighbours.get(target, { metadataOnly: true }) === null)?.target.name
     if (!missing) continue
     const summary = `the StorageClass ${missing} of the claim ${claimName} does not exist`
-    return symptom('storage-class-missing', summary, { evidence, value: missing })
+    return symptom('storage-class-missing', summary, { evidence, field: 'storageClassName', value: missing })
   }
   return undefined
 }
