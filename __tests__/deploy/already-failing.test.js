@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { wasAlreadyFailing } from '../../src/deploy/already-failing.ts'
+import { wasAlreadyFailing } from '../../src/deploy/rules/already-failing.ts'
 import { stateAfter, unseen } from '../../src/deploy/state/object.ts'
 import { parseRevision } from '../../src/flux/revision.ts'
 import { failedAt, fluxObject, NEW, OLD, readyAt } from '../flux/objects.js'

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { sightingsInStatus } from '../../src/checks/prune/evidence.ts'
+import { failedPrunesInStatus } from '../../src/checks/prune/failed-prunes.ts'
 import { timeline } from './timeline.js'
 import { NEW, SOURCE, TOKEN, virtualFlux } from './virtual-flux.js'
 import { virtualGate } from './virtual-gate.js'
@@ -111,8 +111,8 @@ test(`${RUNS} random interleavings give no false green and no false red`, { time
       if (gate.verdict.problems.length === 0) {
         for (const [id, outcome] of truth) {
           expect(flux.deployed, `${id} had not deployed`).toContain(id)
-          const sightings = sightingsInStatus(gate.engine.state.store.flux.states.get(id))
-          const leftEvidence = sightings.some(({ revisions }) => revisions.includes(NEW))
+          const failedPrunes = failedPrunesInStatus(gate.engine.state.store.flux.states.get(id))
+          const leftEvidence = failedPrunes.some(({ revisions }) => revisions.includes(NEW))
           expect(leftEvidence, `${id} came to ${outcome}`).toBe(outcome === 'prune')
           seen.add(`green ${outcome}`)
         }

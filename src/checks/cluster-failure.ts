@@ -1,3 +1,4 @@
+/** Words an error of the cluster client as a finding, for whichever check it stopped. */
 import type { CheckName, Finding } from '../findings.ts'
 import { ApiError, UnreachableError } from '../kube/cluster.ts'
 import { ruleToAdd } from '../kube/permission.ts'

@@ -88,8 +88,8 @@ function withGrace({ signal, interrupt }: RunContext): AbortSignal {
 
 /** Every check that the timeout cut short reports it. The reconcile's report names what was unfinished. */
 function withOneTimeout(findings: Finding[], warnOnly: WarnOnly): Finding[] {
-  const told = findings.find((it) => it.code === 'timeout' && it.check === 'reconcile' && !isSoftened(it, warnOnly))
-  return told
-    ? findings.filter((finding) => finding.code !== 'timeout' || finding === told || finding.object)
+  const fullest = findings.find((it) => it.code === 'timeout' && it.check === 'reconcile' && !isSoftened(it, warnOnly))
+  return fullest
+    ? findings.filter((finding) => finding.code !== 'timeout' || finding === fullest || finding.object)
     : findings
 }

@@ -1,3 +1,4 @@
+/** The type of the findings that `reconcile`, `prune` and `rollout` hand to `deploy.ts`. */
 import type { PlacedFinding } from '../locate/place.ts'
 
 /** A finding of a check that reads a deploy, with what it takes to see that two checks tell of one cause. */

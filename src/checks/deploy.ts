@@ -1,7 +1,11 @@
-/** Follows the deploy once, and has each chosen check read the outcome. */
+/**
+ * Follows the deploy once, has `reconcile`, `prune` and `rollout` word its outcome, and joins their findings so that
+ * one cause is one error.
+ */
 import type { RunContext } from '../context.ts'
 import { followDeploy } from '../deploy/index.ts'
-import { type DeployOutcome, expectedText, isReady } from '../deploy/outcome.ts'
+import { expectedText } from '../deploy/options.ts'
+import type { DeployOutcome } from '../deploy/outcome.ts'
 import { type CheckName, DEPLOY_CHECKS, type Deploy, idOf, type ObjectRef, type Results } from '../findings.ts'
 import { withholdForLayers } from '../flux/withhold.ts'
 import type { Cluster } from '../kube/cluster.ts'
@@ -9,6 +13,7 @@ import { withLocations } from '../locate/checkout.ts'
 import { isSoftened, type WarnOnly } from '../settings/warn-only.ts'
 import { ALREADY_FAILING, exclusionOf } from './advice.ts'
 import type { DeployFinding } from './deploy-finding.ts'
+import { isReady } from './deploy-layers.ts'
 import { checkPrune } from './prune/index.ts'
 import { diagnose } from './reconcile/diagnostics.ts'
 import { checkReconcile, problemFindings } from './reconcile/index.ts'
@@ -43,16 +48,17 @@ export async function checkDeploy(
   const [diagnoses, pruned] = await Promise.all([diagnose(cluster, deploy), prune()])
   const rolledOut = rollouts && checkRollout(context, deploy, rollouts, retired)
   // Time may have run out before it was even known what to wait for.
-  const isUntold = !rolledOut?.findings.some(({ severity }) => severity === 'error')
-  if (rollouts?.cutShort?.by === 'stopped' && isReady(deploy) && isUntold) giveUp(['rollout'], context.signal.reason)
+  const hasNoRolloutError = !rolledOut?.findings.some(({ severity }) => severity === 'error')
+  if (rollouts?.cutShort?.by === 'stopped' && isReady(deploy) && hasNoRolloutError)
+    giveUp(['rollout'], context.signal.reason)
 
   function reconcile(): DeployFinding[] {
-    const findings = checkReconcile(context, without(deploy, rolledOut?.explained), diagnoses)
-    const told = findings.map((finding) => withDetails(finding, deploy))
-    if (checks.includes('reconcile')) return told
+    const findings = checkReconcile(context, withoutExplained(deploy, rolledOut?.explained), diagnoses)
+    const detailed = findings.map((finding) => withDetails(finding, deploy))
+    if (checks.includes('reconcile')) return detailed
     // What Flux did not apply has not rolled out.
     if (checks.includes('rollout'))
-      return told.map((finding) => (finding.check === 'reconcile' ? { ...finding, check: 'rollout' } : finding))
+      return detailed.map((finding) => (finding.check === 'reconcile' ? { ...finding, check: 'rollout' } : finding))
     if (ending.by === 'stopped') giveUp(['prune'], context.signal.reason)
     return ending.by === 'verdict' ? problemFindings(deploy, diagnoses).map((it) => ({ ...it, check: 'prune' })) : []
   }
@@ -70,8 +76,8 @@ export async function checkDeploy(
   }
 }
 
-/** The deploy, less the layers that a rollout's error speaks for. */
-function without(deploy: DeployOutcome, explained = new Set<string>()): DeployOutcome {
+/** The outcome without the layers whose failure or lateness a rollout's error already explains. */
+function withoutExplained(deploy: DeployOutcome, explained = new Set<string>()): DeployOutcome {
   const unfinished = deploy.unfinished.filter(({ id }) => !explained.has(id))
   const isAllExplained = deploy.ending.by === 'stopped' && explained.size > 0 && unfinished.length === 0
   const problems = deploy.problems.filter(({ id }) => !explained.has(id))
@@ -99,12 +105,12 @@ function mergeRefusedPrunes(reconciled: DeployFinding[], pruned: DeployFinding[]
     const index = merged.findIndex(
       (it) => it.severity === 'error' && it.refusedPruneOf === layer && !isSoftened(it, warnOnly),
     )
-    const twin = merged[index]
-    if (!layer || !twin) return true
-    const message = `${twin.message} ${ALREADY_FAILING}`
-    const advice = `${twin.advice} ${exclusionOf(layer)}`
-    const history = alreadyFailing && twin.code === 'prune-blocked' && { alreadyFailing, message, advice }
-    merged[index] = { ...twin, blocked, ...history }
+    const ofPrune = merged[index]
+    if (!layer || !ofPrune) return true
+    const message = `${ofPrune.message} ${ALREADY_FAILING}`
+    const advice = `${ofPrune.advice} ${exclusionOf(layer)}`
+    const history = alreadyFailing && ofPrune.code === 'prune-blocked' && { alreadyFailing, message, advice }
+    merged[index] = { ...ofPrune, blocked, ...history }
     return false
   })
   return [...kept, ...merged]

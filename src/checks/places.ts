@@ -1,3 +1,4 @@
+/** Where `reconcile` and `prune` annotate something that the API server refused. */
 import type { ObjectRef } from '../findings.ts'
 import { refusedBy } from '../flux/failure-message.ts'
 import { refOfId } from '../flux/objects.ts'

@@ -7,7 +7,7 @@ import { type Ancestry, descendsOnOwnBranch } from '../repo/ancestry.ts'
 import { changedFiles } from '../repo/changed-files.ts'
 import { readCommit } from '../repo/commit.ts'
 import type { Lookup, LookupResults } from './state/index.ts'
-import { whereabouts } from './whereabouts.ts'
+import { lookUpUnpruned } from './unpruned.ts'
 
 export function lookupsIn(context: RunContext, cluster: Cluster) {
   const ancestries = new Map<string, Ancestry>()
@@ -35,7 +35,7 @@ export function lookupsIn(context: RunContext, cluster: Cluster) {
       case 'prunedSince': {
         const objects = pruneFailures(lookup.message).map(({ object }) => object)
         for (const object of objects) {
-          if ((await whereabouts(cluster, object, lookup.layer)).state !== 'cleared') return false
+          if ((await lookUpUnpruned(cluster, object, lookup.layer)).state !== 'resolved') return false
         }
         return objects.length > 0
       }

@@ -1,6 +1,6 @@
 /** Turns the inputs into the options of the engine, before it starts. */
 import type { RunContext } from '../context.ts'
-import { type ExpectedRevision, parseExpectedRevision } from '../flux/revision.ts'
+import { type ExpectedRevision, formatRevision, parseExpectedRevision } from '../flux/revision.ts'
 import type { Cluster } from '../kube/cluster.ts'
 import { headCommit } from '../repo/git.ts'
 import { namespacesOf, type Selector, selector } from '../settings/selection.ts'
@@ -10,17 +10,7 @@ import { UsageError } from '../usage-error.ts'
 
 /** Which deploy is followed, and how patiently. */
 export interface DeployOptions
-  extends Pick<
-      Settings,
-      | 'retryWindowMs'
-      | 'retryIntervalMs'
-      | 'retryAlso'
-      | 'requestReconcile'
-      | 'context'
-      | 'observeMs'
-      | 'logLines'
-      | 'warnOnly'
-    >,
+  extends Omit<Settings, 'source' | 'kustomizations' | 'helmReleases'>,
     Pick<Workflow, 'mergeGroup'> {
   source: string
   expected: ExpectedRevision
@@ -42,10 +32,11 @@ export async function resolveOptions(context: RunContext, cluster: Cluster): Pro
   const { settings, workflow } = context
   const startedAt = performance.now()
   const [expected, source] = await Promise.all([expectedRevision(context), resolveSource(context, cluster)])
-  const { checks, retryIntervalMs, retryAlso, observeMs, logLines, warnOnly } = settings
+  const { checks } = settings
   const isSnapshot = !checks.includes('reconcile') && !checks.includes('rollout')
   const helmReleases = isSnapshot ? 'none' : settings.helmReleases
   return {
+    ...settings,
     source,
     expected,
     kustomizations: selector(settings.kustomizations),
@@ -57,12 +48,6 @@ export async function resolveOptions(context: RunContext, cluster: Cluster): Pro
     isSnapshot,
     requestReconcile: settings.requestReconcile && !isSnapshot,
     retryWindowMs: isSnapshot ? 0 : settings.retryWindowMs,
-    retryIntervalMs,
-    retryAlso,
-    observeMs,
-    logLines,
-    warnOnly,
-    context: settings.context,
     mergeGroup: workflow.mergeGroup,
     clusterStart: cluster.now() - (performance.now() - startedAt),
   }
@@ -78,3 +63,6 @@ async function expectedRevision({ settings, workflow, signal }: RunContext): Pro
     'Check the repository out before this step, or set `revision` to a Git SHA, an OCI digest or `source`.',
   )
 }
+
+export const expectedText = ({ expected }: DeployOptions): string =>
+  expected.kind === 'source' ? 'the latest revision' : formatRevision(expected)

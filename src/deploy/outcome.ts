@@ -1,13 +1,11 @@
 /** What following a deploy came to, as plain data. This is all that a check sees of it. */
 import type { Layer } from '../findings.ts'
-import { type FluxObject, type KubeEvent, sourceIdOf } from '../flux/objects.ts'
-import { formatRevision } from '../flux/revision.ts'
+import type { KubeEvent } from '../flux/objects.ts'
 import type { DeployOptions } from './options.ts'
 import type { DeployChanges } from './rules/change-faults.ts'
 import { rolloutKey } from './rules/layer-changes.ts'
 import type { Assessment, Problem } from './rules/standing.ts'
 import type { DeployState, FluxEnd } from './state/index.ts'
-import type { ObjectState } from './state/object.ts'
 import type { Rollout } from './state/rollouts.ts'
 import { LAYER_WARNINGS } from './state/store.ts'
 import type { Target } from './state/target.ts'
@@ -63,7 +61,7 @@ export function outcomeOf(
 
 export const unfinishedIn = ({ standings, target }: DeployState): DeployOutcome['unfinished'] =>
   [...standings.byId]
-    .filter(([, { role, activity }]) => activity !== 'done' && (role === 'source' || (target && role !== 'bystander')))
+    .filter(([, { role, activity }]) => activity !== 'done' && (role === 'source' || (target && role !== 'unselected')))
     .map(([id, { state, detail, note }]) => ({ id, state, detail, note }))
 
 function rolloutsIn(
@@ -84,25 +82,3 @@ function rolloutsIn(
     refusals,
   }
 }
-
-/** Whether every layer was Ready at the revision. */
-export const isReady = ({ ending, problems, target, standings }: DeployOutcome): boolean =>
-  ending.by === 'verdict' &&
-  problems.length === 0 &&
-  target !== undefined &&
-  [...standings.values()].every(
-    ({ role, activity }) => activity === 'done' || role === 'source' || role === 'bystander',
-  )
-
-/** The selected Kustomizations on the source. */
-export const kustomizationsOf = ({ standings, objects }: DeployOutcome): ObjectState[] =>
-  [...standings].flatMap(([id, { role }]) =>
-    role === 'layer' && id.startsWith('Kustomization/') ? (objects.get(id) ?? []) : [],
-  )
-
-/** A layer on a generated artifact keeps its revision through commits that don't touch it. */
-export const sharesRevisions = ({ options }: DeployOutcome, layer: FluxObject): boolean =>
-  sourceIdOf(layer) === options.source
-
-export const expectedText = ({ expected }: DeployOptions): string =>
-  expected.kind === 'source' ? 'the latest revision' : formatRevision(expected)

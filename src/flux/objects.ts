@@ -1,3 +1,4 @@
+/** The fields of Flux's objects and Events that the gate reads, and how their ids and references are spelled. */
 import { idOf, type ObjectRef } from '../findings.ts'
 import type { KubeObject, Resource } from '../kube/cluster.ts'
 

@@ -1,3 +1,4 @@
+/** Turns an HTTP response into an answer, a refusal, or a failure that `client.ts` will retry. */
 import type { IncomingMessage } from 'node:http'
 import { isMapping, type Mapping } from '../repo/values.ts'
 import { ApiError } from './cluster.ts'

@@ -1,3 +1,4 @@
+/** Sends each call through `transport.ts`, and repeats it through failures that pass, until the retry window ends. */
 import { setTimeout as sleep } from 'node:timers/promises'
 import { type Answer, answerOf, isDenial, refusalOf } from './answer.ts'
 import type { ServerClock } from './clock.ts'

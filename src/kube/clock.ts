@@ -1,3 +1,5 @@
+/** Keeps the API server's time, by which Flux's timestamps are compared with the present. */
+
 /** The API server's time: the runner's, moved just as far as `Date` headers prove it wrong. */
 export class ServerClock {
   #offset = Date.now() - performance.now()

@@ -74,12 +74,13 @@ async function attempt(client: Client, call: Call) {
     status,
     reason: failure?.reason ?? '',
     message,
-    warnings: warnings.map(textOfWarning),
+    warnings: warnings.flatMap(warningsIn),
     missingPermission,
     request,
   }
   return { result, body }
 }
 
-/** A Warning header is a code, an agent and a quoted text. */
-const textOfWarning = (header: string): string => header.replace(/^\d+ \S+ "(.*)"$/, '$1').replace(/\\(.)/g, '$1')
+/** A warning is a code, an agent and a quoted text. A proxy may join several in one header. */
+const warningsIn = (header: string): string[] =>
+  [...header.matchAll(/\b\d{3} \S+ "((?:[^"\\]|\\.)*)"/g)].map(([, text = '']) => text.replace(/\\(.)/g, '$1'))

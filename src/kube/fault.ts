@@ -1,3 +1,5 @@
+/** The error for an attempt that `client.ts` will repeat, and the pause before it does. */
+
 interface FaultDetails {
   /** `broken`: the connection failed. `silent`: nothing came in time. `throttled`: a 429. */
   kind?: 'broken' | 'silent' | 'throttled'

@@ -1,3 +1,5 @@
+/** The client's time limits, which `connect.ts` derives from `timeout` and `retry-window`. */
+
 export interface Limits {
   /** How long a request may get no byte. It doubles each time that it is hit. */
   answerMs: number

@@ -1,3 +1,4 @@
+/** Words the advice for a request that RBAC refused. */
 import type { ApiError } from './cluster.ts'
 
 /** The sentence that tells which RBAC rule would allow a refused request. The rule is YAML, ready to paste. */

@@ -1,3 +1,4 @@
+/** Picks the HTTP agent for `transport.ts`: a direct one, or one that goes through the proxy that kubectl would use. */
 import http from 'node:http'
 import https from 'node:https'
 import { BlockList, isIP } from 'node:net'

@@ -1,3 +1,4 @@
+/** The lowest layer of the client: it sends one HTTP request, once. */
 import http from 'node:http'
 import https from 'node:https'
 import { gunzipSync } from 'node:zlib'

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest'
-import { dater } from '../../../src/checks/prune/dating.ts'
-import { weigh } from '../../../src/checks/prune/evidence.ts'
+import { deployTestOf, refusalsIn } from '../../../src/checks/prune/failed-prunes.ts'
 import { parseRevision } from '../../../src/flux/revision.ts'
 import { NEW, OLD, sha } from '../../flux/objects.js'
 
@@ -19,18 +18,18 @@ test.each([
   ['is of an old revision, a second before', seen(OLD, -1), false],
   ['has no time', { revisions: [OLD], at: Number.NaN }, true],
   ['names it as its origin', { revisions: [`latest@sha256:${'d'.repeat(64)}`, NEW], at: 0 }, true],
-])('a sighting that %s is of this deploy: %s', (_name, sighting, expected) => {
-  expect(dater(DEPLOY, [sighting])(sighting, true)).toBe(expected)
+])('a failedPrune that %s is of this deploy: %s', (_name, failedPrune, expected) => {
+  expect(deployTestOf(DEPLOY, [failedPrune])(failedPrune, true)).toBe(expected)
 })
 
 test('on a generated artifact, whose revision outlives commits, only time counts', () => {
-  expect(dater(DEPLOY, [])(seen(NEW, -3600), false)).toBe(false)
+  expect(deployTestOf(DEPLOY, [])(seen(NEW, -3600), false)).toBe(false)
 })
 
-test('a deploy that was superseded begins with the first sighting of its own commit', () => {
-  const sightings = [seen(OLD, -90), seen(NEW, -60), seen(undefined, -30)]
-  const isThisDeploy = dater(deployOf({ arrivedAt: ARRIVAL, includes: [LATER], superseded: true }), sightings)
-  expect(sightings.map((sighting) => isThisDeploy(sighting, true))).toEqual([false, true, true])
+test('a deploy that was superseded begins with the first failedPrune of its own commit', () => {
+  const failedPrunes = [seen(OLD, -90), seen(NEW, -60), seen(undefined, -30)]
+  const isThisDeploy = deployTestOf(deployOf({ arrivedAt: ARRIVAL, includes: [LATER], superseded: true }), failedPrunes)
+  expect(failedPrunes.map((failedPrune) => isThisDeploy(failedPrune, true))).toEqual([false, true, true])
 })
 
 test.each([
@@ -50,8 +49,8 @@ test.each([
     ['a now'],
     0,
   ],
-])('%s', (_name, sightings, objects, unnamed) => {
-  const evidence = weigh(sightings, (sighting) => dater(DEPLOY, sightings)(sighting, true))
+])('%s', (_name, failedPrunes, objects, unnamed) => {
+  const evidence = refusalsIn(failedPrunes, (failedPrune) => deployTestOf(DEPLOY, failedPrunes)(failedPrune, true))
   expect(evidence.refusals.map(({ object, thisDeploy }) => `${object.name} ${thisDeploy ? 'now' : 'earlier'}`)).toEqual(
     objects,
   )

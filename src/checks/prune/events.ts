@@ -1,10 +1,14 @@
-/** Gathers the Events of failed prunes: those that the deploy's watch has brought, and a fresh list where that may lag. */
-import { type DeployOutcome, kustomizationsOf } from '../../deploy/outcome.ts'
+/**
+ * Step 1 of `prune`: the Events of failed prunes, from the deploy's watch, and from a fresh list where that may lag.
+ */
+
+import type { DeployOutcome } from '../../deploy/outcome.ts'
 import type { ObjectState } from '../../deploy/state/object.ts'
 import { LAYER_WARNINGS } from '../../deploy/state/store.ts'
 import { EVENTS, type KubeEvent } from '../../flux/objects.ts'
 import { isPruneFailure } from '../../flux/prune.ts'
 import { type Cluster, isForbidden } from '../../kube/cluster.ts'
+import { kustomizationsOf } from '../deploy-layers.ts'
 
 /** The API server reads every Event in scope to filter them, which takes seconds in a noisy cluster. */
 const FEW_NAMESPACES = 10

@@ -1,3 +1,4 @@
+/** Step 4 of `prune`: words the findings for the objects that are still there, or that can't be looked up. */
 import { idOf } from '../../findings.ts'
 import { refOfId } from '../../flux/objects.ts'
 import type { PlacedFinding } from '../../locate/place.ts'
@@ -6,7 +7,7 @@ import { count, someOf } from '../../words.ts'
 import { pruneAdvice } from '../advice.ts'
 import { flux, kubectl } from '../commands.ts'
 import { placesOf } from '../places.ts'
-import type { Sighting } from './evidence.ts'
+import type { FailedPrune } from './failed-prunes.ts'
 import type { Leftover } from './leftovers.ts'
 
 const MOST_NAMED = 10
@@ -98,7 +99,7 @@ const describeRequest = ({ verb, resource, namespace }: { verb: string; resource
 
 export function unnamedFinding(
   layerId: string,
-  { revisions: [revision], message }: Sighting,
+  { revisions: [revision], message }: FailedPrune,
   { context }: Settings,
 ): PlacedFinding {
   const layer = refOfId(layerId)

@@ -1,7 +1,6 @@
-/** Findings for objects whose passes failed. */
-
+/** Words the `reconcile` findings for Flux objects whose passes failed, or recovered. */
 import type { FailureProblem } from '../../deploy/rules/standing.ts'
-import type { Streak } from '../../deploy/state/attempts.ts'
+import type { TransientFailures } from '../../deploy/state/attempts.ts'
 import type { ObjectState } from '../../deploy/state/object.ts'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { failedObject, pruneFailures, unhealthyObjects } from '../../flux/failure-message.ts'
@@ -91,11 +90,15 @@ export function failureFinding(
 
 /** One warning for each cause that came and went. */
 export function recoveryFindings(objects: ObjectState[]): PlacedFinding[] {
-  const byCause = new Map<string, { ids: Set<string>; retries: number; first: Streak }>()
+  const byCause = new Map<string, { ids: Set<string>; retries: number; first: TransientFailures }>()
   for (const { id, attempts } of objects) {
-    for (const streak of attempts.recoveries) {
-      const group = byCause.get(streak.cause.cause) ?? { ids: new Set(), retries: 0, first: streak }
-      byCause.set(streak.cause.cause, { ...group, ids: group.ids.add(id), retries: group.retries + streak.retries })
+    for (const transient of attempts.recoveries) {
+      const group = byCause.get(transient.cause.cause) ?? { ids: new Set(), retries: 0, first: transient }
+      byCause.set(transient.cause.cause, {
+        ...group,
+        ids: group.ids.add(id),
+        retries: group.retries + transient.retries,
+      })
     }
   }
   return [...byCause.values()].map(({ ids, retries, first: { cause, failure } }) => ({

@@ -1,11 +1,14 @@
-/** Turns the end of the wait into findings: one error a cause, with what it holds up listed under it. */
+/**
+ * The `reconcile` check. It turns a deploy's outcome into findings: one error for each cause, with the layers that it
+ * holds up listed under it.
+ */
 import type { RunContext } from '../../context.ts'
-import { wasAlreadyFailing } from '../../deploy/already-failing.ts'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
+import { wasAlreadyFailing } from '../../deploy/rules/already-failing.ts'
 import { type FailureProblem, isFailureProblem, type Problem } from '../../deploy/rules/standing.ts'
 import { refOfId } from '../../flux/objects.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
-import { heldUp } from '../held-up.ts'
+import { heldUp } from '../deploy-layers.ts'
 import type { Diagnoses } from './diagnostics.ts'
 import { failureFinding, recoveryFindings, sameCauseKey } from './failure.ts'
 import { type LayerProblem, layerFinding } from './layer.ts'

@@ -1,5 +1,4 @@
-/** Findings for layers that can't start or finish a pass. */
-
+/** Words the `reconcile` errors for layers that can't start or finish a pass. */
 import type { DeployOptions } from '../../deploy/options.ts'
 import type { FailureProblem, Problem } from '../../deploy/rules/standing.ts'
 import { type FluxObject, pauseAnnotationOf, refOfId, shortName } from '../../flux/objects.ts'
@@ -25,14 +24,14 @@ export function layerFinding(
       return {
         ...placed,
         title: `${id} depends on ${shortName(problem.dependency)}, which does not exist`,
-        message: `${id} depends on ${problem.dependency}, which does not exist: it was not found, and nothing that could create it is still running.`,
+        message: `${problem.dependency} was not found, and nothing that could create it is still running, so ${id} can never start.`,
         advice: 'Correct its spec.dependsOn, or add the missing object.',
       }
     case 'dependency-circular':
       return {
         ...placed,
         title: `${id} is part of a circular dependency`,
-        message: `A circular dependency keeps these from ever starting: ${[...problem.cycle, id].join(' → ')}.`,
+        message: `Each of these waits for the next, so none can start: ${[...problem.cycle, id].join(' → ')}.`,
         advice:
           'Break the cycle: remove one of these from spec.dependsOn. A parent with spec.wait depends on its children.',
       }
@@ -43,7 +42,7 @@ export function layerFinding(
         ...placed,
         class: cause && cause.class !== 'real' ? 'infrastructure' : 'real',
         title: `The dependency ${id} ${state}`,
-        message: `${dependant} can't start, because it depends on ${id}, which ${state}. Flux waits for a dependency whether or not the gate judges it.`,
+        message: `${dependant} can't start until ${id} is Ready. Flux waits for a dependency whether or not the gate judges it.`,
         advice: `${cause?.advice ?? resumeAdvice(id, options)} ${exclusionOf(dependant)}`.trim(),
         evidence: failure && [`${failure.reason}: ${failure.message}`],
         cause: cause?.cause,
@@ -52,8 +51,8 @@ export function layerFinding(
     case 'source-not-found':
       return {
         ...placed,
-        title: `The source of ${id} does not exist`,
-        message: `${id} can never deploy: its source ${problem.source} does not exist, and nothing that could create it is still running.`,
+        title: `The source ${problem.source} does not exist`,
+        message: `${id} can never deploy without ${problem.source}, and nothing that could create that is still running.`,
         advice: `Correct its spec.sourceRef, or add the missing source. ${exclusionOf(id)}`,
         cause: 'missing-source',
       }
@@ -61,7 +60,7 @@ export function layerFinding(
       return {
         ...placed,
         title: `${id} does not exist`,
-        message: `${id} is in the inventory of ${problem.parent}, but does not exist, even after a fresh pass of that layer.`,
+        message: `${problem.parent} has ${id} in its inventory, but a fresh pass of that layer did not bring it back.`,
         advice: `Find what deletes it, or whether it is marked for Flux to ignore. ${exclusionOf(id)}`,
       }
     case 'deletion-stuck':
@@ -75,7 +74,7 @@ export function layerFinding(
       return {
         ...placed,
         title: `${id} is suspended`,
-        message: `${id} is suspended, so Flux will not bring it to this revision.`,
+        message: `Flux will not bring ${id} to this revision until it is resumed.`,
         advice: `${resumeAdvice(id, options)} ${exclusionOf(id)}`.trim(),
       }
   }

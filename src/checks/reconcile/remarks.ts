@@ -1,14 +1,15 @@
-/** Findings about the run as a whole, rather than one object's problem. */
-
+/** Words the `reconcile` findings about the run as a whole, such as its timeout or a later commit. */
 import type { RunContext } from '../../context.ts'
-import { type DeployOutcome, expectedText, kustomizationsOf } from '../../deploy/outcome.ts'
+import { expectedText } from '../../deploy/options.ts'
+import type { DeployOutcome } from '../../deploy/outcome.ts'
 import type { Finding } from '../../findings.ts'
 import { inventoryOf } from '../../flux/inventory.ts'
 import { refOfId } from '../../flux/objects.ts'
 import type { PlacedFinding } from '../../locate/place.ts'
 import { elapsed, shorten, someOf } from '../../words.ts'
 import { OUTAGE_ADVICE } from '../cluster-failure.ts'
-import { caveatFindings } from './caveats.ts'
+import { kustomizationsOf } from '../deploy-layers.ts'
+import { warningFindings } from './warnings.ts'
 
 const MOST_NAMED = 20
 const UNSERVED_ADVICE =
@@ -47,7 +48,7 @@ export function timeoutFinding(
 export function remarksOn({ settings }: RunContext, deploy: DeployOutcome): PlacedFinding[] {
   const { options, target, standings } = deploy
   const layers = kustomizationsOf(deploy)
-  const remarks = caveatFindings(deploy)
+  const remarks = warningFindings(deploy)
   if (target?.superseded) {
     remarks.push({
       check: 'reconcile',

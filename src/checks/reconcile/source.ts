@@ -1,7 +1,6 @@
-/** Findings for a source that doesn't serve the revision. */
-
+/** Words the `reconcile` errors for a source that doesn't serve the revision. */
 import type { DeployOptions } from '../../deploy/options.ts'
-import { expectedText } from '../../deploy/outcome.ts'
+import { expectedText } from '../../deploy/options.ts'
 import type { Problem } from '../../deploy/rules/standing.ts'
 import type { Finding } from '../../findings.ts'
 import { type FluxObject, refOfId } from '../../flux/objects.ts'
@@ -51,7 +50,7 @@ function wording(problem: SourceProblem, source: FluxObject | undefined, options
   }
   return {
     title: `The source ${id} does not exist`,
-    message: `The source ${id} does not exist in this cluster.`,
+    message: `The gate judges the layers on ${id}, so it has nothing to judge in this cluster.`,
     advice: 'Set `source` to a Kind/namespace/name that `flux get sources all -A` lists.',
   }
 }

@@ -4,7 +4,8 @@ import { cyclesAmong } from '../../graph.ts'
 import { append } from '../../lists.ts'
 import type { Problem } from '../rules/standing.ts'
 import type { DeployState } from '../state/index.ts'
-import type { Stages, Turn } from './stages.ts'
+import type { Turn } from './recorded-facts.ts'
+import type { Stages } from './stages.ts'
 
 /** A standstill is looked for in the whole fleet, so not on every event. */
 const STANDSTILL_INTERVAL_MS = 50

@@ -12,8 +12,9 @@ import { withRequest } from '../state/requests.ts'
 import { Standings } from '../state/standings.ts'
 import { type CollectionUpdate, Store } from '../state/store.ts'
 import { FluxVerdict, problemsOfSnapshot, unrefutedProblems } from './flux-verdict.ts'
+import type { Turn } from './recorded-facts.ts'
 import type { Reads } from './rule-runner.ts'
-import { Stages, type Turn } from './stages.ts'
+import { Stages } from './stages.ts'
 import { abandonFluxAt, isFluxEndOutdated, verdictAt } from './verdict.ts'
 
 export type Observation =

@@ -6,24 +6,18 @@ import type { ClusterView, Seen } from '../../kube/view.ts'
 import type { Facts } from '../rules/facts.ts'
 import { allChanges } from '../rules/layer-changes.ts'
 import { type DeployState, type Lookup, type LookupResults, lookupKey } from '../state/index.ts'
+import type { Moment } from '../state/moment.ts'
 import type { ObjectState } from '../state/object.ts'
 import { type Query, queryKey } from '../state/store.ts'
 
 /** To repeat every rule that counted workers whenever any pass ends would be work that grows with the fleet. */
 const RECOUNT_MS = 5000
 
-/** The facts that are neither an object, a collection nor a lookup. */
-export type SharedFact = 'target' | 'fluxEnd' | 'results' | 'changes'
-
-export interface Clock {
-  /** Monotonic. */
-  now: number
-  /** The API server's, in epoch milliseconds. */
-  clusterNow: number
-}
+/** The moment of one decision, and the time then by the API server's clock, in epoch milliseconds. */
+export type Turn = Moment & { clusterNow: number }
 
 export class RecordedFacts implements Facts {
-  /** Object ids, query keys, lookup keys and shared facts. */
+  /** Object ids, query keys, lookup keys, and the names `target`, `fluxEnd`, `results` and `changes`. */
   readonly reads = new Set<string>()
   readonly fluxKinds = new Set<string>()
   readonly missingLists: { query: Query; freshAfter: number }[] = []
@@ -37,7 +31,7 @@ export class RecordedFacts implements Facts {
   readonly #state: DeployState
   readonly #clusterNow: number
 
-  constructor(state: DeployState, { now, clusterNow }: Clock) {
+  constructor(state: DeployState, { now, clusterNow }: Turn) {
     this.#state = state
     this.#clusterNow = clusterNow
     this.options = state.options
@@ -133,10 +127,10 @@ export class RecordedFacts implements Facts {
     return this.isPast(this.#state.store.flux.lastChangeAt + ms)
   }
 
-  isSaturated(since = Infinity): boolean {
-    const { saturatedUntil } = this.#state.store.flux
-    if (saturatedUntil === Infinity) this.isPast(this.now + RECOUNT_MS)
-    return saturatedUntil >= since
+  areWorkersBusy(since = Infinity): boolean {
+    const { workersBusyUntil } = this.#state.store.flux
+    if (workersBusyUntil === Infinity) this.isPast(this.now + RECOUNT_MS)
+    return workersBusyUntil >= since
   }
 
   #read(key: string): DeployState {

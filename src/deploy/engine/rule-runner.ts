@@ -2,10 +2,11 @@
  * Runs rules, and remembers what each run read. So a change repeats only the rules that it affects, whatever the size
  * of the fleet, and a collection is watched only while some rule reads it.
  */
+
+import { Relation } from '../../relation.ts'
 import { type DeployState, type Lookup, lookupKey } from '../state/index.ts'
-import { Relation } from '../state/relation.ts'
 import { type Query, queryKey } from '../state/store.ts'
-import { type Clock, RecordedFacts } from './recorded-facts.ts'
+import { RecordedFacts, type Turn } from './recorded-facts.ts'
 
 /** The kinds of rule, in the order in which they run. Each is run for many ids. */
 const STAGES = ['start', 'standing', 'layerChanges', 'deployChanges', 'rollout'] as const
@@ -39,21 +40,16 @@ export class RuleRunner {
     this.#state = state
   }
 
-  run<Result>(
-    stage: Stage,
-    id: string,
-    clock: Clock & { tick: number },
-    rule: (facts: RecordedFacts) => Result,
-  ): Result {
+  run<Result>(stage: Stage, id: string, turn: Turn, rule: (facts: RecordedFacts) => Result): Result {
     const name = `${stage} ${id}`
-    const facts = new RecordedFacts(this.#state, clock)
+    const facts = new RecordedFacts(this.#state, turn)
     this.stale[stage].delete(id)
     this.runs++
     const result = rule(facts)
     // What a rule asks for while it lacks one of Flux's kinds may rest on an object that only seems to be absent.
     const isPremature = facts.lacksFluxKind && stage === 'standing'
     for (const { query, freshAfter } of facts.missingLists) {
-      if (query.isFlux || !isPremature) this.list(query, freshAfter, clock.tick)
+      if (query.isFlux || !isPremature) this.list(query, freshAfter, turn.tick)
     }
     for (const lookup of isPremature ? [] : facts.missingLookups) {
       if (!this.#askedLookups.has(lookupKey(lookup))) this.#lookups.push(lookup)

@@ -3,7 +3,6 @@
  * source, Flux's other objects, what each layer changed, what the whole deploy changed, and each object's rollout.
  */
 import { idOf } from '../../findings.ts'
-import { isKind } from '../../flux/objects.ts'
 import type { ApiError } from '../../kube/cluster.ts'
 import { assess, readFirst } from '../rules/index.ts'
 import { allChanges, deployChanges, followLayer, rolloutSubjects, withChanges } from '../rules/layer-changes.ts'
@@ -12,13 +11,10 @@ import { assessSource } from '../rules/source.ts'
 import { type Assessment, working } from '../rules/standing.ts'
 import { afterFailure } from '../state/attempts.ts'
 import type { DeployState, FluxEnd } from '../state/index.ts'
-import type { Moment } from '../state/moment.ts'
-import type { Rollout, RolloutSubject } from '../state/rollouts.ts'
+import type { FollowedLayer, Rollout, RolloutSubject } from '../state/rollouts.ts'
 import { targetAfter } from '../state/target.ts'
-import type { Clock, RecordedFacts, SharedFact } from './recorded-facts.ts'
+import type { RecordedFacts, Turn } from './recorded-facts.ts'
 import { RuleRunner } from './rule-runner.ts'
-
-export type Turn = Moment & Clock
 
 export class Stages {
   readonly runner: RuleRunner
@@ -32,7 +28,8 @@ export class Stages {
   isStopped = false
   readonly #state: DeployState
   #hasStarted = false
-  #listed = ''
+  /** The changes as the rules last heard of them. */
+  #listed: string[] = []
   #subjects = new Map<string, RolloutSubject>()
 
   constructor(state: DeployState) {
@@ -43,16 +40,14 @@ export class Stages {
 
   /** `key` is a Flux object's id, or the key of a collection or a lookup. */
   invalidate(key: string): void {
-    if ((['Kustomization', 'HelmRelease', 'ResourceSet'] as const).some((kind) => isKind(key, kind))) {
-      this.runner.stale.standing.add(key)
-    }
+    if (/^(?:Kustomization|HelmRelease|ResourceSet)\//.test(key)) this.runner.stale.standing.add(key)
     this.runner.invalidate(key)
   }
 
   setFluxEnd(fluxEnd: FluxEnd | undefined): void {
     this.#state.fluxEnd = fluxEnd
     if (this.#state.options.checksRollouts) this.runner.stale.deployChanges.add('')
-    this.#changed('fluxEnd')
+    this.runner.invalidate('fluxEnd')
   }
 
   /** Returns false until the source and the layers have been listed. */
@@ -74,10 +69,6 @@ export class Stages {
     return true
   }
 
-  #changed(fact: SharedFact): void {
-    this.runner.invalidate(fact)
-  }
-
   #assessFlux(turn: Turn): void {
     const { options, standings } = this.#state
     const { stale } = this.runner
@@ -86,7 +77,7 @@ export class Stages {
     if (stale.standing.has(options.source)) this.#assessObject(options.source, turn)
     stale.standing.delete(options.source)
     for (const id of stale.standing) this.#assessObject(id, turn)
-    if (standings.version !== version) this.#changed('results')
+    if (standings.version !== version) this.runner.invalidate('results')
   }
 
   #assessObject(id: string, turn: Turn): void {
@@ -96,7 +87,7 @@ export class Stages {
       for (const kind of facts.fluxKinds) this.kindsInUse.add(kind)
       this.refusal ??= facts.refusal
       if (!facts.lacksFluxKind || id === options.source) return found
-      return { ...working('looking it up'), role: found?.role === 'bystander' ? 'bystander' : 'candidate' }
+      return { ...working('looking it up'), role: found?.role === 'unselected' ? 'unselected' : 'candidate' }
     })
     standings.put(id, standing, turn.tick)
     this.assessed.add(id)
@@ -119,7 +110,7 @@ export class Stages {
     const { target } = this.#state
     if (serves && serves.artifact.revision !== target?.revision) {
       this.#state.target = targetAfter(target, serves, { tick: turn.tick, now: turn.now })
-      this.#changed('target')
+      this.runner.invalidate('target')
     }
     return { ...standing, role: 'source' }
   }
@@ -128,21 +119,20 @@ export class Stages {
     const state = this.#state
     const { stale } = this.runner
     if (stale.layerChanges.size + stale.deployChanges.size === 0) return
+    this.runner.invalidate('results')
+    let isNews = stale.deployChanges.size > 0 || state.fluxEnd !== undefined
     for (const id of stale.layerChanges) {
-      const layer = state.layers.get(id)
-      if (layer)
-        state.layers.set(
-          id,
-          this.runner.run('layerChanges', id, turn, (facts) => withChanges(facts, layer)),
-        )
+      const before = state.layers.get(id) as FollowedLayer
+      const layer = this.runner.run('layerChanges', id, turn, (facts) => withChanges(facts, before))
+      state.layers.set(id, layer)
+      isNews ||= before.judged.size > 0 || layer.result?.since !== undefined
     }
+    // Most layers of a fleet are left alone, and what follows goes through them all.
+    if (!isNews) return
     state.changes = this.runner.run('deployChanges', '', turn, deployChanges)
-    const listed = allChanges(state)
-      .map(({ action, object }) => `${action} ${idOf(object)}`)
-      .join()
-    if (listed !== this.#listed) this.#changed('changes')
+    const listed = allChanges(state).map(({ action, object }) => `${action} ${idOf(object)}`)
+    if (`${listed}` !== `${this.#listed}`) this.runner.invalidate('changes')
     this.#listed = listed
-    this.#changed('results')
 
     const subjects = rolloutSubjects(state)
     for (const key of this.#subjects.keys()) {
@@ -163,7 +153,7 @@ export class Stages {
     const rollout = this.runner.run('rollout', key, turn, (facts) => assessRollout(facts, subject, before))
     rollouts.set(key, rollout)
     this.assessed.add(key)
-    if (summaryOf(before) !== summaryOf(rollout)) this.#changed('results')
+    if (summaryOf(before) !== summaryOf(rollout)) this.runner.invalidate('results')
   }
 }
 

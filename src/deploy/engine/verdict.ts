@@ -3,8 +3,8 @@
  * change's ends the wait at once. Any other lets the rest finish, because the change itself may yet fail.
  */
 import { isKind } from '../../flux/objects.ts'
+import { isSoftened } from '../../settings/warn-only.ts'
 import { explainsMoreThanFlux } from '../rules/rollout.ts'
-import { isOnlyWarning } from '../rules/standing.ts'
 import type { DeployState, FluxEnd } from '../state/index.ts'
 import { isUnsettled, type Rollout } from '../state/rollouts.ts'
 
@@ -17,7 +17,7 @@ const OVERTIME_MS = 1000
 const failedRollouts = ({ rollouts, options }: DeployState) =>
   [...rollouts.values()].filter(
     ({ phase, alreadyFailing }) =>
-      phase === 'failed' && !isOnlyWarning(options, { check: 'rollout', code: 'rollout-failed', alreadyFailing }),
+      phase === 'failed' && !isSoftened({ check: 'rollout', code: 'rollout-failed', alreadyFailing }, options.warnOnly),
   )
 
 const isSurelyTheChange = ({ alreadyFailing, fault }: Rollout) => !alreadyFailing && fault?.outlook !== 'passing'
@@ -52,7 +52,8 @@ export function verdictAt(state: DeployState, fluxEnd: FluxEnd, stoppedAt: numbe
 
   const failed = failedRollouts(state)
   const { problems, at, by } = fluxEnd
-  const errors = problems.filter(({ code }) => !isOnlyWarning(state.options, { check: state.options.fluxCheck, code }))
+  const { fluxCheck: check, warnOnly } = state.options
+  const errors = problems.filter(({ code }) => !isSoftened({ check, code }, warnOnly))
   if (!failed.some(isSurelyTheChange) && stillJudged(state, errors, rollouts).some(isUnsettled)) return Infinity
   const isRed = failed.length + errors.length > 0 || by !== 'verdict'
   if (!isListingChanges && !rollouts.some((it) => it.phase === 'reading' || (isRed && it.isLooking))) return 0

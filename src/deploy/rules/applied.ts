@@ -32,17 +32,21 @@ export function ancestorsOf(facts: Facts, ids: string[]): string[] {
 }
 
 /** What the present spec did at `served` and at revisions that include the change, since its last pass at another. */
-export function recordsOf(facts: Facts, { history: { revisions } }: ObjectState, served?: string): RevisionRecord[] {
+export function revisionsWithChange(
+  facts: Facts,
+  { history: { revisions } }: ObjectState,
+  served?: string,
+): RevisionRecord[] {
   const other = revisions.findLastIndex(({ revision }) => revision !== served && !isOfDeploy(facts, revision))
   return revisions.slice(other + 1)
 }
 
 export const hasBeenReady = (facts: Facts, layer: ObjectState, served?: string): boolean =>
-  recordsOf(facts, layer, served).some(({ outcome }) => outcome === 'ready')
+  revisionsWithChange(facts, layer, served).some(({ outcome }) => outcome === 'ready')
 
 /** When a layer was first seen to have applied the change. */
 export const firstAppliedAt = (facts: Facts, layer: ObjectState): Moment | undefined =>
-  recordsOf(facts, layer).find(({ applied }) => applied)?.applied ?? layer.history.revisions.at(-1)?.applied
+  revisionsWithChange(facts, layer).find(({ applied }) => applied)?.applied ?? layer.history.revisions.at(-1)?.applied
 
 /** When the last of these layers was seen to have applied the change, with its final variables. */
 export const appliedAt = (facts: Facts, ids: string[]): Moment =>
@@ -53,7 +57,7 @@ export const appliedAt = (facts: Facts, ids: string[]): Moment =>
     }),
   )
 
-/** A superseded commit may have arrived at any time before the artifact that was first seen. */
+/** Whether a time is surely before the deploy. A superseded commit may have arrived at any time before the artifact that was first seen. */
 export const isBeforeDeploy = ({ target }: Facts, time: number): boolean =>
   target?.sawArrival === true && time < target.arrivedAt
 
@@ -102,18 +106,13 @@ function lastLogged({ target }: Facts, view: ClusterView, id: string, holders: s
 export function eventsOnce(view: ClusterView, id: string): KubeEvent[] | undefined {
   const { kind, namespace, name } = refOfId(id)
   const fieldSelector = `involvedObject.kind=${kind},involvedObject.name=${name}`
-  const { value = [], loading } = view.list<KubeEvent>({
-    group: '',
-    kind: 'Event',
-    namespace,
-    fieldSelector,
-    once: true,
-  })
+  const selection = { group: '', kind: 'Event', namespace, fieldSelector, once: true }
+  const { value = [], loading } = view.list<KubeEvent>(selection)
   return loading ? undefined : value
 }
 
 /** Whether this deploy created an object or changed its spec. Undefined while that is looked up. */
-export function isTouched(facts: Facts, { id, object, history }: ObjectState): boolean | undefined {
+export function hasChangedSpec(facts: Facts, { id, object, history }: ObjectState): boolean | undefined {
   const { firstSeen, firstSeenAt } = history
   // What was seen is surer than whole seconds.
   const wasSeenBefore = firstSeenAt.tick < (facts.target?.tick ?? 0) && facts.target?.previous !== undefined

@@ -14,10 +14,10 @@ import type { Facts } from './facts.ts'
 import { assessFailure, inProgress, suspendedOrTerminating } from './failure.ts'
 import { pendingParents, unlessParentPending } from './parents.ts'
 import { askForPass, canRequest, expectPass } from './requests.ts'
-import { type Caveat, type Standing, waiting } from './standing.ts'
+import { type LayerWarning, type Standing, waiting } from './standing.ts'
 import { upstreamOf } from './upstream.ts'
 
-/** A refresh is a courtesy, so a chart's failure is not held back for a controller that is slow to begin one. */
+/** How long a chart's failure is held back for source-controller to begin fetching its repository's index. */
 const PICK_UP_MS = 3000
 
 /** Undefined once the object serves what its present spec, and this revision, ask for. */
@@ -92,7 +92,7 @@ export function editsOf(facts: Facts, { chart = '', valuesFiles = [] }: ChartSpe
 }
 
 /** What to say of a Ready release whose chart the change may have edited in vain. Undefined while that is looked up. */
-export function chartCaveats(facts: Facts, release: FluxObject): Caveat[] | undefined {
+export function chartWarnings(facts: Facts, release: FluxObject): LayerWarning[] | undefined {
   const spec = gitChartOf(facts, release)
   if (!spec || spec.reconcileStrategy === 'Revision') return []
   const edits = editsOf(facts, spec)

@@ -1,5 +1,6 @@
-/** Children of a judged layer that can make no pass at all: one that does not exist, and one whose source does not. */
-
+/**
+ * The rules for a judged layer's child that can make no pass at all, because it does not exist or its source does not.
+ */
 import { idOf } from '../../findings.ts'
 import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { dependencyIds, isKind, isSuspended, sourceIdOf } from '../../flux/objects.ts'
@@ -34,8 +35,8 @@ export function assessAbsent(facts: Facts, id: string): Assessment | undefined {
   return { ...failed({ id, code: 'child-missing', parent: holder.id }, detail), role }
 }
 
-/** A Kustomization on another source is a tenant's own business, provided that the source exists. */
-export function assessTenant(facts: Facts, state: ObjectState): Assessment | undefined {
+/** A Kustomization on another source is not judged, unless that source does not exist. */
+export function assessOnOtherSource(facts: Facts, state: ObjectState): Assessment | undefined {
   const { id, object, reading } = state
   const source = sourceIdOf(object)
   const isOurs = facts.options.kustomizations.has(id) && isChild(facts, id)
@@ -48,7 +49,7 @@ export function assessTenant(facts: Facts, state: ObjectState): Assessment | und
   const detail = `its source ${source} does not exist`
   if (parents.length > 0) return { ...waiting(parents), role: 'candidate' }
   const since = appliedAt(facts, parentsOf(facts, id)).now
-  const mayCome = hasTenantAtWork(facts, state) && !facts.isPast(since + facts.options.retryWindowMs)
+  const mayCome = maySourceBeOnItsWay(facts, state) && !facts.isPast(since + facts.options.retryWindowMs)
   if (mayCome || !facts.isPast(since + LATE_SOURCE_MS)) {
     return { ...working(detail, { activity: 'checking' }), role: 'candidate' }
   }
@@ -56,13 +57,13 @@ export function assessTenant(facts: Facts, state: ObjectState): Assessment | und
 }
 
 /** A sibling or dependency on another source, which nothing else awaits, may be about to apply the missing one. */
-function hasTenantAtWork(facts: Facts, { id, object }: ObjectState): boolean {
+function maySourceBeOnItsWay(facts: Facts, { id, object }: ObjectState): boolean {
   const parents = parentsOf(facts, id).flatMap((parent) => facts.peek(parent)?.object ?? [])
   const siblings = parents.flatMap(inventoryOf).map((entry) => idOf(parseInventoryId(entry)))
   return [...siblings, ...dependencyIds(object)].some((other) => {
-    const tenant = isKind(other, 'Kustomization') && !isJudged(facts, other) ? facts.peek(other) : undefined
-    if (!tenant || isSuspended(tenant.object) || !facts.getIfAllowed(sourceIdOf(tenant.object) ?? '')) return false
-    const { reading } = tenant
+    const sibling = isKind(other, 'Kustomization') && !isJudged(facts, other) ? facts.peek(other) : undefined
+    if (!sibling || isSuspended(sibling.object) || !facts.getIfAllowed(sourceIdOf(sibling.object) ?? '')) return false
+    const { reading } = sibling
     if (reading.phase === 'failed') return classified(facts, reading.failure).cause.class !== 'real'
     return reading.phase === 'running' || reading.phase === 'unseen'
   })

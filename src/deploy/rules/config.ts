@@ -1,6 +1,7 @@
 /**
- * A change to `valuesFrom` or `substituteFrom` neither bumps the generation nor wakes the object that reads it, and
- * no status says which values were read. So that object must make a pass that began after they were applied.
+ * Holds a Kustomization or HelmRelease back until it has read its present `substituteFrom` or `valuesFrom`. A change to
+ * those neither bumps its generation nor wakes it, and no status says which values were read. So it must make a pass
+ * that began after they were applied.
  */
 import { changesSince, configIdsOf } from '../../flux/config.ts'
 import { dependencyIds, sourceIdOf } from '../../flux/objects.ts'
@@ -28,7 +29,9 @@ export function awaitConfig(facts: Facts, state: ObjectState, question: ConfigQu
   const suppliers = pendingParents(facts, all).filter((id) => id !== state.id)
   if (suppliers.length > 0) return waiting(suppliers)
   // A release's values often come from an operator, which the same commit may have set off.
-  const ids = all.filter((id) => (isRelease || facts.holdersOf(id).length > 0) && !isAfter(facts, state, since, id))
+  const ids = all.filter(
+    (id) => (isRelease || facts.holdersOf(id).length > 0) && !beganAfterApply(facts, state, since, id),
+  )
   if (ids.length === 0) return undefined
 
   const detail = `has not acted on its current ${isRelease ? 'values' : 'variables'} yet`
@@ -39,12 +42,12 @@ export function awaitConfig(facts: Facts, state: ObjectState, question: ConfigQu
   // With no way to ask, a pass since the artifact arrived has to do, though a superseded commit came earlier.
   const isOld = asks ? isBeforeDeploy(facts, time) : time < (facts.target?.arrivedAt ?? 0)
   if (isOld && (!isRelease || time <= lastDeployedAt(state.object))) return undefined
-  if (!asks) return readOnly(facts, state, ids, time) ? undefined : working(detail)
+  if (!asks) return probablyRead(facts, state, ids, time) ? undefined : working(detail)
   return (isBusy(state) ? undefined : awaitDependencies(facts, state)) ?? askForPass(facts, state, 'reread', detail)
 }
 
 /** Whether a pass began after every layer that holds the ConfigMap or Secret had applied it. */
-function isAfter(facts: Facts, state: ObjectState, since: number, id: string): boolean {
+function beganAfterApply(facts: Facts, state: ObjectState, since: number, id: string): boolean {
   const holders = parentsOf(facts, id)
   if (holders.length === 0) return since >= 0
   return holders.every((holder) => {
@@ -62,7 +65,7 @@ function waitsForRevisionOf(facts: Facts, { object }: ObjectState, holder: strin
 }
 
 /** With no way to ask, the next pass may be an hour away, so weaker evidence has to do. */
-function readOnly(facts: Facts, state: ObjectState, ids: string[], time: number): boolean {
+function probablyRead(facts: Facts, state: ObjectState, ids: string[], time: number): boolean {
   const holders = ids.flatMap((id) => facts.holdersOf(id))
   const isRelease = state.object.kind === 'HelmRelease'
   if (holders.length === 0 || (!isRelease && Number.isNaN(time))) return true

@@ -1,4 +1,7 @@
-/** `dependsOn`, for Kustomizations and HelmReleases alike. */
+/**
+ * What the rules for Kustomizations and HelmReleases do about `dependsOn`: wait, ask for a pass, or find that it can
+ * never be met.
+ */
 import { isReady, observedGeneration } from '../../flux/conditions.ts'
 import { checksHealthOf, dependencyIds, sourceIdOf } from '../../flux/objects.ts'
 import { latest } from '../state/moment.ts'
@@ -41,7 +44,7 @@ export function awaitDependencies(facts: Facts, state: ObjectState): Standing | 
   const judged = ids.filter((id) => isJudged(facts, id) && !isLeftOut(facts, facts.get(id)))
   const problem =
     deadlockWithParent(facts, state, ids) ??
-    obstacleAmong(
+    stuckDependencyAmong(
       facts,
       state,
       ids.filter((id) => !judged.includes(id)),
@@ -78,33 +81,33 @@ function deadlockWithParent(facts: Facts, child: ObjectState, dependencies: stri
 }
 
 /** What will keep a blocked object blocked for good, found by following its dependencies. */
-export function obstacleOf(facts: Facts, state: ObjectState): Problem | undefined {
-  return obstacleAmong(facts, state, blocking(facts, state), [state.id], new Set())
+export function whyBlockedForGood(facts: Facts, state: ObjectState): Problem | undefined {
+  return stuckDependencyAmong(facts, state, blocking(facts, state), [state.id], new Set())
 }
 
-function obstacleAmong(
+function stuckDependencyAmong(
   facts: Facts,
   dependant: ObjectState,
   ids: string[],
   path: string[],
-  cleared: Set<string>,
+  visited: Set<string>,
 ): Problem | undefined {
-  for (const id of ids.filter((it) => !cleared.has(it))) {
+  for (const id of ids.filter((it) => !visited.has(it))) {
     if (path.includes(id)) return { id, code: 'dependency-circular', cycle: path.slice(path.indexOf(id)) }
     const dependency = facts.get(id)
     if (!dependency) return { id: dependant.id, code: 'dependency-missing', dependency: id }
     const problem =
       dependency.reading.phase === 'blocked' && !dependency.object.spec?.suspend
-        ? obstacleAmong(facts, dependency, blocking(facts, dependency), [...path, id], cleared)
-        : faultOf(facts, dependency, dependant.id)
+        ? stuckDependencyAmong(facts, dependency, blocking(facts, dependency), [...path, id], visited)
+        : whyDependencyIsStuck(facts, dependency, dependant.id)
     if (problem) return problem
-    cleared.add(id)
+    visited.add(id)
   }
   return undefined
 }
 
 /** The gate asks nothing of an object that it doesn't judge, so only Flux's own retries can mend one. */
-function faultOf(facts: Facts, dependency: ObjectState, dependant: string): Problem | undefined {
+function whyDependencyIsStuck(facts: Facts, dependency: ObjectState, dependant: string): Problem | undefined {
   const { id, object, reading } = dependency
   if (object.spec?.suspend) return { id, code: 'dependency-stuck', dependant }
   if (reading.phase !== 'failed') return undefined

@@ -6,7 +6,7 @@ import { backoff } from '../../backoff.ts'
 import type { Failure } from '../../flux/conditions.ts'
 import { classify } from '../../flux/failure.ts'
 import { isSuspended, ownerIdOf } from '../../flux/objects.ts'
-import { afterFailure, type ClassifiedFailure, type Streak } from '../state/attempts.ts'
+import { afterFailure, type ClassifiedFailure, type TransientFailures } from '../state/attempts.ts'
 import { latest, type Moment } from '../state/moment.ts'
 import type { ObjectState } from '../state/object.ts'
 import { ancestorsOf, appliedAt } from './applied.ts'
@@ -26,9 +26,11 @@ export function classified(facts: Facts, failure: Failure): ClassifiedFailure {
   return known
 }
 
-/** A pass that is running, or has been asked for. */
-export function inProgress({ attempts: { streak } }: ObjectState, detail: string): Standing {
-  return streak ? working(`${detail}; before that, ${streak.cause.summary}`, { state: 'retrying' }) : working(detail)
+/** The standing of an object whose pass is running, or has been asked for. */
+export function inProgress({ attempts: { transient } }: ObjectState, detail: string): Standing {
+  return transient
+    ? working(`${detail}; before that, ${transient.cause.summary}`, { state: 'retrying' })
+    : working(detail)
 }
 
 /** A request that was only meant to get a pass going need not be answered before that pass's real failure counts. */
@@ -60,14 +62,14 @@ export function assessFailure(
   }
   if (known.cause.class === 'waiting')
     return expectPass(facts, state, known.cause.summary, failure.reason === 'HealthCheckCanceled')
-  const { streak } = afterFailure(state.attempts, state.passes.count, known, facts.now)
-  const standing = streak ? retry(facts, state, streak, root) : confirm(facts, state, problem, notBefore)
+  const { transient } = afterFailure(state.attempts, state.passes.count, known, facts.now)
+  const standing = transient ? retry(facts, state, transient, root) : confirm(facts, state, problem, notBefore)
   return { ...standing, attempt: { id: state.id, failure: known } }
 }
 
-function retry(facts: Facts, state: ObjectState, streak: Streak, root: string): Standing {
+function retry(facts: Facts, state: ObjectState, transient: TransientFailures, root: string): Standing {
   const { retryWindowMs, retryIntervalMs } = facts.options
-  const { failure, cause, firstAt, lastAt, retries } = streak
+  const { failure, cause, firstAt, lastAt, retries } = transient
   const closesAt = firstAt + retryWindowMs
   const standing = working(cause.summary, { state: 'retrying' })
 
@@ -111,7 +113,7 @@ function mendedAt(facts: Facts, state: ObjectState, failure: Failure): Moment[] 
   return [...(isStale ? [firstSeenAt] : []), ...(isOvertaken ? [applied] : [])]
 }
 
-/** Something that another layer of this very deploy may be about to create. */
+/** Whether the pass missed something that another layer of this deploy may be about to create. */
 function mayArriveLate({ id, object }: ObjectState, { cause }: ClassifiedFailure): boolean {
   if (cause.cause === 'missing-crd' || cause.cause === 'missing-namespace') return true
   const hasNeighbours = object.kind !== 'Kustomization' || (ownerIdOf(object) ?? id) !== id

@@ -9,8 +9,8 @@ import { isReleaseOutcome } from '../../flux/reading.ts'
 import { attempted, chartIdOf, hasRetriesLeft, lastDeployedAt, missedPinnedVersion } from '../../flux/release.ts'
 import type { ObjectState } from '../state/object.ts'
 import { isOfDeploy } from '../state/target.ts'
-import { ancestorsOf, appliedAt, changedAt, isTouched, mayBeOfDeploy, parentsOf } from './applied.ts'
-import { artifactOf, awaitChart, chartCaveats, editsOf, gitChartOf } from './chart.ts'
+import { ancestorsOf, appliedAt, changedAt, hasChangedSpec, mayBeOfDeploy, parentsOf } from './applied.ts'
+import { artifactOf, awaitChart, chartWarnings, editsOf, gitChartOf } from './chart.ts'
 import { awaitConfig } from './config.ts'
 import { awaitDependencies, unblock } from './dependencies.ts'
 import type { Facts } from './facts.ts'
@@ -65,8 +65,8 @@ export function assessHelmRelease(facts: Facts, release: ObjectState): Standing 
 }
 
 function released(facts: Facts, release: FluxObject): Standing {
-  const caveats = chartCaveats(facts, release)
-  return caveats ? { ...done(), caveats } : working('looking its chart up', { activity: 'checking' })
+  const warnings = chartWarnings(facts, release)
+  return warnings ? { ...done(), warnings } : working('looking its chart up', { activity: 'checking' })
 }
 
 /** Whether a state of the release comes from the chart's present artifact, or from another that has the change. */
@@ -98,18 +98,18 @@ export function assessSuspendedRelease(facts: Facts, release: ObjectState): Stan
   return {
     ...done('suspended, and not changed by this deploy'),
     state: 'suspended',
-    caveats: [{ code: 'release-suspended' }],
+    warnings: [{ code: 'release-suspended' }],
   }
 }
 
 function hasNewSpec(facts: Facts, release: ObjectState): boolean | undefined {
-  const touched = isTouched(facts, release)
-  if (!touched) return touched
+  const isChanged = hasChangedSpec(facts, release)
+  if (!isChanged) return isChanged
   const time = changedAt(facts, [release.id], false)
   return time === undefined ? undefined : isUnreleased(facts, release.object, time)
 }
 
-/** Where the start of the deploy is unknown, what has been released is still no news. */
+/** A write from before the last release is not this deploy's, even where the start of the deploy is unknown. */
 const isUnreleased = (facts: Facts, release: FluxObject, time: number) =>
   mayBeOfDeploy(facts, time) && !(time < lastDeployedAt(release))
 
@@ -129,5 +129,5 @@ function hasNewChart(facts: Facts, { object }: ObjectState): boolean | undefined
   if (!chart) return false
   const artifact = artifactOf(chart)
   const isReleased = chart.reading.phase === 'ready' && artifact && attempted(object, artifact)
-  return !isReleased && isTouched(facts, chart)
+  return !isReleased && hasChangedSpec(facts, chart)
 }

@@ -1,9 +1,10 @@
 /** Picks the rule for a Flux object by its kind. The source's is in `source.ts`, and a changed workload's in `rollout.ts`. */
 import { isKind, sourceIdOf } from '../../flux/objects.ts'
-import { wasAlreadyFailing } from '../already-failing.ts'
+import { isSoftened } from '../../settings/warn-only.ts'
 import { LAYER_WARNINGS } from '../state/store.ts'
+import { wasAlreadyFailing } from './already-failing.ts'
 import { eventsOnce } from './applied.ts'
-import { assessAbsent, assessTenant } from './children.ts'
+import { assessAbsent, assessOnOtherSource } from './children.ts'
 import type { Facts } from './facts.ts'
 import { assessHelmRelease } from './helm-release.ts'
 import { assessKustomization } from './kustomization.ts'
@@ -11,7 +12,7 @@ import { periodIn } from './layer-changes.ts'
 import { isJudged } from './membership.ts'
 import { mayYetApply } from './parents.ts'
 import { assessResourceSet } from './resource-set.ts'
-import { type Assessment, done, isOnlyWarning, working } from './standing.ts'
+import { type Assessment, done, working } from './standing.ts'
 import { upstreamOf } from './upstream.ts'
 
 /** What must have been listed before any rule runs, and what is asked for early so that it delays no verdict. */
@@ -47,14 +48,15 @@ function byKind(facts: Facts, id: string): Assessment | undefined {
   const layer = facts.peek(id)
   if (!layer) return assessAbsent(facts, id)
   const upstream = upstreamOf(facts, sourceIdOf(layer.object))
-  if (!upstream) return assessTenant(facts, layer)
+  if (!upstream) return assessOnOtherSource(facts, layer)
   if (facts.options.kustomizations.has(id)) return { ...assessKustomization(facts, layer, upstream), role: 'layer' }
-  return { ...(mayYetApply(facts, layer) ? working('not selected') : done()), role: 'bystander' }
+  return { ...(mayYetApply(facts, layer) ? working('not selected') : done()), role: 'unselected' }
 }
 
 /** Whether the problem will only be a warning or not this change's, or that is still being looked up. */
 function letsOthersFinish(facts: Facts, { problem }: Assessment): boolean {
-  if (problem && isOnlyWarning(facts.options, { check: facts.options.fluxCheck, code: problem.code })) return true
+  const { fluxCheck: check, warnOnly } = facts.options
+  if (problem && isSoftened({ check, code: problem.code }, warnOnly)) return true
   if (!problem || !('failure' in problem) || !problem.failure) return false
   if (problem.cause?.class === 'transient') return true
   const state = facts.peek(problem.id)

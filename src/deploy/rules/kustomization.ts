@@ -12,7 +12,7 @@ import { keepsUnpruned } from '../../flux/prune.ts'
 import { endedLongWait, hasReadConfig } from '../../flux/reading.ts'
 import type { ObjectState } from '../state/object.ts'
 import { isOfDeploy } from '../state/target.ts'
-import { hasBeenReady, recordsOf } from './applied.ts'
+import { hasBeenReady, revisionsWithChange } from './applied.ts'
 import { awaitConfig } from './config.ts'
 import { awaitDependencies, unblock } from './dependencies.ts'
 import type { Facts } from './facts.ts'
@@ -37,7 +37,7 @@ export function assessKustomization(facts: Facts, layer: ObjectState, upstream: 
 
   if (hasBeenReady(facts, layer, upstream.revision)) {
     const stale = awaitConfig(facts, layer, { since: layer.passes.readySince })
-    // Ready with old variables proves nothing, so a failure since then counts.
+    // The layer was Ready with its old variables, so a failure with the new ones still counts.
     if (!stale || reading.phase !== 'failed') return stale ?? assessReady(facts, layer, upstream.revision)
   }
   if (reading.phase === 'running') {
@@ -123,7 +123,7 @@ export function failedAt(facts: Facts, layer: ObjectState, revision: string): bo
   if (reading.phase !== 'failed' || !target) return false
   if (reading.revision === revision) return true
   // The latest revision may mend it. But a source that keeps moving would never let a slow failure count.
-  const failures = recordsOf(facts, layer).filter(({ outcome }) => outcome === 'failed')
+  const failures = revisionsWithChange(facts, layer).filter(({ outcome }) => outcome === 'failed')
   if (reading.revision !== undefined) return failures.length > 1
   if (passes.freshSince >= target.tick) return true
   // Nobody will ask for a fresh pass, so the controller's word has to do. A stall is about the spec alone.
@@ -134,7 +134,7 @@ export function assessKustomizationFailure(facts: Facts, layer: ObjectState, fai
   if (awaitsAnswer(facts, layer, failure)) return assessFailure(facts, layer, failure)
   if (failure.reason === 'PruneFailed') return assessPruneFailure(facts, layer, failure)
   const isInDoubt = mayBeOfOldSpec(layer, failure)
-  const notBefore = isInDoubt && facts.isSaturated(layer.passes.endedAt.tick) ? layer.passes.endedAt : undefined
+  const notBefore = isInDoubt && facts.areWorkersBusy(layer.passes.endedAt.tick) ? layer.passes.endedAt : undefined
   return (
     (isInDoubt ? awaitPassOfNewSpec(facts, layer, failure) : undefined) ??
     awaitPassWithVariables(facts, layer, failure) ??
@@ -157,7 +157,7 @@ function mayBeOfOldSpec({ object, passes }: ObjectState, failure: Failure): bool
   return generation > 1 && passes.generation !== generation && !observedGeneration(object) && !failure.stalled
 }
 
-/** The next pass follows at once, unless every worker is busy. Silence proves none does only if the failure is old. */
+/** The next pass follows at once, unless every worker is busy. Only an old failure shows that none will. */
 function awaitPassOfNewSpec(facts: Facts, layer: ObjectState, failure: Failure): Standing | undefined {
   const endedAt = layer.passes.endedAt.now
   const { summary } = classified(facts, failure).cause

@@ -80,7 +80,7 @@ export function deployChanges(facts: Facts): (DeployChanges & { pending?: boolea
 export const allChanges = ({ changes, layers }: DeployState): Change[] =>
   changes?.changes ?? [...layers.values()].flatMap(({ result }) => result?.changes ?? [])
 
-export function rolloutSubjects({ layers, changes, fluxEnd }: DeployState): Map<string, RolloutSubject> {
+export function rolloutSubjects({ layers, changes, fluxEnd, target }: DeployState): Map<string, RolloutSubject> {
   const subjects = new Map<string, RolloutSubject>()
   for (const { id: layer, result, judged, wroteAt } of layers.values()) {
     const actions = new Map(result?.changes.map(({ object, action }) => [rolloutKey(object), action]))
@@ -92,7 +92,7 @@ export function rolloutSubjects({ layers, changes, fluxEnd }: DeployState): Map<
   for (const { object: ref, action, layer } of changes?.changes ?? []) {
     const isHere = !(layers.get(layer)?.object ?? fluxEnd?.departed.find(({ id }) => id === layer)?.object)?.spec
       ?.kubeConfig
-    const since = layers.get(layer)?.result?.since ?? 0
+    const since = layers.get(layer)?.result?.since ?? target?.arrivedAt ?? 0
     if (isHere && (action === 'deleted' || action === 'left-running')) {
       subjects.set(rolloutKey(ref), { ref, action, layer, since, freshAfter: fluxEnd?.at.tick ?? 0 })
     }

@@ -1,4 +1,4 @@
-/** Which objects the verdict is about, and which objects apply them. */
+/** Which Flux objects the verdict is about. The other rules ask this before they wait for an object or blame it. */
 import { isKind, ownerIdOf, refOfId, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import type { Facts } from './facts.ts'
 import { upstreamOf } from './upstream.ts'

@@ -1,8 +1,11 @@
-/** A commit often changes an object together with the spec that its parent gives it. Until both are in, it proves nothing. */
+/**
+ * Holds back the verdict on a Flux object while a parent may still change it. A commit often changes an object together
+ * with the spec that its parent gives it, and until both are applied its state proves nothing.
+ */
 import { isKind, isSuspended, sourceIdOf } from '../../flux/objects.ts'
 import type { ObjectState } from '../state/object.ts'
-import { ancestorsOf, recordsOf } from './applied.ts'
-import { obstacleOf } from './dependencies.ts'
+import { ancestorsOf, revisionsWithChange } from './applied.ts'
+import { whyBlockedForGood } from './dependencies.ts'
 import type { Facts } from './facts.ts'
 import { IDLE_MS } from './requests.ts'
 import { assessResourceSet } from './resource-set.ts'
@@ -16,12 +19,13 @@ export function mayYetApply(facts: Facts, layer: ObjectState): boolean {
   const upstream = upstreamOf(facts, sourceIdOf(object))
   if (!upstream || isSuspended(object) || layer.history.terminatingSince !== undefined) return false
   if (layer.requests.pending?.purpose === 'reread') return true
-  if (upstream.revision && recordsOf(facts, layer, upstream.revision).some(({ applied }) => applied)) return false
+  if (upstream.revision && revisionsWithChange(facts, layer, upstream.revision).some(({ applied }) => applied))
+    return false
   if (facts.options.kustomizations.has(id)) return true
   if (upstream.pending) return upstream.pending.activity !== 'failed'
   if (reading.phase === 'failed' && (reading.revision === upstream.revision || reading.failure.stalled)) return false
-  if (reading.phase === 'blocked') return !obstacleOf(facts, layer)
-  return reading.phase === 'running' || !facts.isQuietFor(IDLE_MS) || facts.isSaturated()
+  if (reading.phase === 'blocked') return !whyBlockedForGood(facts, layer)
+  return reading.phase === 'running' || !facts.isQuietFor(IDLE_MS) || facts.areWorkersBusy()
 }
 
 /** What may still change these objects, or the values and variables that they read. */

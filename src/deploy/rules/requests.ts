@@ -1,6 +1,9 @@
-/** When to ask Flux for a pass. A request that meets a pass of Flux's own can cancel it, and stall a release. */
+/**
+ * When a rule may ask Flux for a pass. A request that meets a pass of Flux's own can cancel it, and stall a release.
+ */
 import { backoff } from '../../backoff.ts'
 import type { Failure } from '../../flux/conditions.ts'
+import { classify } from '../../flux/failure.ts'
 import { refusedBy } from '../../flux/failure-message.ts'
 import { hasPendingToken } from '../../flux/objects.ts'
 import { endedLongWait, isReleaseOutcome } from '../../flux/reading.ts'
@@ -22,7 +25,7 @@ const FIRST_REPEAT_MS = 100
 export const canRequest = (facts: Facts, { object }: ObjectState): boolean =>
   facts.options.requestReconcile && object.kind !== 'ExternalArtifact'
 
-/** A long wait is not repeated on a hunch. */
+/** Whether a failed pass may be repeated without evidence of a fix. One that ended a long wait may not. */
 export const canRepeat = (facts: Facts, state: ObjectState, failure: Failure): boolean =>
   canRequest(facts, state) && !endedLongWait(failure)
 
@@ -45,7 +48,9 @@ function needsReset(facts: Facts, release: ObjectState, purpose: Purpose, failur
   if (purpose === 'retry') return true
   const { policies, webhook } = refusedBy(failure.message)
   const mayBeMended = !isBeforeDeploy(facts, failure.at) || webhook !== undefined || policies.length > 0
-  return isUnconfirmed(release) && !endedLongWait(failure) && mayBeMended
+  // Helm's tries with pods that don't come up take minutes each, and would only end the same way.
+  const waitedForPods = endedLongWait(failure) || classify(failure).cause === 'helm-wait-timeout'
+  return isUnconfirmed(release) && !waitedForPods && mayBeMended
 }
 
 /** Asks for a pass at once, and ever less often if that changes nothing. */
@@ -59,7 +64,7 @@ export function askForPass(facts: Facts, state: ObjectState, purpose: Purpose, d
 /** For an object that Flux should get to unasked: for certain if something `wakesIt`, such as a new spec. */
 export function expectPass(facts: Facts, state: ObjectState, detail: string, wakesIt = true): Standing {
   const isOverdue = () =>
-    facts.isPast(Math.max(state.passes.endedAt.now, facts.target?.now ?? 0) + PATIENCE_MS) && !facts.isSaturated()
+    facts.isPast(Math.max(state.passes.endedAt.now, facts.target?.now ?? 0) + PATIENCE_MS) && !facts.areWorkersBusy()
   const isIdle = request(facts, state, 'wake') && (facts.isQuietFor(wakesIt ? IDLE_MS : QUIET_MS) || isOverdue())
   return isIdle ? askForPass(facts, state, 'wake', detail) : working(detail)
 }

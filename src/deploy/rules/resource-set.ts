@@ -1,7 +1,10 @@
-/** A Flux Operator ResourceSet is no layer, but one that this deploy changes may yet create or change layers. */
+/**
+ * The rule for a Flux Operator ResourceSet. It is no layer, but one that this deploy changes may yet create or change
+ * layers.
+ */
 import { unchangedSince } from '../../flux/config.ts'
 import { isSuspended } from '../../flux/objects.ts'
-import { appliedAt, isBeforeDeploy, isTouched, parentsOf } from './applied.ts'
+import { appliedAt, hasChangedSpec, isBeforeDeploy, parentsOf } from './applied.ts'
 import type { Facts } from './facts.ts'
 import { classified } from './failure.ts'
 import { isJudged } from './membership.ts'
@@ -19,8 +22,8 @@ export function assessResourceSet(facts: Facts, id: string): Standing | undefine
   if (!state || isSuspended(state.object)) return done()
   const { reading, passes } = state
   if (reading.phase === 'ready') return done()
-  const touched = isTouched(facts, state)
-  if (!touched) return touched === undefined ? working('looking it up') : done()
+  const isChanged = hasChangedSpec(facts, state)
+  if (!isChanged) return isChanged === undefined ? working('looking it up') : done()
 
   if (reading.phase === 'unseen') return working('not reconciled yet')
   if (reading.phase !== 'failed') {
@@ -43,5 +46,5 @@ function assessUnread(facts: Facts, parents: string[]): Standing {
   const layers = parents.flatMap((parent) => facts.peek(parent)?.object ?? [])
   if (layers.every((layer) => isBeforeDeploy(facts, unchangedSince(layer)))) return done()
   if (!facts.isPast(appliedAt(facts, parents).now + APPLY_MS)) return working('may be applying')
-  return { ...done(), caveats: [{ code: 'resourceset-unread' }] }
+  return { ...done(), warnings: [{ code: 'resourceset-unread' }] }
 }

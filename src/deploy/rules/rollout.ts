@@ -16,18 +16,16 @@ import { isFailureProblem, type Problem } from './standing.ts'
 
 export function assessRollout(facts: Facts, subject: RolloutSubject, earlier: Rollout | undefined): Rollout {
   const { ref, action, since, freshAfter } = subject
-  const before: Rollout = {
-    ...(earlier?.action === 'deleted' || action === 'deleted' ? {} : earlier),
-    ...subject,
-    phase: 'reading',
-  }
+  // An object that the deploy turns out to have deleted is judged by other rules, so it starts afresh.
+  const kept = (earlier?.action === 'deleted') === (action === 'deleted') ? earlier : undefined
+  const before: Rollout = { ...kept, ...subject, phase: 'reading' }
   const { fluxEnd } = facts
   const layer = facts.layers.get(subject.layer)?.object
   const isFluxRed = fluxEnd && (fluxEnd.by !== 'verdict' || fluxEnd.problems.length > 0)
   const isEnding = isFluxRed || (layer !== undefined && read(layer).phase === 'failed')
   const view = facts.viewAfter(freshAfter)
   const context = { since, isEnding, changesIn: (namespace?: string) => facts.changesIn(namespace) }
-  const seen = assess({ action, object: ref }, view, context, earlier?.memory)
+  const seen = assess({ action, object: ref }, view, context, before.memory)
   const { memory } = seen
   if (seen.phase === 'reading') return { ...before, memory }
   if (seen.phase === 'unread') return { ...before, ...seen, isLooking: false, isObserved: false }

@@ -1,4 +1,7 @@
-/** Brings the source to the expected revision, and says which Flux revision is then to be judged. */
+/**
+ * The rule for the gate's source, which runs before all others. It has the source fetched until that serves the
+ * expected revision, and says which Flux revision is then to be judged.
+ */
 import { backoff } from '../../backoff.ts'
 import { type Artifact, type FluxObject, hasPendingToken } from '../../flux/objects.ts'
 import {

@@ -4,8 +4,6 @@
  */
 
 import type { Layer } from '../../findings.ts'
-import { isSoftened } from '../../settings/warn-only.ts'
-import type { DeployOptions } from '../options.ts'
 import type { ClassifiedFailure } from '../state/attempts.ts'
 import type { Purpose } from '../state/requests.ts'
 
@@ -28,7 +26,7 @@ export interface Standing {
   /** What a source serves. */
   revision?: string
   waitsFor?: string[]
-  /** Proven if the activity is `failed`. Otherwise it stands unless something refutes it. */
+  /** It is certain if the activity is `failed`. Otherwise it is reported only if the run times out first. */
   problem?: Problem
   /** A deferred problem that gets another pass before it counts. */
   wantsConfirming?: boolean
@@ -36,7 +34,7 @@ export interface Standing {
   letsOthersFinish?: boolean
   /** Something for the live log to say once. */
   note?: string
-  caveats?: Caveat[]
+  warnings?: LayerWarning[]
   /** A request to send. */
   request?: ReconcileRequest
   /** A failed pass to count as an attempt of the object `id`. */
@@ -44,10 +42,10 @@ export interface Standing {
 }
 
 /**
- * A `layer` is judged and reported. A `candidate` may turn out to be one, so green waits for it. A `bystander` is
+ * A `layer` is judged and reported. A `candidate` may turn out to be one, so green waits for it. An `unselected` one is
  * on the source but not selected: it may still mend or change a layer.
  */
-export type Assessment = Standing & { role: 'source' | 'layer' | 'candidate' | 'bystander' }
+export type Assessment = Standing & { role: 'source' | 'layer' | 'candidate' | 'unselected' }
 
 export const done = (detail = ''): Standing => ({ activity: 'done', state: 'ready', detail })
 
@@ -96,8 +94,8 @@ export type Problem = { id: string } & (
   | { code: 'suspended' | 'deletion-stuck' | 'source-missing' }
 )
 
-/** What a green leaves unsaid about one object. `code` becomes a warning's. */
-export type Caveat =
+/** Something about a finished object that its author should know. `code` becomes the warning's. */
+export type LayerWarning =
   | { code: 'release-suspended' | 'resourceset-unread' }
   | { code: 'chart-unchecked'; path: string }
   | { code: 'chart-not-released'; path: string; version: string; files: string[] }
@@ -106,6 +104,3 @@ export type FailureProblem = Problem & { code: 'reconcile-failed' | 'retries-exh
 
 export const isFailureProblem = (problem: Problem): problem is FailureProblem =>
   problem.code === 'reconcile-failed' || problem.code === 'retries-exhausted'
-
-export const isOnlyWarning = ({ warnOnly }: DeployOptions, error: Parameters<typeof isSoftened>[0]): boolean =>
-  isSoftened(error, warnOnly)

@@ -1,4 +1,7 @@
-/** How a source or a generated artifact descends from the gate's source, and whether it has caught up. */
+/**
+ * Which revision a layer must reach: that of the gate's source, or of an artifact that is generated from it. Until a
+ * generator has caught up, the layers on its artifacts wait.
+ */
 import { conditionOf } from '../../flux/conditions.ts'
 import { anyOutputId, builtFrom, generatedDigest, inputIdsOf, mayGenerate } from '../../flux/generator.ts'
 import { refOfId, sourceIdOf, timeOf } from '../../flux/objects.ts'

@@ -24,7 +24,7 @@ export class FluxObjects {
   lastAppliedTick = 0
   lastChangeAt = 0
   /** Until this tick every worker of kustomize-controller may have been busy. Infinite while that lasts. */
-  saturatedUntil = -1
+  workersBusyUntil = -1
 
   /** The Kustomizations that are in a pass. */
   readonly #running = new Set<string>()
@@ -113,7 +113,7 @@ export class FluxObjects {
     else this.lostRequests.set(id, lost)
     if (state?.object.kind === 'Kustomization' && isBusy(state)) this.#running.add(id)
     else this.#running.delete(id)
-    this.saturatedUntil = this.#running.size >= DEFAULT_WORKERS ? Infinity : Math.min(this.saturatedUntil, tick)
+    this.workersBusyUntil = this.#running.size >= DEFAULT_WORKERS ? Infinity : Math.min(this.workersBusyUntil, tick)
     return [id, ...this.holders.update(id)]
   }
 }

@@ -1,6 +1,6 @@
 /**
- * What an object's earlier states proved. Its status says only how the latest pass is going. A field that speaks of
- * "this spec" must be reset in `historyAfter` when the generation changes.
+ * Part of an `ObjectState`: what the object's earlier states proved, since its status says only how the latest pass is
+ * going. A field that speaks of "this spec" must be reset in `historyAfter` when the generation changes.
  */
 import type { Failure } from '../../flux/conditions.ts'
 import { type FluxObject, isSuspended } from '../../flux/objects.ts'
@@ -53,7 +53,7 @@ export const historyOf = (firstSeen: FluxObject, firstSeenAt: Moment): History =
   artifacts: [],
 })
 
-/** `claimed` is the reading as the status gives it, even if that is of an older spec: a refused prune stands. */
+/** `claimed` is what the status says, even of an older spec, since a refused prune counts whichever spec it was of. */
 export function historyAfter(
   history: History,
   before: State,

@@ -1,9 +1,10 @@
+/** An index of the store's inventories, so that a rule can ask which layers apply an object without a search. */
 import { idOf } from '../../findings.ts'
 import { outputIdsOf } from '../../flux/generator.ts'
 import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxKind, type FluxObject } from '../../flux/objects.ts'
+import { Relation } from '../../relation.ts'
 import type { ObjectState } from './object.ts'
-import { Relation } from './relation.ts'
 
 const endingOf = (kind: FluxKind) => `_${FLUX_GROUPS[kind]}_${kind}`
 /** How the inventory entries that matter here end: Flux's own children, and what values and variables come from. */

@@ -1,3 +1,5 @@
+/** How the engine's state says when something was seen. */
+
 /** `tick` orders what the gate saw and did; `now` is in milliseconds on a monotonic clock. */
 export interface Moment {
   readonly tick: number

@@ -1,3 +1,4 @@
+/** Makes the next `ObjectState` of a Flux object each time that a watch delivers it. Rules read these states. */
 import { unlessAbandoned } from '../../flux/abandoned.ts'
 import type { Failure } from '../../flux/conditions.ts'
 import { type FluxObject, objectId } from '../../flux/objects.ts'
@@ -62,10 +63,10 @@ export function stateAfter(
   }
 }
 
-/** Layers that apply each other's variables would otherwise take turns for ever. */
+/** Without this limit, layers that apply each other's variables would be asked to pass in turn for ever. */
 const MOST_REREADS = 3
 
-/** Other manifests from the same revision mean other variables. Without a history, a reread is taken to mean that. */
+/** Whether the layer built other manifests from the same revision. Without a history, any reread may have. */
 function hasReapplied(before: ObjectState, object: FluxObject, answered: PendingRequest | undefined): boolean {
   const [earlier, latest] = [before.object, object].map(({ status }) => status?.history?.[0])
   if (earlier?.metadata?.revision === latest?.metadata?.revision && earlier?.digest !== latest?.digest) return true

@@ -1,4 +1,4 @@
-/** When an object's passes began and ended, as far as watching it tells. */
+/** Part of an `ObjectState`: when the object's passes began and ended, as far as watching it tells. */
 import type { FluxObject } from '../../flux/objects.ts'
 import { generationOfPass, hasReadConfig, type Reading } from '../../flux/reading.ts'
 import type { Moment } from './moment.ts'
@@ -24,11 +24,11 @@ export type Passes = Readonly<{
   endedOnOldSpec: boolean
   /** The tick of the request that the pass under way answers. */
   answers?: number
-  /** Tells one outcome from the next, where the pass in between went unseen. */
+  /** The last outcome as text. If it differs, a pass has ended, even if it was never seen to run. */
   signature: string
 }>
 
-/** A pass that is running at first sight began nobody knows when. */
+/** If a pass is running when the object is first seen, it may have begun before the run. */
 export const passesAt = (firstSeen: Moment): Passes => ({
   count: 0,
   endedAt: firstSeen,

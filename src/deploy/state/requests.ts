@@ -1,4 +1,4 @@
-/** The gate's reconcile requests to one object: how many were sent, and the one that Flux has yet to answer. */
+/** Part of an `ObjectState`: how many reconcile requests the gate has sent, and the one that Flux has yet to answer. */
 import { type FluxObject, requestTokenOf } from '../../flux/objects.ts'
 import type { Moment } from './moment.ts'
 

@@ -1,3 +1,4 @@
+/** Which revision is being judged. The source's rule sets it, and every other rule measures its object by it. */
 import { type Artifact, timeOf } from '../../flux/objects.ts'
 import { parseRevision, sameRevision } from '../../flux/revision.ts'
 import type { DeployOptions } from '../options.ts'

@@ -1,7 +1,7 @@
-/** Warnings for objects that are done, but not in the way that the author may think. */
+/** Words the `reconcile` warnings for objects that are done, but not in the way that the author may think. */
 import type { DeployOptions } from '../../deploy/options.ts'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
-import type { Caveat } from '../../deploy/rules/standing.ts'
+import type { LayerWarning } from '../../deploy/rules/standing.ts'
 import { FLUX_GROUPS, refOfId } from '../../flux/objects.ts'
 import { ruleToAdd } from '../../kube/permission.ts'
 import { append } from '../../lists.ts'
@@ -9,17 +9,17 @@ import type { PlacedFinding } from '../../locate/place.ts'
 import { someOf } from '../../words.ts'
 import { resumeAdvice } from './layer.ts'
 
-/** One warning for all the objects that have the same caveat. */
-export function caveatFindings({ standings, options }: DeployOutcome): PlacedFinding[] {
-  const groups = new Map<string, [{ id: string; caveat: Caveat }, ...{ id: string; caveat: Caveat }[]]>()
-  for (const [id, { caveats = [] }] of standings) {
-    for (const caveat of caveats) append(groups, JSON.stringify(caveat), { id, caveat })
+/** One warning for all the objects that have the same warning. */
+export function warningFindings({ standings, options }: DeployOutcome): PlacedFinding[] {
+  const groups = new Map<string, [{ id: string; warning: LayerWarning }, ...{ id: string; warning: LayerWarning }[]]>()
+  for (const [id, { warnings = [] }] of standings) {
+    for (const warning of warnings) append(groups, JSON.stringify(warning), { id, warning })
   }
   return [...groups.values()].map((group) => {
-    const [{ id, caveat }] = group
+    const [{ id, warning }] = group
     const object = refOfId(id)
     const text = wording(
-      caveat,
+      warning,
       someOf(
         group.map((it) => it.id),
         5,
@@ -27,12 +27,12 @@ export function caveatFindings({ standings, options }: DeployOutcome): PlacedFin
       id,
       options,
     )
-    return { check: 'reconcile', code: caveat.code, severity: 'warning', object, places: [{ object }], ...text }
+    return { check: 'reconcile', code: warning.code, severity: 'warning', object, places: [{ object }], ...text }
   })
 }
 
-function wording(caveat: Caveat, who: string, first: string, options: DeployOptions) {
-  switch (caveat.code) {
+function wording(warning: LayerWarning, who: string, first: string, options: DeployOptions) {
+  switch (warning.code) {
     case 'release-suspended':
       return {
         title: `Suspended, and not judged: ${who}`,
@@ -41,14 +41,14 @@ function wording(caveat: Caveat, who: string, first: string, options: DeployOpti
       }
     case 'chart-not-released':
       return {
-        title: `The chart ${caveat.path} was changed, but not released`,
-        message: `This change edits ${someOf(caveat.files, 3)}, but the chart ${caveat.path} still has the version ${caveat.version}, so Flux has not packaged it again. ${who} runs without the edit.`,
+        title: `The chart ${warning.path} was changed, but not released`,
+        message: `This change edits ${someOf(warning.files, 3)}, but the chart ${warning.path} still has the version ${warning.version}, so Flux has not packaged it again. ${who} runs without the edit.`,
         advice: 'Raise `version` in its Chart.yaml, or set `reconcileStrategy: Revision` in the chart spec.',
       }
     case 'chart-unchecked':
       return {
-        title: `Edits to the chart ${caveat.path} were not checked`,
-        message: `Neither git nor GitHub could list this change's files. If it edits the chart ${caveat.path} without a new version, ${who} runs without the edit.`,
+        title: `Edits to the chart ${warning.path} were not checked`,
+        message: `Neither git nor GitHub could list this change's files. If it edits the chart ${warning.path} without a new version, ${who} runs without the edit.`,
         advice: 'Give `github-token` the permission `contents: read`, or check out with `fetch-depth: 0`.',
       }
     case 'resourceset-unread':

@@ -1,13 +1,15 @@
-/** Whether an object was failing before this revision. It clears the change, so it takes evidence. */
-
-import { idOf } from '../findings.ts'
-import type { Failure } from '../flux/conditions.ts'
-import { unhealthyObjects } from '../flux/failure-message.ts'
-import { errorText } from '../flux/failure-text.ts'
-import { type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../flux/objects.ts'
-import type { DeployOptions } from './options.ts'
-import type { ObjectState } from './state/object.ts'
-import { isOfDeploy, type Target } from './state/target.ts'
+/**
+ * Whether a Flux object was failing in the same way before this revision. The engine then lets the other layers finish,
+ * and the report says that the change is not to blame, so it takes evidence.
+ */
+import { idOf } from '../../findings.ts'
+import type { Failure } from '../../flux/conditions.ts'
+import { unhealthyObjects } from '../../flux/failure-message.ts'
+import { errorText } from '../../flux/failure-text.ts'
+import { type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../flux/objects.ts'
+import type { DeployOptions } from '../options.ts'
+import type { ObjectState } from '../state/object.ts'
+import { isOfDeploy, type Target } from '../state/target.ts'
 
 /** The outcome of some pass. History has no message, and only one end of a repeated entry or Event has a revision. */
 interface Mark {
