@@ -1,1 +1,0 @@
-export { type Selector, selector } from '../settings/selection.ts'

@@ -1,1 +1,0 @@
-export { resolveSource } from '../settings/source.ts'
