@@ -146,7 +146,7 @@ export default [
       await s.apply(widget(s))
     },
     pushed: 'pass',
-    expect: red(finding('data-loss', 'every object of its kind')),
+    expect: red(finding('data-loss', 'Every object of its kind')),
   },
   {
     name: 'prune: disabled avoids the loss',
@@ -200,7 +200,7 @@ export default [
       finding(
         'data-loss',
         '/data',
-        '/apps, which holds it',
+        '/apps, which holds',
         '`prune: false`',
         'apiVersion: v1, kind: PersistentVolumeClaim, namespace: ',
       ),
@@ -225,7 +225,7 @@ export default [
       await s.push({ cluster: [] })
     },
     pushed: 'pass',
-    expect: red(finding('data-loss', '/data', '/org, which holds it')),
+    expect: red(finding('data-loss', '/data', '/org, which holds')),
   },
   {
     name: 'removing a release loses the claim of a layer in its chart',
@@ -235,7 +235,7 @@ export default [
       await s.push({ apps: [] })
     },
     pushed: 'pass',
-    expect: red(finding('data-loss', '/data', '/db, which holds it', 'prune: disabled')),
+    expect: red(finding('data-loss', '/data', '/db, which holds', 'prune: disabled')),
     rendered: green(['deleted HelmRelease/db', 'deleted Kustomization/shop'], { gap: '/shop is unknown' }),
   },
   {
@@ -244,7 +244,7 @@ export default [
     history: EITHER_WAY,
     arrange: holdingClaim(RENAMED),
     pushed: 'pass',
-    expect: red(finding('data-loss', '/data', '/apps, which holds it'), {
+    expect: red(finding('data-loss', '/data', '/apps, which holds'), {
       changes: [
         'deleted Kustomization/apps',
         'created Kustomization/shop',

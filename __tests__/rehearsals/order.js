@@ -22,12 +22,12 @@ export default [
   {
     name: 'a dependency that comes with the move of a claim is too late',
     arrange: from({}, { ...children(AFTER_INFRA), ...HANDED_OVER }),
-    ...mayLose('another layer'),
+    ...mayLose('The old layer'),
   },
   {
     name: 'a dependency that goes with the move of a claim does not help',
     arrange: from(AFTER_INFRA, { ...children(), ...HANDED_OVER }),
-    ...mayLose('another layer'),
+    ...mayLose('The old layer'),
   },
   {
     name: 'a dependency with an expression does not order the move of a claim',
@@ -38,12 +38,12 @@ export default [
       await s.push(HANDED_OVER)
     },
     needs: 'controllers',
-    ...mayLose('another layer'),
+    ...mayLose('The old layer'),
   },
   {
     name: 'a dependency that adopts a claim only with its new spec may be Ready without it',
     arrange: from(AFTER_INFRA, { ...children(AFTER_INFRA, { path: './base' }), apps: [], base: HANDED_OVER.infra }),
-    ...mayLose('another layer'),
+    ...mayLose('The old layer'),
   },
   {
     name: 'a parent that takes over the claim of a layer whose folder goes is safe',

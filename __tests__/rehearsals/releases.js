@@ -173,7 +173,7 @@ export default [
     name: 'a version that drops a CRD from its templates loses it',
     arrange: bump((s) => [configMap('db'), definition(s)], [configMap('db')]),
     pushed: 'pass',
-    expect: red(finding('data-loss', 'every object of its kind').on(...VERSION)),
+    expect: red(finding('data-loss', 'Every object of its kind').on(...VERSION)),
   },
   {
     name: 'a claim that the chart keeps is left running',

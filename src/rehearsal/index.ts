@@ -20,6 +20,7 @@ import { requireLayers } from './preconditions.ts'
 import type { Problem } from './problems.ts'
 import type { Retrier } from './retrier.ts'
 import { type Trials, tryChange } from './try/index.ts'
+import { isSupersededWarning } from './try/pod-admission.ts'
 import { weigh } from './weigh.ts'
 
 export interface RehearsalInputs extends LayerInputs {
@@ -70,7 +71,12 @@ export async function rehearse(inputs: RehearsalInputs): Promise<Rehearsal> {
     if (recreated && applier.kind === 'Kustomization') await comparison.deletions.addRecreated(ref, applier)
   const deletions = comparison.deletions.all.filter(({ concerns }) => concerns.some(isSelected))
   const changes = changesOf(trials, deletions, builds)
-  const refusals = [...trials.deletions.values(), ...trials.edits.values()].flatMap(({ problems }) => problems)
+  const refusals = [...trials.deletions.values(), ...trials.edits.values()]
+    .flatMap(({ problems }) => problems)
+    .filter(
+      (it) =>
+        it.code !== 'api-warning' || !isSupersededWarning(it.object, it.message, trials.pods, comparison.changeSet),
+    )
   const found = [...comparison.problems, ...(await deletionProblems(deletions, accepted, builds))]
   const letGo = new Set(
     comparison.deletions.all.filter((it) => it.action !== 'at-risk').map(({ ref }) => inventoryId(ref)),

@@ -4,6 +4,7 @@ import { sourceIdOf } from '../flux/objects.ts'
 import { editsBetween } from '../locate/edits.ts'
 import { lineFinder } from '../locate/index.ts'
 import type { Place } from '../locate/place.ts'
+import { UsageError } from '../usage-error.ts'
 import { isBuilt } from './build/builder.ts'
 import type { Builds } from './build/index.ts'
 import { inputsOf } from './build/inputs.ts'
@@ -24,7 +25,6 @@ export function locator(builds: Builds, revisions: Revisions): Locate {
 
 function finderFor({ after, layers, artifacts }: Builds, { base, next }: Revisions): Locate {
   const byName = new Map([...next.values()].map((file) => [file.name, file]))
-  const textOf = (file?: SourceFile) => (file ? readFile(file) : '')
   const edited = (base ? pathsThatDiffer(base, next) : []).flatMap((path) => {
     const file = next.get(path)
     return file ? { file: file.name, before: textOf(base?.get(path)), after: textOf(file) } : []
@@ -49,4 +49,14 @@ function finderFor({ after, layers, artifacts }: Builds, { base, next }: Revisio
     filesOf,
     layersOf: (ref) => [after.layerOf(ref) ?? []].flat(),
   })
+}
+
+/** A file that is no text, or is too large, has no line to point at. */
+function textOf(file?: SourceFile): string {
+  try {
+    return file ? readFile(file) : ''
+  } catch (error) {
+    if (error instanceof UsageError) return ''
+    throw error
+  }
 }

@@ -2,7 +2,7 @@
 import { type CheckName, type Finding, idOf, type ObjectRef, type Results } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { refOfId, shortName } from '../../flux/objects.ts'
-import { withholdForLayers } from '../../flux/withhold.ts'
+import { withholdForLayers, withholdValues } from '../../flux/withhold.ts'
 import { append } from '../../lists.ts'
 import { isRendered } from '../../rehearsal/build/helm/result.ts'
 import { doubtAbout } from '../../rehearsal/build/releases.ts'
@@ -13,7 +13,7 @@ import { type ChartProblem, type Problem, placesOf } from '../../rehearsal/probl
 import { someOf } from '../../words.ts'
 import { chartWording } from './charts.ts'
 import { wordingOf } from './wording.ts'
-import { workloadFindings } from './workloads.ts'
+import { uncheckedPodFindings, workloadFindings } from './workloads.ts'
 
 const ERRORS: Problem['code'][] = [
   ...(['build-failed', 'apply-refused', 'prune-refused', 'not-decrypted', 'data-loss'] as const),
@@ -30,15 +30,19 @@ export function resultsOf(rehearsal: Rehearsal, check: CheckName): Results {
   }
   const findings = [...groups.values()].map((group) => {
     const finding = findingOf(group as [Problem, ...Problem[]], check)
-    // A build sees only the checkout. These quote what Flux made of it, or a render, with the values of Secrets.
-    const mayQuoteSecrets = group.some(
-      (it) => it.alreadyFailing || it.code === 'prune-refused' || builds.releases.withPrivateValues.has(applierOf(it)),
-    )
-    return mayQuoteSecrets ? withholdForLayers(finding, (id) => builds.liveAppliers.get(id)) : finding
+    if (group.some((it) => builds.releases.withPrivateValues.has(applierOf(it))))
+      return { ...finding, evidence: finding.evidence?.map(withholdValues) }
+    // A build sees only the checkout. These quote what Flux made of it, with the values of Secrets filled in.
+    const quotesCluster = group.some((it) => it.alreadyFailing || it.code === 'prune-refused')
+    return quotesCluster ? withholdForLayers(finding, (id) => builds.liveAppliers.get(id)) : finding
   })
   const images = new Map(unchecked.images.map(({ image, reason }) => [image, { image: withVariables(image), reason }]))
   return {
-    findings: [...findings, ...workloadFindings(locatedWorkloadProblems(rehearsal), check)],
+    findings: [
+      ...findings,
+      ...workloadFindings(locatedWorkloadProblems(rehearsal), check),
+      ...uncheckedPodFindings(unchecked.pods),
+    ],
     changes,
     changesIncomplete: gaps.length > 0 ? gaps : undefined,
     imagesNotChecked: images.size > 0 ? [...images.values()] : undefined,

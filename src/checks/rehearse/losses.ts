@@ -9,42 +9,45 @@ import type { Wording } from './wording.ts'
 const SAFE_MOVE = 'first deploy the old layer with `prune: false`, and then this change'
 
 const AT_STAKE: Record<string, string> = {
-  Namespace: 'everything in it',
-  CustomResourceDefinition: 'every object of its kind',
-  PersistentVolumeClaim: 'the data of its volume, unless that is retained',
-  PersistentVolume: 'its data, unless that is retained',
+  Namespace: 'Everything in it goes with it',
+  CustomResourceDefinition: 'Every object of its kind goes with it',
+  PersistentVolumeClaim: 'The data of its volume goes with it, unless the volume is retained',
+  PersistentVolume: 'Its data goes with it, unless it is retained',
 }
 
 const inFirstPass = (layer: string): string =>
   `${layer} may build the new commit with its old spec, variables or artifact`
 
-/** `subject` is what the reason is about: "it", or whatever holds the lost object. */
-const REASONS: Record<DeletionReason['how'], (subject: string) => string> = {
-  removed: (subject) => `The change removes or renames ${subject}`,
-  upgraded: (subject) => `With its new chart or values, ${subject} drops or renames it`,
-  moved: (subject) =>
-    `The change moves ${subject} to another layer or release, and the old one may prune it all the same`,
-  'first-pass': (subject) => `${inFirstPass(subject)}, and that pass would prune it`,
-  recreated: (subject) =>
-    `The change alters an immutable field of ${subject} under \`force\`, so Flux deletes it first`,
-  reinstalled: (subject) =>
-    `The change gives ${subject} another release name, namespace or chart, so Helm uninstalls it first`,
-  'unreadable-name': (subject) =>
-    `The change removes or renames an object whose name has a variable from a Secret, and that may be ${subject}`,
+function reasonText({ how, object }: DeletionReason, lost: string): string {
+  const subject = idOf(object)
+  const what = subject === lost ? lost : `${subject}, which holds ${lost}`
+  switch (how) {
+    case 'removed':
+      return `The change removes or renames ${what}.`
+    case 'upgraded':
+      return `The new chart or values of ${subject} drop or rename ${lost}.`
+    case 'moved':
+      return `The change moves ${what}. The old layer or release may prune it before or after the new one adopts it.`
+    case 'first-pass':
+      return `${inFirstPass(subject)}, and that pass would prune ${lost}.`
+    case 'recreated':
+      return `The change alters an immutable field of ${what}. Under \`force\`, Flux deletes it first.`
+    case 'reinstalled':
+      return `${subject} gets another release name, namespace or chart, so Helm first uninstalls it, with ${lost}.`
+    case 'unreadable-name':
+      return `The change removes or renames an object whose name has a variable from a Secret. That may be ${what}.`
+  }
 }
 
 export function lossText({ object, reason, contents, holder, unproven }: Problem & { code: 'data-loss' }): Wording {
-  const [id, subject] = [idOf(object), idOf(reason.object)]
-  const named =
-    subject === id ? 'it' : reason.how === 'first-pass' ? `Its layer ${subject}` : `${subject}, which holds it,`
-  const verb = isUncertain(reason) || unproven ? 'may' : 'would'
+  const id = idOf(object)
   const including = contents.length > 0 ? `, including ${someOf(contents.map(idOf), 10)}` : ''
   const { group, kind, namespace, name } = object
   const entry = `- { apiVersion: ${group ? `${group}/` : ''}v1, kind: ${kind}, ${namespace ? `namespace: ${namespace}, ` : ''}name: ${name} }`
-  const toAccept = `To accept the loss, put \`${entry}\` in a file, and name that file in the input \`retired\`. The deploy's account must then be allowed to \`get\` it.`
+  const toAccept = `To accept the loss, put \`${entry}\` in the file that the input \`retired\` names, and let the deploy's account \`get\` it.`
   return {
-    title: `${id} ${verb} be deleted`,
-    message: `${REASONS[reason.how](named).replace(/,$/, '')}. With ${id} goes ${AT_STAKE[kind]}${including}.`,
+    title: `${id} ${isUncertain(reason) || unproven ? 'may' : 'would'} be deleted`,
+    message: `${reasonText(reason, id)} ${AT_STAKE[kind]}${including}.`,
     advice: `${safeWay(reason, holder)} ${toAccept}`,
   }
 }
