@@ -28,6 +28,7 @@ const ECHOES = [
   `${HELM}cannot patch "till" with kind Deployment: «"§"» is invalid: patch: Invalid value: «"{\\"pin\\":\\"§\\"}"»: json: cannot unmarshal number into Go struct field EnvVar.spec.env.value of type string`,
   `${DENIED}the value «§» is too long`,
   `health check failed after 5m0.03s: timeout waiting for: [HelmRelease/shop/till status: 'Failed': yaml: unknown anchor «'§'» referenced]`,
+  `unable to clone «'https://bot:§@git.acme.test/fleet'»: authentication required`,
   'Certificate/shop/till Ready=False: InvalidHost: could not resolve «§»',
 ]
 const VALUES = [
@@ -69,6 +70,8 @@ describe('withholding values', () => {
     `delete failed, errors: ConfigMap/shop/old delete failed: configmaps "old" is forbidden: ValidatingAdmissionPolicy 'keep' with binding 'keep-all' denied request: deletes are not allowed;`,
     `${HELM}timeout waiting for: [Deployment/shop/till status: 'InProgress']`,
     `${SCHEMA}- at '/auth': additional properties 'pinn', 'usr' not allowed`,
+    "HelmChart 'shop/till' is not ready: no 'till' chart with version matching '9.0.0' found",
+    "chart pull error: failed to get 'oci://registry.acme.test/till:9.0.0': not found",
     "Running 'upgrade' action with timeout of 5m0s",
     'Fetching manifests for revision main@sha1:0a1b2c with a timeout of 4m30s',
   ])('keeps all of %s', (message) => expect(withholdValues(message)).toBe(message))

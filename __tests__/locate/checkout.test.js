@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the placeholders that Flux substitutes
+import { execFileSync } from 'node:child_process'
 import { expect, onTestFinished, test } from 'vitest'
 import { objectId } from '../../src/flux/objects.ts'
 import { withLocations } from '../../src/locate/checkout.ts'
@@ -282,4 +283,20 @@ test.each([
 
 test('an object that was never applied is looked for in the layer that failed on it', async () => {
   expect(await find(TWINS, [[TILL, LAYER]], { layers: [live('apps', 'apps/production')] })).toEqual([PRODUCTION])
+})
+
+test.each(['b/web.yaml', 'my apps/wéb "1".yaml'])('the line that the last commit changed in %s', async (file) => {
+  const workspace = temporaryFolder()
+  onTestFinished(() => removeFolder(workspace))
+  const git = (...args) =>
+    execFileSync('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', ...args], { cwd: workspace })
+  const commit = (files) => {
+    writeFiles(workspace, files)
+    git('add', '.')
+    git('commit', '--quiet', '--no-gpg-sign', '--message=Change')
+  }
+  git('init', '--quiet')
+  commit({ [file]: web('example.com/web:1').replaceAll('\n', '\r\n'), 'logo.png': '\0a', 'z.txt': '-- a\n' })
+  commit({ [file]: web('example.com/web:2').replaceAll('\n', '\r\n'), 'logo.png': '\0b', 'z.txt': '++ b', empty: '' })
+  expect(await find({}, [[{ object: WEB }]], { workflow: { workspace } })).toEqual([`${file}:12`])
 })

@@ -16,6 +16,7 @@ const API_VERSION = String.raw`[a-z\d./-]{0,253}v\d\w{0,12}`
 const KEYS = String.raw`(?:\.[\w/-]{1,253}|\[(?:\d{1,4}|[\w./-]{1,253}|name="[\w.-]{1,253}")\])`
 const FIELD_ERROR = '(?:Invalid|Required|Unsupported|Duplicate|Forbidden|Too |Not found|field not|expected|duplicate)'
 const DURATION = String.raw`(?:[\d.]{1,12}[hmµn]?s?){1,3}(?<=[hms])`
+const ADDRESS = String.raw`[\w.-]{1,253}(?::\d{1,5})?/[\w.:/-]{0,400}`
 const LITERAL = String.raw`(?:"[^"\n]{0,300}"|'[^'\n]{0,300}')`
 
 /** The places in which upstream's errors put a name, a field, a file or a rule, and never a value. */
@@ -44,8 +45,11 @@ const SAFE = [
   `(?:supported values:|must be one of|(?:missing|additional) propert(?:y|ies)) ${LITERAL}(?:, ${LITERAL}){0,50}`,
   String.raw`(?:validation is|should match|match pattern|regular expression|e\.g\.) ${LITERAL}(?:, {1,2}or ${LITERAL}){0,5}`,
   String.raw`(?:more than|less than|greater than|equal to|at most|at least|want|Group|between \d{1,9} and|RFC) \d{1,9}`,
+  // Charts and sources. An address with a user or a query may hold credentials, and is withheld.
+  String.raw`no '[\w.-]{1,253}'(?= chart)|version matching ${LITERAL}|for semver: \S{1,99}`,
+  `(?:failed to get|unable to clone|failed to fetch|GET) '?(?:oci://|https?://|ssh://git@)${ADDRESS}'?`,
   // Requests, times and counts.
-  String.raw`(?:Get|Post|Put|Patch|Delete) "https?://[\w.:/-]{1,400}(?:\?timeout=\w{1,9})?"|(?:tcp|udp) [\d.:>-]{1,44}`,
+  String.raw`(?:Get|Post|Put|Patch|Delete) "https?://${ADDRESS}(?:\?timeout=\w{1,9})?"|(?:tcp|udp) [\d.:>-]{1,44}`,
   String.raw`(?:status code:?|HTTP|exit code) \d{1,3}|(?:after|timeout of) ${DURATION}|\d{1,3}(?= (?:errors? occ|attempt|conflict))|\d{1,4}/\d{1,4}(?= nodes)`,
   // These quotes hold another error.
   String.raw`err='|(?:loader\.New|accumulateDirectory:) "|'(?=validation (?:error|failure))`,
