@@ -2,10 +2,11 @@
 import { posix } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { gunzipSync } from 'node:zlib'
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import { extract } from 'tar-stream'
 import { at, listOf, type Mapping, textOf } from '../../../repo/values.ts'
 import { oncePer } from './once.ts'
-import { failed, skipped } from './result.ts'
+import { skipped } from './result.ts'
 import { mergeMaps } from './trees.ts'
 import { parseStrings, parseValues } from './yaml.ts'
 
@@ -48,7 +49,7 @@ export class Allowance {
 }
 
 export const textIn = ({ files }: Pick<Chart, 'files'>, name: string): string =>
-  new TextDecoder().decode(files.get(name))
+  legacyHookDecode(files.get(name) ?? Buffer.alloc(0))
 
 /** The chart and all that are below it. */
 export const chartsIn = (chart: Chart): Chart[] => [chart, ...chart.subcharts.flatMap(chartsIn)]
@@ -114,8 +115,8 @@ export async function loadChart(all: ChartFiles, allowance: Allowance, depth = 0
   }
   for (const folder of folders.values()) subcharts.push(await loadChart(folder, allowance, depth + 1))
 
-  const metadata = files.has('Chart.yaml') ? parseStrings(textIn({ files }, 'Chart.yaml')) : 'the file is missing'
-  if (typeof metadata === 'string')
-    throw failed(`The Chart.yaml of ${depth > 0 ? 'a subchart' : 'the chart'} can't be read: ${metadata}.`)
+  // If Chart.yaml is missing or malformed, helm will say so.
+  const parsed = parseStrings(textIn({ files }, 'Chart.yaml'))
+  const metadata = typeof parsed === 'string' ? {} : parsed
   return { name: textOf(metadata.name) ?? '', version: textOf(metadata.version) ?? '', metadata, files, subcharts }
 }

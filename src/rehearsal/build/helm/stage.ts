@@ -9,7 +9,7 @@ import { callOf, replaceInCode, templatesOf } from './templates.ts'
 export const LOOKUP = callOf('lookup')
 export const HAS_API = /(?<![\w.$)])(?:\$\w*)?(?:\.\w+)*\.APIVersions\.Has\b/
 /** Helm runs the deepest template first. */
-const PRELUDE = `templates/${'z/'.repeat(24)}prelude.txt`
+const PRELUDE = `templates/${'z/'.repeat(24)}prelude.yaml`
 
 export interface Edits {
   /** Flux adds a digest or a revision to some versions. */

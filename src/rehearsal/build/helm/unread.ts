@@ -31,6 +31,8 @@ export interface Suspect {
   nearest?: string[]
 }
 
+/** Users keep YAML anchors under such keys, and know that no chart reads them. */
+const ANCHOR_HOLDER = /^(x-|[._])/
 const CHAIN = /\.Values\b((?:\.\w+)*)/g
 const WHOLESALE = /\b(?:to(?:Yaml|Json|Toml|PrettyJson|RawJson)\w*|mustTo\w+|range|keys|values)\b/
 /** The context itself is printed, or its values are reached without being spelt out. */
@@ -123,7 +125,7 @@ export function suspectsIn(values: Mapping, root: Chart): Suspect[] {
       const here = [...path, key]
       const subchart = subcharts.get(key)
       const isGlobal = chart && key === 'global'
-      if (isEmpty(value)) return []
+      if (isEmpty(value) || ANCHOR_HOLDER.test(key)) return []
       if (isGlobal || known.includes(key)) {
         if (isOff || !isMapping(value)) return []
         const next = [...cursors, ...(isGlobal ? codes.map(start) : [])].map((it) => step(it, key))

@@ -71,7 +71,7 @@ export async function valuesOf(release: FluxObject, view: View): Promise<Values>
     }
 
     if (targetPath) {
-      // Flux merges `spec.values` in first. A target inside one of its maps then changes that map, and so wins.
+      // Flux merges `spec.values` in first. A target inside a map that nothing has merged yet changes that map, and wins.
       values.merged = mergeMaps(values.merged, inline)
       const paths = setTargetPath(
         values.merged,

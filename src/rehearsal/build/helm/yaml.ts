@@ -15,16 +15,18 @@ const scalar = (tag: string, resolve: (text: string) => boolean, construct: (tex
 const matches = (pattern: RegExp) => (text: string) => pattern.test(text)
 const isNumber = (text: string) => /^[-+]?\.?\d\S*$/.test(text) && Number.isFinite(numberOf(text))
 
+const STRINGS = FAILSAFE_SCHEMA.extend({
+  implicit: [scalar('null', matches(/^(~|null|Null|NULL|)$/), () => null), scalar('merge', matches(/^<<$/), String)],
+  explicit: (['scalar', 'sequence', 'mapping'] as const).map((kind) => new Type('', { kind, multi: true })),
+})
+
 const schemaWith = (booleans: RegExp) =>
-  FAILSAFE_SCHEMA.extend({
+  STRINGS.extend({
     implicit: [
-      scalar('null', matches(/^(~|null|Null|NULL|)$/), () => null),
-      scalar('merge', matches(/^<<$/), String),
       scalar('bool', matches(booleans), matches(/^(t|y|on)/i)),
       scalar('int', isNumber, numberOf),
       scalar('float', isNumber, numberOf),
     ],
-    explicit: (['scalar', 'sequence', 'mapping'] as const).map((kind) => new Type('', { kind, multi: true })),
   })
 
 const MANIFESTS = schemaWith(/^(true|True|TRUE|false|False|FALSE)$/)
@@ -52,11 +54,7 @@ export const parseValues = (text: string): Mapping | string =>
 /** For Chart.yaml and an index, whose versions must stay as they were typed. */
 export const parseStrings = (text: string): Mapping | string =>
   parse((options) => {
-    const value = load(text, {
-      ...options,
-      schema: FAILSAFE_SCHEMA.extend({ implicit: [scalar('merge', matches(/^<<$/), String)] }),
-      json: true,
-    })
+    const value = load(text, { ...options, schema: STRINGS, json: true })
     return isMapping(value) ? value : 'it is not a map'
   })
 
