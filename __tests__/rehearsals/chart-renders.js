@@ -12,6 +12,8 @@ const adds =
   (...lines) =>
   (_s, { report }) =>
     assert.deepEqual(addedTo(report).sort(), lines.sort())
+const showsNoSecret = (_s, { stdout, summary, report }) =>
+  assert.doesNotMatch(stdout + summary + JSON.stringify(report), /hunter/)
 const notRendered = (reason) => green([`changed HelmRelease/web: ${reason}`])
 
 /** From the plain chart to one with these files. */
@@ -99,6 +101,11 @@ export default [
     }),
     expect: green([...CHANGED, 'created Deployment/listed']),
     deployed: checkApplied,
+  },
+  {
+    name: 'an annotation that is a bare number is refused',
+    arrange: bump({ 'templates/extra.yaml': extra('v1', 'ConfigMap', '  annotations:\n    port: 9090') }),
+    expect: red(finding('apply-refused').on(...VERSION_LINE)),
   },
   {
     name: 'valuesFrom is merged in order, below the inline values, and targetPath is typed as --set types it',
@@ -226,8 +233,18 @@ export default [
     ),
     expect: green(),
     pushed: false,
-    verify: (_s, { stdout, summary, report }) =>
-      assert.doesNotMatch(stdout + summary + JSON.stringify(report), /hunter/),
+    verify: showsNoSecret,
+  },
+  {
+    name: 'nor is it shown when it gives way to a value in the open',
+    arrange: upgrade(
+      [app('1.0.0')],
+      [secret('private', { password: 'hunter2' }), web(fromSecret({ valuesKey: 'password', targetPath: 'message' }))],
+      web({ message: 'open' }),
+    ),
+    expect: green(),
+    verify: showsNoSecret,
+    rendered: green(undefined, { verify: showsNoSecret }),
   },
   {
     name: 'preserveValues may supply what a template requires',
@@ -309,7 +326,7 @@ export default [
     name: 'a chart is told its names, and that this is an upgrade',
     arrange: bump(settings('facts: "{{ .Release.IsUpgrade }} {{ .Release.Revision }}"')),
     expect: green(CHANGED),
-    verify: (s, { report }) => assert.deepEqual(addedTo(report), [`facts: true ${s.proxy ? 2 : 3}`]),
+    verify: adds('facts: true 2'),
     deployed: checkApplied,
   },
   {
@@ -357,7 +374,7 @@ export default [
     name: 'what is random is left out of the difference',
     arrange: bump(settings('token: {{ randAlpha 16 }}', 'when: "{{ now | unixEpoch }}"', 'real: edit')),
     expect: green(CHANGED),
-    verify: adds('real: edit'),
+    verify: adds('real: edit', 'token: (differs on every render)', 'when: (differs on every render)'),
   },
   {
     name: 'a post-renderer mends what the chart gets wrong, before the common metadata',

@@ -287,7 +287,7 @@ export class Release {
   }
 }
 
-function markUnstable({ unstable }: Rendered, id: string, paths: Path[]): void {
+export function markUnstable({ unstable }: Rendered, id: string, paths: Path[]): void {
   if (paths.length > 0) unstable.set(id, [...(unstable.get(id) ?? []), ...paths])
 }
 

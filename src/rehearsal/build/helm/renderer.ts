@@ -13,7 +13,7 @@ import type { Origin } from './origin.ts'
 import { type Packaged, packageChart } from './packager.ts'
 import { Helm, isVersion } from './program.ts'
 import type { ReleaseRecipe } from './recipe.ts'
-import { gistOf, Release } from './release.ts'
+import { gistOf, markUnstable, Release } from './release.ts'
 import { isRendered, Obstacle, type RenderFailure, type RenderResult, resultOf, type UnreadValue } from './result.ts'
 import { selfContained } from './schema.ts'
 import { pathsIn, schemaErrorsIn } from './schema-errors.ts'
@@ -107,6 +107,8 @@ export class Renderer {
       return { ...renders, next: { skipped } }
     }
     if (!(after instanceof Release) || !isRendered(next)) return renders
+    // A field that held a Secret's value on the base is hidden on both sides.
+    for (const [id, paths] of isRendered(base) ? base.unstable : []) markUnstable(next, id, paths)
     return {
       ...renders,
       unreadValues: await unreadValuesOf(request, before instanceof Release ? before : undefined, after),

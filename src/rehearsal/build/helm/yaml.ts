@@ -29,7 +29,12 @@ const schemaWith = (booleans: RegExp) =>
     ],
   })
 
-const MANIFESTS = schemaWith(/^(true|True|TRUE|false|False|FALSE)$/)
+/** Flux reads a bare date as a time, and writes it out in full. */
+const MANIFESTS = schemaWith(/^(true|True|TRUE|false|False|FALSE)$/).extend({
+  implicit: [
+    scalar('timestamp', matches(/^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])$/), (day) => `${day}T00:00:00Z`),
+  ],
+})
 const VALUES = schemaWith(/^(true|True|TRUE|false|False|FALSE|[yYnN]|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF)$/)
 
 /** Gives the reason where the text does not parse. */
