@@ -45,7 +45,13 @@ export const earlyAndLate = ({ name, arrange, late, ...row }) => [
 
 /** A release of the chart with this version. Helm does not wait, since no claim is ever bound. */
 export const releaseOf = (name, version, { upgrade, ...spec } = {}) =>
-  release(name, { version, install: { disableWait: true }, upgrade: { disableWait: true, ...upgrade }, ...spec })
+  release(name, {
+    version,
+    install: { disableWait: true },
+    upgrade: { disableWait: true, ...upgrade },
+    rollback: { disableWait: true },
+    ...spec,
+  })
 
 /** Publishes a chart for each version, from its manifests, and deploys the tree, with a layer for each of its folders. */
 export async function withReleases(s, charts, tree, layers = Object.keys(tree).map((name) => layer(name))) {

@@ -4,9 +4,10 @@ import { stringify } from 'yaml'
 import { fails, finding, passes } from '../../support/stage/expectations.js'
 import { claim, configMap, layer, service, workloadChart } from '../../support/stage/manifests.js'
 import { deploy, earlyAndLate, KEEP, mounting, releaseOf, withReleases } from './changes-common.js'
-import { all, changesAre, mayBeIncomplete, running, upgrade, web } from './common.js'
+import { changesAre, mayBeIncomplete, running, upgrade, web } from './common.js'
 
 const red = (code, ...says) => fails('real', finding(code, ...says), { ready: true })
+const NO_PODS = finding('rollout-skipped')
 
 const editTemplate = (s, manager, template) => s.patch('Deployment/web', { spec: { template } }, { manager })
 const undo = (s) => editTemplate(s, 'kubectl', web('1').spec.template)
@@ -132,7 +133,7 @@ export default [
         await running(s, [claim('data'), web('1', mounting('data'))])
         await s.push({ apps: [claim('renamed'), web('1', mounting('renamed'))] })
       },
-      expect: red('data-deleted', '/data', 'Deployment/', 'prune: disabled', 'retired'),
+      expect: { ...red('data-deleted', '/data', 'Deployment/', 'prune: disabled', 'retired'), warnings: [NO_PODS] },
     },
     {
       name: 'a claim that goes with its workload is a warning',
@@ -149,17 +150,17 @@ export default [
         await deploy(s, { apps: [claim('data'), web('1', { replicas: 0 })] })
         await s.push({ apps: [web('2', { replicas: 0 })] })
       },
-      expect: passes({ warnings: [finding('data-deleted', '/data')] }),
+      expect: passes({ warnings: [NO_PODS, finding('data-deleted', '/data')] }),
     },
     {
       name: "a claim that is recreated because its chart's name changed is red",
       async arrange(s) {
         const manifests = [configMap('web'), claim('data')]
-        s.remote.charts.publish(workloadChart('1.0.0', { name: 'fork', manifests }))
+        s.remote.charts.publish(workloadChart('2.0.0', { name: 'fork', manifests }))
         const before = releaseOf('web', '1.0.0')
         await withReleases(s, { '1.0.0': manifests }, { apps: [before] })
-        const chart = { spec: { ...before.spec.chart.spec, chart: 'fork' } }
-        await s.push({ apps: [releaseOf('web', '1.0.0', { chart })] })
+        const chart = { spec: { ...before.spec.chart.spec, chart: 'fork', version: '2.0.0' } }
+        await s.push({ apps: [releaseOf('web', '2.0.0', { chart })] })
       },
       expect: red('data-deleted', 'deleted and recreated'),
       late: { expect: passes(), verify: mayBeIncomplete(/Deletes by HelmRelease/) },
@@ -177,7 +178,7 @@ export default [
     name: 'a claim that an upgrade deletes is red',
     arrange: claimLeavesChart,
     expect: red('data-deleted', '/data', 'helm.sh/resource-policy: keep'),
-    verify: all((_s, { stdout }) => assert.doesNotMatch(stdout, /prune: (?:false|disabled)/)),
+    verify: (_s, { stdout }) => assert.doesNotMatch(stdout, /prune: (?:false|disabled)/),
   },
   {
     name: 'a claim that an upgrade deletes is a warning if it is retired',

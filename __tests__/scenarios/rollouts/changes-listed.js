@@ -58,7 +58,7 @@ export default [
       s.image('web:1', { pull: 'not-found' })
     },
     expect: broken(['web:1 was not found'], 'real', { ready: undefined }),
-    verify: (_s, { stdout }) => assert.match(stdout, /2m.*CancelHealthCheckOnNewRevision/),
+    verify: (_s, { stdout }) => assert.match(stdout, /up to (?:2m|120s).*CancelHealthCheckOnNewRevision/),
   },
   ...earlyAndLate({
     name: 'a revert that cancels the health check of the bad commit is listed',
@@ -158,12 +158,12 @@ export default [
         await withReleases(
           s,
           { '1.0.0': [web('1')] },
-          { apps: [releaseOf('web', '1.0.0', { serviceAccountName: 'installer' })] },
+          { apps: [configMap('stays'), releaseOf('web', '1.0.0', { serviceAccountName: 'installer' })] },
         )
         await s.delete('ServiceAccount/installer')
-        await s.push({ apps: [] })
+        await s.push({ apps: [configMap('stays')] })
       },
-      expect: passes({ warnings: [finding('left-running', 'Deployment/', 'skips an uninstall')], notices: 'any' }),
+      expect: passes({ warnings: [finding('left-running', 'Deployment/', 'skipped the uninstall')] }),
       verify: changesAre('deleted HelmRelease/web', 'left-running Deployment/web'),
     },
     {
@@ -207,8 +207,12 @@ export default [
           ],
         })
       },
-      expect: passes({ warnings: 'any' }),
-      verify: all(changesAre('created Job/migrate >1')),
+      expect: passes(),
+      verify: (_s, { report }) =>
+        assert.deepEqual(
+          report.changes.map(({ action, object }) => [action, object.name]),
+          [['created', 'migrate']],
+        ),
     },
   ].flatMap(earlyAndLate),
   {

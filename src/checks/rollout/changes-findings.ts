@@ -143,20 +143,20 @@ function dataDeleted(group: Group<Loss>): DeployFinding {
 const isForgotten = ({ leftBecause, object: { kind } }: SeenChange) =>
   leftBecause === 'marked'
     ? kind === 'CronJob' || WORKLOAD_KINDS.some((it) => it.kind === kind)
-    : leftBecause === 'not-pruned' || leftBecause === 'helm-left-it'
+    : leftBecause !== undefined && leftBecause !== 'delete-failed'
 
 function leftRunning(group: Group<SeenChange>): DeployFinding {
-  const [{ layer, leftBecause, notConfirmed }] = group
+  const [{ layer, leftBecause = 'delete-failed', notConfirmed }] = group
   const { subject, names, was, it, fields } = describe(group)
-  const notPruned = isKind(layer, 'HelmRelease')
-    ? 'Flux does not uninstall a suspended release'
-    : 'pruning is off for the layer, or it was suspended'
-  const why =
-    leftBecause === 'marked'
-      ? `an annotation such as \`${keepAnnotationFor(layer)}\` keeps ${it}`
-      : leftBecause === 'not-pruned'
-        ? notPruned
-        : 'Helm leaves what a failed upgrade created, and Flux skips an uninstall whose ServiceAccount or kubeconfig is gone'
+  const why = {
+    marked: `an annotation such as \`${keepAnnotationFor(layer)}\` keeps ${it}`,
+    'not-pruned': isKind(layer, 'HelmRelease')
+      ? 'Flux does not uninstall a suspended release'
+      : 'pruning is off for the layer, or it was suspended',
+    'not-uninstalled': "Flux skipped the uninstall, as it does when a release's ServiceAccount is gone",
+    'failed-upgrade': 'Helm forgets what a failed upgrade created, or what it could not delete',
+    'delete-failed': 'the delete failed',
+  }[leftBecause]
   const doubt = notConfirmed ? ` That is not confirmed, because ${notConfirmed}.` : ''
   return {
     ...fields,

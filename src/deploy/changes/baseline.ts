@@ -118,12 +118,13 @@ export function releaseBaseline(
   return { since, before, isNew, previous, previousAt: timeOf(earlier[0]?.lastDeployed) || 0 }
 }
 
-/** Whether the inventory is that of a pass or release that succeeded, and that nothing is about to replace. */
+/** Whether the layer has applied all of its inventory without a failure, and is not about to replace it. */
 export function hasSettled(layer: FluxObject): boolean {
   const { lastAppliedRevision, lastAttemptedRevision } = layer.status ?? {}
-  if (read(layer).phase === 'failed' || layer.metadata.deletionTimestamp) return false
+  const { phase, applied } = read(layer)
+  if (phase === 'failed' || layer.metadata.deletionTimestamp) return false
   if (layer.kind === 'HelmRelease') return !isReleasing(layer) && snapshotsOf(layer)[0]?.status === 'deployed'
-  return lastAppliedRevision !== undefined && lastAppliedRevision === lastAttemptedRevision
+  return applied || (lastAppliedRevision !== undefined && lastAppliedRevision === lastAttemptedRevision)
 }
 
 /** When the objects of an inventory are known to have existed. A failed release can list some that Helm never created. */

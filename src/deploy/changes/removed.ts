@@ -55,9 +55,9 @@ export function fateOf(
   if (logged === 'skipped' || (isRelease && object.kind === 'CustomResourceDefinition')) return left('marked')
   if (metadata && (isRelease ? isKeptByHelm(metadata) : isExemptFromPrune(metadata))) return left('marked')
   if (isPresent ? !isRelease && !prunes(layer) : !deletesOnRemoval(layer)) return left('not-pruned')
-  return unread
-    ? { reason: 'removal-unread', layer: id, object, why: unread }
-    : left(isRelease ? 'helm-left-it' : 'delete-failed')
+  if (unread) return { reason: 'removal-unread', layer: id, object, why: unread }
+  if (!isRelease) return left('delete-failed')
+  return left(isPresent ? 'failed-upgrade' : 'not-uninstalled')
 }
 
 /** What a deleted Kustomization or HelmRelease held. The gate may never have seen the layer itself. */

@@ -4,7 +4,9 @@ import type { FluxObject } from '../../flux/objects.ts'
 import type { ApiError } from '../../kube/cluster.ts'
 
 /** `leftBecause` says why a `left-running` object was not deleted. */
-export type SeenChange = Change & { leftBecause?: 'marked' | 'not-pruned' | 'helm-left-it' | 'delete-failed' }
+export type SeenChange = Change & {
+  leftBecause?: 'marked' | 'not-pruned' | 'not-uninstalled' | 'failed-upgrade' | 'delete-failed'
+}
 
 /** Why the list of changes may lack something. */
 export type Gap = { layer: string } & (
