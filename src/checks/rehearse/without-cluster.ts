@@ -2,9 +2,10 @@
 import { availableParallelism } from 'node:os'
 import type { Results } from '../../findings.ts'
 import { mapAtMost } from '../../lists.ts'
-import { clusterOfBase, rootIn } from '../../rehearsal/build/base-cluster.ts'
+import { bootstrapped, clusterOfBase } from '../../rehearsal/build/base-cluster.ts'
 import type { Renderer } from '../../rehearsal/build/helm/renderer.ts'
 import { rendererFor } from '../../rehearsal/build/index.ts'
+import { reachOf } from '../../rehearsal/build/reach.ts'
 import { rehearse, type SharedInputs } from '../../rehearsal/index.ts'
 import { readRevisionsOfBase } from '../../rehearsal/source/base.ts'
 import { readCheckout } from '../../rehearsal/source/checkout.ts'
@@ -18,30 +19,29 @@ export async function render(shared: SharedInputs): Promise<Results> {
   const { settings, progress } = context
   const checkout = await readCheckout(context, scratch)
   const folders = clusterFolders(checkout.files, settings)
+  const forEachCluster = <T>(work: (folder: string) => Promise<T>) => mapAtMost(availableParallelism(), folders, work)
   // The kind of source decides how the files are read, so the roots are built from the checkout first.
-  const roots = await mapAtMost(availableParallelism(), folders, (it) =>
-    rootIn(it, { ...shared, revisions: { next: checkout.files } }, settings),
-  )
-  const revisions = await readRevisionsOfBase(
-    context,
-    checkout,
-    scratch,
-    roots.map(({ source }) => source),
-  )
+  const ofCheckout = { ...shared, revisions: { next: checkout.files } }
+  const sources = await forEachCluster(async (folder) => (await bootstrapped(folder, ofCheckout, settings)).source)
+  const revisions = await readRevisionsOfBase(context, checkout, scratch, sources)
   progress.note(`Rendering ${someOf(folders, 5)} against ${revisions.baseName}. No cluster is asked.`)
 
+  const inputs = { ...shared, revisions }
+  const reaches = await forEachCluster(async (folder) =>
+    reachOf({ ...inputs, ...(await bootstrapped(folder, inputs, settings)) }),
+  )
+  const touched = folders.filter((_folder, index) => reaches[index]?.isTouched)
   const byCluster = new Map<string, Results>()
+  const unbuilt = new Set<string>()
   let renderer: Renderer | undefined
   let unselected: UsageError | undefined
-  for (const folder of folders) {
-    const { current, source, unbuilt } = await clusterOfBase(folder, { ...shared, revisions }, settings)
+  for (const folder of touched) {
+    const { current, source, ...base } = await clusterOfBase(folder, inputs, settings)
     // The clusters share one renderer, so that each chart is fetched once.
     renderer ??= rendererFor(current, context, scratch)
     try {
-      const rehearsal = await rehearse({ ...shared, current, source, revisions, renderer })
-      const unseen = unbuilt.filter((id) => !rehearsal.builds.after.affected.has(id))
-      if (unseen.length > 0)
-        rehearsal.gaps.push(`What these apply is unknown, as the base does not build here: ${someOf(unseen, 5)}.`)
+      const rehearsal = await rehearse({ ...inputs, current, source, renderer })
+      for (const id of base.unbuilt) if (!rehearsal.builds.after.affected.has(id)) unbuilt.add(id)
       byCluster.set(folder, resultsOf(rehearsal, 'render'))
     } catch (error) {
       // `kustomizations` may name a layer that only some of the clusters have.
@@ -49,13 +49,18 @@ export async function render(shared: SharedInputs): Promise<Results> {
       unselected = error
     }
   }
-  if (byCluster.size === 0) throw unselected
+  if (unselected && byCluster.size === 0 && touched.length === folders.length) throw unselected
 
   const all = [...byCluster.values()]
   const gaps = [...new Set(all.flatMap((it) => it.changesIncomplete ?? []))]
+  const foreign = [...new Set(reaches.flatMap((it) => it.onOtherSources))]
+  if (unbuilt.size > 0)
+    gaps.push(`What these apply is unknown, as the base does not build here: ${someOf([...unbuilt], 5)}.`)
+  if (foreign.length > 0)
+    gaps.push(`These name a changed folder, but were not built, as \`source\` is not theirs: ${someOf(foreign, 5)}.`)
   const images = [...new Map(all.flatMap((it) => it.imagesNotChecked ?? []).map((it) => [it.image, it])).values()]
   return {
-    clusters: [...byCluster.keys()],
+    clusters: folders,
     findings: withClusters(byCluster, (it) => it.findings),
     changes: withClusters(byCluster, (it) => it.changes ?? []),
     changesIncomplete: gaps.length > 0 ? gaps : undefined,

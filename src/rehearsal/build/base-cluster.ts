@@ -17,21 +17,22 @@ type Capabilities = Pick<Settings, 'kubeVersion' | 'apiVersions'>
 
 const READY = [{ type: 'Ready', status: 'True' }]
 
-/** The root Kustomization and the source of the cluster whose root folder this is. */
-export const rootIn = (folder: string, inputs: Pick<LayerInputs, 'revisions' | 'builder'>, settings: Settings) =>
-  rootOf(folder, { ...inputs, current: new BuiltCluster([], settings), named: settings.source })
+type Inputs = Omit<LayerInputs, 'current' | 'source'>
+
+/** A cluster that holds nothing but its root Kustomization and its source, as after `flux bootstrap`. */
+export async function bootstrapped(folder: string, inputs: Inputs, settings: Settings) {
+  const empty = new BuiltCluster([], settings)
+  const { root, source } = await rootOf(folder, { ...inputs, current: empty, named: settings.source })
+  const seed = [source, root] as unknown as BuiltObject[]
+  return { seed, source, current: new BuiltCluster(seed, settings) }
+}
 
 /** `folder` is the cluster's root folder. */
-export async function clusterOfBase(
-  folder: string,
-  inputs: Omit<LayerInputs, 'current' | 'source'>,
-  settings: Settings,
-) {
-  const { revisions } = inputs
-  const { root, source } = await rootIn(folder, inputs, settings)
-  const seed = [source, root] as unknown as BuiltObject[]
-  const base = { revisions: { next: revisions.base ?? new Map() }, source, current: new BuiltCluster(seed, settings) }
-  const { after, layers } = await settleLayers({ ...inputs, ...base })
+export async function clusterOfBase(folder: string, inputs: Inputs, settings: Settings) {
+  const { seed, ...start } = await bootstrapped(folder, inputs, settings)
+  const { source } = start
+  const revisions = { next: inputs.revisions.base ?? new Map() }
+  const { after, layers } = await settleLayers({ ...inputs, ...start, revisions })
 
   const declared = [...after.declared.values()]
     .filter(({ by }) => !by.layer.spec?.kubeConfig)

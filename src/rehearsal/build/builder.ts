@@ -31,8 +31,8 @@ const LARGEST_RUN = 64
 
 const failureOf = (message: string) => ({ kind: 'Kustomization', reason: 'BuildFailed', message })
 
-/** A shared run of flux would go on to build a layer's children, with the wrong files and variables. */
-function mayHaveChildren({ layer, inputs }: Recipe): boolean {
+/** Whether a layer may apply Kustomizations. */
+export function mayHaveChildren({ layer, inputs }: Recipe): boolean {
   if (layer.status?.inventory)
     return inventoryOf(layer).some((id) => id.endsWith(`_${FLUX_GROUPS.Kustomization}_Kustomization`))
   return [...inputs.files.values()].some((file) => readFile(file).includes(`${FLUX_GROUPS.Kustomization}/v`))
@@ -54,11 +54,12 @@ export class Builder {
   async build(...lists: Recipe[][]): Promise<void> {
     const runs = lists.flatMap((recipes) => {
       const due = recipes.filter((recipe) => !this.#outputs.has(recipe.key) && !obstacleTo(recipe))
-      const parents = due.filter(mayHaveChildren)
-      const leaves = due.filter((recipe) => !parents.includes(recipe))
+      // A shared run of flux would go on to a layer's children, and fail for want of their files.
+      const parents = new Set(due.filter(mayHaveChildren))
+      const leaves = due.filter((recipe) => !parents.has(recipe))
       const size = Math.min(Math.ceil(leaves.length / PARALLEL), LARGEST_RUN)
       const shared = leaves.flatMap((_recipe, index) => (index % size === 0 ? [leaves.slice(index, index + size)] : []))
-      return [...parents.map((recipe) => [recipe]), ...shared]
+      return [...[...parents].map((recipe) => [recipe]), ...shared]
     })
     await mapAtMost(PARALLEL, runs, (run) => this.#run(run))
   }

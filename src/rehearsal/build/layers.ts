@@ -26,6 +26,8 @@ export interface LayerInputs {
   current: Current
   builder: Builder
   scratch: string
+  /** Limits which layers are built. By default, all that the change may affect are. */
+  only?(recipe: Recipe): boolean
 }
 
 /** The state that Flux would settle in. */
@@ -127,7 +129,7 @@ class Rounds {
 
   /** Builds the layers whose inputs differ from the base's, given what the previous round found. */
   async #round(previous: AfterChange): Promise<SettledLayers> {
-    const { revisions } = this.#inputs
+    const { revisions, only } = this.#inputs
     const { liveLayers } = previous
     const layers = previous.flux('Kustomization', liveLayers)
     const artifacts = await this.#artifactsIn(previous, revisions.next)
@@ -136,7 +138,7 @@ class Rounds {
     const unbuilt = await mapAtMost(READS_AT_ONCE, [...layers], async ([id, declared]) => {
       const layer = await this.#withLiveState(declared, liveLayers.get(id), previous)
       const recipe = await this.#recipe(layer, artifacts, () => previous)
-      if (!recipe || layer.metadata.deletionTimestamp) return []
+      if (!recipe || layer.metadata.deletionTimestamp || only?.(recipe) === false) return []
       const described = await this.#describe(id, recipe, previous, baseArtifacts)
       // If Flux has built a folder that we lack, equal recipes are no proof that nothing changes.
       const isIdle = layer.spec?.suspend || (described.applied && (recipe.inputs.exists || recipe.inputs.incomplete))

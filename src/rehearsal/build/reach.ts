@@ -1,0 +1,54 @@
+/**
+ * Tells whether a change reaches a cluster at all, by building only the layers that lead to other layers. Most changes
+ * to a repository of many clusters touch few of them, and `render` need not build the rest.
+ */
+import { FLUX_GROUPS, type FluxObject, sourceIdOf } from '../../flux/objects.ts'
+import { at } from '../../repo/values.ts'
+import { pathInArtifact } from '../source/contents.ts'
+import { isWithin, pathsThatDiffer, readFile } from '../source/files.ts'
+import { mayHaveChildren } from './builder.ts'
+import { inputsOf } from './inputs.ts'
+import { type LayerInputs, settleLayers } from './layers.ts'
+import type { Recipe } from './recipe.ts'
+import { hasStandIn } from './unknown.ts'
+
+export interface Reach {
+  isTouched: boolean
+  /** The ids of layers on other sources whose path is that of a changed folder. Their source may be this repository. */
+  onOtherSources: string[]
+}
+
+const leadsToLayers = (recipe: Recipe): boolean =>
+  mayHaveChildren(recipe) ||
+  recipe.inputs.remoteBases.length > 0 ||
+  [...recipe.inputs.files.values()].some((file) => readFile(file).includes(FLUX_GROUPS.ArtifactGenerator))
+
+export async function reachOf(inputs: LayerInputs): Promise<Reach> {
+  const { base = new Map(), next } = inputs.revisions
+  const changed = pathsThatDiffer(base, next)
+  if (changed.length === 0) return { isTouched: false, onOtherSources: [] }
+  const { layers, artifacts, baseArtifacts } = await settleLayers({ ...inputs, only: leadsToLayers })
+
+  function readsAChange(layer: FluxObject): boolean {
+    const [before, after] = [baseArtifacts, artifacts].map((all) => {
+      const served = all.get(sourceIdOf(layer) ?? '')
+      return served && inputsOf(layer, served.contents)
+    })
+    if (!after) return false
+    // A path with an unknown variable could be any, and what a generator made of the base is not known yet.
+    if (!before || hasStandIn(JSON.stringify([layer.spec?.path, at(layer.spec, 'components')]))) return true
+    return before.exists !== after.exists || pathsThatDiffer(before.files, after.files).length > 0
+  }
+  // Any release may take a chart, or its values files, from anywhere in the repository.
+  const hasCharts = [...base.keys(), ...next.keys()].some((path) => /(^|\/)Chart\.yaml$|\.tgz$/.test(path))
+  const namesAChange = ({ spec }: FluxObject) => {
+    const folder = pathInArtifact(spec?.path)
+    return folder !== '.' && changed.some((path) => isWithin(folder, path))
+  }
+  return {
+    isTouched: hasCharts || [...layers.values()].some(readsAChange),
+    onOtherSources: [...layers]
+      .filter(([, it]) => !artifacts.has(sourceIdOf(it) ?? '') && namesAChange(it))
+      .map(([id]) => id),
+  }
+}
