@@ -23,7 +23,18 @@ const elsewhere = (s, kind, name) => ({
   metadata: { name, namespace: 'other' },
 })
 
-export default [
+const rows = [
+  {
+    name: 'an unset variable is a warning where Flux has applied another, whatever its arguments seem to be',
+    ...under(
+      controller('kustomize-controller', ['--feature-gates=StrictPostBuildSubstitutions=true']),
+      edit(...['OLD', 'NEW'].map((name) => [configMap('web', `a${variable(name)}`)]), {
+        postBuild: { substitute: { A: 'a' } },
+      }),
+    ),
+    flux: '2.8',
+    expect: green(['changed ConfigMap/web'], { warnings: [finding('variable-unset', 'NEW')] }),
+  },
   ...[
     ['among other gates', ['--feature-gates=ExternalArtifact=true,StrictPostBuildSubstitutions=false']],
     [
@@ -90,3 +101,6 @@ export default [
     expect: red(finding('permission-missing', 'rbac/rehearse.yaml'), { class: 'usage' }),
   },
 ]
+
+// Under `render` the controller's Deployment is in Git, as `flux bootstrap` leaves it.
+export default rows.map((row) => ({ ...row, rendered: !row.rules && row.expect }))

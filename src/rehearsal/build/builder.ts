@@ -64,25 +64,32 @@ export class Builder {
     await mapAtMost(PARALLEL, runs, (run) => this.#run(run))
   }
 
-  /** What the Flux of this cluster would make of a recipe that `build` has had. */
-  resultOf(recipe: Recipe, current: Current): Promise<BuildResult> {
+  /** Whether a recipe that `build` has had uses a variable that is not set. */
+  hasUnsetVariable({ key }: Recipe): boolean {
+    const output = this.#outputs.get(key)
+    return typeof output === 'string' && unsetVariableIn(output) !== undefined
+  }
+
+  /** What the Flux of this cluster would make of such a recipe. `lenient` says that it is known to allow those. */
+  resultOf(recipe: Recipe, current: Current, lenient = false): Promise<BuildResult> {
     const results = this.#results.get(current) ?? new Map<string, Promise<BuildResult>>()
-    const result = results.get(recipe.key) ?? this.#resultOf(recipe, current)
-    this.#results.set(current, results.set(recipe.key, result))
+    const key = `${lenient} ${recipe.key}`
+    const result = results.get(key) ?? this.#resultOf(recipe, current, lenient)
+    this.#results.set(current, results.set(key, result))
     return result
   }
 
-  async #resultOf(recipe: Recipe, current: Current): Promise<BuildResult> {
+  async #resultOf(recipe: Recipe, current: Current, lenient: boolean): Promise<BuildResult> {
     const obstacle = obstacleTo(recipe)
     if (obstacle) return obstacle
-    const [remote] = recipe.inputs.remoteBases ?? []
+    const [remote] = recipe.inputs.remoteBases
     if (remote && (await controllerSetting(current, 'Kustomization', '--no-remote-bases'))) {
       const message = `accumulating resources from '${remote}': kustomize-controller runs with --no-remote-bases`
       return { failure: failureOf(message) }
     }
     let output = this.#outputs.get(recipe.key) as Printed[] | string
     const unset = typeof output === 'string' ? unsetVariableIn(output) : undefined
-    if (unset && !(await substitutesStrictly(current))) output = await this.#runAlone(recipe, false)
+    if (unset && (lenient || !(await substitutesStrictly(current)))) output = await this.#runAlone(recipe, false)
     if (typeof output === 'string') return { failure: failureOf(output) }
 
     const objects = new Map<string, BuiltObject>()

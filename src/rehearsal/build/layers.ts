@@ -175,8 +175,11 @@ class Rounds {
     )
     await builder.build(recipes, baseRecipes)
     const built = await mapAtMost(READS_AT_ONCE, unbuilt, async (each): Promise<AffectedLayer> => {
-      const base = each.baseRecipe && (await builder.resultOf(each.baseRecipe, current))
-      return { ...each, base, next: await builder.resultOf(each.recipe, current) }
+      const { applied, recipe, baseRecipe } = each
+      // If Flux has applied a base with an unset variable, it is not strict, whatever we can see of its arguments.
+      const lenient = applied && baseRecipe && builder.hasUnsetVariable(baseRecipe)
+      const base = baseRecipe && (await builder.resultOf(baseRecipe, current, lenient))
+      return { ...each, base, next: await builder.resultOf(recipe, current, lenient) }
     })
     return new Map(built.map((each) => [each.id, each]))
   }
