@@ -24,7 +24,8 @@ export async function createStage(backend, scenario = {}) {
   const { cluster, namespace } = lease
   const owns = (name) => !lease.shared || `${name}-`.startsWith(`${namespace}-`)
   if (scenario.gatewayApi) await cluster.apply(...GATEWAY_DEFINITIONS)
-  const workloads = scenario.pods && (await startWorkloads(cluster, { owns, ...scenario.pods }))
+  const runPods = backend.startWorkloads ?? startWorkloads
+  const workloads = scenario.pods && (await runPods(cluster, { namespace, owns, ...scenario.pods }))
   const { featureGates = [] } = scenario
   const modelled = scenario.flux !== false && !backend.controllers
   const model =

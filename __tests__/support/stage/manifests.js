@@ -50,7 +50,7 @@ export const daemonSet = workload('apps/v1', 'DaemonSet', selecting)
 export const job = workload('batch/v1', 'Job', () => ({}))
 
 /** For a workload's `container`. */
-export const PROBED = { readinessProbe: { httpGet: { path: '/healthz', port: 8080 } } }
+export const PROBED = { readinessProbe: { httpGet: { path: '/healthz', port: 8080 }, periodSeconds: 1 } }
 
 const gatewayObject = (kind, name, spec) => ({
   apiVersion: 'gateway.networking.k8s.io/v1',
