@@ -1,4 +1,5 @@
 /** Objects as their controllers and a kubelet write them. Times are seconds from the start of the deploy. */
+import { neighboursIn } from '../../src/workloads/neighbours.ts'
 import { recordOf } from '../../src/workloads/pods/record.ts'
 
 const START = Date.parse('2026-01-01T12:00:00Z')
@@ -62,10 +63,22 @@ export const event = (reason, message, { seconds = 2, ...more } = {}) => ({
   ...more,
 })
 
+const EMPTY_CLUSTER = { get: () => ({}), list: () => ({ value: [] }) }
+
 export function around({ pods = [], events = {}, seconds = 3, ...more } = {}) {
   const records = new Map(pods.map((each) => [each.metadata.uid, recordOf(each, undefined, ms(seconds))]))
+  const neighbours = neighboursIn(EMPTY_CLUSTER, { since: ms(0), changesIn: () => [] })
   const times = { since: ms(0), appliedAt: ms(0), now: ms(seconds) }
-  return { pods, revisions: [], nodes: [], events: new Map(Object.entries(events)), records, ...times, ...more }
+  return {
+    pods,
+    revisions: [],
+    nodes: [],
+    events: new Map(Object.entries(events)),
+    records,
+    neighbours,
+    ...times,
+    ...more,
+  }
 }
 
 /** A state in a few words: `ready` and its warnings' codes, `pending`, or its symptom's outlook and cause. */

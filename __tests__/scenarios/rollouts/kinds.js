@@ -113,6 +113,7 @@ export default withPods([
   },
   {
     name: 'an OnDelete DaemonSet is green, and counts the updated pods',
+    needs: 'two-nodes',
     arrange: change([agent('1', ON_DELETE)], [agent('2', ON_DELETE)]),
     expect: held('OnDelete', '0 of 2 pods'),
   },

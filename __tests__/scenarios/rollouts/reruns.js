@@ -163,7 +163,7 @@ export default withPods([
       await STARTS['after the Events have expired'](s)
     },
     expect: passes(),
-    verify: all(changesAre('changed Deployment/web 1>2'), mayBeIncomplete(/No Event/)),
+    verify: all(changesAre('changed Deployment/web 1>2', 'changed ConfigMap/settings'), mayBeIncomplete(/Deletes by/)),
   },
   {
     name: 'a workload that is touched while it is down is red, and was already failing',
