@@ -1,6 +1,6 @@
 /**
- * Whether the deploy took a Service's endpoints away. Many a chart has a Service that never had any, and the cluster
- * keeps no earlier version of one, so a red needs evidence of the loss.
+ * Whether the deploy took a Service's endpoints away. Charts often hold a Service that never had any, and the cluster
+ * keeps no earlier version of a Service, so a red needs evidence of the loss.
  */
 import { isDeepStrictEqual } from 'node:util'
 import { idOf, type ObjectRef } from '../findings.ts'
@@ -61,14 +61,14 @@ export function servicesAfter(
 ): WorkloadState | undefined {
   const { namespace } = workload.metadata
   const before = previous && { ...workload, spec: { template: previous } }
-  // A new selector takes a new workload, which has no earlier template to compare with.
+  // A workload must be recreated to change its selector, and then it has no earlier template to compare with.
   if (before ? !dropsLabelOrPort(before, workload) : !isNew(workload, neighbours)) return undefined
   const services = neighbours.list<Service>({ group: '', kind: 'Service', namespace, isOptional: !before }) ?? []
   const isOwn = (pod: Pod) => [workload, ...revisions].some((owner) => isOwnedBy(pod, owner))
 
   const warnings: Warning[] = []
   for (const service of services.filter((it) => !isNew(it, neighbours))) {
-    // A Service that the deploy changed has a rule of its own, which sees all but pods that are about to go.
+    // `serviceState` judges a Service that the deploy changed. It can't tell that the old pods are about to go.
     const hasOwnRule = () => isTouched(refOf('Service', service), neighbours)
     if (serves(service, workload)) {
       const lostPort = before && missingPorts(service, [workload]).length > missingPorts(service, [before]).length
@@ -113,7 +113,7 @@ function dropsLabelOrPort(before: Workload, after: Workload): boolean {
   return marks(before).some((mark) => !marks(after).some((it) => isDeepStrictEqual(it, mark)))
 }
 
-/** The workload has the Service's name, or no Service reaches it and it has a like name or the Service's port. */
+/** A guess at whether a Service used to reach a workload: they share a name, or they are alike and no Service reaches it. */
 function wasMeantFor(service: Service, workload: Workload, services: Service[]): boolean {
   const [name, other] = [service.metadata.name, workload.metadata.name]
   if (!selectorOf(service)) return false

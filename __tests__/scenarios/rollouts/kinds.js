@@ -234,7 +234,7 @@ export default withPods([
       await s.admit('HTTPRoute/web', NO_BACKEND, 2)
     },
     expect: broken(['HTTPRoute/', 'BackendNotFound']),
-    verify: pointsAt(/backendRefs:/),
+    verify: pointsAt(/name: typo/),
   },
   {
     name: 'a Gateway that is not programmed is red after the window',
