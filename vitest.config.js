@@ -8,8 +8,25 @@ export default defineConfig({
     // The tests mostly wait for child processes, so even two cores keep three files going.
     maxWorkers: 3,
     projects: [
-      { test: { ...limits, name: 'local', include: ['__tests__/**/*.test.js'], exclude: ['__tests__/cluster/**'] } },
+      {
+        test: {
+          ...limits,
+          name: 'local',
+          include: ['__tests__/**/*.test.js'],
+          exclude: ['__tests__/{cluster,containers}/**'],
+        },
+      },
       { test: { ...limits, name: 'cluster', include: ['__tests__/cluster/**/*.test.js'], fileParallelism: false } },
+      {
+        test: {
+          ...limits,
+          name: 'containers',
+          include: ['__tests__/containers/*.test.js'],
+          // These rows mostly wait for the kubelet.
+          maxConcurrency: 16,
+          testTimeout: 360_000,
+        },
+      },
     ],
   },
 })
