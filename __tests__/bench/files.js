@@ -43,7 +43,7 @@ export async function startUp({ rounds }) {
   return [
     row('`checks: gates` on 21 files with one gate', spread(gate)),
     row('`node -e 0`', spread(node)),
-    row('The first over the second', times(ratio), { '3 ×': ratio <= 3, '2 ×': ratio <= 2 }),
+    row('The first over the second', times(ratio), { '2.5 ×': ratio <= 2.5 }),
   ]
 }
 

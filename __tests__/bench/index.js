@@ -3,6 +3,9 @@ import { parseArgs } from 'node:util'
 import { findControllers } from '../support/flux/controllers.js'
 import { milliseconds } from '../support/flux/types.js'
 import { findProgram, output } from '../support/programs.js'
+import { breadth } from './breadth.js'
+import { chartVerdicts } from './chart-verdicts.js'
+import { chartBump, render } from './charts.js'
 import { podWarnings, unrelatedPods } from './crowds.js'
 import { exitLatency, failureLatency, layers } from './deploys.js'
 import { time } from './figures.js'
@@ -25,8 +28,12 @@ const MEASURES = {
   pods: unrelatedPods,
   warnings: podWarnings,
   rehearse,
+  render,
+  'chart-bump': chartBump,
+  breadth,
   fleet,
   'missing-image': missingImage,
+  'chart-verdicts': chartVerdicts,
   verdicts,
 }
 const NEED_NO_CLUSTER = ['bundle', 'start-up', 'files']
@@ -92,6 +99,7 @@ async function describeMachine(names) {
     etcd: ['--version'],
     kubectl: ['version', '--client'],
     flux: ['--version'],
+    helm: ['version', '--short'],
   }
   for (const [name, args] of Object.entries(commands)) {
     parts.push(`${name} ${/\d+\.\d+\.\d+/.exec(await output(findProgram(name), args))}`)

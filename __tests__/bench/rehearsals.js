@@ -6,6 +6,7 @@ import { API_VERSIONS, holds } from '../support/flux/types.js'
 import { startProcess } from '../support/process.js'
 import { findProgram, output } from '../support/programs.js'
 import { rehearsalKubeconfig } from '../support/rehearsal/account.js'
+import { LOOPBACK_ONLY } from '../support/rehearsal/index.js'
 import { configMap, deployment, layer, SOURCE } from '../support/stage/manifests.js'
 import { eventually } from '../support/waiting.js'
 import { inTurns, median, row, several, spread, times } from './figures.js'
@@ -36,13 +37,13 @@ async function deployTree(s, size) {
 }
 
 /** The checkout is shallow, as actions/checkout leaves it, so the gate's time includes fetching the base. */
-async function preparePullRequest({ cluster, remote, namespace, workspace, head }) {
+export async function preparePullRequest({ cluster, remote, namespace, workspace, head }) {
   await remote.git.checkOut(workspace, head, { shallow: true })
   const origin = `http://${remote.host}/platform.git`
   await output('git', ['remote', 'add', 'origin', origin], { cwd: workspace, env: { PATH: process.env.PATH } })
   const kubeconfig = join(workspace, '../kubeconfig')
   writeFileSync(kubeconfig, await rehearsalKubeconfig(cluster))
-  const inputs = { checks: 'rehearse', source: `GitRepository/${namespace}/${SOURCE}`, kubeconfig }
+  const inputs = { checks: 'rehearse', source: `GitRepository/${namespace}/${SOURCE}`, kubeconfig, ...LOOPBACK_ONLY }
   return () => startAction({ workspace, inputs, event: { name: 'pull_request' } })
 }
 

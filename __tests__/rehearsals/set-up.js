@@ -28,7 +28,7 @@ const rows = [
     name: 'an unset variable is a warning where Flux has applied another, whatever its arguments seem to be',
     ...under(
       controller('kustomize-controller', ['--feature-gates=StrictPostBuildSubstitutions=true']),
-      edit(...['OLD', 'NEW'].map((name) => [configMap('web', `a${variable(name)}`)]), {
+      edit(...['OLD', 'NEW'].map((name) => [configMap('web', name + variable(name))]), {
         postBuild: { substitute: { A: 'a' } },
       }),
     ),

@@ -46,7 +46,8 @@ export async function checkOut(stage, history) {
   await git('remote', 'add', 'origin', `file://${mirror}`)
 }
 
-export async function playRehearsal(backend, row) {
+/** Stages a row and rehearses it. `look(stage, run, { source, before })` sees the stage before it ends. */
+export async function rehearseStaged(backend, row, look) {
   const stage = Object.assign(await createStage(backend, row), { cleanUp: [] })
   try {
     await row.arrange(stage)
@@ -68,6 +69,14 @@ export async function playRehearsal(backend, row) {
     await row.during?.(stage)
     const run = await stage.judge.result
     stage.judge = undefined
+    return await look(stage, run, { source, before })
+  } finally {
+    await Promise.all([stage.stop(), ...stage.cleanUp.map((end) => end())])
+  }
+}
+
+export const playRehearsal = (backend, row) =>
+  rehearseStaged(backend, row, async (stage, run, { source, before }) => {
     try {
       checkRehearsal(row, run, stage)
       assert.deepEqual(fingerprintOf(stage.workspace), before, 'the checkout is as it was')
@@ -77,7 +86,4 @@ export async function playRehearsal(backend, row) {
         cause: error,
       })
     }
-  } finally {
-    await Promise.all([stage.stop(), ...stage.cleanUp.map((end) => end())])
-  }
-}
+  })
