@@ -1,6 +1,7 @@
 /** A release's objects are tried, and guarded against losses, as a layer's are. */
 import assert from 'node:assert/strict'
 import { stringify } from 'yaml'
+import { holds } from '../support/flux/types.js'
 import { finding, green, red } from '../support/rehearsal/expectations.js'
 import {
   configMap,
@@ -12,7 +13,7 @@ import {
   source,
   workloadChart,
 } from '../support/stage/manifests.js'
-import { denies, deniesDelete } from '../support/stage/webhooks.js'
+import { denies, deniesDelete, onMessage } from '../support/stage/webhooks.js'
 import { claim, definition, dryRunsOf, EITHER_WAY, service, UNWATCHED, variable, widget } from './common.js'
 
 const KEEP = { annotations: { 'helm.sh/resource-policy': 'keep' } }
@@ -47,6 +48,19 @@ const bump = (before, after, spec) => async (s) => {
   await publish(s, before, after)
   await s.deployed([layer('apps')], { apps: [db(spec)] })
   await s.push({ apps: [db({ ...spec, version: '2.0.0' })] })
+}
+/** The upgrade to the second version has failed, since `web` is denied. The change goes on to `version`. */
+const afterFailure = (versions, version) => async (s) => {
+  await publish(s, ...versions)
+  await s.deployed([layer('apps')], { apps: [db()] })
+  await s.nextSecond()
+  await s.nextSecond()
+  await s.webhook(onMessage('bad', denies('web')))
+  await s.push({ apps: [db({ version: '2.0.0' })] })
+  await s.fetch()
+  await s.isReady('apps')
+  await s.reaches('HelmRelease/db', 'its failure', (it) => holds(it, 'Stalled'))
+  await s.push({ apps: [db({ version })] })
 }
 const withCrd = (properties) => (s) => ({ 'crds/widgets.yaml': stringify(definition(s, properties)) })
 const GROWN = { size: { type: 'integer' }, colour: { type: 'string' } }
@@ -174,6 +188,34 @@ export default [
     arrange: bump((s) => [configMap('db'), definition(s)], [configMap('db')]),
     pushed: 'pass',
     expect: red(finding('data-loss', 'Every object of its kind').on(...VERSION)),
+  },
+  {
+    name: 'the revert of a failed upgrade leaves the claim that it created',
+    arrange: afterFailure([[configMap('web')], [claim('cache'), configMap('web', 'bad')]], '1.0.0'),
+    needs: 'controllers',
+    expect: green(['changed HelmRelease/db', 'changed ConfigMap/web', 'left-running PersistentVolumeClaim/cache']),
+    // The failed upgrade never changed the ConfigMap, so the lists differ.
+    pushed: false,
+    rendered: false,
+  },
+  {
+    name: 'the fix of a failed upgrade loses the claim that the failure had spared',
+    arrange: afterFailure(
+      [[claim('data'), configMap('web')], [configMap('web', 'bad')], [configMap('web', 'good')]],
+      '3.0.0',
+    ),
+    pushed: 'pass',
+    expect: red(finding('data-loss', '/data would be deleted')),
+    rendered: false,
+  },
+  {
+    name: 'what made the last upgrade fail is tried again',
+    arrange: afterFailure(
+      [[configMap('web')], [configMap('web', 'bad')], [configMap('web', 'bad'), configMap('new')]],
+      '3.0.0',
+    ),
+    expect: red(finding('apply-refused', 'at least 2').already()),
+    rendered: false,
   },
   {
     name: 'a claim that the chart keeps is left running',

@@ -4,12 +4,13 @@
  */
 import { isDeepStrictEqual } from 'node:util'
 import { idOf, type ObjectRef } from '../../findings.ts'
-import { isReady } from '../../flux/conditions.ts'
+import { conditionOf, isReady } from '../../flux/conditions.ts'
 import { configIdsOf } from '../../flux/config.ts'
 import { inventoryId, inventoryOf } from '../../flux/inventory.ts'
 import { type FluxObject, isFluxKind, objectId, refOf, refOfId } from '../../flux/objects.ts'
+import { snapshotsOf } from '../../flux/release.ts'
 import { append, mapAtMost } from '../../lists.ts'
-import { at, listOf, textOf } from '../../repo/values.ts'
+import { at } from '../../repo/values.ts'
 import { isSecret } from '../kinds.ts'
 import { type Current, READS_AT_ONCE, type View } from '../view.ts'
 import { type AffectedLayer, onBaseOf } from './affected-layer.ts'
@@ -55,7 +56,8 @@ interface Inputs {
   liveReleases: Map<string, FluxObject>
 }
 
-type Side = 'base' | 'next'
+const SIDES = ['base', 'next'] as const
+type Side = (typeof SIDES)[number]
 
 export class Releases {
   /** Every HelmRelease that the change would leave, by id. */
@@ -81,7 +83,7 @@ export class Releases {
     const { layers } = this.#inputs
     const selected = [...this.after.values()].filter((it) => isSelected(objectId(it)) && isSelected(this.#layerOf(it)))
     const touched = await mapAtMost(READS_AT_ONCE, selected, async (release) => {
-      const [base, next] = await Promise.all([this.#recipe(release, 'base'), this.#recipe(release, 'next')])
+      const [base, next] = await Promise.all(SIDES.map((side) => this.#recipe(release, side, 'affected')))
       return base && next && base.key === next.key && !this.#isRenamed(next, base) ? [] : [release]
     })
     // A live object has its variables filled in from Secrets, so values are taken from builds wherever Git has them.
@@ -120,29 +122,30 @@ export class Releases {
     const { renderer, liveReleases } = this.#inputs
     const id = objectId(release)
     const live = liveReleases.get(id)
-    const [baseRecipe, recipe] = await Promise.all([this.#recipe(release, 'base'), this.#recipe(release, 'next')])
+    const [baseRecipe, recipe] = await Promise.all(SIDES.map((side) => this.#recipe(release, side)))
     if (!recipe) return undefined
-    const running = live !== undefined && isReady(live)
     const reinstalled = live !== undefined && !release.spec?.suspend && this.#isReinstalled(recipe, baseRecipe)
-    const {
-      base,
-      next: rendered,
-      unreadValues,
-    } = release.spec?.kubeConfig
+    const renders = release.spec?.kubeConfig
       ? { base: undefined, next: { skipped: 'it applies to another cluster' }, unreadValues: [] }
-      : await renderer.render({ base: baseRecipe, next: recipe, live, running })
+      : await renderer.render({
+          base: baseRecipe,
+          next: recipe,
+          live,
+          running: live !== undefined && hasRendered(live),
+        })
+    const { base, unreadValues } = renders
     if (live) this.#onBase.set(id, Promise.resolve(base))
     await this.#notePrivateValues(release)
     const unreleasedEdit = !reinstalled && isUnreleasedEdit(recipe, baseRecipe)
     const isLeftAlone = unreleasedEdit && baseRecipe && isDeepStrictEqual(configOf(recipe), configOf(baseRecipe))
-    const next = isLeftAlone && base ? base : rendered
+    const next = isLeftAlone && base ? base : renders.next
     const layer = this.#layerOf(release)
     return { id, release, live, layer, recipe, baseRecipe, base, next, unreadValues, unreleasedEdit, reinstalled }
   }
 
   async #notePrivateValues(release: FluxObject): Promise<void> {
     for (const ref of valueHoldersOf(release)) {
-      for (const side of ['base', 'next'] as const) {
+      for (const side of SIDES) {
         const used = await this.#get(ref, side)
         const isLive = this.#inputs.current.cluster && used !== this.#fromBuild(ref, side)
         if (typeof used === 'object' && (isLive || (isSecret(ref) && !isEncrypted(used))))
@@ -151,10 +154,22 @@ export class Releases {
     }
   }
 
-  /** It is undefined if the release does not exist on that side. */
-  async #recipe(release: FluxObject, side: Side): Promise<ReleaseRecipe | undefined> {
+  /**
+   * It is undefined if the release does not exist on that side. To tell whether a recipe changes, only the ConfigMaps
+   * of `affected` layers need be read, which spares a request for each of the others.
+   */
+  async #recipe(
+    release: FluxObject,
+    side: Side,
+    reads: 'all' | 'affected' = 'all',
+  ): Promise<ReleaseRecipe | undefined> {
     const { layers, current } = this.#inputs
-    const view: View = { get: (ref) => this.#get(ref, side), list: (kind, namespace) => current.list(kind, namespace) }
+    const isLeftUnread = (ref: ObjectRef) =>
+      reads === 'affected' && !isFluxKind(ref.kind) && !layers.after.affected.has(layers.after.layerOf(ref) ?? '')
+    const view: View = {
+      get: async (ref) => (isLeftUnread(ref) ? 'unreadable' : this.#get(ref, side)),
+      list: (kind, namespace) => current.list(kind, namespace),
+    }
     const found = await view.get(refOf(release))
     const artifacts = side === 'base' ? layers.baseArtifacts : layers.artifacts
     return typeof found === 'object' ? releaseRecipeOf(wellFormed(found), { view, artifacts }) : undefined
@@ -198,12 +213,26 @@ export class Releases {
 
   #isRenamed({ release, chart }: ReleaseRecipe, base?: ReleaseRecipe): boolean {
     // A repository may list a chart under another name than its own, so only a chart in Git is compared with history.
-    const history = chart.inRepository && this.#inputs.liveReleases.get(objectId(release))?.status?.history
-    const installed = textOf(at(listOf(history)[0], 'chartName')) ?? base?.chart.name
+    const [latest] = chart.inRepository ? snapshotsOf(this.#inputs.liveReleases.get(objectId(release))) : []
+    const installed = latest?.chartName ?? base?.chart.name
     const isRenamed = Boolean(installed && chart.name) && !couldBe(chart.name ?? '', installed ?? '')
     return isRenamed && at(release.spec, 'upgrade', 'chartNameChangeStrategy') !== 'InPlaceUpdate'
   }
 }
+
+/** Whether Flux could render the release as it is now. One that is unhealthy, or still upgrading, got that far too. */
+function hasRendered(live: FluxObject): boolean {
+  const [latest] = snapshotsOf(live)
+  const isStored =
+    latest !== undefined &&
+    latest.chartVersion === live.status?.lastAttemptedRevision &&
+    at(latest, 'configDigest') === at(live.status, 'lastAttemptedConfigDigest')
+  return isReady(live) || (isStored && !/Source|Artifact|Values/.test(conditionOf(live, 'Ready')?.reason ?? ''))
+}
+
+/** Whether the cluster has what the base renders. After a failed upgrade it has an older manifest, or parts of both. */
+export const isSettled = (live?: FluxObject): boolean =>
+  live !== undefined && conditionOf(live, 'Ready')?.status !== 'False'
 
 /** The release itself, and the ConfigMaps and Secrets of its `valuesFrom`. */
 const valueHoldersOf = (release: FluxObject): ObjectRef[] => [

@@ -4,7 +4,7 @@
  */
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
-import { FLUX_GROUPS, type FluxObject, objectId, refOf } from '../../flux/objects.ts'
+import { FLUX_GROUPS, type FluxObject, objectId, refOf, timeOf } from '../../flux/objects.ts'
 import {
   applierIdOf,
   DATA_KINDS,
@@ -15,6 +15,7 @@ import {
   prunes,
   RESOURCE_POLICY,
 } from '../../flux/ownership.ts'
+import { snapshotsOf } from '../../flux/release.ts'
 import type { KubeObject } from '../../kube/cluster.ts'
 import { mapAtMost } from '../../lists.ts'
 import { at, listOf, textOf } from '../../repo/values.ts'
@@ -23,7 +24,7 @@ import { isBuilt } from '../build/builder.ts'
 import { isRendered } from '../build/helm/result.ts'
 import type { Builds } from '../build/index.ts'
 import type { BuiltObject } from '../build/output.ts'
-import { doubtAbout } from '../build/releases.ts'
+import { doubtAbout, isSettled } from '../build/releases.ts'
 import { findIn, type StaleEntry, staleEntries, staleIn } from '../build/stale.ts'
 import { couldBe, hasStandIn } from '../build/unknown.ts'
 import { isDefinition, isFlux, isNamespace } from '../kinds.ts'
@@ -91,13 +92,14 @@ export class Deletions {
     }
     for (const { live: holder, layer, next, base, reinstalled } of releases.affected.values()) {
       if (!holder) continue
-      const cause = { holder, layer, action: 'deleted' } as const
+      // Whatever the base says, it is this change that sets off the upgrade.
+      const cause = { holder, layer, action: 'deleted', pending: false } as const
       const held = await this.#heldBy(holder)
       if (reinstalled) {
         const reason = { how: 'reinstalled', object: refOf(holder) } as const
-        await this.#letGoOfAll(entriesOf(held), { ...cause, reason, pending: false, uninstall: true })
+        await this.#letGoOfAll(entriesOf(held), { ...cause, reason, uninstall: true })
       } else if (isRendered(next)) {
-        const stale = staleEntries(held, next.objects, isRendered(base) ? base.objects : undefined)
+        const stale = staleEntries(held, next.objects, isRendered(base) && isSettled(holder) ? base.objects : undefined)
         const unsure = stale.filter(({ id }) => doubtAbout(next, id))
         await this.#letGoOfAll(unsure, { ...cause, unproven: true })
         await this.#letGoOfAll(stale, cause)
@@ -139,7 +141,8 @@ export class Deletions {
     const live = found === 'unreadable' ? undefined : found
     if (!found || (live && !isDeletableBy(holder, live, id))) return
 
-    const isKept = cause.action === 'left-running' || isMarkedToKeep(cause, live, before)
+    const isKept =
+      cause.action === 'left-running' || isMarkedToKeep(cause, live, before) || isOfFailedUpgrade(cause, live)
     const adopter = this.#adopterOf(id, holder)
     if (adopter && (isKept || this.#isHandedOver(id, cause, adopter))) return
     const isInstalledAgain = this.#builds.releases.declarersOf(id).includes(objectId(holder))
@@ -206,7 +209,8 @@ export class Deletions {
     const labels = Object.fromEntries(
       (['name', 'namespace'] as const).map((key) => [`${FLUX_GROUPS.HelmRelease}/${key}`, holder.metadata[key] ?? '']),
     )
-    const kinds = holder.status?.inventory || isRemote(holder) ? [] : [...DATA_KINDS, STATEFUL_SET]
+    const kinds =
+      (holder.status?.inventory && isSettled(holder)) || isRemote(holder) ? [] : [...DATA_KINDS, STATEFUL_SET]
     const labelled = await Promise.all(kinds.map(async (kind) => refsOf(kind, await current.find(kind, { labels }))))
     const ids = [...inventory, ...rendered.filter((id) => !current.cluster || !hasStandIn(id))]
     return [...new Set([...ids, ...labelled.flat().map(inventoryId)])]
@@ -281,6 +285,17 @@ function isMarkedToKeep({ holder, uninstall }: Cause, live?: BuiltObject, before
         manager === FIELD_MANAGERS.HelmRelease && at(fieldsV1, 'f:metadata', 'f:annotations', `f:${RESOURCE_POLICY}`),
     )
   return isKeptByHelm(metadata) && Boolean(isFromChart)
+}
+
+/** An upgrade starts from the last revision that was deployed, so it never deletes what only a failed one created. */
+function isOfFailedUpgrade({ holder, uninstall }: Cause, live?: BuiltObject): boolean {
+  const snapshots = holder.kind === 'HelmRelease' && !uninstall ? snapshotsOf(holder) : []
+  const index = snapshots.findIndex(({ status }) => status === 'deployed')
+  const [deployedAt = 0, failedAt = Number.NaN] = [snapshots[index], snapshots[index - 1]].map((it) =>
+    timeOf(it?.lastDeployed),
+  )
+  const createdAt = timeOf(live?.metadata.creationTimestamp)
+  return createdAt >= failedAt && createdAt > deployedAt
 }
 
 function reasonFor(object: ObjectRef, cause: Cause, adopter?: string, doubt?: StaleEntry['doubt']): DeletionReason {

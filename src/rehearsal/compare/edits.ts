@@ -13,9 +13,9 @@ import { ciphertextChanged, isEncrypted } from '../build/encrypted.ts'
 import { isRendered } from '../build/helm/result.ts'
 import type { Builds } from '../build/index.ts'
 import { type BuiltObject, refOfBuilt, typeOfBuilt } from '../build/output.ts'
-import { type AffectedRelease, doubtAbout } from '../build/releases.ts'
+import { type AffectedRelease, doubtAbout, isSettled } from '../build/releases.ts'
 import { couldBe, hasStandIn } from '../build/unknown.ts'
-import { isNamespace } from '../kinds.ts'
+import { isDefinition, isNamespace } from '../kinds.ts'
 import { READS_AT_ONCE } from '../view.ts'
 import { crdsToApply } from './crds.ts'
 import { isRemote, type PlannedDeletion } from './deletions.ts'
@@ -87,8 +87,10 @@ async function candidatesOfRelease(affected: AffectedRelease, { current }: Build
   const of = (part: 'objects' | 'hooks' | 'crds', objects = next[part]) =>
     [...objects].flatMap(([id, object]): Candidate[] => {
       const before = onBase?.[part].get(id)
-      // An install applies everything, whatever the base had.
-      const differs = !live || reinstalled || (onBase && !isDeepStrictEqual(before, object))
+      const isAsOnBase = isDeepStrictEqual(before, object)
+      // An install applies everything. After a failed upgrade, only the live object tells what the next one alters.
+      const isUnknown = !onBase || (isAsOnBase && !isSettled(live))
+      const differs = !live || reinstalled || (isUnknown ? undefined : !isAsOnBase)
       const hook = part === 'hooks' || undefined
       return differs === false
         ? []
@@ -123,8 +125,8 @@ async function editOf(candidate: Candidate, builds: Builds, letGo?: PlannedDelet
   ]
   const owners = live ? APPLIER_KINDS.flatMap((kind) => applierIdOf(live.metadata, kind) ?? []) : holders.map(objectId)
   const declarers = [...after.declarersOf(key), ...releases.declarersOf(key)].filter((it) => appliers.has(it))
-  // Layers often share a Namespace, and `ssa: Merge` is for sharing an object.
-  const isShared = isNamespace(ref) || isMarked(object.metadata, 'ssa', 'merge')
+  // Layers and charts often share a Namespace or a CRD, and `ssa: Merge` is for sharing an object.
+  const isShared = isNamespace(ref) || isDefinition(ref) || isMarked(object.metadata, 'ssa', 'merge')
   const rivals = declarers.filter((it) => it !== own && !isShared)
   const exists = live !== undefined || (found === 'unreadable' && owners.length > 0)
   const hasMoved = !owners.includes(own) && owners.some((it) => liveAppliers.has(it) && !declarers.includes(it))
