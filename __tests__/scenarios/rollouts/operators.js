@@ -2,6 +2,7 @@
 import { definition } from '../../support/cluster/kinds.js'
 import { timestamp } from '../../support/cluster/protocol.js'
 import { finding, passes } from '../../support/stage/expectations.js'
+import { role } from '../../support/stage/manifests.js'
 import { broken, change, running, web, withPods } from './common.js'
 
 const KINDS = {
@@ -12,6 +13,7 @@ const KINDS = {
   Cluster: 'postgresql.cnpg.io',
   Certificate: 'cert-manager.io',
   Canary: 'flagger.app',
+  Instance: 'rds.aws.upbound.io',
   ScaledObject: 'keda.sh',
 }
 
@@ -61,6 +63,19 @@ const STATUSES = [
     name: "a SealedSecret that can't be unsealed is red",
     ...edited('SealedSecret', seen(1, is('Synced', 'True')), seen(2, is('Synced', 'False'))),
     expect: broken(['SealedSecret/', 'Synced=False']),
+  },
+  {
+    name: "Crossplane's Synced=False is red, though it is still Ready",
+    roles: [
+      'read-write',
+      role({ apiGroups: [KINDS.Instance], resources: ['instances'], verbs: ['get', 'list', 'watch'] }),
+    ],
+    ...edited(
+      'Instance',
+      { conditions: [READY, is('Synced', 'True')] },
+      { conditions: [READY, is('Synced', 'False', 'ReconcileError')] },
+    ),
+    expect: broken(['Instance/', 'ReconcileError']),
   },
   {
     name: 'an Argo Rollout past its deadline is red, though it is Available',
