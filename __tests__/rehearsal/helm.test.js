@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest'
 import { Allowance, loadChart } from '../../src/rehearsal/build/helm/chart.ts'
+import { suspectsIn } from '../../src/rehearsal/build/helm/reads.ts'
 import { releaseRecipeOf } from '../../src/rehearsal/build/helm/recipe.ts'
 import { skipped } from '../../src/rehearsal/build/helm/result.ts'
 import { selfContained } from '../../src/rehearsal/build/helm/schema.ts'
 import { pathsIn, schemaErrorsIn } from '../../src/rehearsal/build/helm/schema-errors.ts'
 import { editTemplate } from '../../src/rehearsal/build/helm/stage.ts'
 import { setTargetPath } from '../../src/rehearsal/build/helm/target-path.ts'
-import { suspectsIn } from '../../src/rehearsal/build/helm/unread.ts'
 import { parseValues } from '../../src/rehearsal/build/helm/yaml.ts'
 
 test.each([

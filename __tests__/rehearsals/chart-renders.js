@@ -223,6 +223,24 @@ export default [
     expect: green(['changed HelmRelease/web: variable', 'changed ConfigMap/web']),
   },
   {
+    name: 'a variable from a Secret hides no other line of the text that it is in',
+    arrange: withSecret(
+      { DOMAIN: 'example.com' },
+      upgrade(
+        [
+          app('1.0.0', settings('# {{ .Values.text | toJson }}')),
+          app('1.1.0', settings('text: {{ .Values.text | toJson }}')),
+        ],
+        ...['1.0.0', '1.1.0'].map((version) =>
+          web({ version, values: { text: `host ${variable('DOMAIN')}\nport 80\n` } }),
+        ),
+        { spec: { postBuild: { substituteFrom: [{ kind: 'Secret', name: 'private' }] } } },
+      ),
+    ),
+    expect: green(),
+    verify: adds('text: |', `host ${variable('DOMAIN')}`, 'port 80'),
+  },
+  {
     name: 'a value from a Secret in Git is used, and never shown',
     arrange: upgrade(
       [app('1.0.0')],

@@ -73,6 +73,7 @@ export class Fetcher {
       URL.canParse(path) || !URL.canParse(path, base) ? path : new URL(path + new URL(base).search, base).href
     const entries = await this.#entries(`${base} ${name}`, resolve('index.yaml'), repository.url, name)
     const where = `${new URL(base).origin}${new URL(base).pathname}`
+    if (entries.size === 0 && repository.hasLogin) throw unreachable(`${where} may list it only to the cluster's login`)
     if (entries.size === 0) throw missing(`The repository ${where} has no chart named ${name}.`)
     const version = entries.has(range) ? range : await this.highest([...entries.keys()], range)
     if (!version) throw missing(`The repository ${where} has no version of ${name} that matches ${range}.`)

@@ -102,16 +102,28 @@ const withEdits = (guess: Guess, edits: Partial<Edits>): Guess => ({ ...guess, e
 /** The same input again. Other guesses are made from this one, so any of them shows what is random too. */
 export const again = (guess: Guess): Guess => withEdits(guess, { validate: false, anotherTime: true })
 
-export function withOtherValues(guess: Guess, paths: Path[], switches = true): Guess {
+/** Changes every letter and digit, and keeps the shape. */
+const scrambled = (text: string) =>
+  text.replace(/[a-z\d]/gi, (it) => ({ a: 'b', 1: '2' })[it] ?? (/\d/.test(it) ? '1' : 'a'))
+
+function withValuesAt(guess: Guess, paths: Path[], replace: (value: unknown) => unknown): Guess {
   const values = mapScalars(guess.values, (value, path) => {
     if (!paths.some((it) => startsWith(path, it))) return value
-    if (typeof value === 'string')
-      return value.replace(/[a-z\d]/gi, (it) => (/\d/.test(it) ? (it === '1' ? '2' : '1') : it === 'a' ? 'b' : 'a'))
-    if (typeof value === 'boolean') return switches ? !value : value
-    return typeof value === 'number' || typeof value === 'bigint' ? Number(value) + 1 : value
+    return typeof value === 'number' || typeof value === 'bigint' ? Number(value) + 1 : replace(value)
   })
   return { ...again(guess), values }
 }
+
+/** The text around a stand-in is known, and stays. */
+export const withOtherUnknowns = (guess: Guess, paths: Path[]): Guess =>
+  withValuesAt(guess, paths, (value) =>
+    typeof value === 'string'
+      ? value.replace(/[a-z\d]+/gi, (word) => (hasStandIn(word) ? scrambled(word) : word))
+      : !value,
+  )
+
+export const withOtherSecrets = (guess: Guess, paths: Path[]): Guess =>
+  withValuesAt(guess, paths, (value) => (typeof value === 'string' ? scrambled(value) : value))
 
 const keysOf = oncePer((chart: Chart) => {
   const templates = allTemplatesOf(chart)

@@ -122,24 +122,19 @@ export async function manifestsOf(
   if (at(release.spec, 'test', 'enable')) events.push('test')
   const wouldRun = (object: BuiltObject) => eventsOf(object)?.some((it) => events.includes(it))
 
-  // Hooks may share a name with each other and with an object, which kustomize does not allow.
+  // Kustomize takes no object twice. An older Flux kept hooks from it, so a hook may share a name unless told otherwise.
   const strategy = at(release.spec, 'postRenderStrategy')
-  const idOf = (object: BuiltObject) => `${object.apiVersion} ${inventoryId(refOfBuilt(object))}`
-  const own = new Map<string, BuiltObject>()
-  for (const object of templated.filter((it) => strategy === 'combined' || !eventsOf(it))) {
-    if (own.has(idOf(object)))
-      throw failed(`The chart renders the ${object.kind} ${object.metadata.name} twice, which Flux refuses.`)
-    own.set(idOf(object), object)
+  const unique = new Map<string, BuiltObject>()
+  const apart: BuiltObject[] = []
+  // Helm prints the hooks last.
+  for (const object of templated) {
+    const id = `${object.apiVersion} ${inventoryId(refOfBuilt(object))}`
+    if (eventsOf(object) && strategy !== 'combined' && (strategy === 'nohooks' || unique.has(id))) apart.push(object)
+    else if (!unique.has(id)) unique.set(id, object)
+    else throw failed(`The chart renders the ${object.kind} ${object.metadata.name} twice, which Flux refuses.`)
   }
-  const hooks = templated.filter((it) => wouldRun(it) && !own.has(idOf(it)))
-  const untouched = strategy === 'nohooks' ? hooks : []
-  let objects = [
-    ...own.values(),
-    ...new Map(
-      untouched === hooks ? [] : templated.filter((it) => !own.has(idOf(it))).map((it) => [idOf(it), it]),
-    ).values(),
-  ]
 
+  let objects = [...unique.values()]
   for (const [index, renderer] of listOf(at(release.spec, 'postRenderers')).entries()) {
     const kustomize = at(renderer, 'kustomize')
     const result = isMapping(kustomize) ? await postRender(objects, kustomize, options) : objects
@@ -184,7 +179,7 @@ export async function manifestsOf(
   }
   return {
     objects: await byId(objects.filter((it) => !eventsOf(it))),
-    hooks: await byId([...objects, ...untouched].filter(wouldRun)),
+    hooks: await byId([...objects, ...apart].filter(wouldRun)),
     crds: await byId(crds),
   }
 }

@@ -51,6 +51,10 @@ export type Origin = {
   | { kind: 'files'; contents: Contents; chart: ChartInRepository }
 )
 
+/** Equal for origins of the same chart. */
+export const keyOfOrigin = (origin: Origin): string =>
+  JSON.stringify(origin, (key, value) => (['contents', 'places', 'versionAt'].includes(key) ? undefined : value))
+
 async function objectNamed(from: FluxObject, reference: unknown, { view }: Side): Promise<FluxObject> {
   const id = referenceId(from, reference as Reference)
   const found = await view.get(refOfId(id))
@@ -72,7 +76,7 @@ const fieldsOf = (object: ObjectRef, prefix: Path, fields: string[]): Field[] =>
 
 export async function originOf(release: FluxObject, side: Side): Promise<Origin> {
   const origin = await readOrigin(release, side)
-  if (hasStandIn(JSON.stringify({ ...origin, contents: undefined, places: undefined }))) {
+  if (hasStandIn(keyOfOrigin(origin))) {
     throw skipped("a variable that can't be read from here chooses its chart")
   }
   return origin

@@ -101,16 +101,11 @@ export class Helm {
   async #start(args: string[], folder: string, stdin?: string): Promise<Printed> {
     if (this.#refused.has(folder)) throw this.#refused.get(folder)
     const home = join(this.#scratch, 'helm-home')
+    const isolated = { HOME: home, HELM_CONFIG_HOME: home, HELM_CACHE_HOME: home, HELM_PLUGINS: home }
     const { end, code, stdout, stderr } = await runProgram('helm', args, {
       cwd: folder,
-      env: {
-        HOME: home,
-        HELM_CONFIG_HOME: home,
-        HELM_CACHE_HOME: home,
-        HELM_PLUGINS: home,
-        HELM_NO_PLUGINS: '1',
-        KUBECONFIG: devNull,
-      },
+      // Collecting garbage less often saves a fifth of a short run.
+      env: { ...isolated, HELM_NO_PLUGINS: '1', KUBECONFIG: devNull, GOGC: '400' },
       stdin,
       signal: this.#signal,
       timeLimitMs: MAX_SECONDS * 1000,

@@ -2,12 +2,10 @@
 import { createHash } from 'node:crypto'
 import { posix } from 'node:path'
 import { type FluxObject, objectId } from '../../../flux/objects.ts'
-import { at, isMapping, textOf } from '../../../repo/values.ts'
-import { type ChartInRepository, type Origin, originOf, type Side } from './origin.ts'
+import { at, isMapping, type Mapping, textOf } from '../../../repo/values.ts'
+import { type ChartInRepository, keyOfOrigin, type Origin, originOf, type Side } from './origin.ts'
 import { type NoRender, resultOf } from './result.ts'
 import { type Values, valuesOf } from './values.ts'
-
-export type { Side }
 
 export interface ReleaseRecipe {
   release: FluxObject
@@ -37,6 +35,9 @@ const keyOf = (facts: unknown) =>
     return isMapping(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value
   })
 
+export const mergedValuesOf = (recipe?: ReleaseRecipe): Mapping | undefined =>
+  recipe && 'merged' in recipe.values ? recipe.values.merged : undefined
+
 function chartOf(origin: Origin | NoRender): ReleaseRecipe['chart'] {
   if (!('kind' in origin)) return {}
   if (origin.kind === 'files')
@@ -65,16 +66,10 @@ export async function releaseRecipeOf(release: FluxObject, side: Side): Promise<
 
   // What can't be worked out is compared as it was asked for. The API server fills in the defaults of a live spec.
   const asked = ['chart', 'version', 'sourceRef', 'valuesFiles'].map((field) => at(spec, 'chart', 'spec', field))
-  const chartKey = keyOf(
+  const chartKey =
     'kind' in origin
-      ? {
-          ...origin,
-          places: undefined,
-          contents: undefined,
-          chart: chart.inRepository && { ...chart.inRepository, versionAt: undefined },
-        }
-      : [origin, spec?.chartRef, asked.map((it) => (it === '*' ? undefined : it))],
-  )
+      ? keyOfOrigin(origin)
+      : keyOf([origin, spec?.chartRef, asked.map((it) => (it === '*' ? undefined : it))])
   const given = 'merged' in values ? [values.merged, values.unreadable] : [values, at(spec, 'values')]
   const rest = ['valuesFrom', 'postRenderers', 'commonMetadata'].map((field) => at(spec, field))
   return {

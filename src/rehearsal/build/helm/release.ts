@@ -1,6 +1,6 @@
 /** One install or upgrade of a release: renders it, and finds out how much of the result can be trusted. */
 import { refOf } from '../../../flux/objects.ts'
-import { at, isMapping, type Mapping, type Path, stringsIn, valueAt } from '../../../repo/values.ts'
+import { at, isMapping, type Path, stringsIn, valueAt } from '../../../repo/values.ts'
 import type { BuiltObject } from '../output.ts'
 import { hasStandIn } from '../unknown.ts'
 import { type Chart, chartsIn } from './chart.ts'
@@ -17,7 +17,8 @@ import {
   usesOfChart,
   withAllApis,
   withLookupsFound,
-  withOtherValues,
+  withOtherSecrets,
+  withOtherUnknowns,
   withOtherVersions,
   withoutCustomApis,
   withoutValues,
@@ -25,7 +26,16 @@ import {
 import { type ManifestOptions, type Manifests, manifestsOf } from './manifests.ts'
 import type { Helm } from './program.ts'
 import type { ReleaseRecipe } from './recipe.ts'
-import { failed, type NoRender, type Rendered, type RenderFailure, type RenderResult, resultOf } from './result.ts'
+import {
+  failed,
+  gistOf,
+  markUnstable,
+  type NoRender,
+  type Rendered,
+  type RenderFailure,
+  type RenderResult,
+  resultOf,
+} from './result.ts'
 import { type SchemaError, schemaErrorsIn, stands } from './schema-errors.ts'
 import { type Edits, editTemplate, LOOKUP } from './stage.ts'
 import { codeIn, templatesOf } from './templates.ts'
@@ -61,14 +71,6 @@ type Attempt = Manifests | NoRender
 const WHATEVER_THE_VALUES = /^(parse error|chart requires kubeVersion|validation: |cannot load|error unpacking)/
 /** Flux does not check this, and renders the chart without the dependency. */
 const LACKS_DEPENDENCY = /found in Chart\.yaml, but missing in charts/
-
-/** A failure's message without what shifts when a chart is edited. */
-export const gistOf = ({ message }: RenderFailure): string =>
-  message
-    .replace(/:\d+|line \d+/g, '')
-    .split('\n')
-    .sort()
-    .join('\n')
 
 const everyObjectOf = ({ objects, hooks }: Manifests) => new Map([...objects, ...hooks])
 
@@ -136,9 +138,7 @@ export class Release {
       ...others.map(({ guess, reason }) => this.#markDifferences(rendered, guess, reason)),
       secrets.length > 0 && this.#hideSecrets(rendered, secrets),
     ])
-    for (const [id, object] of everyObjectOf(rendered)) {
-      if (hasStandIn(JSON.stringify(object))) rendered.dependsOnUnknown.set(id, REASONS.values)
-    }
+
     this.#rendered = rendered
     return rendered
   }
@@ -182,7 +182,7 @@ export class Release {
     const isAbout = (it: Path) => startsWith(it.slice(-path.length), path) || /^Must validate/.test(text)
     if (!/^missing propert|is required/.test(text) && this.#unknownPaths.some(isAbout)) return false
     if (!this.input.anyValueUnknown) return true
-    const inline = valueAt(this.input.values.inline as Mapping, path)
+    const inline = valueAt(this.input.values.inline, path)
     return inline !== undefined && !isMapping(inline)
   }
 
@@ -191,7 +191,7 @@ export class Release {
     const fewerApis = capabilities.apiVersions ? undefined : withoutCustomApis(this.#guess)
     return [
       ...(this.#unknownPaths.length > 0
-        ? [{ guess: withOtherValues(this.#guess, this.#unknownPaths), reason: REASONS.values }]
+        ? [{ guess: withOtherUnknowns(this.#guess, this.#unknownPaths), reason: REASONS.values }]
         : []),
       ...(this.#uses.lookup ? [{ guess: withLookupsFound(this.#guess, chart), reason: REASONS.lookup }] : []),
       ...(fewerApis ? [{ guess: fewerApis, reason: REASONS.apis }] : []),
@@ -258,37 +258,35 @@ export class Release {
     }
     const objects = everyObjectOf(rendered)
     for (const [id, paths] of this.#differences(rendered, other)) {
-      // A field with a stand-in is shown, with the name of its variable.
-      const hidden = paths.filter(
-        (path) => path.length > 0 && !hasStandIn(JSON.stringify(fieldAt(objects.get(id), path)) ?? ''),
+      // A field that holds a stand-in speaks for itself, as it does in a layer's objects.
+      const unmarked = paths.filter(
+        (path) => path.length === 0 || !hasStandIn(JSON.stringify(fieldAt(objects.get(id), path)) ?? ''),
       )
-      markUnstable(rendered, id, hidden)
+      markUnstable(
+        rendered,
+        id,
+        unmarked.filter((path) => path.length > 0),
+      )
       // A checksum in an annotation can't make the API server refuse an object.
-      if (reason && paths.some((path) => !path.includes('annotations'))) rendered.dependsOnUnknown.set(id, reason)
+      if (reason && unmarked.some((path) => !path.includes('annotations'))) rendered.dependsOnUnknown.set(id, reason)
     }
   }
 
   /** Values from a Secret in the repository are known, but are never shown. */
   async #hideSecrets(rendered: Rendered, paths: Path[]): Promise<void> {
-    const other = await this.#attempt(withOtherValues(this.#guess, paths, false))
+    const other = await this.#attempt(withOtherSecrets(this.#guess, paths))
     const others = 'objects' in other ? everyObjectOf(other) : undefined
     for (const [id, object] of everyObjectOf(rendered)) {
-      const {
-        apiVersion,
-        kind,
+      const { namespace, name } = object.metadata
+      // With nothing to compare it with, all but its name is hidden.
+      const counterpart = others?.get(id) ?? {
+        apiVersion: object.apiVersion,
+        kind: object.kind,
         metadata: { namespace, name },
-      } = object
-      markUnstable(
-        rendered,
-        id,
-        differingPaths(object, others?.get(id) ?? { apiVersion, kind, metadata: { namespace, name } }),
-      )
+      }
+      markUnstable(rendered, id, differingPaths(object, counterpart))
     }
   }
-}
-
-export function markUnstable({ unstable }: Rendered, id: string, paths: Path[]): void {
-  if (paths.length > 0) unstable.set(id, [...(unstable.get(id) ?? []), ...paths])
 }
 
 /** As `valueAt`, for a path that may end in a line of a string. */

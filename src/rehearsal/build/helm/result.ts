@@ -42,6 +42,18 @@ export type RenderResult = Rendered | NoRender
 
 export const isRendered = (result?: RenderResult): result is Rendered => result !== undefined && 'objects' in result
 
+export function markUnstable({ unstable }: Rendered, id: string, paths: Path[]): void {
+  if (paths.length > 0) unstable.set(id, [...(unstable.get(id) ?? []), ...paths])
+}
+
+/** A failure's message without what shifts when a chart is edited, or from one run to the next. */
+export const gistOf = ({ message }: RenderFailure): string =>
+  message
+    .replace(/:\d+|line \d+/g, '')
+    .split('\n')
+    .sort()
+    .join('\n')
+
 export interface UnreadValue {
   path: Path
   /** The release or the ConfigMap that sets it, and for a value that the chart stops reading, the chart's version. */
