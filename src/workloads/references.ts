@@ -197,3 +197,16 @@ export function backendsOf(object: KubeObject): Reference[] {
     return name ? [{ target: { group: '', kind: 'Service', namespace, name }, field: [...field, 'name'] }] : []
   })
 }
+
+/** The Secret that an ExternalSecret or a SealedSecret makes. One that is owned is deleted with its maker. */
+export function secretsMadeBy(object: KubeObject | undefined): { secret: ObjectRef; isOwned: boolean }[] {
+  const kind = at(object, 'kind')
+  if (!object || (kind !== 'ExternalSecret' && kind !== 'SealedSecret')) return []
+  const { namespace, name, annotations } = object.metadata
+  const target = at(object, 'spec', 'target')
+  const isOwned =
+    kind === 'ExternalSecret'
+      ? (at(target, 'creationPolicy') ?? 'Owner') === 'Owner'
+      : at(annotations, 'sealedsecrets.bitnami.com/skip-set-owner-references') !== 'true'
+  return [{ secret: { group: '', kind: 'Secret', namespace, name: textAt(target, 'name') ?? name }, isOwned }]
+}

@@ -32,24 +32,27 @@ function fixKey(problem: Problem): string {
 }
 
 function referenceWording(problem: MissingReference, who: string, one: string): Wording {
-  const { code, target, key, removed, supplier } = problem
+  const { code, object, user, target, key, removed, supplier } = problem
   const what = key === undefined ? idOf(target) : `the key ${key} of ${idOf(target)}`
-  const fate = removed ? 'this change removes' : 'would not exist'
+  const fate = removed ? 'this change removes' : supplier ? 'may not exist' : 'would not exist'
   const isRoute = code === 'backend-missing'
   const harm = isRoute
     ? `Requests that ${who} sends to ${what} would fail`
     : target.kind === 'StorageClass'
       ? `No volume could be made for ${who} without ${what}`
       : `No new pod of ${who} could start without ${what}`
+  const owner = [user, target].some((it) => idOf(it) === idOf(object))
+    ? ''
+    : ` ${idOf(object)} would no longer make it.`
   const mend = removed
     ? 'Keep it, or remove what refers to it in the same change.'
     : `Correct the ${key === undefined ? 'name' : 'key'}, or add it.`
   const mayBeOptional =
     !removed && target.kind === 'ConfigMap' ? ' If the pod can do without it, set `optional: true`.' : ''
   return {
-    title: `${one} ${isRoute ? 'routes to' : 'needs'} ${what}, which ${supplier && !removed ? 'may not exist' : fate}`,
-    message: `${harm}${supplier ? `, unless ${supplier} creates it` : ''}.`,
-    advice: supplier ? `If it does, nothing is needed. Otherwise: ${mend.toLowerCase()}` : mend + mayBeOptional,
+    title: `${one} would ${isRoute ? 'route to' : 'need'} ${what}, which ${fate}`,
+    message: `${harm}${supplier ? `, unless ${supplier} creates it` : ''}.${owner}`,
+    advice: supplier ? `If it does not, ${mend.toLowerCase()}` : mend + mayBeOptional,
   }
 }
 

@@ -1,11 +1,11 @@
 /** The references of pods, Services and routes that a change breaks. One that was broken already is left out. */
 import { isDeepStrictEqual } from 'node:util'
 import { idOf, type ObjectRef } from '../../findings.ts'
-import { inventoryId } from '../../flux/inventory.ts'
+import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'
 import { mapAtMost } from '../../lists.ts'
 import { at, listOf, type Path, stringsIn } from '../../repo/values.ts'
 import { ROUTING_KINDS } from '../../workloads/index.ts'
-import { backendsOf, containersIn, needsOf, type Reference } from '../../workloads/references.ts'
+import { backendsOf, containersIn, needsOf, type Reference, secretsMadeBy } from '../../workloads/references.ts'
 import { type BuiltObject, refOfBuilt } from '../build/output.ts'
 import { couldBe } from '../build/unknown.ts'
 import type { ChangedObject, ChangeSet } from '../view.ts'
@@ -79,11 +79,18 @@ export async function referenceProblems(change: ChangeSet): Promise<ReferencePro
 
 class References {
   readonly #change: ChangeSet
+  /** By inventory id. A Secret that goes with its owner has an entry too, which names the owner. */
   readonly #changed: Map<string, ChangedObject>
 
   constructor(change: ChangeSet) {
     this.#change = change
-    this.#changed = new Map(change.changed.map((it) => [inventoryId(it.ref), it]))
+    const kept = change.changed.flatMap(({ after }) => secretsMadeBy(after)).map(({ secret }) => inventoryId(secret))
+    const lostSecrets = change.changed.flatMap(({ ref, applier, before }) =>
+      secretsMadeBy(before)
+        .filter(({ secret, isOwned }) => isOwned && !kept.includes(inventoryId(secret)))
+        .map(({ secret }) => [inventoryId(secret), { ref, applier }] as const),
+    )
+    this.#changed = new Map([...lostSecrets, ...change.changed.map((it) => [inventoryId(it.ref), it] as const)])
   }
 
   async missing(): Promise<MissingReference[]> {
@@ -99,12 +106,12 @@ class References {
 
   /** The unchanged objects that may need what the change deletes, or a key that it drops. */
   async #bystanders(): Promise<BuiltObject[]> {
-    const { changed, now, after: view } = this.#change
+    const { now, after: view } = this.#change
     const lists = new Map<string, Promise<BuiltObject[]>>()
-    for (const each of changed) {
-      const { kind, namespace } = each.ref
+    for (const [targetId, each] of this.#changed) {
+      const { group, kind, namespace } = parseInventoryId(targetId)
       const kinds = USERS_OF.get(kind)
-      if (!kinds || isCustom(each.ref)) continue
+      if (!kinds || isCustom({ group, kind })) continue
       const keys = keysOf(each.after)
       if (each.after && keysOf(await versionBefore(each, now)).every((key) => keys.includes(key))) continue
       // A route may name a Service of another namespace.

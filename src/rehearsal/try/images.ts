@@ -114,13 +114,14 @@ class Images {
 
   async #judgePlatforms(workload: BuiltObject, name: ImageName, { manifest }: ImageLookup & { state: 'found' }) {
     const template = podTemplateOf(workload)?.template ?? {}
-    const nodes = (await listAll(this.#change.now, [{ group: '', kind: 'Node' }])) as ClusterNode[]
+    const nodes = (await this.#change.now.list({ group: '', kind: 'Node' })) as ClusterNode[] | 'unreadable'
+    if (nodes === 'unreadable') return 'it exists, but the account may not list Nodes to compare their platforms'
     const candidates = nodes.filter((node) => mayRunOn(template, node)).map(platformOf)
     if (candidates.length === 0 || !candidates.every((it) => it !== undefined)) return undefined
     const key = fullNameOf(name)
     if (!this.#platforms.has(key)) this.#platforms.set(key, platformsOf(this.#client, name, manifest))
     const built = await this.#platforms.get(key)
-    if (!built) return undefined
+    if (!built) return 'it exists, but its platforms could not be read'
     const runs = ({ os, architecture }: Platform) =>
       built.some((it) => it.os === os && [architecture, ALSO_RUNS.get(architecture)].includes(it.architecture))
     const lacking = candidates.filter((node) => !runs(node))
