@@ -184,6 +184,18 @@ export default [
     expect: green(['changed ConfigMap/vars', 'changed ConfigMap/web']),
   },
   {
+    name: 'a variable that only the cluster holds is shown by its name',
+    async arrange(s) {
+      await s.apply(variables({ DOMAIN: 'internal.example.com' }))
+      await edit(...['a', 'b'].map((host) => [configMap('web', `${host}.${variable('DOMAIN')}`)]), FROM_VARS)(s)
+    },
+    expect: green(['changed ConfigMap/web']),
+    verify(_s, { report, stdout, summary }) {
+      assert.match(report.changes[0].diff, /message: b\.\$\{DOMAIN\}/)
+      assert.doesNotMatch(JSON.stringify([report, stdout, summary]), /internal\.example/)
+    },
+  },
+  {
     name: 'variables from a ConfigMap that will not exist are red',
     arrange: inFamily(children(FROM_VARS)),
     expect: red(finding('build-failed', 'ConfigMap/vars').on('cluster/kustomization-apps.yaml', 'substituteFrom')),

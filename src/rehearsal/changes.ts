@@ -1,20 +1,20 @@
 /** Lists what the change would do to each object, for the report, once all the stages have run. */
-import { type Change, idOf, type ObjectRef } from '../findings.ts'
+import { type Change, type Difference, idOf, type ObjectRef } from '../findings.ts'
 import { configIdsOf } from '../flux/config.ts'
 import { inventoryId } from '../flux/inventory.ts'
-import { objectId, refOf } from '../flux/objects.ts'
+import { type FluxObject, objectId, refOf } from '../flux/objects.ts'
 import { isUnaltered } from './build/alters.ts'
 import { isRendered } from './build/helm/result.ts'
 import type { Builds } from './build/index.ts'
+import { concealerFor } from './build/private-variables.ts'
 import type { AffectedRelease } from './build/releases.ts'
 import { withVariables } from './build/unknown.ts'
 import { isRemote, type PlannedDeletion } from './compare/deletions.ts'
 import { differenceOf, secretValuesIn } from './compare/differences.ts'
-import type { Edit } from './compare/edits.ts'
 import { isLoss } from './compare/losses.ts'
 import { isFlux } from './kinds.ts'
 import type { Trials } from './try/index.ts'
-import type { Tried } from './try/objects.ts'
+import type { ChangedObject } from './view.ts'
 
 /** An object's name as the repository spells it, with its variables. */
 export const asWritten = (ref: ObjectRef): ObjectRef => ({
@@ -24,58 +24,74 @@ export const asWritten = (ref: ObjectRef): ObjectRef => ({
 })
 
 /** `deletions` has those that a forced recreation causes too, which were found after the dry runs. */
-export function changesOf(trials: Trials, deletions: PlannedDeletion[], builds: Builds): Change[] {
-  const secrets = secretValuesByHolder(builds)
-  const edits = [...trials.edits].filter(
-    ([{ evidence, live }, { result }]) =>
-      evidence === 'base' || (evidence === 'live' && !(live && result && isUnaltered(live, result))),
-  )
+export async function changesOf(trials: Trials, deletions: PlannedDeletion[], builds: Builds): Promise<Change[]> {
+  const differenceIn = differences(builds)
   const changes = new Map<string, Change>()
-  const keyOf = (ref: ObjectRef, applier: Edit['applier']) =>
+  const keyOf = (ref: ObjectRef, applier: FluxObject) =>
     `${inventoryId(ref)} ${isRemote(applier) ? objectId(applier) : ''}`
 
-  // Of what Kubernetes deletes along with an owner, only the losses are worth a line.
-  for (const deletion of deletions.filter(
-    (it) => it.action !== 'at-risk' && !it.pending && (!it.cascaded || isLoss(it)),
-  )) {
-    const { ref, holder, action, before } = deletion
-    const isShown = action === 'deleted' && before && !builds.releases.withPrivateValues.has(objectId(holder))
+  for (const deletion of deletions) {
+    const { ref, holder, action, before, pending, cascaded } = deletion
+    // Of what Kubernetes deletes along with an owner, only the losses are worth a line.
+    if (action === 'at-risk' || pending || (cascaded && !isLoss(deletion))) continue
     changes.set(keyOf(ref, holder), {
-      action: action === 'deleted' ? action : 'left-running',
+      action,
       object: asWritten(ref),
       layer: objectId(holder),
       notRehearsed: trials.deletions.get(deletion)?.notRehearsed,
-      ...(isShown && differenceOf({ before, secrets: secrets.get(idOf(ref)) })),
+      ...(action === 'deleted' && before && (await differenceIn(ref, holder, { before }))),
     })
   }
-  for (const [edit, tried] of edits)
-    changes.set(keyOf(edit.ref, edit.applier), changeOfEdit(edit, tried, builds, secrets.get(idOf(edit.ref))))
 
+  for (const [edit, { result, recreated, notRehearsed }] of trials.edits) {
+    const { ref, applier, before, object: after, live, action, evidence } = edit
+    if (evidence === 'pending' || (evidence === 'live' && live && result && isUnaltered(live, result))) continue
+    const isUnseen = isFlux(ref, 'HelmRelease') && (applier.kind === 'HelmRelease' || isRemote(applier))
+    changes.set(keyOf(ref, applier), {
+      action: recreated ? 'recreated' : action,
+      object: asWritten(ref),
+      layer: objectId(applier),
+      notRehearsed,
+      // Lines are shown only where a build is compared with a build, since a live object may hold values from Secrets.
+      ...(before || action === 'created'
+        ? await differenceIn(ref, applier, { before, after })
+        : { versions: differenceOf({ before: live, after }).versions }),
+      ...(isUnseen && { notRendered: isRemote(applier) ? 'it is in another cluster' : 'it comes from a chart' }),
+    })
+  }
+
+  const appliers = new Set([...changes.values()].map(({ layer }) => layer))
   for (const affected of builds.releases.affected.values()) {
     const key = `${inventoryId(refOf(affected.release))} `
-    const ofObjects = [...changes.values()].some(({ layer }) => layer === affected.id)
-    const change = changeOfRelease(affected, changes.get(key), ofObjects)
+    const change = changeOfRelease(affected, changes.get(key), appliers.has(affected.id))
     if (change) changes.set(key, change)
   }
   return [...changes.values()]
 }
 
-function changeOfEdit(edit: Edit, { recreated, notRehearsed }: Tried, builds: Builds, secrets?: Set<string>): Change {
-  const { ref, applier, before, object: after, live, action } = edit
-  const layer = objectId(applier)
-  const next = builds.releases.affected.get(layer)?.next
-  const unstable = isRendered(next) ? next.unstable.get(inventoryId(ref)) : undefined
-  const difference = differenceOf({ before: before ?? live, after, unstable, secrets })
-  // Lines are shown only where a build is compared with a build, since a live object may hold values from Secrets.
-  const isShown = (before || action === 'created') && !builds.releases.withPrivateValues.has(layer)
-  const isUnseen = isFlux(ref, 'HelmRelease') && (applier.kind === 'HelmRelease' || isRemote(applier))
-  return {
-    action: recreated ? 'recreated' : action,
-    object: asWritten(ref),
-    layer,
-    notRehearsed,
-    ...(isShown ? difference : { versions: difference.versions }),
-    ...(isUnseen && { notRendered: isRemote(applier) ? 'it is in another cluster' : 'it comes from a chart' }),
+/** Gives the function that compares two builds of an object, less what must not be shown. */
+function differences(builds: Builds) {
+  const { after, releases } = builds
+  const secrets = secretValuesByHolder(builds)
+  const concealers = new Map<string, ReturnType<typeof concealerFor>>()
+  return async (
+    ref: ObjectRef,
+    applier: FluxObject,
+    sides: Pick<ChangedObject, 'before' | 'after'>,
+  ): Promise<Difference> => {
+    const id = objectId(applier)
+    const layer = applier.kind === 'HelmRelease' ? (after.layerOf(refOf(applier)) ?? id) : id
+    const concealer = concealers.get(layer) ?? concealerFor(layer, builds)
+    concealers.set(layer, concealer)
+    const conceal = await concealer
+    const rendered = releases.affected.get(id)?.next
+    const difference = differenceOf({
+      before: conceal(sides.before),
+      after: conceal(sides.after),
+      unstable: isRendered(rendered) ? rendered.unstable.get(inventoryId(ref)) : undefined,
+      secrets: secrets.get(idOf(ref)),
+    })
+    return releases.withPrivateValues.has(id) ? { versions: difference.versions } : difference
   }
 }
 

@@ -70,7 +70,7 @@ export async function rehearse(inputs: RehearsalInputs): Promise<Rehearsal> {
   for (const [{ ref, applier }, { recreated }] of trials.edits)
     if (recreated && applier.kind === 'Kustomization') await comparison.deletions.addRecreated(ref, applier)
   const deletions = comparison.deletions.all.filter(({ concerns }) => concerns.some(isSelected))
-  const changes = changesOf(trials, deletions, builds)
+  const changes = await changesOf(trials, deletions, builds)
   const refusals = [...trials.deletions.values(), ...trials.edits.values()]
     .flatMap(({ problems }) => problems)
     .filter(

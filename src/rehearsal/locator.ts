@@ -1,13 +1,12 @@
 /** Tells the line finder which files each layer is built from, and which lines the change edits. */
 import type { Location } from '../findings.ts'
-import { sourceIdOf } from '../flux/objects.ts'
 import { editsBetween } from '../locate/edits.ts'
 import { lineFinder } from '../locate/index.ts'
 import type { Place } from '../locate/place.ts'
 import { UsageError } from '../usage-error.ts'
+import { filesOf } from './build/affected-layer.ts'
 import { isBuilt } from './build/builder.ts'
 import type { Builds } from './build/index.ts'
-import { inputsOf } from './build/inputs.ts'
 import type { Revisions } from './source/base.ts'
 import { pathsThatDiffer, readFile, type SourceFile } from './source/files.ts'
 
@@ -31,22 +30,18 @@ function finderFor({ after, layers, artifacts }: Builds, { base, next }: Revisio
   })
 
   /** A layer whose new spec does not build is also searched by the spec that it has now. */
-  function filesOf(id: string): string[] | undefined {
+  function namesOf(id: string): string[] | undefined {
     const affected = after.affected.get(id)
     const specs = [layers.get(id), affected && !isBuilt(affected.next) ? affected.live : undefined]
-    const inputs = specs.flatMap((layer) => {
-      const served = layer && artifacts.get(sourceIdOf(layer) ?? '')
-      return served ? [inputsOf(layer, served.contents).files] : []
-    })
-    return inputs.length > 0
-      ? [...new Set(inputs.flatMap((files) => [...files.values()].map(({ name }) => name)))]
-      : undefined
+    const inputs = specs.flatMap((layer) => filesOf(layer, artifacts) ?? [])
+    const names = inputs.flatMap((files) => [...files.values()].map(({ name }) => name))
+    return inputs.length > 0 ? [...new Set(names)] : undefined
   }
 
   return lineFinder({
     read: (name) => textOf(byName.get(name)),
     edits: editsBetween(edited),
-    filesOf,
+    filesOf: namesOf,
     layersOf: (ref) => [after.layerOf(ref) ?? []].flat(),
   })
 }

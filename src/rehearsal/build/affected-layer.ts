@@ -2,9 +2,12 @@
 import type { ObjectRef } from '../../findings.ts'
 import { currentCondition, isReady } from '../../flux/conditions.ts'
 import { inventoryId } from '../../flux/inventory.ts'
-import type { FluxObject } from '../../flux/objects.ts'
+import { type FluxObject, sourceIdOf } from '../../flux/objects.ts'
 import { at } from '../../repo/values.ts'
+import type { Artifacts } from '../source/artifacts.ts'
+import type { Files } from '../source/files.ts'
 import { type BuildResult, type Built, isBuilt } from './builder.ts'
+import { inputsOf } from './inputs.ts'
 import type { BuiltObject } from './output.ts'
 import type { Recipe } from './recipe.ts'
 
@@ -58,3 +61,9 @@ export function appliedBuild({ applied, base, next, live, layer }: AffectedLayer
 /** An inventory id, made unique across clusters: the objects of a layer with a `kubeConfig` live elsewhere. */
 export const keyIn = ({ spec, metadata }: FluxObject, id: string): string =>
   spec?.kubeConfig ? `${id} ${metadata.namespace} ${JSON.stringify(spec.kubeConfig)}` : id
+
+/** The files that a layer is built from. It is undefined for a layer on another source. */
+export function filesOf(layer: FluxObject | undefined, artifacts: Artifacts): Files | undefined {
+  const served = layer && artifacts.get(sourceIdOf(layer) ?? '')
+  return served && inputsOf(layer, served.contents).files
+}
