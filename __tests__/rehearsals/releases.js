@@ -270,13 +270,22 @@ export default [
       warnings: [finding('prune-race', '/db may delete', 'Service/')],
     }),
   },
-  {
-    name: 'a CRD that the policy would leave as it is gets a warning',
+  ...[
+    ['Skip', { upgrade: { crds: 'Skip' } }],
+    ['Create, client-side,', { install: { serverSideApply: false } }],
+  ].map(([policy, spec]) => ({
+    name: `a CRD that the policy ${policy} would leave as it is gets a warning`,
     needs: 'controllers',
-    arrange: bump(withCrd(), withCrd(GROWN)),
+    arrange: bump(withCrd(), withCrd(GROWN), spec),
     expect: green(['changed HelmRelease/db'], {
       warnings: [finding('crds-not-upgraded', 'widgets.', 'CreateReplace').on(...VERSION)],
     }),
+  })),
+  {
+    name: 'a CRD is upgraded by default under server-side apply',
+    needs: 'controllers',
+    arrange: bump(withCrd(), withCrd(GROWN)),
+    expect: green(['changed HelmRelease/db', 'changed CustomResourceDefinition/widgets.$.example.com']),
   },
   {
     name: 'a CRD that the policy replaces is tried, and excuses the objects that need it',

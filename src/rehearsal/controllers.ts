@@ -27,8 +27,9 @@ export async function controllerSetting(current: Current, kind: ApplierKind, nam
 }
 
 /** The controllers don't say their version, so a field that came with a release stands for it. */
-async function hasSpecField(current: Current, kind: ApplierKind, ...path: string[]): Promise<boolean> {
+async function hasSpecField(current: Current, kind: ApplierKind, ...path: string[]): Promise<boolean | undefined> {
   const definition = await current.get({ ...DEFINITION, name: `${kind.toLowerCase()}s.${FLUX_GROUPS[kind]}` })
+  if (definition === 'unreadable') return undefined
   const fields = ['schema', 'openAPIV3Schema', ...['spec', ...path].flatMap((step) => ['properties', step])]
   return listOf(at(definition, 'spec', 'versions')).some((version) => at(version, ...fields))
 }
@@ -36,11 +37,11 @@ async function hasSpecField(current: Current, kind: ApplierKind, ...path: string
 /** Whether an unset variable fails a build, as it does by default from Flux 2.9. */
 export async function substitutesStrictly(current: Current): Promise<boolean> {
   const gate = await controllerSetting(current, 'Kustomization', 'StrictPostBuildSubstitutions')
-  return gate ?? hasSpecField(current, 'Kustomization', 'ignore')
+  return gate ?? (await hasSpecField(current, 'Kustomization', 'ignore')) ?? false
 }
 
 /** Whether a new release is applied server-side, as it is by default from Flux 2.8. */
 export async function installsServerSide(current: Current): Promise<boolean> {
   if (await controllerSetting(current, 'HelmRelease', 'UseHelm3Defaults')) return false
-  return hasSpecField(current, 'HelmRelease', 'install', 'serverSideApply')
+  return (await hasSpecField(current, 'HelmRelease', 'install', 'serverSideApply')) ?? true
 }

@@ -8,13 +8,15 @@ import { isRendered } from '../build/helm/result.ts'
 import type { BuiltObject } from '../build/output.ts'
 import type { AffectedRelease } from '../build/releases.ts'
 import type { Current } from '../view.ts'
+import { isServerSide } from './apply-method.ts'
 
 function policyOf({ release: { spec } }: AffectedRelease, action: 'install' | 'upgrade'): string {
-  const byDefault = action === 'upgrade' || at(spec, 'install', 'skipCRDs') ? 'Skip' : 'Create'
+  // The API's docs give `Skip` as an upgrade's default, but helm-controller takes `Create`.
+  const byDefault = action === 'install' && at(spec, 'install', 'skipCRDs') ? 'Skip' : 'Create'
   return textOf(at(spec, action, 'crds')) ?? byDefault
 }
 
-/** The CRDs that helm-controller would apply, by inventory id. Under `Create`, those are the ones that don't exist. */
+/** The CRDs that helm-controller would apply, by inventory id. `Create` spares those that exist only client-side. */
 export async function crdsToApply(affected: AffectedRelease, current: Current): Promise<Map<string, BuiltObject>> {
   const { next, base, live, reinstalled } = affected
   const policy = policyOf(affected, live && !reinstalled ? 'upgrade' : 'install')
@@ -22,7 +24,7 @@ export async function crdsToApply(affected: AffectedRelease, current: Current): 
   for (const [id, crd] of isRendered(next) && policy !== 'Skip' ? next.crds : []) {
     const found = await current.get(parseInventoryId(id))
     const exists = found === 'unreadable' ? isRendered(base) && base.crds.has(id) : found !== undefined
-    if (policy === 'CreateReplace' || !exists) applied.set(id, crd)
+    if (policy === 'CreateReplace' || !exists || (await isServerSide(affected, current))) applied.set(id, crd)
   }
   return applied
 }
@@ -30,15 +32,20 @@ export async function crdsToApply(affected: AffectedRelease, current: Current): 
 /** The CRDs that the new chart adds or alters, and that the release's policy would leave as they are. */
 export async function crdsLeftBehind(affected: AffectedRelease, current: Current): Promise<ObjectRef[]> {
   const { next, base, live } = affected
-  // A release that does not even install its CRDs gets them from somewhere else.
-  if (!live || !isRendered(next) || !isRendered(base) || policyOf(affected, 'install') === 'Skip') return []
+  if (!live || !isRendered(next) || !isRendered(base)) return []
   const applied = await crdsToApply(affected, current)
   const left: ObjectRef[] = []
   for (const [id, crd] of next.crds) {
     if (applied.has(id) || isDeepStrictEqual(crd.spec, base.crds.get(id)?.spec)) continue
     const ref = parseInventoryId(id)
     const found = await current.get(ref)
-    if (typeof found !== 'object' || !applierIdOf(found.metadata, 'Kustomization')) left.push(ref)
+    // A layer or another release may keep it up to date. So may anything, if this release never installed it.
+    const owner =
+      typeof found === 'object' &&
+      (applierIdOf(found.metadata, 'Kustomization') ?? applierIdOf(found.metadata, 'HelmRelease'))
+    const isKeptElsewhere =
+      typeof found === 'object' ? owner && owner !== affected.id : policyOf(affected, 'install') === 'Skip'
+    if (!isKeptElsewhere) left.push(ref)
   }
   return left
 }

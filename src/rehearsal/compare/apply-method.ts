@@ -1,0 +1,26 @@
+/** Whether Helm would apply a release server-side, or patch it client-side as it did before Flux 2.8. */
+import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
+import { FIELD_MANAGERS } from '../../flux/ownership.ts'
+import { at } from '../../repo/values.ts'
+import { isRendered } from '../build/helm/result.ts'
+import type { AffectedRelease } from '../build/releases.ts'
+import { installsServerSide } from '../controllers.ts'
+import { isDefinition } from '../kinds.ts'
+import type { Current } from '../view.ts'
+
+/** An upgrade keeps the method of the last release, unless the spec says otherwise. Its objects show which that was. */
+export async function isServerSide({ release, live, next, reinstalled }: AffectedRelease, current: Current) {
+  const ofInstall = async () =>
+    Boolean(at(release.spec, 'install', 'serverSideApply') ?? (await installsServerSide(current)))
+  if (!live || reinstalled) return ofInstall()
+  const chosen = at(release.spec, 'upgrade', 'serverSideApply')
+  if (chosen === 'enabled' || chosen === 'disabled') return chosen === 'enabled'
+  const refs = [...(isRendered(next) ? next.objects.keys() : []), ...inventoryOf(live)].map(parseInventoryId)
+  for (const ref of refs.filter((it) => !isDefinition(it))) {
+    const found = await current.get(ref)
+    const entries = typeof found === 'object' ? found.metadata.managedFields : undefined
+    const own = entries?.filter(({ manager }) => manager === FIELD_MANAGERS.HelmRelease) ?? []
+    if (own.length > 0) return own.some(({ operation }) => operation === 'Apply')
+  }
+  return ofInstall()
+}
