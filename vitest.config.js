@@ -22,8 +22,8 @@ export default defineConfig({
           ...limits,
           name: 'containers',
           include: ['__tests__/containers/*.test.js'],
-          // These rows mostly wait for the kubelet.
-          maxConcurrency: 16,
+          // These rows mostly wait for the kubelet. More of them would saturate two cores, and its status would lag.
+          maxConcurrency: 10,
           testTimeout: 360_000,
         },
       },

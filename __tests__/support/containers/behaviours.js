@@ -3,6 +3,8 @@ import { PULL_FAILURES } from './registry.js'
 
 /** Long enough for the kubelet, which looks once a second, to see most containers run before they end. */
 const RUN_MS = 500
+/** containerd repeats a refused request at once. The kubelet's next pull is at least 10 s later. */
+const SAME_PULL_MS = 5000
 
 /** A scenario asks for something that only the stand-in kubelet can stage. */
 export class NeedsStandIn extends Error {}
@@ -11,6 +13,7 @@ export class NeedsStandIn extends Error {}
 export function createBehaviours(client, namespace) {
   const behaviours = new Map()
   const counts = new Map()
+  const pulls = new Map()
   const clock = createClock()
   const count = (key) => counts.set(key, (counts.get(key) ?? 0) + 1).get(key)
   const pods = () => client.list({ apiVersion: 'v1', kind: 'Pod', metadata: { namespace } })
@@ -33,7 +36,7 @@ export function createBehaviours(client, namespace) {
     const init = initContainers.find((container) => container.image === image)
     const isTask = (init ? init.restartPolicy : restartPolicy) !== 'Always'
     // A Job that does not restart its containers tries again in a new pod.
-    const number = count(`run ${restartPolicy === 'Never' ? (ownerReferences?.[0].uid ?? uid) : uid} ${image}`)
+    const number = count(`${restartPolicy === 'Never' ? (ownerReferences?.[0].uid ?? uid) : uid} ${image}`)
     const behaviour = () => behaviourOf(image, pod)
     const exitCode = () =>
       (number <= (behaviour().times ?? Infinity) ? behaviour().exit : undefined) ?? (isTask ? 0 : undefined)
@@ -70,7 +73,10 @@ export function createBehaviours(client, namespace) {
       const behaviour = () => (pod ? behaviourOf(image, pod) : {})
       await wait(() => behaviour().pullMs)
       const { pull, times = Infinity } = behaviour()
-      return pull && count(`pull ${image}`) <= times ? pull : undefined
+      if (!pull) return undefined
+      const { number = 0, at = 0 } = pulls.get(image) ?? {}
+      pulls.set(image, { number: number + Number(Date.now() - at > SAME_PULL_MS), at: Date.now() })
+      return pulls.get(image).number <= times ? pull : undefined
     },
     /** Answers the request `run` or `stop` of a container. */
     async direct(request, name, image, send) {
