@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
+import { CODES } from '../src/codes.ts'
 import { PROJECT } from './support/files.js'
 
 const filesIn = (folder, extension) =>
@@ -19,11 +20,15 @@ const anchorsOf = (page) =>
   )
 
 test('every finding code is documented', () => {
-  const source = filesIn('src', '.ts').map(read).join('\n')
-  const codes = [...source.matchAll(/(?:\bcode(?::| =) |new UsageError\(\s*)'([a-z-]+)'/g)].map(([, code]) => code)
   const docs = PAGES.map(read).join('\n')
-  expect(codes.length).toBeGreaterThan(50)
-  expect(codes.filter((code) => !docs.includes(`\`${code}\``))).toEqual([])
+  expect(CODES.filter((code) => !docs.includes(`\`${code}\``))).toEqual([])
+})
+
+// The compiler checks the reverse, that every finding has a listed code.
+test('every listed code is still in use', () => {
+  const files = filesIn('src', '.ts').filter((file) => file !== join('src', 'codes.ts'))
+  const source = files.map(read).join('\n')
+  expect(CODES.filter((code) => !source.includes(`'${code}'`))).toEqual([])
 })
 
 test('every link between pages leads somewhere', () => {

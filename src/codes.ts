@@ -1,4 +1,4 @@
-/** The code of every finding. `warn-only` accepts these, and the docs explain each. */
+/** The code of every finding. They are stable, `warn-only` accepts them, and the docs explain each. */
 export const CODES = [
   'api-warning',
   'apply-refused',

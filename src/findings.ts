@@ -1,4 +1,5 @@
 /** What checks hand to reporters. `Report` is also the JSON report, so its fields are public. */
+import type { Code } from './codes.ts'
 
 export const FILE_CHECKS = ['gates', 'labels', 'delete-policies', 'unreferenced'] as const
 /** The checks that read the outcome of a deploy. */
@@ -33,8 +34,7 @@ export interface ObjectRef {
 interface FindingText {
   /** `run` is for problems of the run as a whole, which `warn-only` never softens. */
   check: CheckName | 'run'
-  /** One of codes.ts. It is stable, and listed in the docs of its check. */
-  code: string
+  code: Code
   /** One clause with no full stop, fit to follow "Not caused by this change: ". */
   title: string
   /** What failed and why, in sentences. It is complete without the title. */
