@@ -72,13 +72,24 @@ test.each([
     claim('a', {}, { storageClassName: standInFor('A') }),
     undefined,
   ],
+  [
+    'a claim that shrinks',
+    claim('a'),
+    claim('a', {}, { resources: { requests: { storage: '0.5Gi' } } }),
+    'spec.resources.requests.storage',
+  ],
+  ['a claim that grows', claim('a'), claim('a', {}, { resources: { requests: { storage: '2Gi' } } }), undefined],
   ['a cluster IP', service('web', { clusterIP: '10.0.0.1' }), service('web', { clusterIP: 'None' }), 'spec.clusterIP'],
 ])('the immutable field in a change of %s', (_what, before, after, field) => {
   expect(alteredImmutableField(before, after)?.join('.')).toBe(field)
 })
 
 test.each([
-  [{ a: 1, b: { c: 1, d: 2 } }, { a: 1, b: { c: 2 } }, { b: { c: 2, d: null } }],
+  [
+    { a: 1, b: { c: 1, d: 2 } },
+    { a: 1, b: { c: 2 } },
+    { a: 1, b: { c: 2, d: null } },
+  ],
   [{ list: [{ a: 1 }, { b: 1 }] }, { list: [{ a: 1 }] }, { list: [{ a: 1 }] }],
   [{ a: true }, { a: false }, { a: false }],
   [undefined, { a: 1 }, { a: 1 }],

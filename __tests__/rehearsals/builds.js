@@ -196,6 +196,21 @@ export default [
     },
   },
   {
+    name: 'a refusal does not echo a variable that only the cluster holds',
+    async arrange(s) {
+      await s.apply(variables({ POLICY: 'Sometimes' }))
+      await edit([], [deployment('web', '1', { container: { imagePullPolicy: variable('POLICY') } })], FROM_VARS)(s)
+    },
+    expect: red(finding('apply-refused', `"${variable('POLICY')}"`)),
+    verify: (_s, { report, stdout, summary }) =>
+      assert.doesNotMatch(JSON.stringify([report, stdout, summary]), /Sometimes/),
+  },
+  {
+    name: 'a list of variables without its dash is refused',
+    arrange: inFamily(children({ postBuild: { substituteFrom: { kind: 'ConfigMap', name: 'vars' } } })),
+    expect: red(finding('apply-refused', 'invalid-field')),
+  },
+  {
     name: 'variables from a ConfigMap that will not exist are red',
     arrange: inFamily(children(FROM_VARS)),
     expect: red(finding('build-failed', 'ConfigMap/vars').on('cluster/kustomization-apps.yaml', 'substituteFrom')),

@@ -339,6 +339,26 @@ export default [
     expect: red([finding('data-loss', '/data ', '/database'), finding('data-loss', '/logs', '/database')]),
   },
   {
+    name: 'removing a StatefulSet that deletes its claims is a loss',
+    async arrange(s) {
+      const { metadata, spec } = claim('data')
+      const policy = { whenDeleted: 'Delete' }
+      const db = statefulSet('db', '1', {
+        persistentVolumeClaimRetentionPolicy: policy,
+        volumeClaimTemplates: [{ metadata, spec }],
+      })
+      await edit([db], [])(s)
+      // No controller runs here that would make the claim.
+      if (s.proxy) {
+        const { apiVersion, kind, metadata } = await s.get('StatefulSet/db')
+        await s.apply(claim('data-db-0', { ownerReferences: [{ apiVersion, kind, name: 'db', uid: metadata.uid }] }))
+      }
+    },
+    unproven: 'no garbage collector runs',
+    pushed: 'pass',
+    expect: red(finding('data-loss', '/data-db-0 would be deleted')),
+  },
+  {
     name: 'removing the release that holds a claim is a loss',
     arrange: releaseEdit(),
     pushed: 'pass',

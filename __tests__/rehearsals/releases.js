@@ -8,6 +8,7 @@ import {
   deployment,
   job,
   layer,
+  ociChart,
   release,
   secret,
   source,
@@ -216,6 +217,39 @@ export default [
     ),
     expect: red(finding('apply-refused', 'at least 2').already()),
     rendered: false,
+  },
+  {
+    name: 'resuming a release loses the claim that a version dropped while it was suspended',
+    async arrange(s) {
+      await publish(s, [configMap('db'), claim('data')], [configMap('db')])
+      await s.deployed([layer('apps')], { apps: [db()] })
+      await s.push({ apps: [db({ version: '2.0.0', suspend: true })] })
+      await s.fetch()
+      await s.isReady('apps')
+      await s.push({ apps: [db({ version: '2.0.0' })] })
+    },
+    pushed: 'pass',
+    expect: red(finding('data-loss', '/data would be deleted')),
+  },
+  {
+    name: 'an OCI chart of another name is installed anew, and loses a claim of the same name',
+    async arrange(s) {
+      const files = (name) => ({
+        ...workloadChart('1.0.0', { manifests: [claim('data')] }),
+        'Chart.yaml': `apiVersion: v2\nname: ${name}\nversion: 1.0.0\n`,
+      })
+      for (const name of ['app', 'shop']) s.remote.registry.publish(name, '1.0.0', files(name), { chart: name })
+      const apps = (name) => [ociChart(s.remote.host, name, '1.0.0'), db({ chartRef: { kind: 'OCIRepository', name } })]
+      await s.deployed([layer('apps')], { apps: apps('app') })
+      await s.push({ apps: apps('shop') })
+    },
+    pushed: 'pass',
+    expect: red(finding('data-loss', '/data would be deleted', 'uninstalls')),
+  },
+  {
+    name: "a CRD among the templates comes too late for the chart's own object",
+    arrange: bump([configMap('db')], (s) => [configMap('db'), definition(s), widget(s)]),
+    expect: red(finding('apply-refused', 'missing-crd')),
   },
   {
     name: 'a claim that the chart keeps is left running',

@@ -95,7 +95,12 @@ const rows = [
     rules: (rules) =>
       rules.map((rule) => ({
         ...rule,
-        verbs: ['get', 'list', ...(rule.apiGroups[0].endsWith('.fluxcd.io') ? ['patch'] : [])],
+        verbs: [
+          'get',
+          'list',
+          ...(rule.resources.includes('namespaces') ? ['create'] : []),
+          ...(rule.apiGroups[0].endsWith('.fluxcd.io') ? ['patch'] : []),
+        ],
       })),
     arrange: edit([configMap('web')], [configMap('web', 'changed')]),
     expect: red(finding('permission-missing', 'rbac/rehearse.yaml'), { class: 'usage' }),

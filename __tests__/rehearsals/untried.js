@@ -52,12 +52,16 @@ function policy({ namespace: name }, refused) {
   ]
 }
 
-const underPolicy = (infra) => async (s) => {
-  await family(s, { infra: policy(s, 'changed'), spec: { dependsOn: ['infra'] } })
+async function policyInEffect(s) {
   const probe = configMap('probe', 'changed', { namespace: s.namespace })
   await eventually('the policy to take effect', () =>
     s.cluster.client.apply(probe, { dryRun: true }).then(() => false, Boolean),
   )
+}
+
+const underPolicy = (infra) => async (s) => {
+  await family(s, { infra: policy(s, 'changed'), spec: { dependsOn: ['infra'] } })
+  await policyInEffect(s)
   await s.push({ infra: infra(s), apps: [configMap('web', 'changed')] })
 }
 
@@ -95,6 +99,57 @@ export default [
     // No operator runs here.
     pushed: false,
     expect: green([...OPERATOR, 'created ClusterRole/$: may not try', 'created Widget/gear: may come with a chart']),
+  },
+  {
+    name: "a release's CRD comes too late for an object in the layer that applies the release",
+    async arrange(s) {
+      s.remote.charts.publish({ ...chart('1.0.0'), 'crds/widgets.yaml': JSON.stringify(definition(s)) })
+      await edit([], [source(s.remote.host, 'HelmRepository', { name: 'charts' }), release('operator'), widget(s)])(s)
+    },
+    expect: red(finding('apply-refused', 'missing-crd').on('apps/widget-gear.yaml', 'kind:')),
+  },
+  {
+    name: 'the namespace that a release creates comes too late for the release itself',
+    async arrange(s) {
+      const metadata = { namespace: `${s.namespace}-new` }
+      const charts = source(s.remote.host, 'HelmRepository', { name: 'charts' })
+      const web = release('web', { install: { createNamespace: true } })
+      s.remote.charts.publish(chart('1.0.0'))
+      await edit(
+        [],
+        [charts, web].map((it) => ({ ...it, metadata: { ...it.metadata, ...metadata } })),
+      )(s)
+    },
+    expect: red(finding('apply-refused', 'missing-namespace')),
+  },
+  {
+    name: 'a policy in the same layer is changed too late',
+    async arrange(s) {
+      await s.deployed([layer('apps')], { apps: [...policy(s, 'changed'), configMap('web')] })
+      await policyInEffect(s)
+      await s.push({ apps: [...policy(s, 'other'), configMap('web', 'changed')] })
+    },
+    expect: red(finding('apply-refused', 'admission-policy-denied')),
+  },
+  {
+    name: 'a selector is immutable, though the object has a variable from a Secret',
+    async arrange(s) {
+      await s.apply(secret('vars', { DOMAIN: 'example.com' }))
+      const web = (selector) => deployment('web', '1', { ...selector, container: { args: [variable('DOMAIN')] } })
+      const narrower = { matchLabels: { name: 'web' }, matchExpressions: [{ key: 'name', operator: 'Exists' }] }
+      await edit([web()], [web({ selector: narrower })], FROM_SECRET)(s)
+    },
+    expect: red(finding('immutable-field', 'spec.selector')),
+    rendered: green(['changed Deployment/web'], { warnings: [finding('immutable-field', 'spec.selector')] }),
+  },
+  {
+    name: 'removing the Secret that a layer takes its variables from is red',
+    async arrange(s) {
+      await family(s, { infra: [configMap('base'), secret('vars')], spec: { ...FROM_SECRET, dependsOn: ['infra'] } })
+      await s.push({ infra: [configMap('base')] })
+    },
+    pushed: 'fail',
+    expect: red(finding('reference-missing', 'Secret/', 'this change deletes')),
   },
   {
     name: 'a release that brings no CRD is no excuse for an unknown kind',

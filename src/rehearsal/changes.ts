@@ -6,7 +6,7 @@ import { type FluxObject, objectId, refOf } from '../flux/objects.ts'
 import { isUnaltered } from './build/alters.ts'
 import { isRendered } from './build/helm/result.ts'
 import type { Builds } from './build/index.ts'
-import { concealerFor } from './build/private-variables.ts'
+import type { Conceal } from './build/private-variables.ts'
 import type { AffectedRelease } from './build/releases.ts'
 import { withVariables } from './build/unknown.ts'
 import { isRemote, type PlannedDeletion } from './compare/deletions.ts'
@@ -24,8 +24,8 @@ export const asWritten = (ref: ObjectRef): ObjectRef => ({
 })
 
 /** `deletions` has those that a forced recreation causes too, which were found after the dry runs. */
-export async function changesOf(trials: Trials, deletions: PlannedDeletion[], builds: Builds): Promise<Change[]> {
-  const differenceIn = differences(builds)
+export function changesOf(trials: Trials, deletions: PlannedDeletion[], builds: Builds, conceal: Conceal): Change[] {
+  const differenceIn = differences(builds, conceal)
   const changes = new Map<string, Change>()
   const keyOf = (ref: ObjectRef, applier: FluxObject) =>
     `${inventoryId(ref)} ${isRemote(applier) ? objectId(applier) : ''}`
@@ -39,7 +39,7 @@ export async function changesOf(trials: Trials, deletions: PlannedDeletion[], bu
       object: asWritten(ref),
       layer: objectId(holder),
       notRehearsed: trials.deletions.get(deletion)?.notRehearsed,
-      ...(action === 'deleted' && before && (await differenceIn(ref, holder, { before }))),
+      ...(action === 'deleted' && before && differenceIn(ref, holder, { before })),
     })
   }
 
@@ -54,7 +54,7 @@ export async function changesOf(trials: Trials, deletions: PlannedDeletion[], bu
       notRehearsed,
       // Lines are shown only where a build is compared with a build, since a live object may hold values from Secrets.
       ...(before || action === 'created'
-        ? await differenceIn(ref, applier, { before, after })
+        ? differenceIn(ref, applier, { before, after })
         : { versions: differenceOf({ before: live, after }).versions }),
       ...(isUnseen && { notRendered: isRemote(applier) ? 'it is in another cluster' : 'it comes from a chart' }),
     })
@@ -70,20 +70,11 @@ export async function changesOf(trials: Trials, deletions: PlannedDeletion[], bu
 }
 
 /** Gives the function that compares two builds of an object, less what must not be shown. */
-function differences(builds: Builds) {
-  const { after, releases } = builds
+function differences(builds: Builds, conceal: Conceal) {
+  const { releases } = builds
   const secrets = secretValuesByHolder(builds)
-  const concealers = new Map<string, ReturnType<typeof concealerFor>>()
-  return async (
-    ref: ObjectRef,
-    applier: FluxObject,
-    sides: Pick<ChangedObject, 'before' | 'after'>,
-  ): Promise<Difference> => {
+  return (ref: ObjectRef, applier: FluxObject, sides: Pick<ChangedObject, 'before' | 'after'>): Difference => {
     const id = objectId(applier)
-    const layer = applier.kind === 'HelmRelease' ? (after.layerOf(refOf(applier)) ?? id) : id
-    const concealer = concealers.get(layer) ?? concealerFor(layer, builds)
-    concealers.set(layer, concealer)
-    const conceal = await concealer
     const rendered = releases.affected.get(id)?.next
     const difference = differenceOf({
       before: conceal(sides.before),

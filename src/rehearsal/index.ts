@@ -10,10 +10,11 @@ import { selector } from '../settings/selection.ts'
 import type { Renderer } from './build/helm/renderer.ts'
 import { type Builds, build } from './build/index.ts'
 import type { LayerInputs } from './build/layers.ts'
+import { type Conceal, concealerOf } from './build/private-variables.ts'
 import { changesOf } from './changes.ts'
 import { compare } from './compare/index.ts'
 import { deletionProblems } from './compare/losses.ts'
-import { unseenRemovals } from './compare/unseen.ts'
+import { unseenDeletions } from './compare/unseen.ts'
 import { referenceProblems } from './compare/workload-references.ts'
 import { type Locate, locator } from './locator.ts'
 import { requireLayers } from './preconditions.ts'
@@ -45,6 +46,7 @@ export interface Rehearsal extends Pick<Trials, 'forbidden' | 'mayTryNothing'> {
   workloadProblems: WorkloadProblem[]
   unchecked: { images: Trials['images']['unchecked']; pods: Trials['pods']['unchecked'] }
   locate: Locate
+  conceal: Conceal
   builds: Builds
   /** The id of the layer or release that would apply an object after the change. */
   applierOf(ref: ObjectRef): string | undefined
@@ -70,7 +72,8 @@ export async function rehearse(inputs: RehearsalInputs): Promise<Rehearsal> {
   for (const [{ ref, applier }, { recreated }] of trials.edits)
     if (recreated && applier.kind === 'Kustomization') await comparison.deletions.addRecreated(ref, applier)
   const deletions = comparison.deletions.all.filter(({ concerns }) => concerns.some(isSelected))
-  const changes = await changesOf(trials, deletions, builds)
+  const conceal = await concealerOf(builds)
+  const changes = changesOf(trials, deletions, builds, conceal)
   const refusals = [...trials.deletions.values(), ...trials.edits.values()]
     .flatMap(({ problems }) => problems)
     .filter(
@@ -84,7 +87,7 @@ export async function rehearse(inputs: RehearsalInputs): Promise<Rehearsal> {
 
   return {
     changes,
-    gaps: [...comparison.gaps, ...(await unseenRemovals(deletions, builds))],
+    gaps: [...comparison.gaps, ...(await unseenDeletions(deletions, builds))],
     problems: weigh({ found, refusals, changes, builds }).filter(
       ({ code, layer }) => !code.startsWith('layer-') || isSelected(layer),
     ),
@@ -93,6 +96,7 @@ export async function rehearse(inputs: RehearsalInputs): Promise<Rehearsal> {
     forbidden: trials.forbidden,
     mayTryNothing: trials.mayTryNothing,
     locate: locator(builds, revisions),
+    conceal,
     builds,
     applierOf: (ref) =>
       letGo.has(inventoryId(ref))

@@ -16,13 +16,13 @@ import { wordingOf } from './wording.ts'
 import { uncheckedPodFindings, workloadFindings } from './workloads.ts'
 
 const ERRORS: Problem['code'][] = [
-  ...(['build-failed', 'apply-refused', 'prune-refused', 'not-decrypted', 'data-loss'] as const),
+  ...(['build-failed', 'apply-refused', 'prune-refused', 'immutable-field', 'not-decrypted', 'data-loss'] as const),
   ...(['reference-missing', 'reference-denied', 'dependency-circular', 'chart-missing', 'render-failed'] as const),
 ]
 const NAMED = 5
 
 export function resultsOf(rehearsal: Rehearsal, check: CheckName): Results {
-  const { changes, gaps, unchecked, locate, builds } = rehearsal
+  const { changes, gaps, unchecked, locate, conceal, builds } = rehearsal
   const groups = new Map<string, Problem[]>()
   for (const problem of rehearsal.problems) {
     const located = { ...problem, location: problem.location ?? locate(problem.places) }
@@ -32,15 +32,15 @@ export function resultsOf(rehearsal: Rehearsal, check: CheckName): Results {
     const finding = findingOf(group as [Problem, ...Problem[]], check)
     if (group.some((it) => builds.releases.withPrivateValues.has(applierOf(it))))
       return { ...finding, evidence: finding.evidence?.map(withholdValues) }
-    // A build sees only the checkout. These quote what Flux made of it, with the values of Secrets filled in.
+    // These quote what Flux made of the checkout, with the values of Secrets filled in.
     const quotesCluster = group.some((it) => it.alreadyFailing || it.code === 'prune-refused')
     return quotesCluster ? withholdForLayers(finding, (id) => builds.liveAppliers.get(id)) : finding
   })
+  const withEvidenceConcealed = (it: Finding) => ({ ...it, evidence: conceal(it.evidence)?.map(withVariables) })
   const images = new Map(unchecked.images.map(({ image, reason }) => [image, { image: withVariables(image), reason }]))
   return {
     findings: [
-      ...findings,
-      ...workloadFindings(locatedWorkloadProblems(rehearsal), check),
+      ...[...findings, ...workloadFindings(locatedWorkloadProblems(rehearsal), check)].map(withEvidenceConcealed),
       ...uncheckedPodFindings(unchecked.pods),
     ],
     changes,

@@ -6,7 +6,7 @@ import { type FluxKind, type FluxObject, objectId, ownerIdOf, refOf } from '../.
 import { deletesOnRemoval, isExemptFromPrune, isSkippedOnApply, prunes } from '../../flux/ownership.ts'
 import type { KubeObject } from '../../kube/cluster.ts'
 import { append } from '../../lists.ts'
-import { at, listOf } from '../../repo/values.ts'
+import { at, isMapping, listOf, type Mapping } from '../../repo/values.ts'
 import { isFlux } from '../kinds.ts'
 import { type AffectedLayer, appliedBuild, keyIn, onBaseOf } from './affected-layer.ts'
 import { isBuilt } from './builder.ts'
@@ -21,17 +21,19 @@ interface Declared {
   unchanged: boolean
 }
 
-const LISTS = ['dependsOn', 'healthChecks', 'sources', 'artifacts', 'valuesFrom']
+const LISTS = ['dependsOn', 'healthChecks', 'sources', 'artifacts', 'valuesFrom', 'substituteFrom']
+
+function withValidLists(value: unknown): Mapping {
+  const entries = Object.entries(isMapping(value) ? value : {}).map(([field, inner]) => {
+    if (field === 'postBuild' && inner) return [field, withValidLists(inner)]
+    return [field, LISTS.includes(field) ? listOf(inner).filter((it) => typeof at(it, 'name') === 'string') : inner]
+  })
+  return Object.fromEntries(entries)
+}
 
 /** No API server has validated a manifest yet, so malformed lists are emptied here. Its dry run reports them. */
-export function wellFormed(object: KubeObject): FluxObject {
-  const spec = at(object, 'spec')
-  const lists = LISTS.filter((field) => at(spec, field) !== undefined).map((field) => [
-    field,
-    listOf(at(spec, field)).filter((it) => typeof at(it, 'name') === 'string'),
-  ])
-  return { ...object, spec: Object.assign({}, spec, Object.fromEntries(lists)) } as FluxObject
-}
+export const wellFormed = (object: KubeObject): FluxObject =>
+  ({ ...object, spec: withValidLists(at(object, 'spec')) }) as FluxObject
 
 export class AfterChange {
   /** The layers that were built, by id. */

@@ -23,7 +23,7 @@ const QUANTITY_MAPS = ['requests', 'limits', 'capacity', 'hard']
 const isEmpty = (value: unknown): boolean =>
   typeof value === 'object' && value ? Object.values(value).every(isEmpty) : !value
 
-function quantity(value: unknown): number {
+export function quantity(value: unknown): number {
   const [, amount, unit] = /^([\d.]+)([A-Za-z]*)$/.exec(String(value)) ?? []
   return Number(amount) * (unit ? (UNITS[unit] ?? Number.NaN) : 1)
 }

@@ -39,8 +39,8 @@ export async function clusterOfBase(folder: string, inputs: Inputs, settings: Se
     .map(({ object }) => object)
   const applied = [...layers].map(([id, layer]) => {
     const build = after.affected.get(id)?.next
-    const entries = [...(isBuilt(build) ? build.objects.keys() : [])].map((id) => ({ id }))
-    return { ...layer, status: { conditions: READY, inventory: { entries } } } as unknown as BuiltObject
+    const inventory = isBuilt(build) ? { entries: [...build.objects.keys()].map((id) => ({ id })) } : undefined
+    return { ...layer, status: { conditions: READY, inventory } } as unknown as BuiltObject
   })
   const releases = declared
     .filter((object) => isFlux(refOfBuilt(object), 'HelmRelease'))

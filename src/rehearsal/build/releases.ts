@@ -10,7 +10,7 @@ import { inventoryId, inventoryOf } from '../../flux/inventory.ts'
 import { type FluxObject, isFluxKind, objectId, refOf, refOfId } from '../../flux/objects.ts'
 import { snapshotsOf } from '../../flux/release.ts'
 import { append, mapAtMost } from '../../lists.ts'
-import { at } from '../../repo/values.ts'
+import { at, textOf } from '../../repo/values.ts'
 import { isSecret } from '../kinds.ts'
 import { type Current, READS_AT_ONCE, type View } from '../view.ts'
 import { type AffectedLayer, onBaseOf } from './affected-layer.ts'
@@ -19,7 +19,7 @@ import { mayAlter } from './alters.ts'
 import { isBuilt } from './builder.ts'
 import { isEncrypted } from './encrypted.ts'
 import { type ReleaseRecipe, releaseRecipeOf } from './helm/recipe.ts'
-import type { Renderer } from './helm/renderer.ts'
+import type { Renderer, Renders } from './helm/renderer.ts'
 import { isRendered, type Rendered, type RenderResult, type UnreadValue } from './helm/result.ts'
 import type { BuiltLayers } from './layers.ts'
 import type { BuiltObject } from './output.ts'
@@ -71,11 +71,11 @@ export class Releases {
   readonly #declarers = new Map<string, string[]>()
   readonly #inputs: Inputs
   /** The layers that were built: the affected ones, and those that hold the values of an affected release. */
-  readonly #built: Map<string, AffectedLayer>
+  readonly built: Map<string, AffectedLayer>
 
   constructor(inputs: Inputs) {
     this.#inputs = inputs
-    this.#built = new Map(inputs.layers.after.affected)
+    this.built = new Map(inputs.layers.after.affected)
     this.after = inputs.layers.after.flux('HelmRelease', inputs.liveReleases)
   }
 
@@ -84,14 +84,18 @@ export class Releases {
     const selected = [...this.after.values()].filter((it) => isSelected(objectId(it)) && isSelected(this.#layerOf(it)))
     const touched = await mapAtMost(READS_AT_ONCE, selected, async (release) => {
       const [base, next] = await Promise.all(SIDES.map((side) => this.#recipe(release, side, 'affected')))
-      return base && next && base.key === next.key && !this.#isRenamed(next, base) ? [] : [release]
+      if (!base || !next || base.key !== next.key) return [release]
+      // Equal recipes can still differ from what is installed: when the release is resumed, or no base can be read.
+      const live = this.#inputs.liveReleases.get(objectId(release))
+      const isResumed = base.release.spec?.suspend && !next.release.spec?.suspend
+      return isResumed || (live && !this.#inputs.hasBase && isReinstalled(live, next, base)) ? [release] : []
     })
     // A live object has its variables filled in from Secrets, so values are taken from builds wherever Git has them.
     const holders = new Set(
       touched.flat().flatMap((it) => valueHoldersOf(it).flatMap((ref) => layers.after.layerOf(ref) ?? [])),
     )
-    for (const layer of await layers.buildUnaffected([...holders].filter((id) => !this.#built.has(id))))
-      this.#built.set(layer.id, layer)
+    for (const layer of await layers.buildUnaffected([...holders].filter((id) => !this.built.has(id))))
+      this.built.set(layer.id, layer)
 
     for (const each of await Promise.all(touched.flat().map((release) => this.#render(release))))
       if (each) this.affected.set(each.id, each)
@@ -124,7 +128,6 @@ export class Releases {
     const live = liveReleases.get(id)
     const [baseRecipe, recipe] = await Promise.all(SIDES.map((side) => this.#recipe(release, side)))
     if (!recipe) return undefined
-    const reinstalled = live !== undefined && !release.spec?.suspend && this.#isReinstalled(recipe, baseRecipe)
     const renders = release.spec?.kubeConfig
       ? { base: undefined, next: { skipped: 'it applies to another cluster' }, unreadValues: [] }
       : await renderer.render({
@@ -134,6 +137,7 @@ export class Releases {
           running: live !== undefined && hasRendered(live),
         })
     const { base, unreadValues } = renders
+    const reinstalled = live !== undefined && !release.spec?.suspend && isReinstalled(live, recipe, baseRecipe, renders)
     if (live) this.#onBase.set(id, Promise.resolve(base))
     await this.#notePrivateValues(release)
     const unreleasedEdit = !reinstalled && isUnreleasedEdit(recipe, baseRecipe)
@@ -197,27 +201,37 @@ export class Releases {
       if (side === 'base' || !isBuilt(layer?.next)) return onBaseOf(layer, ref)
       return layer.next.objects.get(id)
     }
-    return layers.map((layer) => inBuild(this.#built.get(layer))).find(Boolean)
+    return layers.map((layer) => inBuild(this.built.get(layer))).find(Boolean)
   }
 
   #layerOf(release: FluxObject): string {
     return this.#inputs.layers.after.layerOf(refOf(release)) ?? objectId(release)
   }
+}
 
-  /** helm-controller uninstalls a release whose name, namespaces or chart name change. */
-  #isReinstalled(next: ReleaseRecipe, base?: ReleaseRecipe): boolean {
-    const fields = ['releaseName', 'namespace', 'storageNamespace'] as const
-    const isMoved = base && fields.some((field) => next[field] !== base[field] && !couldBe(next[field], base[field]))
-    return isMoved || this.#isRenamed(next, base)
+/** helm-controller uninstalls a release whose name, namespaces or chart name differ from those that it installed. */
+function isReinstalled(
+  live: FluxObject,
+  next: ReleaseRecipe,
+  base?: ReleaseRecipe,
+  renders?: Omit<Renders, 'unreadValues'>,
+): boolean {
+  const [latest] = snapshotsOf(live)
+  const differs = (wanted?: string, ...installed: unknown[]) => {
+    const known = textOf(installed.find(Boolean))
+    return wanted !== undefined && known !== undefined && wanted !== known && !couldBe(wanted, known)
   }
-
-  #isRenamed({ release, chart }: ReleaseRecipe, base?: ReleaseRecipe): boolean {
-    // A repository may list a chart under another name than its own, so only a chart in Git is compared with history.
-    const [latest] = chart.inRepository ? snapshotsOf(this.#inputs.liveReleases.get(objectId(release))) : []
-    const installed = latest?.chartName ?? base?.chart.name
-    const isRenamed = Boolean(installed && chart.name) && !couldBe(chart.name ?? '', installed ?? '')
-    return isRenamed && at(release.spec, 'upgrade', 'chartNameChangeStrategy') !== 'InPlaceUpdate'
-  }
+  // A repository may list a chart under another name than its own, so a listed name is only compared with another.
+  const ownName = isRendered(renders?.next) ? renders.next.chart.name : next.chart.inRepository && next.chart.name
+  const isRenamed = ownName
+    ? differs(ownName, latest?.chartName, isRendered(renders?.base) ? renders.base.chart.name : base?.chart.name)
+    : differs(next.chart.name, base?.chart.name)
+  return (
+    differs(next.releaseName, at(latest, 'name'), base?.releaseName) ||
+    differs(next.namespace, at(latest, 'namespace'), base?.namespace) ||
+    differs(next.storageNamespace, at(live.status, 'storageNamespace'), base?.storageNamespace) ||
+    (isRenamed && at(next.release.spec, 'upgrade', 'chartNameChangeStrategy') !== 'InPlaceUpdate')
+  )
 }
 
 /** Whether Flux could render the release as it is now. One that is unhealthy, or still upgrading, got that far too. */
@@ -230,9 +244,9 @@ function hasRendered(live: FluxObject): boolean {
   return isReady(live) || (isStored && !/Source|Artifact|Values/.test(conditionOf(live, 'Ready')?.reason ?? ''))
 }
 
-/** Whether the cluster has what the base renders. After a failed upgrade it has an older manifest, or parts of both. */
+/** Whether the cluster has what the base renders. After a failed upgrade, or while suspended, it may have an older one. */
 export const isSettled = (live?: FluxObject): boolean =>
-  live !== undefined && conditionOf(live, 'Ready')?.status !== 'False'
+  live !== undefined && !live.spec?.suspend && conditionOf(live, 'Ready')?.status !== 'False'
 
 /** The release itself, and the ConfigMaps and Secrets of its `valuesFrom`. */
 const valueHoldersOf = (release: FluxObject): ObjectRef[] => [

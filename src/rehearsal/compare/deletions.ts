@@ -27,7 +27,7 @@ import type { BuiltObject } from '../build/output.ts'
 import { doubtAbout, isSettled } from '../build/releases.ts'
 import { findIn, type StaleEntry, staleEntries, staleIn } from '../build/stale.ts'
 import { couldBe, hasStandIn } from '../build/unknown.ts'
-import { isDefinition, isFlux, isNamespace } from '../kinds.ts'
+import { isDefinition, isFlux, isNamespace, isOfKind } from '../kinds.ts'
 import type { DeletionReason } from '../problems.ts'
 import { type GroupKind, READS_AT_ONCE } from '../view.ts'
 
@@ -59,6 +59,8 @@ type Cause = Pick<PlannedDeletion, 'holder' | 'layer' | 'action'> & Partial<Plan
 
 const CLAIM = { group: '', kind: 'PersistentVolumeClaim' }
 const STATEFUL_SET = { group: 'apps', kind: 'StatefulSet' }
+
+const MOST_ORDINALS = 100
 
 export const isRemote = ({ spec }: FluxObject): boolean => Boolean(spec?.kubeConfig)
 
@@ -181,7 +183,7 @@ export class Deletions {
         action: deletesOnRemoval(child) ? action : 'left-running',
       })
     }
-    const dependents = await this.#dependentsOf(ref)
+    const dependents = await this.#dependentsOf(deletion)
     const cascade = { ...deletion, adopter: undefined, before: undefined, cascaded: true }
     await mapAtMost(READS_AT_ONCE, dependents, (ref) => this.#add({ ...cascade, ref }))
   }
@@ -206,12 +208,17 @@ export class Deletions {
     if (holder.kind !== 'HelmRelease') return inventory
     const { current } = this.#builds
     const rendered = [...((await this.#baseOf(holder))?.keys() ?? [])]
-    const labels = Object.fromEntries(
-      (['name', 'namespace'] as const).map((key) => [`${FLUX_GROUPS.HelmRelease}/${key}`, holder.metadata[key] ?? '']),
+    const labels = { [`${FLUX_GROUPS.HelmRelease}/namespace`]: holder.metadata.namespace ?? '' }
+    const isOwn = ({ metadata }: KubeObject) =>
+      applierIdOf(metadata, 'HelmRelease') === objectId(holder) &&
+      // An operator may copy its resource's labels to what it makes.
+      metadata.managedFields?.some(({ manager }) => manager === FIELD_MANAGERS.HelmRelease) !== false
+    const isComplete = (holder.status?.inventory && isSettled(holder)) || isRemote(holder)
+    const labelled = await Promise.all(
+      (isComplete ? [] : [...DATA_KINDS, STATEFUL_SET]).map(async (kind) =>
+        refsOf(kind, (await current.find(kind, { labels })).filter(isOwn)),
+      ),
     )
-    const kinds =
-      (holder.status?.inventory && isSettled(holder)) || isRemote(holder) ? [] : [...DATA_KINDS, STATEFUL_SET]
-    const labelled = await Promise.all(kinds.map(async (kind) => refsOf(kind, await current.find(kind, { labels }))))
     const ids = [...inventory, ...rendered.filter((id) => !current.cluster || !hasStandIn(id))]
     return [...new Set([...ids, ...labelled.flat().map(inventoryId)])]
   }
@@ -242,18 +249,37 @@ export class Deletions {
   }
 
   /** What Kubernetes deletes with an object and may lead to a loss: a database's claims, or a Namespace's releases. */
-  async #dependentsOf(ref: ObjectRef): Promise<ObjectRef[]> {
+  async #dependentsOf({ ref, before }: PlannedDeletion): Promise<ObjectRef[]> {
     const { kind, namespace, name } = ref
+    const { current } = this.#builds
+    if (!current.cluster && isOfKind(ref, STATEFUL_SET))
+      return claimsDeletedWith(ref, before ?? (await current.get(ref)))
     const appliers = [...this.#builds.liveAppliers.values()]
     if (isNamespace(ref)) return appliers.filter(({ metadata }) => metadata.namespace === name).map(refOf)
     if (!namespace) return []
     const isOwned = ({ metadata }: KubeObject) =>
       metadata.namespace === namespace &&
       listOf(metadata.ownerReferences).some((owner) => at(owner, 'kind') === kind && at(owner, 'name') === name)
-    const owned = async (kind: GroupKind) =>
-      refsOf(kind, (await this.#builds.current.find(kind, { namespace })).filter(isOwned))
+    const owned = async (kind: GroupKind) => refsOf(kind, (await current.find(kind, { namespace })).filter(isOwned))
     return [...appliers.filter(isOwned).map(refOf), ...(await Promise.all([CLAIM, STATEFUL_SET].map(owned))).flat()]
   }
+}
+
+/** The claims that a StatefulSet's manifest says it owns. With no cluster, there are no owner references to follow. */
+function claimsDeletedWith({ namespace, name }: ObjectRef, statefulSet: unknown): ObjectRef[] {
+  const spec = at(statefulSet, 'spec')
+  if (at(spec, 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') !== 'Delete') return []
+  const ordinals = Array.from(
+    { length: Math.min(Number(at(spec, 'replicas') ?? 1), MOST_ORDINALS) },
+    (_it, index) => index,
+  )
+  return listOf(at(spec, 'volumeClaimTemplates')).flatMap((template) =>
+    ordinals.map((ordinal) => ({
+      ...CLAIM,
+      namespace,
+      name: `${at(template, 'metadata', 'name')}-${name}-${ordinal}`,
+    })),
+  )
 }
 
 const entriesOf = (ids: string[]): StaleEntry[] => ids.map((id) => ({ id }))

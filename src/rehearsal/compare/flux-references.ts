@@ -19,19 +19,27 @@ function linksOf(object: FluxObject): Link[] {
   const one = (...fields: string[]) => [{ path: ['spec', ...fields], reference: at(object.spec, ...fields) }]
   const each = (...fields: string[]) =>
     listOf(at(object.spec, ...fields)).map((reference, index) => ({ path: ['spec', ...fields, index], reference }))
-  const configMaps = [...each('valuesFrom'), ...each('postBuild', 'substituteFrom')].filter(
-    ({ reference }) => at(reference, 'kind') === 'ConfigMap' && !at(reference, 'optional'),
+  const values = [...each('valuesFrom'), ...each('postBuild', 'substituteFrom')].filter(
+    ({ reference }) => !at(reference, 'optional'),
   )
+  const secrets = [...one('decryption', 'secretRef'), ...one('kubeConfig', 'secretRef')].map(({ path, reference }) => ({
+    path,
+    reference: { kind: 'Secret', name: at(reference, 'name') },
+  }))
   return [
     ...one('sourceRef'),
     ...one('chartRef'),
     ...one('chart', 'spec', 'sourceRef'),
     ...each('dependsOn'),
-    ...configMaps,
+    ...values,
+    ...secrets,
   ]
     .filter(({ reference }) => isMapping(reference) && typeof reference.name === 'string')
     .map(({ path, reference }) => ({ path, target: refOfId(referenceId(object, reference as Reference)) }))
-    .filter(({ target }) => (isFluxKind(target.kind) || target.kind === 'ConfigMap') && !hasStandIn(idOf(target)))
+    .filter(
+      ({ target }) =>
+        (isFluxKind(target.kind) || ['ConfigMap', 'Secret'].includes(target.kind)) && !hasStandIn(idOf(target)),
+    )
     .map(({ path, target }) => ({ path, target: { ...target, group: target.group ?? '' } }))
 }
 
@@ -54,7 +62,8 @@ export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, {
   async function fateOf(object: FluxObject, { path, target }: Link, id: string) {
     const targetId = idOf(target)
     if (deleted.has(inventoryId(target)) || (baseArtifacts.has(targetId) && !artifacts.has(targetId))) return 'deleted'
-    if (!affected.has(id) || (path[1] === 'postBuild' && current.cluster)) return undefined
+    // Nothing can be said of a Secret that no build has.
+    if (!affected.has(id) || target.kind === 'Secret' || (path[1] === 'postBuild' && current.cluster)) return undefined
     const crosses = target.namespace !== object.metadata.namespace && path[1] !== 'dependsOn'
     const kind = object.kind === 'HelmRelease' ? object.kind : 'Kustomization'
     if (crosses && (await controllerSetting(current, kind, '--no-cross-namespace-refs'))) return 'cross-namespace'
@@ -71,11 +80,13 @@ export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, {
     for (const link of linksOf(object)) {
       const fate = await fateOf(object, link, id)
       const { path, target } = link
-      // The build has said so if its variables are missing.
-      if (!fate || (path[1] === 'postBuild' && fate !== 'not-in-git')) continue
+      // The build has said so if a ConfigMap of variables is missing.
+      if (!fate || (path[1] === 'postBuild' && target.kind === 'ConfigMap' && fate !== 'not-in-git')) continue
       const before = liveAppliers.get(id)
       const isOld = fate !== 'deleted' && before && linksOf(before).some((it) => idOf(it.target) === idOf(target))
-      const supplier = fate === 'missing' || fate === 'not-in-git' ? change.supplierOf(target) : undefined
+      // A Secret often leaves Git for an operator that makes it.
+      const mayBeSupplied = fate === 'missing' || fate === 'not-in-git' || target.kind === 'Secret'
+      const supplier = mayBeSupplied ? change.supplierOf(target) : undefined
       problems.push({
         code: fate === 'cross-namespace' ? 'reference-denied' : 'reference-missing',
         layer: object.kind === 'Kustomization' ? id : (after.layerOf(refOf(object)) ?? id),

@@ -1,6 +1,7 @@
 /** The fields that Kubernetes is known to refuse a change of. They are checked where no dry run can be sent. */
 import { isDeepStrictEqual } from 'node:util'
 import { at, isMapping, type Path, valueAt } from '../../repo/values.ts'
+import { quantity } from '../build/alters.ts'
 import { type BuiltObject, typeOfBuilt } from '../build/output.ts'
 import { hasStandIn } from '../build/unknown.ts'
 
@@ -34,6 +35,9 @@ const IMMUTABLE: Record<string, string[]> = {
   'apiextensions.k8s.io/CustomResourceDefinition': ['spec.scope'],
 }
 
+/** A claim may grow, but not shrink. */
+const CLAIM_SIZE = ['spec', 'resources', 'requests', 'storage']
+
 /** The API server takes a null or an empty value for an absent one, and fills in a claim template's type and mode. */
 function essence(value: unknown): unknown {
   if (Array.isArray(value)) return value.length > 0 ? value.map(essence) : undefined
@@ -62,5 +66,6 @@ export function alteredImmutableField(before: BuiltObject, after: BuiltObject): 
     if ((values.includes('?') && values[1] !== 'None') || hasStandIn(JSON.stringify(values))) continue
     if (!isDeepStrictEqual(values[0], values[1])) return path
   }
-  return undefined
+  const [oldSize = 0, newSize = 0] = [before, after].map((object) => quantity(valueAt(object, CLAIM_SIZE)))
+  return kind === 'PersistentVolumeClaim' && newSize < oldSize ? CLAIM_SIZE : undefined
 }

@@ -123,17 +123,23 @@ export function gapsOf(
   return gaps
 }
 
-/** With no cluster, only a build of the base could have told what a removed layer or release takes with it. */
-export async function unseenRemovals(deletions: PlannedDeletion[], builds: Builds): Promise<string[]> {
+/** With no cluster, only a build of the base can tell what goes when a layer or release is removed or upgraded. */
+export async function unseenDeletions(deletions: PlannedDeletion[], builds: Builds): Promise<string[]> {
   const { current, liveAppliers, releases } = builds
-  const removed = deletions.filter(({ ref, action }) => isApplier(ref) && action !== 'left-running')
+  if (current.cluster) return []
+  const removed = deletions
+    .filter(({ ref, action }) => isApplier(ref) && action !== 'left-running')
+    .map(({ ref }) => idOf(ref))
+  const upgraded = [...releases.affected.values()]
+    .filter(({ live, next }) => live && isRendered(next))
+    .map(({ id }) => id)
   const unseen: string[] = []
-  for (const id of current.cluster ? [] : new Set(removed.map(({ ref }) => idOf(ref)))) {
+  for (const id of new Set([...removed, ...upgraded])) {
     const live = liveAppliers.get(id)
-    if (!live || (live.kind === 'HelmRelease' && !isRendered(await releases.onBase(live))))
-      unseen.push(withVariables(id))
+    const isKnown = live?.kind === 'HelmRelease' ? isRendered(await releases.onBase(live)) : live?.status?.inventory
+    if (!isKnown) unseen.push(withVariables(id))
   }
   return unseen.length > 0
-    ? [`What is deleted with ${someOf(unseen, 5)} is unknown, as it could not be built here.`]
+    ? [`What is deleted with ${someOf(unseen, 5)} is unknown, as its base could not be built here.`]
     : []
 }

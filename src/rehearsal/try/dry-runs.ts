@@ -25,9 +25,9 @@ export interface Trial {
   dropped?: string[]
 }
 
-/** `merge` and `create` are how Helm writes a release that it does not apply server-side. */
+/** `merge` and `create` are how Helm writes a release that it does not apply server-side. `recreate` follows a delete. */
 export interface Write {
-  method: 'apply' | 'merge' | 'create'
+  method: 'apply' | 'merge' | 'create' | 'recreate'
   object: BuiltObject
 }
 
@@ -94,14 +94,18 @@ export class DryRuns {
     const options = { fieldManager: FIELD_MANAGERS[applier.kind as ApplierKind], force: true }
     const dropped: string[] = []
     const send = async (): Promise<DryRun<BuiltObject>> => {
-      const request = ({ apply: 'dryRunApply', merge: 'dryRunMerge', create: 'dryRunCreate' } as const)[method]
+      const request = (
+        { apply: 'dryRunApply', merge: 'dryRunMerge', create: 'dryRunCreate', recreate: 'dryRunCreate' } as const
+      )[method]
       const answer = await this.#cluster[request](resource, object, options)
       const fields = isOfLayer && isConverted(object) ? dropUndeclared(object, answer.message) : []
       dropped.push(...fields)
       if (fields.length > 0) return send()
       // A create is validated and admitted before it meets the old object, which would be gone by then.
-      const metTheOld = answer.reason === 'AlreadyExists' || /already allocated|exceeded quota/.test(answer.message)
-      return method === 'create' && metTheOld ? { ...answer, status: 200 } : answer
+      const metTheOld =
+        answer.reason === 'AlreadyExists' ||
+        (method === 'recreate' && /already allocated|exceeded quota/.test(answer.message))
+      return metTheOld ? { ...answer, status: 200 } : answer
     }
     return { ...(await this.#try(subject, resource, send, applyError)), dropped }
   }

@@ -2,7 +2,7 @@
  * Why an object can't be tried, or why its refusal says nothing of the deploy: a dry run meets the cluster as it is
  * now, without the rest of the change. Each reason is a sentence.
  */
-import { idOf, type ObjectRef } from '../../findings.ts'
+import type { ObjectRef } from '../../findings.ts'
 import type { Classification } from '../../flux/failure.ts'
 import { refusedBy } from '../../flux/failure-message.ts'
 import { inventoryId } from '../../flux/inventory.ts'
@@ -11,7 +11,7 @@ import { append } from '../../lists.ts'
 import { at, listOf } from '../../repo/values.ts'
 import type { BuiltObject } from '../build/output.ts'
 import { isBuiltIn, isDefinition, isNamespace, isOfFlux, isSecret } from '../kinds.ts'
-import type { Touched } from './touched.ts'
+import type { IsHeldUp, Touched } from './touched.ts'
 
 const POLICY_GROUPS =
   /(^|\.)(admissionregistration\.k8s\.io|kyverno\.io|gatekeeper\.sh|kubewarden\.io|jspolicy\.com)$|^policy\.sigstore\.dev$/
@@ -23,6 +23,8 @@ export interface Subject {
   applier: FluxObject
   /** The applier, or the layer that applies it, is suspended. */
   suspended?: boolean
+  /** It is a delete or a hook, which comes after the applier's other objects. */
+  comesLast?: boolean
 }
 
 function roleOf({ ref, mayInstall }: Touched) {
@@ -40,8 +42,10 @@ export class Excuses {
   /** Most of a change excuses nothing, so it is sorted once, and not searched for each refusal. */
   readonly #byRole = new Map<ReturnType<typeof roleOf>, Touched[]>()
   readonly #createdNames: Set<string>
+  readonly #isHeldUp: IsHeldUp
 
-  constructor(touched: Touched[]) {
+  constructor(touched: Touched[], isHeldUp: IsHeldUp) {
+    this.#isHeldUp = isHeldUp
     for (const each of touched) append(this.#byRole, roleOf(each), each)
     this.#createdNames = new Set(touched.filter(({ action }) => action === 'created').map(({ ref }) => ref.name))
   }
@@ -59,7 +63,7 @@ export class Excuses {
   forApply(subject: Subject): string | undefined {
     const { ref } = subject
     const created = (role: 'namespace' | 'definition') =>
-      this.#byRole.get(role)?.filter((it) => it.action === 'created')
+      this.#byRole.get(role)?.filter((it) => it.action === 'created' && this.#comesFirst(it, subject))
     const isNamespaceNew = created('namespace')?.some((it) => it.ref.name === ref.namespace)
     return (
       Excuses.forAnyRequest(subject) ??
@@ -69,26 +73,22 @@ export class Excuses {
   }
 
   /** Why a refusal may no longer hold by the time of the deploy. */
-  forRefusal({ ref, applier }: Subject, message: string, { cause }: Classification): string | undefined {
+  forRefusal(subject: Subject, message: string, { cause }: Classification): string | undefined {
+    const { ref } = subject
     if (message.includes('attempting to grant RBAC permissions'))
       return 'The account may not grant permissions that it does not hold.'
     if (message.includes(ACCOUNT)) return "A policy refuses the rehearsal's account, which is not Flux's."
-    const own = objectId(applier)
-    // Flux tries all of a layer before it applies any, so a doubt about the same layer would not help.
-    const counts = (it: Touched) => !(it.unsure && it.applier === own) && inventoryId(it.ref) !== inventoryId(ref)
-    const some = (role: ReturnType<typeof roleOf>, test: (it: Touched) => unknown) =>
-      this.#byRole.get(role)?.some((it) => counts(it) && test(it))
-    // What a layer applies is installed only after all of that layer has been accepted.
-    const comesFirst = (it: Touched) => it.applier !== own && idOf(it.ref) !== own
+    const some = (role: ReturnType<typeof roleOf>, test: (it: Touched) => unknown = () => true) =>
+      this.#byRole.get(role)?.some((it) => this.#comesFirst(it, subject) && test(it))
     const quoted = [...message.matchAll(/(?=["']([^"'\s]+)["'])/g)].map(([, name = '']) => name)
 
     const isAboutSchema = ['missing-crd', 'invalid-field', 'immutable-field'].includes(cause)
     if (isAboutSchema && some('definition', (it) => it.action !== 'deleted' && defines(it, ref)))
       return 'Its CRD is changed too.'
     const isNewToSchema = cause === 'missing-crd' || message.includes('field not declared in schema')
-    if (isNewToSchema && !isBuiltIn(ref) && !isOfFlux(ref) && some('installer', comesFirst))
+    if (isNewToSchema && !isBuiltIn(ref) && !isOfFlux(ref) && some('installer'))
       return 'Its CRD may come with a chart or a layer in the same change.'
-    if (cause === 'missing-namespace' && some('installer', (it) => comesFirst(it) && it.action === 'created'))
+    if (cause === 'missing-namespace' && some('installer', (it) => it.action === 'created'))
       return 'Its namespace may come with a chart or a layer in the same change.'
     if (cause === 'missing-reference' && quoted.some((name) => name !== ref.name && this.#createdNames.has(name)))
       return 'What it refers to comes in the same change.'
@@ -111,6 +111,17 @@ export class Excuses {
     }
     const isRelabelled = some('namespace', (it) => it.ref.name === ref.namespace && labelsDiffer(it.versions))
     return isRelabelled || some('policy', decides) ? 'The policy that refuses it is changed too.' : undefined
+  }
+
+  /** Whether Flux can have done this part of the change by the time that it gets to the subject. */
+  #comesFirst(other: Touched, { ref, applier, comesLast }: Subject): boolean {
+    const own = objectId(applier)
+    if (inventoryId(other.ref) === inventoryId(ref)) return false
+    if (other.applier !== own) return !this.#isHeldUp(other.applier, own)
+    if (other.unsure || other.mayInstall) return false
+    if (comesLast) return true
+    // A layer applies its Namespaces and CRDs first. Of all the rest, it applies none before each has passed a dry run.
+    return applier.kind === 'HelmRelease' ? !other.isTemplate : isNamespace(other.ref) || isDefinition(other.ref)
   }
 }
 

@@ -1,5 +1,4 @@
 /** The request that Helm would send for an object of a release. */
-import { isDeepStrictEqual } from 'node:util'
 import { isMapping } from '../../repo/values.ts'
 import type { BuiltObject } from '../build/output.ts'
 import type { AffectedRelease } from '../build/releases.ts'
@@ -16,19 +15,17 @@ export async function helmWriteOf(
   current: Current,
 ): Promise<Write> {
   const { object, before, live, hook } = edit
-  if (hook || replaced) return { method: 'create', object }
+  if (hook || replaced) return { method: 'recreate', object }
   if (await isServerSide(affected, current)) return { method: 'apply', object }
   if (!live) return { method: 'create', object }
   // A server-side apply would leave the fields that Helm once patched in, and so refuse what Helm would accept.
-  const { apiVersion, kind, metadata } = object
-  const patch = mergePatch(before, object) as Partial<BuiltObject>
-  const identity = { name: metadata.name, namespace: metadata.namespace }
-  return { method: 'merge', object: { ...patch, apiVersion, kind, metadata: { ...patch.metadata, ...identity } } }
+  return { method: 'merge', object: mergePatch(before, object) as BuiltObject }
 }
 
-/** A JSON merge patch from one value to the other: what differs, with null for what is gone. */
+/** A JSON merge patch that leads to the new value from any other: all of it, with null for what only the old one has. */
 export function mergePatch(before: unknown, after: unknown): unknown {
   if (!isMapping(before) || !isMapping(after)) return after
-  const keys = Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]))
-  return Object.fromEntries(keys.map((key) => [key, mergePatch(before[key], after[key]) ?? null]))
+  return Object.fromEntries(
+    Object.keys({ ...before, ...after }).map((key) => [key, mergePatch(before[key], after[key]) ?? null]),
+  )
 }

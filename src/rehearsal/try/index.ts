@@ -13,7 +13,7 @@ import { Excuses } from './excuses.ts'
 import { checkImages } from './images.ts'
 import { type Tried, tryDeletion, tryEdit } from './objects.ts'
 import { checkPodAdmission } from './pod-admission.ts'
-import { touchedBy } from './touched.ts'
+import { holdUps, touchedBy } from './touched.ts'
 
 /** This is as many as kustomize-controller sends for one layer. */
 const DRY_RUNS_AT_ONCE = 4
@@ -39,7 +39,9 @@ export async function tryChange(comparison: Comparison, builds: Builds, inputs: 
   const { context, retrier, isSelected } = inputs
   const { changeSet } = comparison
   const { cluster } = builds.current
-  const dryRuns = cluster && new DryRuns(cluster, retrier, new Excuses(await touchedBy(comparison, builds)))
+  const dryRuns =
+    cluster &&
+    new DryRuns(cluster, retrier, new Excuses(await touchedBy(comparison, builds), holdUps(comparison, builds)))
   const deletions = comparison.deletions.all.filter(({ concerns }) => concerns.some(isSelected))
   const edits = comparison.edits.filter((edit) => isEditSelected(edit, isSelected) && edit.evidence !== 'none')
   const reinstalls = deletions.filter(({ reason, action }) => reason.how === 'reinstalled' && action !== 'left-running')

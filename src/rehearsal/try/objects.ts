@@ -71,10 +71,16 @@ export async function tryEdit(given: Edit, context: TryContext): Promise<Tried> 
   for (const message of warnings) problems.push({ ...about({ error: message }), code: 'api-warning', message })
 
   const wasAnswered = refusal || result || trial.recreated
-  const path = !wasAnswered && !hook && !doubt && before && alteredImmutableField(before, object)
+  const exists = !hook && given.action !== 'created'
+  const path = !wasAnswered && exists && before && alteredImmutableField(before, object)
   if (!path) return { ...trial, problems }
   if (isForced(edit)) return { ...trial, recreated: true, problems }
-  problems.push({ ...about({ field: path }), code: 'immutable-field', applier, field: path.join('.') })
+  // It is certain only where a cluster has the object, and Flux would apply just what we built.
+  const { spec } = given.applier
+  const unproven =
+    !context.dryRuns ||
+    Boolean(doubt ?? spec?.kubeConfig ?? spec?.suspend ?? after.affected.get(layer)?.layer.spec?.suspend)
+  problems.push({ ...about({ field: path }), code: 'immutable-field', applier, field: path.join('.'), unproven })
   return { ...trial, problems }
 }
 
@@ -82,7 +88,7 @@ async function send(edit: Edit, { builds, dryRuns, uninstalled }: TryContext): P
   const { ref, object, applier, layer, live, encrypted, evidence } = edit
   const recreated = uninstalled.has(inventoryId(ref)) || undefined
   if (!dryRuns) return { recreated }
-  const subject = subjectOf(ref, applier, layer, builds)
+  const subject = { ...subjectOf(ref, applier, layer, builds), comesLast: edit.hook }
   if (evidence === 'pending') return dryRuns.recall(subject, builds.after.affected.get(layer)?.refusal)
   const notRehearsed =
     Excuses.forAnyRequest(subject) ??
@@ -101,14 +107,15 @@ async function send(edit: Edit, { builds, dryRuns, uninstalled }: TryContext): P
   if (!live || !isForced(edit) || !(reason === 'Invalid' || /is immutable|immutable field/.test(message))) return trial
   const deleted = await dryRuns.delete(subject)
   const isStuck = deleted.refusal ?? deleted.notRehearsed
-  return { ...(isStuck ? deleted : await dryRuns.write(subject, { method: 'create', object })), recreated: true }
+  return { ...(isStuck ? deleted : await dryRuns.write(subject, { method: 'recreate', object })), recreated: true }
 }
 
 export async function tryDeletion(deletion: PlannedDeletion, { builds, dryRuns }: TryContext): Promise<Tried> {
   const { ref, holder, layer, pending, unproven } = deletion
   if (!dryRuns || deletion.action !== 'deleted' || deletion.cascaded) return { problems: [] }
   const applier = objectId(holder)
-  const trial = await dryRuns.delete(subjectOf(ref, builds.appliers.get(applier) ?? holder, layer, builds))
+  const subject = subjectOf(ref, builds.appliers.get(applier) ?? holder, layer, builds)
+  const trial = await dryRuns.delete({ ...subject, comesLast: true })
   if (!trial.refusal) return { ...trial, problems: [] }
   const { message, cause } = trial.refusal
   const alreadyFailing = pending || isFailingWith(holder, message)

@@ -1,7 +1,7 @@
 /** Everything that the change may touch. Any of it can make the refusal of another object untrue by the deploy. */
 import { idOf, type ObjectRef } from '../../findings.ts'
-import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
-import { objectId, refOf, sourceIdOf } from '../../flux/objects.ts'
+import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
+import { objectId, refOf, refOfId, sourceIdOf } from '../../flux/objects.ts'
 import { at, listOf, textOf, textsOf } from '../../repo/values.ts'
 import { isBuilt } from '../build/builder.ts'
 import { isRendered } from '../build/helm/result.ts'
@@ -9,11 +9,11 @@ import type { Builds } from '../build/index.ts'
 import { type BuiltObject, refOfBuilt } from '../build/output.ts'
 import type { AffectedRelease } from '../build/releases.ts'
 import type { Comparison } from '../compare/index.ts'
-import { isApplier } from '../kinds.ts'
+import { isApplier, isDefinition } from '../kinds.ts'
 
 export interface Touched {
   ref: ObjectRef
-  /** Id of the layer or release that applies it. */
+  /** Id of the layer or release that applies it. For an installer it is its own id. */
   applier: string
   action: 'created' | 'changed' | 'deleted'
   /** Its manifests, before and after, as far as we have them. */
@@ -22,6 +22,8 @@ export interface Touched {
   unsure?: boolean
   /** It is a layer or release that may install CRDs and namespaces which we can't see. */
   mayInstall?: boolean
+  /** It is a CRD among a chart's templates, which Helm applies only after it has resolved every kind of the release. */
+  isTemplate?: boolean
 }
 
 export async function touchedBy({ edits, deletions }: Comparison, builds: Builds): Promise<Touched[]> {
@@ -33,6 +35,8 @@ export async function touchedBy({ edits, deletions }: Comparison, builds: Builds
       action: action === 'created' ? action : ('changed' as const),
       versions: [before ?? live ?? [], object].flat(),
       unsure: evidence === 'none',
+      isTemplate:
+        isDefinition(ref) && action === 'created' && releases.declarersOf(inventoryId(ref)).includes(objectId(applier)),
     })),
     ...deletions.all
       .filter(({ action }) => action === 'deleted')
@@ -53,7 +57,7 @@ export async function touchedBy({ edits, deletions }: Comparison, builds: Builds
 
   function addInstaller(ref: ObjectRef, isUnseen: boolean): void {
     const live = liveAppliers.get(idOf(ref))
-    const common = { applier: after.layerOf(ref) ?? idOf(ref), versions: [] }
+    const common = { applier: idOf(ref), versions: [] }
     touched.push({ ...common, ref, action: live ? 'changed' : 'created', mayInstall: true })
     for (const entry of live && isUnseen ? inventoryOf(live) : [])
       touched.push({ ...common, ref: parseInventoryId(entry), action: 'changed' })
@@ -78,6 +82,19 @@ export async function touchedBy({ edits, deletions }: Comparison, builds: Builds
       touched.push({ ref, applier: id, action: 'created', versions: [] })
   }
   return touched
+}
+
+/** Whether a layer or release can't do its part of the change before the other layer has done its own. */
+export type IsHeldUp = (applier: string, by: string) => boolean
+
+/** A layer holds up its dependants, and the layers and releases whose new spec it applies. */
+export function holdUps({ edits }: Comparison, { after, waitsFor }: Builds): IsHeldUp {
+  const edited = new Set(edits.map(({ ref }) => idOf(ref)))
+  return (applier, by) => {
+    const chain = new Set([applier])
+    for (const id of chain) if (edited.has(id)) chain.add(after.layerOf(refOfId(id)) ?? id)
+    return chain.has(by) || [...chain].some((id) => waitsFor(id, by))
+  }
 }
 
 /** Some operators and hooks install their CRDs when they run. Their role gives them away. */
