@@ -1,25 +1,15 @@
 import type { RequestOptions } from 'node:https'
 import { resolve } from 'node:path'
-import type { User } from '@kubernetes/client-node'
 import { textOfFile } from '../repo/text.ts'
 import { textOf } from '../repo/values.ts'
 import type { ServerClock } from './clock.ts'
 import { Fault } from './fault.ts'
+import type { Issuer, IssuerOptions } from './issuer.ts'
 import { type KubeContext, requestOptionsOf, unreadableFile } from './kubeconfig.ts'
 import { invalidKubeconfig } from './kubeconfig-files.ts'
-import type { Limits } from './limits.ts'
 import { oidcIssuer } from './oidc.ts'
 
 const EXPIRY_MARGIN_MS = 10_000
-
-/** Gives a fresh token or certificate, and when it expires in epoch milliseconds: NaN if never. */
-export type Issuer = () => Promise<Pick<User, 'token' | 'certData' | 'keyData'> & { expiresAt: number }>
-
-export interface IssuerOptions {
-  clock: ServerClock
-  limits: Limits
-  signal: AbortSignal
-}
 
 /** Gives each request the user's present credential. KubeConfig alone would renew once a request, and not on a 401. */
 export class Credentials {

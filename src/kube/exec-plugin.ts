@@ -5,7 +5,7 @@ import { bufferFromFileOrString } from '@kubernetes/client-node/dist/config.js'
 import { type Credential, ExecAuth } from '@kubernetes/client-node/dist/exec_auth.js'
 import { at, isTrue, listOf, textOf, textsOf } from '../repo/values.ts'
 import { UsageError } from '../usage-error.ts'
-import type { Issuer, IssuerOptions } from './credentials.ts'
+import type { Issuer, IssuerOptions } from './issuer.ts'
 import type { KubeContext } from './kubeconfig.ts'
 import { invalidKubeconfig } from './kubeconfig-files.ts'
 
