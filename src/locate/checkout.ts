@@ -39,7 +39,11 @@ async function editsOfPush(context: RunContext): Promise<Edits> {
 }
 
 /** `live` holds the Flux objects by id, and `source` is the id of the source that this repository feeds. */
-export async function readCheckout(context: RunContext, live: Map<string, FluxObject>, source: string): Promise<Repository> {
+export async function readCheckout(
+  context: RunContext,
+  live: Map<string, FluxObject>,
+  source: string,
+): Promise<Repository> {
   // The findings of a run that timed out still deserve their lines.
   const listing = listTree(context.workflow.workspace, context.settings, pacer(context.interrupt))
   const [{ files: allFiles, read }, edits] = await Promise.all([listing, editsOfPush(context)])
