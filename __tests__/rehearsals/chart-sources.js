@@ -17,6 +17,7 @@ import {
 } from '../support/charts.js'
 import { writeFiles } from '../support/files.js'
 import { finding, green, red } from '../support/rehearsal/expectations.js'
+import { archiveOf } from '../support/remote/archives.js'
 import { listen } from '../support/servers.js'
 import { release, source } from '../support/stage/manifests.js'
 
@@ -314,11 +315,11 @@ export default [
   },
   {
     name: 'a chart that renders too much is refused',
-    arrange: upgrade(
-      [app('1.0.0'), app('1.1.0', settings('big: {{ repeat 34000000 "x" }}'))],
-      web(),
-      web({ version: '1.1.0' }),
-    ),
+    arrange: andThen(bump('3.0.0'), (s) => {
+      // Helm prints these without parsing them, so the limit on time does not come first.
+      const crds = Object.fromEntries([...'abcdefg'].map((name) => [`crds/${name}.yaml`, '#'.repeat(5_000_000)]))
+      s.remote.charts.publish(app('3.0.0'), { archive: archiveOf(app('3.0.0', crds), 'app/') })
+    }),
     ...notRendered('over 32 MiB'),
   },
   {
