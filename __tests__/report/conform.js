@@ -1,17 +1,18 @@
-import { expect } from 'vitest'
-import SCHEMA from './schema-1.json'
+import assert from 'node:assert/strict'
+import SCHEMA from './schema-1.json' with { type: 'json' }
 
 /** Checks a value against a type of the schema, and returns the fields that it met, as `Type.field`. */
 export function conform(value, type = 'Report', path = 'report') {
   if (type.endsWith('[]')) return value.flatMap((item) => conform(item, type.slice(0, -2), path))
   if (!SCHEMA[type]) {
-    expect(value, path).toBeTypeOf(type)
+    assert.equal(typeof value, type, path)
     return []
   }
   const fields = Object.keys(SCHEMA[type])
   const present = Object.keys(value).map((name) => (fields.includes(name) ? name : `${name}?`))
-  expect(fields, path).toEqual(expect.arrayContaining(present))
-  expect(present, path).toEqual(expect.arrayContaining(fields.filter((field) => !field.endsWith('?'))))
+  const unknown = present.filter((field) => !fields.includes(field))
+  const lacking = fields.filter((field) => !field.endsWith('?') && !present.includes(field))
+  assert.deepEqual({ path, unknown, lacking }, { path, unknown: [], lacking: [] })
   return present.flatMap((field) => [
     `${type}.${field}`,
     ...conform(value[field.replace('?', '')], SCHEMA[type][field], `${path}.${field}`),

@@ -9,7 +9,7 @@ import { readProjectFile } from './documents.js'
 import SCHEMA from './schema-1.json'
 import { troubledDeploy } from './troubled-deploy.js'
 
-/** These come only from a check before the merge, from pods or from a narrow role, which other tests set up. */
+/** These come only from a check before the merge, from pods or from a narrow role, and every row of those tables checks its report. */
 const ELSEWHERE =
   /^(Replicas|Serving|UncheckedImage)\.|\.(not[A-Z]\w+|imagesNotChecked|clusters|replicas|diff|onlyNoise|log|serving|blocksChange)\?$/
 

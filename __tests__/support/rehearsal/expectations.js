@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { conform } from '../../report/conform.js'
 
 /** The field manager of the dry runs that ask whether admission would take a workload's pods. */
 export const PODS_MANAGER = 'flux-deploy-gate-pods'
@@ -73,6 +74,7 @@ function checkConduct({ report, stdout, summary = '' }, { proxy }) {
 
 export function checkRehearsal({ expect: wanted, verify, history }, run, stage) {
   const { report } = run
+  conform(report)
   assert.equal(report.failureClass, wanted.class)
   assert.equal(run.exitCode, wanted.class === 'none' ? 0 : 1)
   for (const severity of ['error', 'warning', 'notice'])

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { conform } from '../../report/conform.js'
 
 const REQUEST_ANNOTATIONS = /^reconcile\.fluxcd\.io\/(requestedAt|resetAt)$/
 
@@ -56,6 +57,7 @@ function checkConduct({ stdout, stderr, summary }, { proxy }) {
 
 /** Throws, with the gate's log, unless a played scenario came out as it says. */
 export function checkOutcome({ expect: wanted, verify }, { run, stage, mishap }) {
+  if (run.report) conform(run.report)
   try {
     const { outputs } = run
     assert.deepEqual(

@@ -13,7 +13,7 @@ export function wordingOf(problem: Exclude<Problem, ChartProblem>, who: string, 
     const { summary, cause, advice } = problem.cause
     return {
       title: `${capitalised(summary)}, and that outlasted the retries`,
-      message: `${who} could not be rehearsed: ${summary} (${cause}).`,
+      message: `${who} could not be checked: ${summary} (${cause}).`,
       advice,
     }
   }
@@ -32,8 +32,8 @@ export function wordingOf(problem: Exclude<Problem, ChartProblem>, who: string, 
     }
     case 'layer-not-built':
       return {
-        title: `${one} was not rehearsed, because it does not build here`,
-        message: `${who} was not rehearsed. Its base does not build here either, though Flux has applied it.`,
+        title: `${one} was not checked, because it does not build here`,
+        message: `The base of ${who} fails here in the same way, so the change is not to blame.`,
         advice:
           "Check `source-root`, that the runner can reach any remote base, and that the flux program is as new as the cluster's.",
       }
@@ -46,8 +46,8 @@ export function wordingOf(problem: Exclude<Problem, ChartProblem>, who: string, 
     case 'layer-suspended':
       return {
         title: `${one} is suspended`,
-        message: `${who} is suspended, so its part of this change was not rehearsed, and would not deploy.`,
-        advice: 'Resume it before the merge, and rehearse again.',
+        message: `${who} is suspended, so its part of this change would not deploy.`,
+        advice: 'Resume it before the merge, and run this again.',
       }
     case 'reference-missing':
     case 'reference-denied':
