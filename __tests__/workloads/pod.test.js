@@ -77,6 +77,7 @@ test.each([
   ['one miss', pod(BACK_OFF), [pulling(), failedPull()], 5, 'mendable image-not-found'],
   ['two misses in one Event', pod(BACK_OFF), [failedPull({ count: 2 })], 5, 'lasting image-not-found'],
   ['two misses in two Events', pod(BACK_OFF), [failedPull(), failedPull()], 5, 'lasting image-not-found'],
+  ['one miss, as the second pull is due', pod(BACK_OFF), [pulling(), failedPull()], 22, 'mendable image-not-found'],
   ['a long second pull', pod(BACK_OFF), [pulling({ count: 2 }), failedPull()], 90, 'mendable image-not-found'],
   ['an old miss with no Events', pod(waiting('ErrImagePull', NOT_FOUND)), [], 90, 'lasting image-not-found'],
   [

@@ -22,7 +22,15 @@ test.each([
   ['has yet to begin', undefined, get('/live', { initialDelaySeconds: 60 }), { seconds: 70 }, 'pending'],
   ['begins too late to wait for', undefined, get('/live', { initialDelaySeconds: 900 }), {}, 'ready'],
   ['is failing', undefined, get('/live'), { seconds: 20, events: [failure(11)] }, 'slow probe-failing'],
-  ['failed once, and not again', undefined, get('/live'), { seconds: 24, events: [failure(11)] }, 'ready'],
+  ['failed once, a period ago', undefined, get('/live'), { seconds: 24, events: [failure(11)] }, 'slow probe-failing'],
+  ['failed once, and not again', undefined, get('/live'), { seconds: 50, events: [failure(11)] }, 'ready'],
+  [
+    'failed in an earlier pod of the same name',
+    undefined,
+    get('/live'),
+    { seconds: 14, events: [{ ...failure(11), involvedObject: { uid: 'earlier' } }] },
+    'ready',
+  ],
   [
     'is killing a container that stays Ready',
     undefined,

@@ -3,6 +3,7 @@ import type { Change, ObjectRef } from '../findings.ts'
 import { type KubeEvent, timeOf } from '../flux/objects.ts'
 import type { ApiError, KubeObject } from '../kube/cluster.ts'
 import type { ClusterView } from '../kube/view.ts'
+import { at } from '../repo/values.ts'
 import { symptom } from './causes.ts'
 import { deletedConfigState, unrestartedReaders } from './config-map.ts'
 import { type KindRule, ruleOf } from './index.ts'
@@ -137,7 +138,7 @@ function assessObject(
   const plain = stateOf(ref, rule, object, { ...around, events: new Map(), nodes: [] })
   const patientUntil = memory.firstSeenAt + QUICK_ROLLOUT_MS
   const needsWhy = context.isEnding || now >= patientUntil || !object || plain.symptom?.field === 'image'
-  const { isLooking, ...more } = lookAt(needsWhy ? (plain.suspects ?? []) : [], ref.namespace, view)
+  const { isLooking, ...more } = lookAt(needsWhy ? (plain.suspects ?? []) : [], ref.namespace, watched, view)
   const state = more.events.size + more.nodes.length > 0 ? stateOf(ref, rule, object, { ...around, ...more }) : plain
 
   // A failed pull counts as two once it is old enough, so the state can change while no object does.
@@ -168,7 +169,7 @@ function stateOf(ref: ObjectRef, rule: KindRule, object: KubeObject | undefined,
 }
 
 /** Events and Nodes only explain a state, so the account need not be allowed to read them. */
-function lookAt(suspects: ObjectRef[], namespace: string | undefined, view: ClusterView) {
+function lookAt(suspects: ObjectRef[], namespace: string | undefined, pods: Pod[], view: ClusterView) {
   const seen = { events: new Map<string, KubeEvent[]>(), nodes: [] as ClusterNode[], isLooking: false }
   for (const { kind, name } of suspects) {
     if (kind === 'Node') {
@@ -177,8 +178,11 @@ function lookAt(suspects: ObjectRef[], namespace: string | undefined, view: Clus
       seen.isLooking ||= loading === true
     } else {
       const { value, loading } = view.events<KubeEvent>({ kind, namespace, name })
+      // A StatefulSet's new pod has the name of the old one, whose Events are still there.
+      const uid = kind === 'Pod' && pods.find(({ metadata }) => metadata.name === name)?.metadata.uid
+      const own = value?.filter(({ involvedObject }) => !uid || (at(involvedObject, 'uid') ?? uid) === uid)
       // Without its Events, a Job that has been cleaned up would be awaited for ever.
-      if (value || (!loading && kind !== 'Pod')) seen.events.set(name, value ?? [])
+      if (own || (!loading && kind !== 'Pod')) seen.events.set(name, own ?? [])
       seen.isLooking ||= loading === true
     }
   }

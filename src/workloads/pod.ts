@@ -102,7 +102,10 @@ function setUpSymptom(pod: Pod, events: KubeEvent[], { neighbours }: Surrounding
   }
   // Volumes are mounted before anything is pulled, which settles a tie between whole seconds.
   const rank = (event: KubeEvent) => lastSeenAt(event) + Number(event.type === 'Normal')
-  const [latest] = events.filter(({ reason }) => !reason?.includes('Schedul')).sort((a, b) => rank(b) - rank(a))
+  // The Event of a failed probe can arrive before the status says that the container runs.
+  const [latest] = events
+    .filter(({ reason = '' }) => !/Schedul|Unhealthy/.test(reason))
+    .sort((a, b) => rank(b) - rank(a))
   const image = /^Pulling image "(.{1,999})"/.exec(latest?.message ?? '')?.[1]
   if (image) return symptom('pod-starting', `a pod is pulling the image ${image}`)
   if (latest?.type !== 'Warning') return undefined

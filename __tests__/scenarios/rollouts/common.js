@@ -34,7 +34,7 @@ export const change =
 
 /** `web` runs version 1. The change is to version 2, which behaves in this way. */
 export const upgrade = (behaviour, spec, layerSpec) => async (s) => {
-  await running(s, [web('1', { replicas: spec?.replicas })], layerSpec)
+  await running(s, [web('1', { replicas: spec?.replicas, strategy: spec?.strategy })], layerSpec)
   s.image('web:2', behaviour)
   await s.push({ apps: [web('2', spec)] })
 }

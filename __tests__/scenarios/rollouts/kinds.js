@@ -1,5 +1,6 @@
 /** What is particular to each kind. */
 import assert from 'node:assert/strict'
+import { definition } from '../../support/cluster/kinds.js'
 import { finding, passes } from '../../support/stage/expectations.js'
 import { daemonSet, gateway, httpRoute, job, role, statefulSet } from '../../support/stage/manifests.js'
 import { denies } from '../../support/stage/webhooks.js'
@@ -23,32 +24,17 @@ const NO_BACKEND = { ResolvedRefs: ['BackendNotFound', 'service "web" not found'
 
 const held = (...says) => passes({ warnings: [finding('rollout-held', ...says)] })
 
-const WIDGETS = {
-  apiVersion: 'apiextensions.k8s.io/v1',
-  kind: 'CustomResourceDefinition',
-  metadata: { name: 'widgets.example.com' },
-  spec: {
-    group: 'example.com',
-    names: { kind: 'Widget', plural: 'widgets' },
-    scope: 'Namespaced',
-    versions: [
-      {
-        name: 'v1',
-        served: true,
-        storage: true,
-        subresources: { status: {} },
-        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
-      },
-    ],
-  },
-}
-const widgetRole = (...verbs) => ['read-write', role({ apiGroups: ['example.com'], resources: ['widgets'], verbs })]
+const widgetRole = (...verbs) => [
+  'read-write',
+  role({ apiGroups: ['example.com'], resources: ['widgets', 'gadgets'], verbs }),
+]
 
-async function newWidget(s) {
-  s.apiVersions.Widget = 'example.com/v1'
-  await s.apply(WIDGETS)
-  await change([], [{ apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name: 'knob' }, spec: { size: 1 } }])(s)
+const newCustom = (kind) => async (s) => {
+  s.apiVersions[kind] = 'example.com/v1'
+  await s.apply(definition({ group: 'example.com', kind }))
+  await change([], [{ apiVersion: 'example.com/v1', kind, metadata: { name: 'knob' }, spec: { size: 1 } }])(s)
 }
+const newWidget = newCustom('Widget')
 
 async function report(s, type, status, reason) {
   await s.reaches('Widget/knob', 'existence', () => true)
@@ -263,7 +249,8 @@ export default withPods([
   {
     name: 'a custom kind that never gets a status is green',
     roles: widgetRole('get', 'list', 'watch'),
-    arrange: newWidget,
+    // Rows may share a cluster, and the Widgets of the others have a status.
+    arrange: newCustom('Gadget'),
     expect: passes(),
   },
   {

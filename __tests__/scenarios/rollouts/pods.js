@@ -107,7 +107,7 @@ export default withPods([
   },
   {
     name: 'a passed progress deadline is red at once, with the probe that fails',
-    arrange: upgrade({ readyMs: Infinity }, { progressDeadlineSeconds: 6 }),
+    arrange: upgrade({ readyMs: Infinity }, { progressDeadlineSeconds: 12 }),
     expect: broken(['progress deadline', 'readiness probe']),
     verify: pointsAt(/readinessProbe:/),
   },

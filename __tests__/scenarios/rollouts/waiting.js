@@ -39,7 +39,7 @@ export default withPods([
   },
   {
     name: "a failed health check is one error, with the pod's reason",
-    arrange: upgrade({ exit: 7 }, { progressDeadlineSeconds: 6 }, WAITS),
+    arrange: upgrade({ exit: 7 }, { progressDeadlineSeconds: 12 }, WAITS),
     expect: unready(['exit code 7']),
     verify: holdsUp('apps'),
   },
@@ -70,7 +70,7 @@ export default withPods([
   {
     name: "under warn-only: rollout, the layer's own failure stands",
     inputs: { 'warn-only': 'rollout' },
-    arrange: upgrade({ pull: 'not-found' }, { progressDeadlineSeconds: 6 }, WAITS),
+    arrange: upgrade({ pull: 'not-found' }, { progressDeadlineSeconds: 12 }, WAITS),
     expect: fails('real', finding('reconcile-failed', '/apps'), {
       warnings: [finding('rollout-failed', 'was not found')],
     }),

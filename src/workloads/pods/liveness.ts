@@ -61,7 +61,8 @@ export function livenessOf(pod: Pod, names: string[], around: Surroundings): { p
     if (!failure) return { passedAt: provenAt }
     // A process that ignores SIGTERM stays Ready for the whole grace period. An earlier run's kill may share a second.
     const isKilled = recent.some((it) => isKill(it) && lastSeenAt(it) > startedAt)
-    const passedAt = isKilled ? Infinity : Math.max(failure.at + answerMs, provenAt)
+    // A busy kubelet reports late, so after a failure one period of silence proves too little.
+    const passedAt = isKilled ? Infinity : Math.max(failure.at + failureThreshold * answerMs, provenAt)
     const found = isKilled
       ? symptom('container-crashed', `the container ${name} failed its ${failure.text}, and is being stopped`)
       : symptom('probe-failing', `the container ${name} fails its ${failure.text}`)

@@ -5,8 +5,8 @@ import { symptom, type WorkloadCause } from '../causes.ts'
 import { type ContainerStatus, conditionIn, occurrences, type Pod } from '../objects.ts'
 import type { Surroundings, Symptom } from '../state.ts'
 
-/** The kubelet pulls again 10 to 15 s after a failure. */
-const SECOND_PULL_MS = 20_000
+/** The kubelet pulls again 11 to 18 s after a failure, and its Event can come later still. */
+const SECOND_PULL_MS = 30_000
 
 const NOT_FOUND = /not ?found|(?:manifest|name)[ _]unknown|no match(?:ing manifest| for platform)/i
 /** Docker Hub says "does not exist" of a repository that only needs a login, so a denial is never a missing image. */

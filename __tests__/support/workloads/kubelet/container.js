@@ -4,6 +4,7 @@ import { ensureImage } from './images.js'
 import { checkEnvironment } from './references.js'
 
 const RUN_MS = 150
+const PROBE_REFUSED = 'probe failed: dial tcp 10.244.0.1:8080: connect: connection refused'
 const PROBE_FAILURE = 'probe failed: HTTP probe failed with statuscode: 503'
 
 /** One container of a pod. `start` is the kubelet's try at running it, and `status` what the kubelet then reports. */
@@ -130,7 +131,10 @@ export function createContainer(worker, spec, { init }) {
   }
 
   function kill(exitCode) {
-    if (runs.length && !runs.at(-1).terminated) event('Normal', 'Killing', `Stopping container ${spec.name}`)
+    if (!runs.length || runs.at(-1).terminated) return
+    event('Normal', 'Killing', `Stopping container ${spec.name}`)
+    // The kubelet goes on probing a container that it is stopping.
+    if (spec.readinessProbe) event('Warning', 'Unhealthy', `Readiness ${PROBE_REFUSED}`)
     end(runs.at(-1), exitCode)
   }
 
