@@ -5,6 +5,7 @@ import controllers from './controllers.js'
 import faults from './faults.js'
 import layers from './layers.js'
 import lines from './lines.js'
+import patience from './patience.js'
 import places from './places.js'
 import prune from './prune.js'
 import releases from './releases.js'
@@ -16,6 +17,7 @@ import secrets from './secrets.js'
 import sources from './sources.js'
 import statusWrites from './status-writes.js'
 import verdicts from './verdicts.js'
+import warnOnly from './warn-only.js'
 
 // The slowest scenario is among the faults, so they start first.
 const GROUPS = {
@@ -35,6 +37,8 @@ const GROUPS = {
   lines,
   secrets,
   ...rollouts,
+  patience,
+  'warn-only': warnOnly,
   'status writes': statusWrites,
   controllers,
 }

@@ -12,6 +12,7 @@ import type { Cluster } from '../kube/cluster.ts'
 import { withLocations } from '../locate/checkout.ts'
 import { isSoftened, type WarnOnly } from '../settings/warn-only.ts'
 import { ALREADY_FAILING, exclusionOf } from './advice.ts'
+import { withBlockedChanges } from './blocked-change.ts'
 import type { DeployFinding } from './deploy-finding.ts'
 import { isReady } from './deploy-layers.ts'
 import { checkPrune } from './prune/index.ts'
@@ -64,7 +65,7 @@ export async function checkDeploy(
   }
 
   const ofFlux = mergeRefusedPrunes(reconcile(), pruned, warnOnly)
-  const all = [...(rolledOut?.findings ?? []), ...ofFlux]
+  const all = await withBlockedChanges(context, deploy, [...(rolledOut?.findings ?? []), ...ofFlux])
   const findings = all.map(({ refusedPruneOf: _layer, failing: _failing, ...finding }) => finding)
   const live = new Map([...deploy.objects].map(([id, { object }]) => [id, object]))
   const findLayer = (id: string) => live.get(id) ?? deploy.departed.find((it) => it.id === id)?.object

@@ -1,0 +1,85 @@
+/**
+ * For `warn-only: already-failing`, which must not excuse a failure that keeps this commit's own change from deploying.
+ * It runs on the finished findings of a deploy. Whatever it can't find out counts as a change.
+ */
+import { posix } from 'node:path'
+import type { RunContext } from '../context.ts'
+import type { DeployOutcome, Rollout } from '../deploy/outcome.ts'
+import { isOfDeploy } from '../deploy/state/target.ts'
+import { idOf } from '../findings.ts'
+import { configIdsOf } from '../flux/config.ts'
+import { type FluxObject, objectId, referenceId } from '../flux/objects.ts'
+import { chartIdOf } from '../flux/release.ts'
+import { parseRevision } from '../flux/revision.ts'
+import { readCheckout } from '../locate/checkout.ts'
+import { changedFiles } from '../repo/changed-files.ts'
+import type { DeployFinding } from './deploy-finding.ts'
+
+export async function withBlockedChanges(
+  context: RunContext,
+  deploy: DeployOutcome,
+  findings: DeployFinding[],
+): Promise<DeployFinding[]> {
+  const mayBeExcused = ({ severity, alreadyFailing }: DeployFinding) => severity === 'error' && alreadyFailing
+  if (!context.settings.warnOnly.includes('already-failing') || !findings.some(mayBeExcused)) return findings
+  const isEdited = await editedLayers(context, deploy).catch(() => () => true)
+
+  const isUnreportedFailure = ({ phase, ref, alreadyFailing }: Rollout) =>
+    phase === 'failed' && !alreadyFailing && !findings.some(({ object }) => object && idOf(object) === idOf(ref))
+
+  function awaitsChange(id: string): boolean {
+    const { object, reading } = deploy.objects.get(id) ?? {}
+    if (!object) return true
+    // A layer that only fails its health check has applied the change, and the rollouts say whether that runs.
+    if (deploy.rollouts && reading?.applied && isOfDeploy(deploy, reading.revision)) {
+      return deploy.rollouts.rollouts.some((it) => it.layer === id && isUnreportedFailure(it))
+    }
+    return isEdited(object) || hasNewInputs(object, deploy, isEdited)
+  }
+
+  return findings.map((finding) => {
+    const { failing = [], blocked = [], message } = finding
+    const [waiting] = mayBeExcused(finding) ? [...failing, ...blocked].filter(awaitsChange) : []
+    const why = `It still counts, because it keeps this commit's change to ${waiting} from deploying.`
+    return waiting ? { ...finding, blocksChange: true, message: `${message} ${why}` } : finding
+  })
+}
+
+/** Whether the deploy has changed a layer's own spec, its values or variables, or the source of its chart. */
+function hasNewInputs(layer: FluxObject, deploy: DeployOutcome, isEdited: (layer: FluxObject) => boolean): boolean {
+  const id = objectId(layer)
+  const inputs = [id, chartIdOf(layer), ...configIdsOf(layer)]
+  // A release lists itself for any new attempt, even one that the gate asked for.
+  const changes = deploy.rollouts?.changes.filter((change) => change.layer !== id)
+  if (changes) return changes.some(({ object }) => inputs.includes(idOf(object)))
+  const parent = deploy.objects.get(deploy.layers.find((it) => it.id === id)?.parent ?? '')
+  return parent !== undefined && isEdited(parent.object)
+}
+
+/** Gives the test for whether the commit edits a file that a Kustomization builds from, or a release's chart in Git. */
+async function editedLayers(context: RunContext, { options, target, objects }: DeployOutcome) {
+  const [head, previous] = [options.expected, parseRevision(target?.previous ?? '')].map((revision) =>
+    revision?.kind === 'commit' ? revision.hex : undefined,
+  )
+  const live = new Map([...objects].map(([id, { object }]) => [id, object]))
+  const [changed, checkout] = await Promise.all([
+    changedFiles(context, head, previous),
+    readCheckout(context, live, options.source),
+  ])
+  const present = new Set(checkout.allFiles)
+
+  return (layer: FluxObject): boolean => {
+    const { chart = '', sourceRef, valuesFiles = [] } = layer.spec?.chart?.spec ?? {}
+    const isRelease = layer.kind === 'HelmRelease'
+    if (isRelease && !(sourceRef && referenceId(layer, sourceRef) === options.source)) return false
+    if (changed === 'unknown' || present.size === 0) return true
+    const isBelow = (file: string, path: string) => posix.join('/', file, '/').startsWith(posix.join('/', path, '/'))
+    if (isRelease) return changed.some((file) => [chart, ...valuesFiles].some((path) => isBelow(file, path)))
+    const built = checkout.filesOf(objectId(layer))
+    return changed.some((file) => {
+      const name = posix.join(context.settings.sourceRoot, file)
+      // A deleted file is in no build any more, and neither is one below a path that the checkout lacks.
+      return built && present.has(name) ? built.includes(name) : isBelow(file, layer.spec?.path ?? '')
+    })
+  }
+}
