@@ -1,3 +1,5 @@
+/** The index behind the deploy's inventories, and behind the record of what each rule has read. */
+
 const NONE: ReadonlySet<string> = new Set()
 
 /** A many-to-many relation that can be replaced one owner at a time, and read from the other side. */

@@ -226,7 +226,7 @@ export function testMirror(options) {
     ])
   })
 
-  test('mirrors in several namespaces share nothing across them if that is forbidden', async () => {
+  test('mirrors in several namespaces have a watch in each if one across them is forbidden', async () => {
     const namespaceOf = (name) => (name < 'd' ? namespace : `${namespace}-other`)
     await server.addNamespace(namespaceOf('f'))
     proxy.fail((request) => request.resource === 'configmaps' && !request.namespace, { status: 403 })

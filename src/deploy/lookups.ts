@@ -9,8 +9,11 @@ import { readCommit } from '../repo/commit.ts'
 import type { Lookup, LookupResults } from './state/index.ts'
 import { lookUpUnpruned } from './unpruned.ts'
 
+const LOGS_AT_ONCE = 4
+
 export function lookupsIn(context: RunContext, cluster: Cluster) {
   const ancestries = new Map<string, Ancestry>()
+  const logReads: Promise<unknown>[] = []
 
   return async (lookup: Lookup): Promise<LookupResults[Lookup['about']]> => {
     switch (lookup.about) {
@@ -27,7 +30,10 @@ export function lookupsIn(context: RunContext, cluster: Cluster) {
       }
       case 'log': {
         const { namespace, pod: name, container, previous } = lookup
-        return cluster.log({ namespace, name }, { container, previous, tailLines: context.settings.logLines }).then(
+        const request = { container, previous, tailLines: context.settings.logLines }
+        const log = Promise.resolve(logReads.at(-LOGS_AT_ONCE)).then(() => cluster.log({ namespace, name }, request))
+        logReads.push(log.catch(() => {}))
+        return log.then(
           (text) => (text === undefined ? 'unknown' : { text }),
           (refusal: ApiError) => ({ refusal }),
         )

@@ -1,9 +1,9 @@
 /** What following a deploy came to, as plain data. This is all that a check sees of it. */
 import type { Layer } from '../findings.ts'
 import type { KubeEvent } from '../flux/objects.ts'
+import { keyOf } from './changes/live-objects.ts'
 import type { DeployOptions } from './options.ts'
 import type { DeployChanges } from './rules/change-faults.ts'
-import { rolloutKey } from './rules/layer-changes.ts'
 import type { Assessment, Problem } from './rules/standing.ts'
 import type { DeployState, FluxEnd } from './state/index.ts'
 import type { Rollout } from './state/rollouts.ts'
@@ -76,7 +76,7 @@ function rolloutsIn(
   const cutShort = [...layers.values()].filter(({ id, isPending }) => isPending || !changes || mayYetWrite(id))
   return {
     rollouts: [...rollouts.values()],
-    changes: listed.map((change) => ({ ...change, ...rollouts.get(rolloutKey(change.object))?.change })),
+    changes: listed.map((change) => ({ ...change, ...rollouts.get(keyOf(change.object))?.change })),
     gaps: [...gaps, ...cutShort.map(({ id }) => ({ reason: 'unfinished' as const, layer: id }))],
     faults,
     refusals,

@@ -1,6 +1,5 @@
 /** The cluster as the rest of the program sees it: its objects, its errors and the calls that `connect.ts` provides. */
 import type { V1ManagedFieldsEntry, V1ObjectMeta } from '@kubernetes/client-node'
-import type { ApplyOptions, DryRun } from './dry-run.ts'
 
 /** One of client-node's types as it arrives in JSON, where a time is a string. */
 export type AsJson<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: AsJson<T[Key]> } : T
@@ -69,6 +68,27 @@ export interface Mirror {
   /** Resolves once `replace` has had a list that began after this call. Nothing older is delivered afterwards. */
   resync(): Promise<void>
   stop(): void
+}
+
+export interface ApplyOptions {
+  fieldManager: string
+  /** Takes fields over from other managers. */
+  force?: boolean
+}
+
+export interface DryRun<T = KubeObject> {
+  /** Below 300 if the write would succeed; 201 if it would create the object. */
+  status: number
+  /** The reason and whole message of a failure's Status. Empty on success. */
+  reason: string
+  message: string
+  /** What the API server warns of, such as a deprecation. */
+  warnings: string[]
+  /** What an apply would store, with its `managedFields`. Of a Secret, only the metadata. */
+  object?: T
+  /** True for a refusal by RBAC, false for one by admission. */
+  missingPermission: boolean
+  request: ApiError['request']
 }
 
 /** The API server refused a request, and asking again would not help. */

@@ -1,3 +1,4 @@
+/** Asks the API server which kinds it serves, and under which paths. Every request for an object starts here. */
 import type { V1APIGroup, V1APIResource } from '@kubernetes/client-node'
 import { textOf } from '../repo/values.ts'
 import { UsageError } from '../usage-error.ts'

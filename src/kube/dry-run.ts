@@ -2,29 +2,10 @@
 import type { V1DeleteOptions, V1Status } from '@kubernetes/client-node'
 import { refusalOf } from './answer.ts'
 import type { Call, Client } from './client.ts'
-import type { ApiError, KubeObject, ObjectName, Resource } from './cluster.ts'
+import type { ApplyOptions, DryRun, KubeObject, ObjectName, Resource } from './cluster.ts'
 import { callFor, tidy } from './objects.ts'
 
-export interface ApplyOptions {
-  fieldManager: string
-  /** Takes fields over from other managers. */
-  force?: boolean
-}
-
-export interface DryRun<T = KubeObject> {
-  /** Below 300 if the write would succeed; 201 if it would create the object. */
-  status: number
-  /** The reason and whole message of a failure's Status. Empty on success. */
-  reason: string
-  message: string
-  /** What the API server warns of, such as a deprecation. */
-  warnings: string[]
-  /** What an apply would store, with its `managedFields`. Of a Secret, only the metadata. */
-  object?: T
-  /** True for a refusal by RBAC, false for one by admission. */
-  missingPermission: boolean
-  request: ApiError['request']
-}
+export type { DryRun }
 
 const REQUESTS = {
   apply: { method: 'PATCH', contentType: 'application/apply-patch+yaml' },

@@ -18,6 +18,8 @@ import { Watch, type WatchEvent, type WatchOptions } from './watch.ts'
 
 const MOST_UNSHARED = 3
 const MOST_LISTS_AT_ONCE = 4
+/** The API server filters a list by reading all that is in scope, so one across the cluster pays only for many namespaces. */
+const MOST_NAMESPACES_APART = 30
 /** A shared list that finds more than this for each of its mirrors is mostly of other objects, and is given up. */
 const MOST_OBJECTS_EACH = 30
 const POLL_MS = 1000
@@ -127,7 +129,11 @@ export class Mirrors {
     for (const member of this.#queue) {
       if (!member.isListing) append(byLabels, keysOf(member.query.labelSelector).sort().join(), member)
     }
-    const groups = [...byLabels.values()].flatMap((members) => share(members, this.#sharing.list))
+    const groups = [...byLabels.values()].flatMap((members) => {
+      const namespaces = new Set(members.map(({ query }) => query.namespace))
+      const staysApart = this.#sharing.list === 'cluster' && namespaces.size <= MOST_NAMESPACES_APART
+      return share(members, staysApart ? 'namespace' : this.#sharing.list)
+    })
     for (const members of groups.slice(0, MOST_LISTS_AT_ONCE - this.#lists)) void this.#list(members)
   }
 

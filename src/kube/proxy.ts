@@ -3,7 +3,6 @@ import http from 'node:http'
 import https from 'node:https'
 import { BlockList, isIP } from 'node:net'
 import { UsageError } from '../usage-error.ts'
-import type { Server } from './transport.ts'
 
 // TCP keep-alive finds a connection that a NAT has forgotten, at no cost in requests.
 const AGENT_OPTIONS = { keepAlive: true, keepAliveMsecs: 5000 }
@@ -13,7 +12,10 @@ export const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, '')
 export const isLoopback = (url: URL): boolean => /^(localhost|127(\.\d+){3}|::1)$/.test(hostOf(url))
 
 /** A keep-alive agent that reaches the server, through a proxy where kubectl would use one. */
-export async function createAgent({ url, proxyUrl }: Server, signal: AbortSignal): Promise<http.Agent> {
+export async function createAgent(
+  { url, proxyUrl }: { url: URL; proxyUrl?: string },
+  signal: AbortSignal,
+): Promise<http.Agent> {
   const typed = proxyUrl ?? proxyFromEnvironment(url, process.env)
   if (!typed) return new (url.protocol === 'https:' ? https : http).Agent(AGENT_OPTIONS)
   const proxy = typed.includes('://') ? typed : `http://${typed}`

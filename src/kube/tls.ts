@@ -1,3 +1,4 @@
+/** The TLS options with which `transport.ts` connects. */
 import { existsSync, readdirSync } from 'node:fs'
 import type { RequestOptions } from 'node:https'
 import { isIP } from 'node:net'

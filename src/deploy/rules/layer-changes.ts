@@ -1,11 +1,13 @@
 /** Applies `changes/` to each judged layer and then to the whole deploy, and picks the objects whose rollout is judged. */
-import { type Change, idOf, type ObjectRef } from '../../findings.ts'
+
+import type { Change } from '../../findings.ts'
 import { findInInventory } from '../../flux/inventory.ts'
 import { type FluxObject, isKind } from '../../flux/objects.ts'
 import { read } from '../../flux/reading.ts'
 import { isReleasing, snapshotsOf } from '../../flux/release.ts'
 import { isAssessed } from '../../workloads/assess.ts'
 import { layerChanges } from '../changes/index.ts'
+import { keyOf } from '../changes/live-objects.ts'
 import { type Period, periodOf } from '../changes/period.ts'
 import type { DeployState } from '../state/index.ts'
 import type { ObjectState } from '../state/object.ts'
@@ -13,9 +15,6 @@ import type { FollowedLayer, RolloutSubject } from '../state/rollouts.ts'
 import type { Target } from '../state/target.ts'
 import { type DeployChanges, judgeChanges } from './change-faults.ts'
 import type { Facts } from './facts.ts'
-
-/** Unlike `idOf`, this tells kinds of one name apart. */
-export const rolloutKey = (object: ObjectRef): string => `${object.group}/${idOf(object)}`
 
 /** A text that differs whenever the layer may have written its objects again. Undefined while it has yet to apply. */
 function passOf(layer: FluxObject): string | undefined {
@@ -50,6 +49,7 @@ export function periodIn(facts: Facts): Period | undefined {
   return target && commit && periodOf(options, target, commit === 'unknown' ? undefined : commit)
 }
 
+/** Adds what the layer has changed so far. */
 export function withChanges(facts: Facts, layer: FollowedLayer): FollowedLayer {
   const period = periodIn(facts)
   if (!period) return layer
@@ -58,7 +58,7 @@ export function withChanges(facts: Facts, layer: FollowedLayer): FollowedLayer {
   // Only a layer that has finished can show that an object is no longer its own, and not merely deleted.
   const hasFinished = !isPending && read(layer.object).phase === 'ready'
   const kept = [...layer.judged.values()].filter((it) => !hasFinished || findInInventory(layer.object, it))
-  const judged = new Map([...kept, ...result.toJudge].map((object) => [rolloutKey(object), object]))
+  const judged = new Map([...kept, ...result.toJudge].map((object) => [keyOf(object), object]))
   return { ...layer, result: isPending ? (layer.result ?? result) : result, isPending, judged }
 }
 
@@ -80,21 +80,21 @@ export function deployChanges(facts: Facts): (DeployChanges & { pending?: boolea
 export const allChanges = ({ changes, layers }: DeployState): Change[] =>
   changes?.changes ?? [...layers.values()].flatMap(({ result }) => result?.changes ?? [])
 
+/** The objects that are judged: what each layer wrote and, once that is confirmed, what the deploy removed. */
 export function rolloutSubjects({ layers, changes, fluxEnd, target }: DeployState): Map<string, RolloutSubject> {
   const subjects = new Map<string, RolloutSubject>()
   for (const { id: layer, result, judged, wroteAt } of layers.values()) {
-    const actions = new Map(result?.changes.map(({ object, action }) => [rolloutKey(object), action]))
+    const actions = new Map(result?.changes.map(({ object, action }) => [keyOf(object), action]))
     for (const [key, ref] of judged) {
       const subject = { ref, action: actions.get(key) ?? 'changed', layer, since: result?.since ?? 0 }
       if (!subjects.has(key)) subjects.set(key, { ...subject, freshAfter: wroteAt })
     }
   }
   for (const { object: ref, action, layer } of changes?.changes ?? []) {
-    const isHere = !(layers.get(layer)?.object ?? fluxEnd?.departed.find(({ id }) => id === layer)?.object)?.spec
-      ?.kubeConfig
+    const holder = layers.get(layer) ?? fluxEnd?.departed.find(({ id }) => id === layer)
     const since = layers.get(layer)?.result?.since ?? target?.arrivedAt ?? 0
-    if (isHere && (action === 'deleted' || action === 'left-running')) {
-      subjects.set(rolloutKey(ref), { ref, action, layer, since, freshAfter: fluxEnd?.at.tick ?? 0 })
+    if (!holder?.object.spec?.kubeConfig && (action === 'deleted' || action === 'left-running')) {
+      subjects.set(keyOf(ref), { ref, action, layer, since, freshAfter: fluxEnd?.at.tick ?? 0 })
     }
   }
   return new Map([...subjects].filter(([, { ref, action }]) => isAssessed({ action, object: ref })))

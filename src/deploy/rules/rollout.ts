@@ -30,6 +30,7 @@ export function assessRollout(facts: Facts, subject: RolloutSubject, earlier: Ro
   if (seen.phase === 'reading') return { ...before, memory }
   if (seen.phase === 'unread') return { ...before, ...seen, isLooking: false, isObserved: false }
 
+  // This has the rule run again at that time.
   view.isPast(seen.state.recheckAt ?? Infinity)
   const isRewritten = (before.version ?? seen.version) !== seen.version
   const rollout = withVerdict(facts, isRewritten ? { ...before, readyAt: undefined } : before, seen, layer)
@@ -38,6 +39,7 @@ export function assessRollout(facts: Facts, subject: RolloutSubject, earlier: Ro
   return withLog(facts, { ...rollout, memory, version, alreadyFailing, change, isLooking, wasReplaced }, before)
 }
 
+/** Sets the phase. A failure is red once it can't heal, has outlasted its window, or has left nothing serving. */
 function withVerdict(facts: Facts, before: Rollout, seen: Assessed, layer: FluxObject | undefined): Rollout {
   const { now, options } = facts
   const symptom = symptomAfter(before, seen.state.symptom, options.retryAlso)

@@ -1,1 +1,0 @@
-export type { RolloutsOutcome } from '../outcome.ts'
