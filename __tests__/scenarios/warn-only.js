@@ -11,28 +11,32 @@ const EXCUSED = passes({ ready: false, warnings: [OLD_FAILURE] })
 const blocks = (name) =>
   fails('real', finding('reconcile-failed', 'already failing', new RegExp(`to \\S+/${name} from`)))
 const kustomization = (...resources) => ({ 'kustomization.yaml': stringify({ resources }) })
-const other = (version) => probed(deployment)('other', version)
-
-/** The layer `old` has failed since the last commit. `next` depends on it and builds from `base`, and `apps` is healthy. */
-const besideOldFailure = (change) => async (s) => {
-  const base = (message) => ({
+const overlayWith = (message) => (s) => ({
+  next: kustomization('../base'),
+  base: {
     ...kustomization('shared.yaml'),
     'shared.yaml': stringify(configMap('shared', message, { namespace: s.namespace })),
-  })
-  await s.deployed([layer('old'), layer('next', { dependsOn: ['old'] }), layer('apps')], {
-    old: [configMap('old')],
-    next: kustomization('../base'),
-    base: base('first'),
-    apps: [web('1')],
-  })
-  await s.rolledOut('Deployment/web')
-  await s.webhook(onMessage('bad', denies()))
-  await s.push({ old: [configMap('old', 'bad')] })
-  await s.fetch()
-  await s.fails('old', 'ReconciliationFailed')
-  await s.nextSecond()
-  await s.push(change(s, base))
-}
+  },
+})
+const other = (version) => probed(deployment)('other', version)
+
+/** The layer `old` has failed since the last commit. `next` depends on it, and `apps` is healthy. */
+const besideOldFailure =
+  (change, treeOfNext = () => ({ next: [configMap('next')] })) =>
+  async (s) => {
+    await s.deployed([layer('old'), layer('next', { dependsOn: ['old'] }), layer('apps')], {
+      old: [configMap('old')],
+      apps: [web('1')],
+      ...treeOfNext(s),
+    })
+    await s.rolledOut('Deployment/web')
+    await s.webhook(onMessage('bad', denies()))
+    await s.push({ old: [configMap('old', 'bad')] })
+    await s.fetch()
+    await s.fails('old', 'ReconciliationFailed')
+    await s.nextSecond()
+    await s.push(change(s))
+  }
 
 /** One layer waits for the health of `web`, which has been down since the last commit. The change is to `other`. */
 const besideUnhealthy = (behaviour) => async (s) => {
@@ -91,8 +95,14 @@ const ALREADY_FAILING = [
     expect: blocks('old'),
   },
   {
+    name: 'an old failure counts when the commit empties a layer that it blocks',
+    arrange: besideOldFailure(() => ({ next: [] })),
+    expect: blocks('next'),
+  },
+  {
+    needs: 'controllers',
     name: 'an old failure counts when the commit changes the base of a layer that it blocks',
-    arrange: besideOldFailure((_s, base) => ({ base: base('second') })),
+    arrange: besideOldFailure(overlayWith('second'), overlayWith('first')),
     expect: blocks('next'),
   },
   {
