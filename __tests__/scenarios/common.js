@@ -1,10 +1,20 @@
 import assert from 'node:assert/strict'
+import { shippedRoles } from '../support/cluster/index.js'
 import { passes } from '../support/stage/expectations.js'
 import { chart, configMap, layer, role, source } from '../support/stage/manifests.js'
 
 /** The role that docs/security.md adds so that the gate can look up objects of the user's own kinds. */
 export const LOOKUPS = role({ apiGroups: [''], resources: ['configmaps', 'secrets'], verbs: ['get'] })
 export const WITH_LOOKUPS = ['read-write', LOOKUPS]
+
+/** A shipped role as it was first released, when it could not read ConfigMaps. */
+export const withoutConfigMaps = (name) =>
+  shippedRoles(name).map((manifest) => ({
+    ...manifest,
+    ...(manifest.rules && {
+      rules: manifest.rules.map((rule) => ({ ...rule, resources: rule.resources.filter((it) => it !== 'configmaps') })),
+    }),
+  }))
 
 export const CHANGE = { apps: [configMap('web', 'changed')] }
 

@@ -3,11 +3,11 @@ import assert from 'node:assert/strict'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { chart, configMap, layer, release, source } from '../support/stage/manifests.js'
 import { denies, holds, onMessage } from '../support/stage/webhooks.js'
-import { endHeldPass, LOOKUPS, WITH_LOOKUPS, whileHeld } from './common.js'
+import { endHeldPass, LOOKUPS, WITH_LOOKUPS, whileHeld, withoutConfigMaps } from './common.js'
 
 const FROM_VARIABLES = { postBuild: { substituteFrom: [{ kind: 'ConfigMap', name: 'variables' }] } }
 const FROM_VALUES = { valuesFrom: [{ kind: 'ConfigMap', name: 'values' }] }
-const ROLES = { 'the shipped role': 'read-write', 'the right to look them up': WITH_LOOKUPS }
+const ROLES = { 'no right to look them up': withoutConfigMaps('read-write'), 'the right to look them up': WITH_LOOKUPS }
 
 const variable = (name) => `$\{${name}}`
 const variables = (message) => configMap('variables', message)
@@ -183,24 +183,26 @@ export default [
     expect: passes(),
     verify: (s) => assert.equal(s.requestsOf('apps').length, 0),
   },
-  ...Object.entries({ 'its Events': 'read-only', 'their metadata': ['read-only', LOOKUPS] }).map(([how, roles]) => ({
-    name: `read-only: variables that have changed, by ${how}, are awaited until Flux's own pass`,
-    roles,
-    inputs: { 'request-reconcile': false },
-    async arrange(s) {
-      await childGoesFirst(s, 'changed')
-      await s.fetch()
-    },
-    async during(s) {
-      await releaseParent(s)
-      await s.isReady('cluster')
-      await s.undecided()
-      await s.request('apps')
-      await readAtVerdict(s, 'web')
-    },
-    expect: passes(),
-    verify: isLive('changed'),
-  })),
+  ...Object.entries({ 'its Events': withoutConfigMaps('read-only'), 'their metadata': ['read-only', LOOKUPS] }).map(
+    ([how, roles]) => ({
+      name: `read-only: variables that have changed, by ${how}, are awaited until Flux's own pass`,
+      roles,
+      inputs: { 'request-reconcile': false },
+      async arrange(s) {
+        await childGoesFirst(s, 'changed')
+        await s.fetch()
+      },
+      async during(s) {
+        await releaseParent(s)
+        await s.isReady('cluster')
+        await s.undecided()
+        await s.request('apps')
+        await readAtVerdict(s, 'web')
+      },
+      expect: passes(),
+      verify: isLive('changed'),
+    }),
+  ),
   {
     name: 'read-only: variables that have not changed hold nothing up, though their layer has',
     roles: 'read-only',

@@ -6,7 +6,7 @@ import { holds } from '../support/flux/types.js'
 import { fails, finding, passes } from '../support/stage/expectations.js'
 import { configMap, layer, role } from '../support/stage/manifests.js'
 import { deniesDelete, hangsOnDelete } from '../support/stage/webhooks.js'
-import { WITH_LOOKUPS } from './common.js'
+import { WITH_LOOKUPS, withoutConfigMaps } from './common.js'
 
 const WITH_ROUTE = { apps: [configMap('web'), configMap('route')] }
 const WITHOUT_ROUTE = { apps: [configMap('web')] }
@@ -257,7 +257,7 @@ export default [
   }),
   forgets({
     name: 'a forbidden look-up is an error that says so',
-    roles: 'read-write',
+    roles: withoutConfigMaps('read-write'),
     arrange: masked,
     expect: fails(
       'real',
@@ -309,7 +309,7 @@ export default [
   }),
   retries({
     name: 'a refused delete is one error without the right to look it up',
-    roles: 'read-write',
+    roles: withoutConfigMaps('read-write'),
     arrange: routeRemoved,
     expect: fails('real', BLOCKED),
   }),

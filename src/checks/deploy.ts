@@ -16,7 +16,7 @@ import { withBlockedChanges } from './blocked-change.ts'
 import type { DeployFinding } from './deploy-finding.ts'
 import { isReady } from './deploy-layers.ts'
 import { checkPrune } from './prune/index.ts'
-import { diagnose } from './reconcile/diagnostics.ts'
+import { lookUpDetails } from './reconcile/details.ts'
 import { checkReconcile, problemFindings } from './reconcile/index.ts'
 import { listChanges } from './rollout/changes-list.ts'
 import { checkRollout } from './rollout/index.ts'
@@ -46,7 +46,7 @@ export async function checkDeploy(
     })
   }
 
-  const [diagnoses, pruned] = await Promise.all([diagnose(cluster, deploy), prune()])
+  const [details, pruned] = await Promise.all([lookUpDetails(cluster, deploy), prune()])
   const rolledOut = rollouts && checkRollout(context, deploy, rollouts, retired)
   // Time may have run out before it was even known what to wait for.
   const hasNoRolloutError = !rolledOut?.findings.some(({ severity }) => severity === 'error')
@@ -54,14 +54,14 @@ export async function checkDeploy(
     giveUp(['rollout'], context.signal.reason)
 
   function reconcile(): DeployFinding[] {
-    const findings = checkReconcile(context, withoutExplained(deploy, rolledOut?.explained), diagnoses)
+    const findings = checkReconcile(context, withoutExplained(deploy, rolledOut?.explained), details)
     const detailed = findings.map((finding) => withDetails(finding, deploy))
     if (checks.includes('reconcile')) return detailed
     // What Flux did not apply has not rolled out.
     if (checks.includes('rollout'))
       return detailed.map((finding) => (finding.check === 'reconcile' ? { ...finding, check: 'rollout' } : finding))
     if (ending.by === 'stopped') giveUp(['prune'], context.signal.reason)
-    return ending.by === 'verdict' ? problemFindings(deploy, diagnoses).map((it) => ({ ...it, check: 'prune' })) : []
+    return ending.by === 'verdict' ? problemFindings(deploy, details).map((it) => ({ ...it, check: 'prune' })) : []
   }
 
   const ofFlux = mergeRefusedPrunes(reconcile(), pruned, warnOnly)

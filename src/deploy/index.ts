@@ -93,7 +93,7 @@ export async function followDeploy(context: RunContext, cluster: Cluster): Promi
       for (const request of requests) begin(annotate(request))
       for (const lookup of lookups) begin(lookUp(lookup).then((result) => observe({ type: 'result', lookup, result })))
       clearTimeout(timer)
-      timer = setTimeout(schedule, Math.ceil(Math.min(wakeAt - performance.now(), context.settings.timeoutMs)))
+      timer = setTimeout(schedule, Math.ceil(Math.min(Math.max(wakeAt - performance.now(), 0), options.timeoutMs)))
     }
 
     /** Counts the work that a snapshot waits for. */

@@ -2,12 +2,6 @@
 import { ApiError, type Cluster, isForbidden, type KubeObject, type Mirror, type Resource } from '../kube/cluster.ts'
 import { type CollectionUpdate, type Query, queryKey } from './state/store.ts'
 
-/** Every cluster serves these, so no rollout waits for the core group's discovery. */
-const CORE: Record<string, Resource> = {
-  Pod: { group: '', version: 'v1', kind: 'Pod', plural: 'pods', namespaced: true },
-  Node: { group: '', version: 'v1', kind: 'Node', plural: 'nodes', namespaced: false },
-}
-
 interface Listener {
   observe(update: CollectionUpdate): void
   /** The run can't go on. */
@@ -74,7 +68,7 @@ export class Watches {
 
   /** Discovery is repeated at most once for each decision. */
   async #resourceOf({ group, kind }: Query, rediscoverAt: number): Promise<Resource | undefined> {
-    const known = (group === '' && CORE[kind]) || (await this.#cluster.resource(group, kind))
+    const known = await this.#cluster.resource(group, kind)
     if (known || rediscoverAt === 0) return known
     if (rediscoverAt > this.#rediscoveredAt) this.#cluster.forgetDiscovery()
     this.#rediscoveredAt = Math.max(this.#rediscoveredAt, rediscoverAt)

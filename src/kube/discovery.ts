@@ -33,7 +33,7 @@ const AGGREGATED = ['v2', 'v2beta1']
   .concat('application/json')
 
 /** Every cluster serves these, and most runs need no other core kind. */
-const ALWAYS_SERVED = ['Event', 'ConfigMap', 'Secret'].map(
+const ALWAYS_SERVED = ['Event', 'ConfigMap', 'Secret', 'Pod'].map(
   (kind): Resource => ({ group: '', version: 'v1', kind, plural: `${kind.toLowerCase()}s`, namespaced: true }),
 )
 

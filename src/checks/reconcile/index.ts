@@ -9,7 +9,7 @@ import { type FailureProblem, isFailureProblem, type Problem } from '../../deplo
 import { refOfId } from '../../flux/objects.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { heldUp } from '../deploy-layers.ts'
-import type { Diagnoses } from './diagnostics.ts'
+import type { DetailsByLayer } from './details.ts'
 import { failureFinding, recoveryFindings, sameCauseKey } from './failure.ts'
 import { type LayerProblem, layerFinding } from './layer.ts'
 import { remarksOn, timeoutFinding } from './remarks.ts'
@@ -18,8 +18,8 @@ import { type SourceProblem, sourceFinding } from './source.ts'
 const isOfSource = (problem: Problem): problem is SourceProblem =>
   ['source-missing', 'wrong-revision', 'revision-unmatchable', 'queue-tracks-base'].includes(problem.code)
 
-export function checkReconcile(context: RunContext, deploy: DeployOutcome, diagnoses: Diagnoses): DeployFinding[] {
-  const errors = problemFindings(deploy, diagnoses)
+export function checkReconcile(context: RunContext, deploy: DeployOutcome, details: DetailsByLayer): DeployFinding[] {
+  const errors = problemFindings(deploy, details)
   const explained = new Set([...deploy.problems.map(({ id }) => id), ...errors.flatMap(({ blocked }) => blocked ?? [])])
   const unfinished = deploy.unfinished.filter(({ id }) => !explained.has(id))
   const timedOut =
@@ -32,7 +32,7 @@ export function checkReconcile(context: RunContext, deploy: DeployOutcome, diagn
   ]
 }
 
-export function problemFindings(deploy: DeployOutcome, diagnoses: Diagnoses): DeployFinding[] {
+export function problemFindings(deploy: DeployOutcome, details: DetailsByLayer): DeployFinding[] {
   const { problems } = deploy
   const groups = new Map<string, [Problem, ...Problem[]]>()
   const failing = new Set(problems.filter(({ code }) => code !== 'dependency-stuck').map(({ id }) => id))
@@ -44,7 +44,7 @@ export function problemFindings(deploy: DeployOutcome, diagnoses: Diagnoses): De
   }
   const heldUpBy = heldUp(deploy)
   return [...groups.values()].map((group) => {
-    const finding = findingOf(deploy, group, diagnoses)
+    const finding = findingOf(deploy, group, details)
     const blocked = blockedBy(group, heldUpBy)
     return blocked.length > 0 ? { ...finding, blocked } : finding
   })
@@ -66,7 +66,7 @@ function keyOf(problem: Problem): string {
   return `${problem.code} ${problem.code === 'dependency-missing' ? problem.dependency : problem.id}`
 }
 
-function findingOf(deploy: DeployOutcome, group: [Problem, ...Problem[]], diagnoses: Diagnoses): DeployFinding {
+function findingOf(deploy: DeployOutcome, group: [Problem, ...Problem[]], details: DetailsByLayer): DeployFinding {
   const { objects, options, standings } = deploy
   const [problem] = group
   const object = objects.get(problem.id)?.object
@@ -76,7 +76,7 @@ function findingOf(deploy: DeployOutcome, group: [Problem, ...Problem[]], diagno
   const failures = group as [FailureProblem, ...FailureProblem[]]
   const alreadyFailing = failures.every(({ id, failure }) => {
     const failing = objects.get(id)
-    return failing && wasAlreadyFailing(deploy, failing, failure, diagnoses.get(id)?.events ?? [])
+    return failing && wasAlreadyFailing(deploy, failing, failure, details.get(id)?.events ?? [])
   })
   // A chart or a generator fails on behalf of the layers that need it.
   const consumers = [...standings].filter(([, it]) => it.role === 'layer' && it.problem?.id === problem.id)
@@ -90,7 +90,7 @@ function findingOf(deploy: DeployOutcome, group: [Problem, ...Problem[]], diagno
   }))
   return {
     ...finding,
-    evidence: [...(finding.evidence ?? []), ...(diagnoses.get(problem.id)?.unhealthy ?? [])],
+    evidence: [...(finding.evidence ?? []), ...(details.get(problem.id)?.unhealthy ?? [])],
     places: [...(finding.places ?? []), ...layers],
     failing: failures.map(({ id }) => id),
     refusedPruneOf: problem.failure.reason === 'PruneFailed' ? problem.id : undefined,

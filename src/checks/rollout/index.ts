@@ -1,4 +1,7 @@
-/** Turns the rollouts into findings. One cause stays one error: where a pod says why a layer failed, the pod's stands. */
+/**
+ * The `rollout` check. It picks the rollouts that get a finding, and has the other files of this folder word them.
+ * Where a pod says why a layer failed, the pod's error replaces the layer's.
+ */
 import type { RunContext } from '../../context.ts'
 import type { DeployOutcome, Rollout, RolloutsOutcome } from '../../deploy/outcome.ts'
 import { explainsMoreThanFlux, rolloutsBehind } from '../../deploy/rules/rollout.ts'
@@ -29,10 +32,16 @@ export function checkRollout(
   retired: ObjectRef[],
 ): RolloutFindings {
   const hasTimedOut = seen.cutShort?.by === 'stopped' && !interrupt.aborted
-  const troubles = troublesOf(settings, deploy, seen, hasTimedOut)
+  // Where a second layer has overwritten an object, the error that names both layers is the one that stands.
+  const overwritten = seen.faults.flatMap((it) =>
+    it.fault === 'declared-twice' && it.isOverwritten ? idOf(it.object) : [],
+  )
+  const unready = unreadyRollouts(settings, deploy, seen, hasTimedOut).filter(
+    (it) => !overwritten.includes(idOf(it.rollout.ref)),
+  )
   const groups = new Map<string, [UnreadyRollout, ...UnreadyRollout[]]>()
-  for (const trouble of troubles.sort((a, b) => ORDER.indexOf(a.occasion) - ORDER.indexOf(b.occasion))) {
-    append(groups, sameCauseKey(trouble), trouble)
+  for (const each of unready.sort((a, b) => ORDER.indexOf(a.occasion) - ORDER.indexOf(b.occasion))) {
+    append(groups, sameCauseKey(each), each)
   }
   const errors = [...groups.values()].map((group) => {
     const [{ rollout, occasion }] = group
@@ -40,6 +49,8 @@ export function checkRollout(
     const running = occasion === 'layer-failed' && remediationOf(deploy.objects.get(rollout.layer)?.object)
     return running ? { ...finding, running, serving: undefined } : finding
   })
+  const reported = new Set(unready.flatMap(({ rollout }) => (rollout.phase === 'failed' ? idOf(rollout.ref) : [])))
+  const faults = seen.faults.filter((it) => it.fault !== 'object-missing' || !reported.has(idOf(it.object)))
   const remarks = seen.rollouts.filter(({ phase }) => phase === 'ready').flatMap(remarksOnReady)
   return {
     findings: [
@@ -47,7 +58,7 @@ export function checkRollout(
       ...(hasTimedOut ? unobserved(seen, settings) : []),
       ...remarks,
       ...uncheckedFindings(seen, settings),
-      ...changeFindings(seen, { retired, context: settings.context }),
+      ...changeFindings({ ...seen, faults }, { retired, context: settings.context }),
     ],
     explained: new Set(errors.flatMap((it) => (isSoftened(it, settings.warnOnly) ? [] : (it.blocked ?? [])))),
   }
@@ -70,48 +81,51 @@ function unobserved({ rollouts }: RolloutsOutcome, { observeMs, timeoutMs }: Set
   ]
 }
 
-function troublesOf(
+/** The rollouts that get a finding, each with what ended the wait for it and the layers that it holds up. */
+function unreadyRollouts(
   { warnOnly }: Settings,
   deploy: DeployOutcome,
   seen: RolloutsOutcome,
   hasTimedOut: boolean,
 ): UnreadyRollout[] {
   const heldUpBy = heldUp(deploy)
-  const gaveUp = new Map<Rollout, string[]>()
+  const failedLayersOf = new Map<Rollout, string[]>()
   for (const problem of deploy.problems) {
-    for (const rollout of rolloutsBehind(problem, seen.rollouts)) append(gaveUp, rollout, problem.id)
+    for (const rollout of rolloutsBehind(problem, seen.rollouts)) append(failedLayersOf, rollout, problem.id)
   }
   const isLayerSoftened = isSoftened({ check: deploy.options.fluxCheck, code: 'reconcile-failed' }, warnOnly)
 
   return seen.rollouts.flatMap((rollout): UnreadyRollout[] => {
     const { phase, layer, state, fault } = rollout
-    const trouble = (occasion: Occasion, layers: string[]) => [
+    const reportAs = (occasion: Occasion, layers: string[]) => [
       { rollout, occasion, blocked: heldUpBy(withWaitingParents(deploy, layers)) },
     ]
     const { alreadyFailing } = rollout
-    const mayStandIn =
+    const mayReplaceLayerError =
       !isLayerSoftened && !isSoftened({ check: 'rollout', code: 'rollout-failed', alreadyFailing }, warnOnly)
-    const failedLayers = gaveUp.get(rollout)
+    const failedLayers = failedLayersOf.get(rollout)
     if (failedLayers) {
       // One that is ready by now is the cause only if a rollback made it so, or the fault was the infrastructure's.
       const isUndone = remediationOf(deploy.objects.get(layer)?.object) !== undefined
       const isCause = phase !== 'ready' || (fault !== undefined && (isUndone || fault.outlook === 'passing'))
       if (!isCause || !explainsMoreThanFlux(rollout))
-        return phase === 'failed' && isLayerSoftened ? trouble('failed', []) : []
-      if (mayStandIn) return trouble('layer-failed', failedLayers)
+        return phase === 'failed' && isLayerSoftened ? reportAs('failed', []) : []
+      if (mayReplaceLayerError) return reportAs('layer-failed', failedLayers)
     }
-    const waiting = awaits(deploy, rollout) ? [layer] : []
-    if (phase === 'failed') return trouble('failed', waiting)
+    const waiting = isAwaitedByLayer(deploy, rollout) ? [layer] : []
+    if (phase === 'failed') return reportAs('failed', waiting)
     if (phase === 'ready' || phase === 'unread') return []
     // Flux's own report of the timeout will do for a layer whose pods add nothing.
     if (hasTimedOut)
-      return waiting.length > 0 && !explainsMoreThanFlux(rollout) && mayStandIn ? [] : trouble('timeout', waiting)
-    return (state?.symptom?.outlook ?? 'slow') === 'slow' ? [] : trouble('unfinished', [])
+      return waiting.length > 0 && !explainsMoreThanFlux(rollout) && mayReplaceLayerError
+        ? []
+        : reportAs('timeout', waiting)
+    return (state?.symptom?.outlook ?? 'slow') === 'slow' ? [] : reportAs('unfinished', [])
   })
 }
 
 /** Whether the object's layer is still waiting for its health. */
-function awaits({ standings, objects }: DeployOutcome, { layer, ref }: Rollout): boolean {
+function isAwaitedByLayer({ standings, objects }: DeployOutcome, { layer, ref }: Rollout): boolean {
   const activity = standings.get(layer)?.activity
   const { kind, spec } = objects.get(layer)?.object ?? {}
   if (kind === 'HelmRelease') return activity === 'working'

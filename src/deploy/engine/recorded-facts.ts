@@ -43,7 +43,7 @@ export class RecordedFacts implements Facts {
   }
 
   get isLoading(): boolean {
-    return this.missingLists.some(({ query }) => query.kind !== 'Event')
+    return this.missingLists.some(({ query }) => query.kind !== 'Event' || query.once)
   }
 
   /** The stages that read this are run again whenever a layer has changed, so the read need not be recorded. */

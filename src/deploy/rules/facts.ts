@@ -21,7 +21,7 @@ export interface Facts {
   readonly fluxEnd: FluxEnd | undefined
   /** The judged layers, with what each has changed. */
   readonly layers: ReadonlyMap<string, FollowedLayer>
-  /** Some object or list that this run asked a view for has not been read yet. Events don't count. */
+  /** Some object or list that this run asked a view for has not been read yet. Watched Events don't count. */
   readonly isLoading: boolean
   /** What the rules have concluded so far, for one that must know how the rest of the deploy is going. */
   readonly results: Readonly<Pick<DeployState, 'standings' | 'layers' | 'rollouts'>>

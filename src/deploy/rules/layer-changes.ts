@@ -93,6 +93,8 @@ export function rolloutSubjects({ layers, changes, fluxEnd, target }: DeployStat
   for (const { object: ref, action, layer } of changes?.changes ?? []) {
     const holder = layers.get(layer) ?? fluxEnd?.departed.find(({ id }) => id === layer)
     const since = layers.get(layer)?.result?.since ?? target?.arrivedAt ?? 0
+    // The deletion of a judged object may be the very failure that ended the wait for Flux.
+    if (fluxEnd?.by === 'abandoned' && subjects.has(keyOf(ref))) continue
     if (!holder?.object.spec?.kubeConfig && (action === 'deleted' || action === 'left-running')) {
       subjects.set(keyOf(ref), { ref, action, layer, since, freshAfter: fluxEnd?.at.tick ?? 0 })
     }

@@ -18,15 +18,15 @@ const MOST_WORKLOADS = 3
 const MOST_EVENTS = 3
 
 /** What was looked up about a Kustomization that failed. */
-export interface Diagnosis {
+export interface FailureDetails {
   events: KubeEvent[]
   /** What the objects that failed its health check say of themselves. */
   unhealthy: string[]
 }
 
-export type Diagnoses = ReadonlyMap<string, Diagnosis>
+export type DetailsByLayer = ReadonlyMap<string, FailureDetails>
 
-export async function diagnose(cluster: Cluster, { problems, objects }: DeployOutcome): Promise<Diagnoses> {
+export async function lookUpDetails(cluster: Cluster, { problems, objects }: DeployOutcome): Promise<DetailsByLayer> {
   const messages = new Map(problems.filter(isFailureProblem).map(({ id, failure }) => [id, failure.message]))
   const layers = [...messages].flatMap(([id, message]) => {
     const layer = objects.get(id)?.object
