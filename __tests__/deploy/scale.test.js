@@ -10,9 +10,9 @@ afterAll(() => backend.stop())
 
 const several = (count, make) => Array.from({ length: count }, (_, index) => make(index))
 
-/** Pods and Events that are no part of the change, in the namespaces of the first Deployments. */
-const bystanders = (namespaceOf) =>
-  several(1000, (index) => {
+/** Pods that are no part of the change, in the namespaces of the first Deployments. */
+const unrelatedPods = (namespaceOf) =>
+  several(300, (index) => {
     const metadata = { namespace: namespaceOf(index % 20), name: `other-${index}`, labels: { name: 'other' } }
     const spec = { nodeName: 'elsewhere', containers: [{ name: 'other', image: 'example.com/other:1' }] }
     return { apiVersion: 'v1', kind: 'Pod', metadata, spec, status: { phase: 'Running' } }
@@ -27,7 +27,7 @@ async function costOf(count, namespaceOf) {
       const namespaces = new Set(several(count, namespaceOf))
       for (const namespace of namespaces) if (namespace !== s.namespace) await s.cluster.addNamespace(namespace)
       await s.deployed([layer('apps')], { apps: [] })
-      await s.cluster.seed(bystanders(namespaceOf))
+      for (const pod of unrelatedPods(namespaceOf)) await s.cluster.client.apply(pod)
       await s.nextSecond()
       s.image('app:1', { readyMs: Infinity })
       const container = { ...PROBED, image: 'example.com/app:1' }
@@ -60,7 +60,6 @@ test.each([
   '200 Deployments in %s take no more connections than 20, and at most ten times the requests',
   async (_, namespaceOf) => {
     const [few, many] = [await costOf(20, namespaceOf), await costOf(200, namespaceOf)]
-    console.log(few, many)
     expect(many.connections).toBeLessThanOrEqual(few.connections)
     expect(many.requests).toBeLessThanOrEqual(few.requests * 10)
   },

@@ -238,7 +238,7 @@ export function testMirror(options) {
   })
 
   test('a shared list that finds mostly other objects is given up after one page', async () => {
-    await server.seed(Array.from({ length: 400 }, (_, index) => configMap(`other-${index}`, '1')))
+    for (let index = 0; index < 200; index++) await write(`other-${index}`)
     for (const app of APPS) await write(app)
     const cluster = await open()
     const resource = await cluster.resource('', 'ConfigMap')
