@@ -3,7 +3,6 @@ import type { Change, ObjectRef } from '../findings.ts'
 import { type KubeEvent, timeOf } from '../flux/objects.ts'
 import type { ApiError, KubeObject } from '../kube/cluster.ts'
 import type { ClusterView } from '../kube/view.ts'
-import { at } from '../repo/values.ts'
 import { symptom } from './causes.ts'
 import { deletedConfigState, unrestartedReaders } from './config-map.ts'
 import { type KindRule, ruleOf } from './index.ts'
@@ -180,7 +179,7 @@ function lookAt(suspects: ObjectRef[], namespace: string | undefined, pods: Pod[
       const { value, loading } = view.events<KubeEvent>({ kind, namespace, name })
       // A StatefulSet's new pod has the name of the old one, whose Events are still there.
       const uid = kind === 'Pod' && pods.find(({ metadata }) => metadata.name === name)?.metadata.uid
-      const own = value?.filter(({ involvedObject }) => !uid || (at(involvedObject, 'uid') ?? uid) === uid)
+      const own = value?.filter(({ involvedObject }) => !uid || (involvedObject.uid ?? uid) === uid)
       // Without its Events, a Job that has been cleaned up would be awaited for ever.
       if (own || (!loading && kind !== 'Pod')) seen.events.set(name, own ?? [])
       seen.isLooking ||= loading === true
