@@ -7,6 +7,7 @@ const PACKAGES = {
   'kube-apiserver': 'kubernetes-server',
   'kube-controller-manager': 'kubernetes-server',
   'kube-scheduler': 'kubernetes-server',
+  kubelet: 'kubernetes-server',
   kubectl: 'kubernetes-client',
   flux: 'flux',
   helm: 'kubernetes-helm',
@@ -24,6 +25,7 @@ export const programOnPath = (name, path = process.env.PATH) =>
 export function findProgram(name, path = process.env.PATH) {
   const found = programOnPath(name, path)
   if (found) return found
+  if (!PACKAGES[name]) throw new Error(`${name} is not on PATH. docs/testing.md says where it comes from.`)
   const packages = [...new Set(Object.values(PACKAGES))].join(' ')
   throw new Error(
     `${name} is not on PATH. Install it (package ${PACKAGES[name]}) and the other cluster test programs with:\n` +
