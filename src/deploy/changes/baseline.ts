@@ -5,6 +5,7 @@ import {
   type HistoryEntry,
   type KubeEvent,
   lastSeenAt,
+  refOfId,
   sourceIdOf,
   timeOf,
 } from '../../flux/objects.ts'
@@ -94,10 +95,18 @@ function appliedDigestOf({ status }: FluxObject): string | undefined {
 }
 
 /** A pass whose health check was cancelled leaves no history, so only an Event shows that the deploy may revert it. */
-function wasCanceled({ spec, metadata }: FluxObject, { since }: Period, view: ClusterView): boolean {
+function wasCanceled({ spec, metadata }: FluxObject, { since, source }: Period, view: ClusterView): boolean {
   if (!spec?.wait && !spec?.healthChecks?.length) return false
   const fieldSelector = 'involvedObject.kind=Kustomization,reason=HealthCheckCanceled'
-  const { value: events = [] } = view.list<KubeEvent>({ group: '', kind: 'Event', fieldSelector, once: true })
+  // One list serves the layers beside the source, and one more serves all others, however many namespaces they are in.
+  const namespace = metadata.namespace === refOfId(source).namespace ? metadata.namespace : undefined
+  const { value: events = [] } = view.list<KubeEvent>({
+    group: '',
+    kind: 'Event',
+    namespace,
+    fieldSelector,
+    once: true,
+  })
   return events.some((event) => event.involvedObject.uid === metadata.uid && lastSeenAt(event) >= since)
 }
 
