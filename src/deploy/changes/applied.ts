@@ -22,8 +22,6 @@ import type { LayerChanges, Removal } from './results.ts'
 
 /** Flux sends an Event in the background, so it can come after the status. It may also never come. */
 const EVENT_LAG_MS = 250
-/** In a namespace full of Events their list is slow, and the verdict can do without it. */
-const SLOW_LIST_MS = 1500
 
 const UNCHANGED: LayerChanges = { changes: [], toJudge: [], removals: [], gaps: [], refusals: [] }
 
@@ -56,10 +54,10 @@ export function kustomizationChanges(layer: SeenLayer, period: Period, view: Clu
   if (isLate && (!log.isWhole || !prunes(object) || result.changes.some(mayBeForced))) {
     result.gaps.push({ reason: 'removals-unknown', layer: id })
   }
-  const needsEvents = isLate || isTied || live.unread.size > 0
-  const mayStillCome =
-    needsEvents && !log.hasEnded && !view.isPast(seenAt + (events.loading ? SLOW_LIST_MS : EVENT_LAG_MS))
-  return mayStillCome ? { ...result, toJudge: [], pending: true } : result
+  // A list of Events can be slow, so it is awaited only where the objects and the old inventory leave something open.
+  const needsEvents = isLate || isTied || held.some((it) => !live.found.has(keyOf(it)))
+  const mayStillCome = events.loading || (!log.hasEnded && !view.isPast(seenAt + EVENT_LAG_MS))
+  return needsEvents && mayStillCome ? { ...result, toJudge: isTied ? [] : result.toJudge, pending: true } : result
 }
 
 /** Helm logs no objects, so a release has only its inventory and its objects to go by. */
@@ -76,16 +74,8 @@ export function releaseChanges(layer: SeenLayer, period: Period, view: ClusterVi
   const nearby = [...WORKLOAD_KINDS, { group: '', kind: 'PersistentVolumeClaim' }].map((it) => ({ ...it, namespace }))
   const guesses = lacksInventory ? COMMON_KINDS : isLate || !hasSettled(object) ? nearby : []
   const live = layerObjects(view, object, objectsOf(object), guesses)
-  const result = compare(
-    object,
-    baseline,
-    live,
-    { lines: [], isWhole: false },
-    {
-      isOwnWrite: (time) => time >= since,
-      wasDropped: (time) => time >= previousAt,
-    },
-  )
+  const rules: WriteRules = { isOwnWrite: (time) => time >= since, wasDropped: (time) => time >= previousAt }
+  const result = compare(object, baseline, live, { lines: [], isWhole: false }, rules)
 
   const versions = chartChange(object, previous)
   result.changes.unshift({ action: isNew ? 'created' : 'changed', object: refOf(object), layer: id, versions })
