@@ -18,7 +18,7 @@ const OPTIONS = {
   observeMs: 0,
   logLines: 0,
 }
-const OUTLOOKS = { missing: ['lasting', 'mendable'], crashing: ['mendable'], down: ['passing'] }
+const CATEGORIES = { missing: ['permanent', 'recoverable'], crashing: ['recoverable'], down: ['infrastructure'] }
 
 const workload = fc.record({
   replicas: fc.integer({ min: 1, max: 3 }),
@@ -34,7 +34,7 @@ const workload = fc.record({
     'late',
     'stumbling',
     'throttled',
-    ...Object.keys(OUTLOOKS),
+    ...Object.keys(CATEGORIES),
   ),
 })
 const plans = fc.record({
@@ -122,7 +122,7 @@ test('with pods: a green needs every changed workload to run, and a red blames o
     verdicts[endedAt === undefined ? 'none' : failed.length > 0 ? 'red' : 'green']++
 
     for (const { ref, fault } of failed)
-      expect(OUTLOOKS[plan.workloads[ref.name.slice(1)].after]).toContain(fault.outlook)
+      expect(CATEGORIES[plan.workloads[ref.name.slice(1)].after]).toContain(fault.category)
     // Flux's own health check may wait for ever on what was broken before.
     if (endedAt === undefined) expect([isHealthy, fluxFinishes]).toEqual([true, false])
     else if (failed.length === 0) {

@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
-import { standInFor } from '../../src/rehearsal/build/unknown.ts'
+import { standInFor } from '../../src/rehearsal/build/stand-ins.ts'
 import { differenceOf, secretValuesIn } from '../../src/rehearsal/compare/differences.ts'
 import { times } from '../report/samples.js'
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { fieldIn, pathIn } from '../../src/flux/field-path.ts'
 import { parseOutput } from '../../src/rehearsal/build/output.ts'
-import { couldBe, standInFor, withVariables } from '../../src/rehearsal/build/unknown.ts'
+import { couldBe, standInFor, withVariables } from '../../src/rehearsal/build/stand-ins.ts'
 
 test.each([
   ['3', 3],

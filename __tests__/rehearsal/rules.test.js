@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { staleEntries } from '../../src/rehearsal/build/stale.ts'
-import { standInFor } from '../../src/rehearsal/build/unknown.ts'
+import { standInFor } from '../../src/rehearsal/build/stand-ins.ts'
 import { alteredImmutableField } from '../../src/rehearsal/compare/immutable-fields.ts'
 import { mergePatch } from '../../src/rehearsal/try/helm-writes.ts'
 import { claim, service } from '../rehearsals/common.js'

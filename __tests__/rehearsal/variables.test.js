@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { standInFor, withVariables } from '../../src/rehearsal/build/unknown.ts'
+import { standInFor, withVariables } from '../../src/rehearsal/build/stand-ins.ts'
 import { withoutUnknownOperations } from '../../src/rehearsal/build/variables.ts'
 
 const expression = (body) => `\${${body}}`

@@ -6,7 +6,7 @@ import { at, gist } from './objects.js'
 const is = (type, status, reason, more) => ({ type, status, reason, lastTransitionTime: at(-60), ...more })
 const NOW = { lastTransitionTime: at(1), observedGeneration: 2 }
 const OLD_READY = is('Ready', 'True')
-const BROKEN = 'mendable object-not-ready'
+const BROKEN = 'recoverable object-not-ready'
 const SLOW = 'slow object-not-ready'
 
 function stateOf(
@@ -112,8 +112,8 @@ test.each([
 const other = (namespace, status) => object('Widget', 'other', { metadata: { namespace }, status })
 
 test.each([
-  ['one in its namespace has', [other('shop', seen(OLD_READY))], 'mendable no-status'],
-  ['one elsewhere has', [other('bank', seen(OLD_READY))], 'mendable no-status'],
+  ['one in its namespace has', [other('shop', seen(OLD_READY))], 'recoverable no-status'],
+  ['one elsewhere has', [other('bank', seen(OLD_READY))], 'recoverable no-status'],
   ['no other has', [other('shop')], 'ready'],
 ])('an object with no status, where %s one', (_name, others, wanted) => {
   expect(stateOf(undefined, { seconds: 6, others })).toBe(wanted)
@@ -131,7 +131,7 @@ test.each([
     'has passed its deadline',
     { conditions: [AVAILABLE, gaveUp('ProgressDeadlineExceeded', 2)] },
     {},
-    'lasting object-stalled',
+    'permanent object-stalled',
   ],
   [
     'passed it before the change',
@@ -143,7 +143,7 @@ test.each([
     'was aborted',
     { phase: 'Degraded', conditions: [AVAILABLE, gaveUp('RolloutAborted', 2)] },
     {},
-    'lasting object-stalled',
+    'permanent object-stalled',
   ],
   ['has an invalid spec', { phase: 'Degraded' }, {}, BROKEN],
   ['pauses for a while', { phase: 'Paused' }, pausing({ duration: '1m' }), SLOW],

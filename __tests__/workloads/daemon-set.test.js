@@ -21,7 +21,7 @@ test.each([
   ['every node is updated', 2, { pods: TWO }, 'ready'],
   ['one is not', 3, { pods: [...TWO, on('c', 'old')] }, 'pending'],
   ['its new revision has not been seen', 1, { revisions: [revision('old', 1)], pods: [on('a', 'old')] }, 'pending'],
-  ['a new pod crashes', 3, { pods: [...TWO, on('c', 'new', CRASHING)] }, 'mendable container-crashed'],
+  ['a new pod crashes', 3, { pods: [...TWO, on('c', 'new', CRASHING)] }, 'recoverable container-crashed'],
   [
     'a pod is slow on a live node',
     3,

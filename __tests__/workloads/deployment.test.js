@@ -83,40 +83,40 @@ test.each([
     'pending',
   ],
   ['minReadySeconds has not passed', { minReadySeconds: 5 }, { pods: [pod(), pod()] }, 'pending'],
-  ['a new pod crashes', {}, { pods: [pod(), pod(CRASHING)] }, 'mendable container-crashed'],
+  ['a new pod crashes', {}, { pods: [pod(), pod(CRASHING)] }, 'recoverable container-crashed'],
   ['an earlier pod of the same template crashes', {}, { pods: [earlier(), earlier(CRASHING)] }, 'ready, degraded'],
-  ['they all do', {}, { pods: [earlier(CRASHING), earlier(CRASHING)] }, 'mendable container-crashed'],
+  ['they all do', {}, { pods: [earlier(CRASHING), earlier(CRASHING)] }, 'recoverable container-crashed'],
   ['no replicas', { replicas: 0 }, {}, 'ready'],
   ['paused', { paused: true }, { revisions: [OLD], pods: [old(), old()] }, 'ready, rollout-held'],
   ['paused, with every pod updated', { paused: true }, { pods: [pod(), pod()] }, 'ready'],
-  ['pods are denied', {}, refused(DENIED), 'lasting admission-denied'],
-  ['they were denied before the change', {}, refused(DENIED, -5), 'mendable admission-denied'],
+  ['pods are denied', {}, refused(DENIED), 'permanent admission-denied'],
+  ['they were denied before the change', {}, refused(DENIED, -5), 'recoverable admission-denied'],
   [
     'they were, and have been since',
     {},
     { ...refused(DENIED, -5), events: { new: [event('FailedCreate', DENIED)] } },
-    'lasting admission-denied',
+    'permanent admission-denied',
   ],
-  ['a quota is full', {}, refused(QUOTA), 'mendable quota-exceeded'],
-  ['a webhook times out', {}, refused(TIMEOUT), 'passing webhook-timeout'],
+  ['a quota is full', {}, refused(QUOTA), 'recoverable quota-exceeded'],
+  ['a webhook times out', {}, refused(TIMEOUT), 'infrastructure webhook-timeout'],
   [
     'it timed out, and now denies',
     {},
     { ...refused(TIMEOUT), events: { new: [event('FailedCreate', DENIED)] } },
-    'lasting admission-denied',
+    'permanent admission-denied',
   ],
   ['an earlier spec was denied', {}, { events: { new: [event('FailedCreate', DENIED, { seconds: -5 })] } }, 'pending'],
-  ['the deadline has passed', overdue('new'), { pods: [pod(STARTING)] }, 'lasting progress-deadline'],
-  ['it passed before the change', overdue('new', -5), { pods: [pod(CRASHING)] }, 'mendable container-crashed'],
-  ['a crash made it pass', overdue('new'), { pods: [pod(CRASHING)] }, 'lasting container-crashed'],
-  ['a webhook made it pass', overdue('new'), refused(TIMEOUT), 'passing webhook-timeout'],
+  ['the deadline has passed', overdue('new'), { pods: [pod(STARTING)] }, 'permanent progress-deadline'],
+  ['it passed before the change', overdue('new', -5), { pods: [pod(CRASHING)] }, 'recoverable container-crashed'],
+  ['a crash made it pass', overdue('new'), { pods: [pod(CRASHING)] }, 'permanent container-crashed'],
+  ['a webhook made it pass', overdue('new'), refused(TIMEOUT), 'infrastructure webhook-timeout'],
   ["the deadline was the old ReplicaSet's", overdue('old'), { pods: [pod(STARTING)] }, 'slow probe-failing'],
   ['replicas were added since', { replicas: 3 }, { firstWanted: 2, pods: [pod(), pod(), pod(STARTING)] }, 'ready'],
   [
     'an added replica crashes',
     { replicas: 3 },
     { firstWanted: 2, pods: [pod(), pod(), pod(CRASHING)] },
-    'mendable container-crashed',
+    'recoverable container-crashed',
   ],
   ["there is no room for an autoscaler's replicas", SCALED, { pods: [pod(), pod(), unscheduled()] }, 'ready'],
   ["there is no room for Git's", { replicas: 3 }, { pods: [pod(), pod(), unscheduled()] }, 'slow pod-unschedulable'],
@@ -139,8 +139,8 @@ test.each([
   ['no PriorityClass with name high was found', 'the PriorityClass high does not exist'],
   ['pod rejected: RuntimeClass "gvisor" not found', 'the RuntimeClass gvisor does not exist'],
 ])('a refusal that says %s names the object', (why, wanted) => {
-  const { symptom } = deploymentState(deployment(), around(refused(`pods "new-" is forbidden: ${why}`)))
-  expect(symptom.summary).toContain(wanted)
+  const { diagnosis } = deploymentState(deployment(), around(refused(`pods "new-" is forbidden: ${why}`)))
+  expect(diagnosis.summary).toContain(wanted)
 })
 
 test.each([

@@ -16,18 +16,18 @@ test.each([
   ['running', {}, {}, { pods: [running] }, 'pending'],
   ['running, after a try that failed', {}, {}, { pods: [failed, running] }, 'pending'],
   ['about to complete, after a try that failed', {}, {}, { pods: [failed, succeeded] }, 'pending'],
-  ['between tries', {}, {}, { pods: [failed] }, 'mendable container-crashed'],
-  ['failed', {}, holding('Failed', 'BackoffLimitExceeded'), { pods: [failed] }, 'lasting job-failed'],
-  ['about to fail', {}, holding('FailureTarget', 'DeadlineExceeded'), {}, 'lasting job-failed'],
+  ['between tries', {}, {}, { pods: [failed] }, 'recoverable container-crashed'],
+  ['failed', {}, holding('Failed', 'BackoffLimitExceeded'), { pods: [failed] }, 'permanent job-failed'],
+  ['about to fail', {}, holding('FailureTarget', 'DeadlineExceeded'), {}, 'permanent job-failed'],
   [
     'failed for want of a registry',
     {},
     holding('FailureTarget', 'DeadlineExceeded'),
     { pods: [throttled] },
-    'passing registry-throttled',
+    'infrastructure registry-throttled',
   ],
   ['suspended', { suspend: true }, {}, {}, 'ready'],
-  ['denied', {}, {}, { events: { task: [event('FailedCreate', DENIED)] } }, 'lasting admission-denied'],
+  ['denied', {}, {}, { events: { task: [event('FailedCreate', DENIED)] } }, 'permanent admission-denied'],
 ])('a Job that is %s', (_name, spec, status, seen, wanted) => {
   expect(gist(jobState({ metadata: { name: 'task', uid: 'task' }, spec, status }, around(seen)))).toBe(wanted)
 })
@@ -36,7 +36,7 @@ test.each([
   ['unread Events', undefined, 'pending'],
   ['no Events', [], 'ready'],
   ['a success', [event('Completed')], 'ready'],
-  ['a failure', [event('BackoffLimitExceeded')], 'lasting job-failed'],
+  ['a failure', [event('BackoffLimitExceeded')], 'permanent job-failed'],
   ["an earlier Job's failure", [event('BackoffLimitExceeded', '', { seconds: -9 })], 'ready'],
 ])('a Job that has gone, with %s', (_name, task, wanted) => {
   expect(gist(vanishedJobState('task', around({ events: task && { task } })))).toBe(wanted)

@@ -81,8 +81,8 @@ export function around({ pods = [], events = {}, seconds = 3, ...more } = {}) {
   }
 }
 
-/** A state in a few words: `ready` and its warnings' codes, `pending`, or its symptom's outlook and cause. */
-export function gist({ ready, symptom, warnings = [] }) {
-  if (ready) return ['ready', ...(symptom ? ['degraded'] : []), ...warnings.map(({ code }) => code)].join(', ')
-  return symptom ? `${symptom.outlook} ${symptom.cause}` : 'pending'
+/** A state in a few words: `ready` and its warnings' codes, `pending`, or its diagnosis's category and cause. */
+export function gist({ ready, diagnosis, warnings = [] }) {
+  if (ready) return ['ready', ...(diagnosis ? ['degraded'] : []), ...warnings.map(({ code }) => code)].join(', ')
+  return diagnosis ? `${diagnosis.category} ${diagnosis.cause}` : 'pending'
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { podState, podSymptom } from '../../src/workloads/pod.ts'
+import { podDiagnosis, podState } from '../../src/workloads/pod.ts'
 import { recordOf } from '../../src/workloads/pods/record.ts'
 import {
   around,
@@ -32,30 +32,30 @@ const failedMount = (why, count) =>
 const NO_VOLUME = event('FailedMount', 'MountVolume.SetUp failed for volume "keys" : secret "keys" not found')
 
 test.each([
-  [NOT_FOUND, 'mendable image-not-found'],
-  [`Error response from daemon: manifest for ${IMAGE} not found: manifest unknown`, 'mendable image-not-found'],
-  ['reading manifest 2 in example.com/web: manifest unknown', 'mendable image-not-found'],
-  ['no match for platform in manifest: not found', 'mendable image-not-found'],
-  ['pull access denied, repository does not exist or may require authorization', 'mendable image-pull-denied'],
+  [NOT_FOUND, 'recoverable image-not-found'],
+  [`Error response from daemon: manifest for ${IMAGE} not found: manifest unknown`, 'recoverable image-not-found'],
+  ['reading manifest 2 in example.com/web: manifest unknown', 'recoverable image-not-found'],
+  ['no match for platform in manifest: not found', 'recoverable image-not-found'],
+  ['pull access denied, repository does not exist or may require authorization', 'recoverable image-pull-denied'],
   [
     'failed to authorize: failed to fetch anonymous token: unexpected status: 403 Forbidden',
-    'mendable image-pull-denied',
+    'recoverable image-pull-denied',
   ],
-  ['unexpected status code https://example.com/v2/web: 429 Too Many Requests', 'passing registry-throttled'],
-  ['toomanyrequests: You have reached your pull rate limit', 'passing registry-throttled'],
-  ['pull QPS exceeded', 'passing registry-throttled'],
-  ['unexpected status from HEAD request: 503 Service Unavailable', 'passing registry-unavailable'],
+  ['unexpected status code https://example.com/v2/web: 429 Too Many Requests', 'infrastructure registry-throttled'],
+  ['toomanyrequests: You have reached your pull rate limit', 'infrastructure registry-throttled'],
+  ['pull QPS exceeded', 'infrastructure registry-throttled'],
+  ['unexpected status from HEAD request: 503 Service Unavailable', 'infrastructure registry-unavailable'],
   [
     'Head "https://example.com/v2/web/manifests/2": dial tcp 192.0.2.1:443: i/o timeout',
-    'passing registry-unavailable',
+    'infrastructure registry-unavailable',
   ],
-  [`[${NOT_FOUND}, ${ANONYMOUS}401 Unauthorized]`, 'mendable image-not-found'],
-  [`[${ANONYMOUS}401 Unauthorized, ${NOT_FOUND}]`, 'mendable image-not-found'],
-  [`[${NOT_FOUND}, ${ANONYMOUS}429 Too Many Requests]`, 'mendable image-not-found'],
-  [`[${ANONYMOUS}503 Service Unavailable, ${ANONYMOUS}401 Unauthorized]`, 'passing registry-unavailable'],
-  [`[${ANONYMOUS}403 Forbidden, ${ANONYMOUS}401 Unauthorized]`, 'mendable image-pull-denied'],
-  ['dial tcp: lookup exmple.com: no such host', 'mendable image-pull-failed'],
-  ['tls: failed to verify certificate: x509: certificate signed by unknown authority', 'mendable image-pull-failed'],
+  [`[${NOT_FOUND}, ${ANONYMOUS}401 Unauthorized]`, 'recoverable image-not-found'],
+  [`[${ANONYMOUS}401 Unauthorized, ${NOT_FOUND}]`, 'recoverable image-not-found'],
+  [`[${NOT_FOUND}, ${ANONYMOUS}429 Too Many Requests]`, 'recoverable image-not-found'],
+  [`[${ANONYMOUS}503 Service Unavailable, ${ANONYMOUS}401 Unauthorized]`, 'infrastructure registry-unavailable'],
+  [`[${ANONYMOUS}403 Forbidden, ${ANONYMOUS}401 Unauthorized]`, 'recoverable image-pull-denied'],
+  ['dial tcp: lookup exmple.com: no such host', 'recoverable image-pull-failed'],
+  ['tls: failed to verify certificate: x509: certificate signed by unknown authority', 'recoverable image-pull-failed'],
 ])('a first pull that says %s', (message, wanted) => {
   expect(gist(stateOf(pod(waiting('ErrImagePull', message))))).toBe(wanted)
 })
@@ -74,51 +74,51 @@ test.each([
     seconds,
     wanted,
   ]),
-  ['one miss', pod(BACK_OFF), [pulling(), failedPull()], 5, 'mendable image-not-found'],
-  ['two misses in one Event', pod(BACK_OFF), [failedPull({ count: 2 })], 5, 'lasting image-not-found'],
-  ['two misses in two Events', pod(BACK_OFF), [failedPull(), failedPull()], 5, 'lasting image-not-found'],
-  ['one miss, as the second pull is due', pod(BACK_OFF), [pulling(), failedPull()], 22, 'mendable image-not-found'],
-  ['a long second pull', pod(BACK_OFF), [pulling({ count: 2 }), failedPull()], 90, 'mendable image-not-found'],
-  ['an old miss with no Events', pod(waiting('ErrImagePull', NOT_FOUND)), [], 90, 'lasting image-not-found'],
+  ['one miss', pod(BACK_OFF), [pulling(), failedPull()], 5, 'recoverable image-not-found'],
+  ['two misses in one Event', pod(BACK_OFF), [failedPull({ count: 2 })], 5, 'permanent image-not-found'],
+  ['two misses in two Events', pod(BACK_OFF), [failedPull(), failedPull()], 5, 'permanent image-not-found'],
+  ['one miss, as the second pull is due', pod(BACK_OFF), [pulling(), failedPull()], 22, 'recoverable image-not-found'],
+  ['a long second pull', pod(BACK_OFF), [pulling({ count: 2 }), failedPull()], 90, 'recoverable image-not-found'],
+  ['an old miss with no Events', pod(waiting('ErrImagePull', NOT_FOUND)), [], 90, 'permanent image-not-found'],
   [
     'an old miss, with Events unread',
     pod(waiting('ErrImagePull', NOT_FOUND)),
     undefined,
     90,
-    'mendable image-not-found',
+    'recoverable image-not-found',
   ],
-  ['a back-off that gives no reason', pod(BACK_OFF), [], 90, 'mendable image-pull-failed'],
-  ['an invalid name', pod(waiting('InvalidImageName')), undefined, 1, 'lasting image-name-invalid'],
-  ['a crash loop', pod(CRASHING), undefined, 3, 'mendable container-crashed'],
-  ['a first crash', pod({ state: ended(2) }), undefined, 3, 'mendable container-crashed'],
+  ['a back-off that gives no reason', pod(BACK_OFF), [], 90, 'recoverable image-pull-failed'],
+  ['an invalid name', pod(waiting('InvalidImageName')), undefined, 1, 'permanent image-name-invalid'],
+  ['a crash loop', pod(CRASHING), undefined, 3, 'recoverable container-crashed'],
+  ['a first crash', pod({ state: ended(2) }), undefined, 3, 'recoverable container-crashed'],
   [
     'a server that keeps ending with 0',
     pod({ ...CRASHING, lastState: ended(0) }),
     undefined,
     3,
-    'mendable container-crashed',
+    'recoverable container-crashed',
   ],
-  ['an OOM kill', pod({ state: ended(137, 'OOMKilled') }), undefined, 3, 'mendable out-of-memory'],
-  ['a missing command', pod({ state: ended(128, 'StartError') }), undefined, 3, 'mendable container-not-created'],
+  ['an OOM kill', pod({ state: ended(137, 'OOMKilled') }), undefined, 3, 'recoverable out-of-memory'],
+  ['a missing command', pod({ state: ended(128, 'StartError') }), undefined, 3, 'recoverable container-not-created'],
   ['a slow start after one crash', pod({ ...STARTING, restartCount: 1 }), undefined, 3, 'slow probe-failing'],
   [
     'a missing Secret',
     pod(waiting('CreateContainerConfigError', 'secret "keys" not found')),
     undefined,
     3,
-    'mendable config-missing',
+    'recoverable config-missing',
   ],
   [
     'a missing key',
     pod(waiting('CreateContainerConfigError', "couldn't find key a in Secret shop/keys")),
     undefined,
     3,
-    'mendable config-missing',
+    'recoverable config-missing',
   ],
-  ['a missing volume', pod(CREATING), [NO_VOLUME], 3, 'mendable config-missing'],
+  ['a missing volume', pod(CREATING), [NO_VOLUME], 3, 'recoverable config-missing'],
   ['a volume that came, and then a pull', pod(CREATING), [NO_VOLUME, pulling()], 3, 'slow pod-starting'],
   ['a mount that failed once', pod(CREATING), [failedMount(NO_FOLDER)], 3, 'slow pod-starting'],
-  ['a mount that keeps failing', pod(CREATING), [failedMount(NO_FOLDER, 2)], 3, 'mendable mount-failed'],
+  ['a mount that keeps failing', pod(CREATING), [failedMount(NO_FOLDER, 2)], 3, 'recoverable mount-failed'],
   ['a mount that came in the end', pod(CREATING), [failedMount(NO_FOLDER, 2), pulling()], 3, 'slow pod-starting'],
   [
     'a disk that is being formatted',
@@ -140,7 +140,7 @@ test.each([
     pod({ state: ended(1) }, { status: { phase: 'Failed' } }),
     undefined,
     3,
-    'lasting container-crashed',
+    'permanent container-crashed',
   ],
   ['a pod that has completed', pod({ state: ended(0) }, { status: { phase: 'Succeeded' } }), undefined, 3, 'ready'],
 ])('%s', (_name, subject, events, seconds, wanted) => {
@@ -149,12 +149,16 @@ test.each([
 
 test('a second miss shows in the status alone', () => {
   let record
-  const outlooks = [waiting('ErrImagePull', NOT_FOUND), BACK_OFF, waiting('ErrImagePull', NOT_FOUND)].map((state) => {
+  const categories = [waiting('ErrImagePull', NOT_FOUND), BACK_OFF, waiting('ErrImagePull', NOT_FOUND)].map((state) => {
     const subject = pod(state, { metadata: { name: 'web' } })
     record = recordOf(subject, record, ms(1))
     return gist(podState(subject, around({ records: new Map([['web', record]]) })))
   })
-  expect(outlooks).toEqual(['mendable image-not-found', 'mendable image-not-found', 'lasting image-not-found'])
+  expect(categories).toEqual([
+    'recoverable image-not-found',
+    'recoverable image-not-found',
+    'permanent image-not-found',
+  ])
 })
 
 test("an image's own name decides nothing", () => {
@@ -162,7 +166,7 @@ test("an image's own name decides nothing", () => {
   const subject = pod(waiting('ErrImagePull', `${image}: not found`), {
     spec: { containers: [{ name: 'web', image }] },
   })
-  expect(gist(stateOf(subject))).toBe('mendable image-not-found')
+  expect(gist(stateOf(subject))).toBe('recoverable image-not-found')
 })
 
 test.each([
@@ -171,21 +175,21 @@ test.each([
   ["a hook's output", pod(waiting('PostStartHookError', 'hunter2')), []],
   ["a probe's output", pod(STARTING), [event('Unhealthy', 'Readiness probe failed: hunter2')]],
 ])('%s is not repeated', (_name, subject, events) => {
-  const symptom = podSymptom(subject, around({ events: { [subject.metadata.name]: events } }))
-  expect(symptom.container.name).toBe('web')
-  expect(JSON.stringify(symptom)).not.toContain('hunter2')
+  const diagnosis = podDiagnosis(subject, around({ events: { [subject.metadata.name]: events } }))
+  expect(diagnosis.container.name).toBe('web')
+  expect(JSON.stringify(diagnosis)).not.toContain('hunter2')
 })
 
 test('a container that its liveness probe ends names the probe', () => {
   const events = [event('Unhealthy', 'Liveness probe failed: HTTP probe failed with statuscode: 500')]
-  expect(stateOf(pod(CRASHING), events).symptom).toMatchObject({
+  expect(stateOf(pod(CRASHING), events).diagnosis).toMatchObject({
     summary: 'the container web failed its liveness probe (statuscode: 500), and ended with exit code 1',
     field: 'livenessProbe',
   })
 })
 
 test("a failed hook's Event is named, and not quoted", () => {
-  const { symptom } = stateOf(pod(CREATING), [event('FailedPostStartHook', 'hunter2')])
-  expect(symptom.summary).toContain('FailedPostStartHook')
-  expect(JSON.stringify(symptom)).not.toContain('hunter2')
+  const { diagnosis } = stateOf(pod(CREATING), [event('FailedPostStartHook', 'hunter2')])
+  expect(diagnosis.summary).toContain('FailedPostStartHook')
+  expect(JSON.stringify(diagnosis)).not.toContain('hunter2')
 })

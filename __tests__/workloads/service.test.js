@@ -5,7 +5,7 @@ import { at, CRASHING, gist, STARTING } from './objects.js'
 const HTTP = { name: 'http', containerPort: 8080 }
 const METRICS = { name: 'metrics', containerPort: 9090 }
 const CHART = { 'helm.sh/chart': 'web-2.0.0' }
-const LOST = 'mendable endpoints-lost'
+const LOST = 'recoverable endpoints-lost'
 const WARNED = 'ready, reference-missing'
 
 const template = (app = 'web', ports = [HTTP]) => podTemplate({ labels: { app }, ports })

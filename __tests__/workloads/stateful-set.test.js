@@ -21,7 +21,7 @@ test.each([
   ['all are updated', {}, [member(0, 'new'), member(1, 'new')], 'ready'],
   ['one is not', {}, [member(0, 'old'), member(1, 'new')], 'pending'],
   ['one is being scaled away', {}, [member(0, 'old'), member(1, 'new'), member(2, 'new')], 'pending'],
-  ['a new pod crashes', {}, [member(0, 'old'), member(1, 'new', CRASHING)], 'mendable container-crashed'],
+  ['a new pod crashes', {}, [member(0, 'old'), member(1, 'new', CRASHING)], 'recoverable container-crashed'],
   ['a partition is reached', partition(1), [member(0, 'old'), member(1, 'new')], 'ready, rollout-held'],
   ['a partition is not reached', partition(1), [member(0, 'old'), member(1, 'old')], 'pending'],
   ['a partition holds every pod', partition(5), [member(0, 'old'), member(1, 'old')], 'ready, rollout-held'],
@@ -32,8 +32,8 @@ test.each([
     'ready, rollout-held',
   ],
   ['OnDelete', ON_DELETE, [member(0, 'old'), member(1, 'old')], 'ready, rollout-held'],
-  ['OnDelete, and newly made', ON_DELETE, [member(0, 'new', CRASHING)], 'mendable container-crashed'],
-  ['a crashing old pod blocks it', {}, [member(0, 'old'), member(1, 'old', CRASHING)], 'mendable old-pod-stuck'],
+  ['OnDelete, and newly made', ON_DELETE, [member(0, 'new', CRASHING)], 'recoverable container-crashed'],
+  ['a crashing old pod blocks it', {}, [member(0, 'old'), member(1, 'old', CRASHING)], 'recoverable old-pod-stuck'],
   ['an old pod is still starting', {}, [member(0, 'old'), member(1, 'old', STARTING)], 'slow old-pod-stuck'],
   ['deleting the old pod would bring it back', partition(1), [member(0, 'old', CRASHING), member(1, 'old')], 'pending'],
   ['no replicas', { replicas: 0 }, [], 'ready'],
@@ -43,5 +43,5 @@ test.each([
 
 test('a denial is read from its Events', () => {
   expect(stateOf({}, []).suspects).toEqual([{ kind: 'StatefulSet', name: 'db' }])
-  expect(gist(stateOf({}, [], { db: [event('FailedCreate', DENIED)] }))).toBe('lasting admission-denied')
+  expect(gist(stateOf({}, [], { db: [event('FailedCreate', DENIED)] }))).toBe('permanent admission-denied')
 })

@@ -16,9 +16,9 @@ test.each([
   ['asks what readiness has asked', undefined, get('/ready'), {}, 'ready'],
   ['opens the port that readiness has opened', undefined, { tcpSocket: { port: 8080 } }, {}, 'ready'],
   ['opens another port', undefined, { tcpSocket: { port: 81 } }, {}, 'pending'],
-  ['is new', undefined, get('/live'), { seconds: 13 }, 'pending'],
-  ['is changed', get('/alive'), get('/live'), { seconds: 13 }, 'pending'],
-  ['has had a period without failing', undefined, get('/live'), { seconds: 14 }, 'ready'],
+  ['is new', undefined, get('/live'), { seconds: 16 }, 'pending'],
+  ['is changed', get('/alive'), get('/live'), { seconds: 16 }, 'pending'],
+  ['has had a period without failing', undefined, get('/live'), { seconds: 17 }, 'ready'],
   ['has yet to begin', undefined, get('/live', { initialDelaySeconds: 60 }), { seconds: 70 }, 'pending'],
   ['begins too late to wait for', undefined, get('/live', { initialDelaySeconds: 900 }), {}, 'ready'],
   ['is failing', undefined, get('/live'), { seconds: 20, events: [failure(11)] }, 'slow probe-failing'],
@@ -28,7 +28,7 @@ test.each([
     'failed in an earlier pod of the same name',
     undefined,
     get('/live'),
-    { seconds: 14, events: [{ ...failure(11), involvedObject: { uid: 'earlier' } }] },
+    { seconds: 17, events: [{ ...failure(11), involvedObject: { uid: 'earlier' } }] },
     'ready',
   ],
   [
@@ -36,7 +36,7 @@ test.each([
     undefined,
     get('/live'),
     { seconds: 55, events: [failure(31), KILL] },
-    'mendable container-crashed',
+    'recoverable container-crashed',
   ],
   ['may be failing unseen', undefined, get('/live'), { seconds: 60, unread: { Event: 'refused' } }, 'pending'],
   [
@@ -46,7 +46,7 @@ test.each([
     { seconds: 60, events: [event('Unhealthy', 'Readiness probe failed', { count: 25 })] },
     'pending',
   ],
-  ['would have killed by now', undefined, get('/live'), { seconds: 70, unread: { Event: 'refused' } }, 'ready'],
+  ['would have killed by now', undefined, get('/live'), { seconds: 73, unread: { Event: 'refused' } }, 'ready'],
 ])('a liveness probe that %s', (_name, before, after, seen, wanted) => {
   expect(gist(assessed(WEB, deployed(probed(2, after), { before: probed(1, before) }), seen).state)).toBe(wanted)
 })
@@ -73,9 +73,9 @@ test.each([
   [
     'crashes while it is analysed',
     [upgraded({ status: CRASHING }), canary('Unknown', 'Progressing')],
-    'mendable container-crashed',
+    'recoverable container-crashed',
   ],
-  ['failed its analysis', [IDLE, primary(1), canary('False', 'Failed')], 'lasting canary-failed'],
+  ['failed its analysis', [IDLE, primary(1), canary('False', 'Failed')], 'permanent canary-failed'],
   ['was promoted', [IDLE, primary(2), canary('True', 'Succeeded')], 'ready'],
   ["saw an earlier commit's promotion", [IDLE, primary(1), canary('True', 'Succeeded')], 'slow canary-running'],
   ['went back to what was last promoted', [IDLE, primary(2), canary('False', 'Failed', -60)], 'ready'],
@@ -92,13 +92,13 @@ const written = (...entries) => ({ metadata: { managedFields: [writtenBy('kustom
 const FLUX_REVISION = { ...upgraded()[1], metadata: { ...upgraded()[1].metadata, uid: 'flux' } }
 
 test.each([
-  ['was undone', deployed(version(1), written(owning('kubectl', 2, IMAGE))), 'lasting rollout-undone'],
+  ['was undone', deployed(version(1), written(owning('kubectl', 2, IMAGE))), 'permanent rollout-undone'],
   [
     'was undone without a trace in its fields',
     [...deployed(version(1), written()), FLUX_REVISION],
-    'lasting rollout-undone',
+    'permanent rollout-undone',
   ],
-  ['had its image set by hand', upgraded(written(owning('kubectl-set', 2, IMAGE))), 'lasting rollout-undone'],
+  ['had its image set by hand', upgraded(written(owning('kubectl-set', 2, IMAGE))), 'permanent rollout-undone'],
   ['had it set before the deploy', upgraded(written(owning('kubectl-set', -5, IMAGE))), 'ready'],
   ['was restarted by hand', upgraded(written(owning('kubectl-rollout', 2, RESTART))), 'ready'],
   ['was changed by an operator', upgraded(written(owning('Reloader', 2, IMAGE))), 'ready'],
@@ -110,14 +110,14 @@ const DISRUPTED = { status: { conditions: [{ type: 'DisruptionTarget', status: '
 const RESTARTED = { ...RUNNING, restartCount: 1, lastState: ended(1) }
 
 test.each([
-  ['crashes', upgraded({ status: { state: ended(1) } }), 'mendable container-crashed'],
+  ['crashes', upgraded({ status: { state: ended(1) } }), 'recoverable container-crashed'],
   [
     'is stopped by its liveness probe, with exit code 0',
     upgraded({ status: { state: ended(0) } }),
-    'mendable container-crashed',
+    'recoverable container-crashed',
   ],
   ['has only just restarted', upgraded({ status: RESTARTED }), 'pending'],
-  ['stops being Ready', upgraded({ status: STARTING }), 'mendable readiness-lost'],
+  ['stops being Ready', upgraded({ status: STARTING }), 'recoverable readiness-lost'],
   ['is being evicted', upgraded({ status: { state: ended(137) }, pods: DISRUPTED }), 'ready'],
   [
     'is on a node that has died',
@@ -158,12 +158,12 @@ const claim = (spec) => object('PersistentVolumeClaim', 'data', { spec })
 const FAST = object('StorageClass', 'fast', { metadata: { namespace: undefined } })
 
 test.each([
-  ['does not exist', 'persistentvolumeclaim "data" not found', [], 'mendable volume-missing'],
+  ['does not exist', 'persistentvolumeclaim "data" not found', [], 'recoverable volume-missing'],
   [
     'names a class that does not exist',
     UNBOUND,
     [claim({ storageClassName: 'fast' })],
-    'mendable storage-class-missing',
+    'recoverable storage-class-missing',
   ],
   ['is being provisioned', UNBOUND, [claim({ storageClassName: 'fast' }), FAST], 'slow pod-unschedulable'],
   ['names its volume', UNBOUND, [claim({ storageClassName: 'manual', volumeName: 'disk' })], 'slow pod-unschedulable'],

@@ -1,6 +1,7 @@
 /**
- * Follows a deploy to its verdict. This is the I/O around the engine: it passes on what the watches and lookups find,
- * and carries out what the engine decides.
+ * Follows a deploy to its verdict. This is the I/O around the engine. In each turn, watches.ts and lookups.ts feed
+ * state/; engine/stages.ts repeats the rules/ whose facts have changed; and the engine then sends requests, waits or
+ * gives its verdict. outcome.ts makes the result.
  */
 import type { RunContext } from '../context.ts'
 import { FLUX_GROUPS, REQUESTED_AT, RESET_AT, refOf } from '../flux/objects.ts'

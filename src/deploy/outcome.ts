@@ -4,7 +4,7 @@ import type { KubeEvent } from '../flux/objects.ts'
 import { keyOf } from './changes/live-objects.ts'
 import type { DeployOptions } from './options.ts'
 import type { DeployChanges } from './rules/change-faults.ts'
-import type { Assessment, Problem } from './rules/standing.ts'
+import type { Problem, StandingWithRole } from './rules/standing.ts'
 import type { DeployState, FluxEnd } from './state/index.ts'
 import type { Rollout } from './state/rollouts.ts'
 import { LAYER_WARNINGS } from './state/store.ts'
@@ -22,10 +22,10 @@ export interface DeployOutcome extends Pick<FluxEnd, 'objects' | 'departed'> {
   /** The verdict's or, if there was none, the real failures that no pass has refuted. */
   problems: Problem[]
   target?: Target
-  standings: ReadonlyMap<string, Assessment>
+  standings: ReadonlyMap<string, StandingWithRole>
   layers: Layer[]
   /** What had not finished. Until the source has the revision, that is the source alone. */
-  unfinished: (Pick<Layer, 'id' | 'state' | 'detail'> & Pick<Assessment, 'note'>)[]
+  unfinished: (Pick<Layer, 'id' | 'state' | 'detail'> & Pick<StandingWithRole, 'note'>)[]
   /** The Kustomizations' Warning Events. They are not `watched` if their list was refused, or had not arrived. */
   warnings: { events: KubeEvent[]; watched: boolean }
   /** Why the API server was not answering by then, if it was not. */

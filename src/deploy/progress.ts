@@ -62,7 +62,7 @@ export class DeployProgress {
     const id = idOf(ref)
     // A ConfigMap or a Service that is in order had nothing to roll out.
     if (phase === 'ready' && !version && !this.#logged.has(id)) return
-    if (!this.#isNew([id, version, phase, isObserved, state?.symptom?.summary])) return
+    if (!this.#isNew([id, version, phase, isObserved, state?.diagnosis?.summary])) return
     if (!this.#logged.has(id)) this.#logged.set(id, { state: phase, at: performance.now() })
     const shown = isUnsettled(rollout) ? 'progressing' : phase === 'failed' ? 'failed' : 'ready'
     if (refusal) this.#progress.note(`${id}: not checked, as it may not be read. ${ruleToAdd(refusal.request)}`)

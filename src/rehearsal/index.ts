@@ -1,6 +1,7 @@
 /**
  * The pipeline before the merge, for one cluster. source/ has read the files, and then come build/, compare/ and try/.
- * `rehearse` and `render` differ only in `current`, which answers "what exists now?".
+ * Last, changes.ts lists the changes, and final-problems.ts settles what is reported. `rehearse` and `render` differ
+ * only in `current`, which answers "what exists now?".
  */
 import type { RunContext } from '../context.ts'
 import type { Change, ObjectRef } from '../findings.ts'
@@ -12,17 +13,17 @@ import { type Builds, build } from './build/index.ts'
 import type { LayerInputs } from './build/layers.ts'
 import { type Conceal, concealerOf } from './build/private-variables.ts'
 import { changesOf } from './changes.ts'
+import { deletionGaps } from './compare/gaps.ts'
 import { compare } from './compare/index.ts'
 import { deletionProblems } from './compare/losses.ts'
-import { unseenDeletions } from './compare/unseen.ts'
 import { referenceProblems } from './compare/workload-references.ts'
+import { finalProblems } from './final-problems.ts'
 import { type Locate, locator } from './locator.ts'
 import { requireLayers } from './preconditions.ts'
 import type { Problem } from './problems.ts'
 import type { Retrier } from './retrier.ts'
 import { type Trials, tryChange } from './try/index.ts'
-import { isSupersededWarning } from './try/pod-admission.ts'
-import { weigh } from './weigh.ts'
+import { isSupersededWarning } from './try/pod-security.ts'
 
 export interface RehearsalInputs extends LayerInputs {
   context: RunContext
@@ -74,21 +75,21 @@ export async function rehearse(inputs: RehearsalInputs): Promise<Rehearsal> {
   const deletions = comparison.deletions.all.filter(({ concerns }) => concerns.some(isSelected))
   const conceal = await concealerOf(builds)
   const changes = changesOf(trials, deletions, builds, conceal)
-  const refusals = [...trials.deletions.values(), ...trials.edits.values()]
+  const dryRunProblems = [...trials.deletions.values(), ...trials.edits.values()]
     .flatMap(({ problems }) => problems)
     .filter(
       (it) =>
         it.code !== 'api-warning' || !isSupersededWarning(it.object, it.message, trials.pods, comparison.changeSet),
     )
-  const found = [...comparison.problems, ...(await deletionProblems(deletions, accepted, builds))]
+  const comparisonProblems = [...comparison.problems, ...(await deletionProblems(deletions, accepted, builds))]
   const letGo = new Set(
     comparison.deletions.all.filter((it) => it.action !== 'at-risk').map(({ ref }) => inventoryId(ref)),
   )
 
   return {
     changes,
-    gaps: [...comparison.gaps, ...(await unseenDeletions(deletions, builds))],
-    problems: weigh({ found, refusals, changes, builds }).filter(
+    gaps: [...comparison.gaps, ...(await deletionGaps(deletions, builds))],
+    problems: finalProblems({ comparisonProblems, dryRunProblems, changes, builds }).filter(
       ({ code, layer }) => !code.startsWith('layer-') || isSelected(layer),
     ),
     workloadProblems: [...references, ...trials.images.problems, ...trials.pods.problems],

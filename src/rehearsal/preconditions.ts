@@ -1,4 +1,7 @@
-/** Rehearsing no layer, or the wrong folder, would pass any change, so each is an error of the set-up. */
+/**
+ * Checked before anything is compared. Rehearsing no layer, or the wrong folder, would pass any change, so each is an
+ * error of the set-up.
+ */
 import { type FluxObject, sourceIdOf } from '../flux/objects.ts'
 import type { Selector } from '../settings/selection.ts'
 import { UsageError } from '../usage-error.ts'

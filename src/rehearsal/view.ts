@@ -1,4 +1,7 @@
-/** The one way in which the stages look objects up, whether the API server answers or a build does. */
+/**
+ * The one way in which the stages look objects up. live-cluster.ts answers under `rehearse`, and build/base-cluster.ts
+ * under `render`.
+ */
 import type { ObjectRef } from '../findings.ts'
 import type { FluxKind, FluxObject } from '../flux/objects.ts'
 import type { Cluster, KubeObject } from '../kube/cluster.ts'

@@ -1,5 +1,5 @@
 /** An Argo Rollout is Available on its old pods, so only its phase says how the new ones are doing. */
-import { symptom } from './causes.ts'
+import { diagnosis } from './causes.ts'
 import { type Conditioned, conditionsState } from './conditions.ts'
 import { held, notReady, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
 
@@ -17,12 +17,12 @@ type ArgoRollout = Conditioned & {
 export function argoRolloutState(rollout: ArgoRollout, around: Surroundings): WorkloadState {
   const state = conditionsState(rollout, around)
   const { phase, message } = rollout.status ?? {}
-  if (state === UNOBSERVED || state.symptom?.outlook === 'lasting' || !phase || phase === 'Healthy') return state
+  if (state === UNOBSERVED || state.diagnosis?.category === 'permanent' || !phase || phase === 'Healthy') return state
   if (phase === 'Paused' && !resumesByItself(rollout)) {
     return held('it is paused until someone promotes it', 'Run `kubectl argo rollouts promote` to go on.')
   }
-  const found = symptom('object-not-ready', `it is ${phase}`, { evidence: message })
-  return notReady(phase === 'Degraded' ? found : { ...found, outlook: 'slow' })
+  const found = diagnosis('object-not-ready', `it is ${phase}`, { evidence: message })
+  return notReady(phase === 'Degraded' ? found : { ...found, category: 'slow' })
 }
 
 function resumesByItself({ spec, status }: ArgoRollout): boolean {

@@ -3,7 +3,7 @@ import type { Change, ObjectRef } from '../findings.ts'
 import { type KubeEvent, timeOf } from '../flux/objects.ts'
 import type { ApiError, KubeObject } from '../kube/cluster.ts'
 import type { ClusterView } from '../kube/view.ts'
-import { symptom } from './causes.ts'
+import { diagnosis } from './causes.ts'
 import { deletedConfigState, unrestartedReaders } from './config-map.ts'
 import { type KindRule, ruleOf } from './index.ts'
 import { deletedBackendState, ingressState } from './ingress.ts'
@@ -50,7 +50,11 @@ export interface Assessed {
   change: Pick<Change, 'versions' | 'notRestarted'>
 }
 
-export type Assessment = { memory: Memory } & (Assessed | { phase: 'reading' } | { phase: 'unread'; refusal: ApiError })
+export type StandingWithRole = { memory: Memory } & (
+  | Assessed
+  | { phase: 'reading' }
+  | { phase: 'unread'; refusal: ApiError }
+)
 
 type NeighbourRule = (ref: ObjectRef, neighbours: Neighbours) => { state: WorkloadState; change?: Assessed['change'] }
 
@@ -78,11 +82,11 @@ const kindRuleOf = ({ action, object }: Subject) =>
 
 export const isAssessed = (change: Subject): boolean => Boolean(neighbourRuleOf(change) ?? kindRuleOf(change))
 
-export function assess(change: Subject, view: ClusterView, context: DeployContext, earlier?: Memory): Assessment {
+export function assess(change: Subject, view: ClusterView, context: DeployContext, earlier?: Memory): StandingWithRole {
   const memory = earlier ?? { records: new Map(), appliedAt: context.since, firstSeenAt: view.now }
   const neighbours = neighboursIn(view, context)
   const judged = neighbourRuleOf(change)?.(change.object, neighbours)
-  const found: Assessment = judged
+  const found: StandingWithRole = judged
     ? { phase: 'assessed', version: '', alreadyFailing: false, isLooking: false, change: {}, memory, ...judged }
     : assessObject(change, view, { context, neighbours, memory })
   if (found.phase !== 'assessed') return found
@@ -97,7 +101,7 @@ function assessObject(
   change: Subject,
   view: ClusterView,
   { context, neighbours, memory }: { context: DeployContext; neighbours: Neighbours; memory: Memory },
-): Assessment {
+): StandingWithRole {
   const { object: ref } = change
   const { since } = context
   const { now } = view
@@ -136,14 +140,14 @@ function assessObject(
 
   const plain = stateOf(ref, rule, object, { ...around, events: new Map(), nodes: [] })
   const patientUntil = memory.firstSeenAt + QUICK_ROLLOUT_MS
-  const needsWhy = context.isEnding || now >= patientUntil || !object || plain.symptom?.field === 'image'
+  const needsWhy = context.isEnding || now >= patientUntil || !object || plain.diagnosis?.field === 'image'
   const { isLooking, ...more } = lookAt(needsWhy ? (plain.suspects ?? []) : [], ref.namespace, watched, view)
   const state = more.events.size + more.nodes.length > 0 ? stateOf(ref, rule, object, { ...around, ...more }) : plain
 
   // A failed pull counts as two once it is old enough, so the state can change while no object does.
-  const isAgeing = state.symptom?.cause === 'image-not-found' && state.symptom.outlook !== 'lasting'
+  const isAgeing = state.diagnosis?.cause === 'image-not-found' && state.diagnosis.category !== 'permanent'
   const nextLook = state.ready ? Infinity : now < patientUntil ? patientUntil : isAgeing ? now + 1000 : Infinity
-  const { cause, pod } = state.symptom ?? {}
+  const { cause, pod } = state.diagnosis ?? {}
   const culprit = around.pods.find(({ metadata }) => metadata.name === pod)
   const versions = object && rule.hasPods && cause !== 'rollout-undone' && imageChanges(object, around.revisions, since)
   return {
@@ -161,7 +165,7 @@ function assessObject(
 function stateOf(ref: ObjectRef, rule: KindRule, object: KubeObject | undefined, around: Surroundings): WorkloadState {
   if (!object && ref.kind === 'Job') return vanishedJobState(ref.name, around)
   if (!object || (object.metadata.deletionTimestamp && ref.kind !== 'Job')) {
-    return notReady(symptom('object-deleted', 'it was deleted after Flux applied it'))
+    return notReady(diagnosis('object-deleted', 'it was deleted after Flux applied it'))
   }
   const state = rule.stateOf(object, around)
   return rule.revisions ? withTemplateChange({ ...object, kind: ref.kind }, state, around) : state

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { type Condition, timeOf } from '../flux/objects.ts'
 import type { KubeObject } from '../kube/cluster.ts'
-import { symptom } from './causes.ts'
+import { diagnosis } from './causes.ts'
 import type { Neighbours } from './neighbours.ts'
 import { conditionIn, containersOf, type PodTemplate, type Workload } from './objects.ts'
 import { held, notReady, ready, type WorkloadState } from './state.ts'
@@ -27,7 +27,7 @@ export function canaryState(workload: Workload, own: WorkloadState, neighbours: 
   const { status = 'Unknown', reason = 'Initializing', message } = promoted ?? {}
   const isFresh = timeOf(promoted?.lastUpdateTime ?? promoted?.lastTransitionTime) >= neighbours.since
   if (isFresh && status === 'False') {
-    return notReady(symptom('canary-failed', `${subject} failed its analysis`, { evidence: message }))
+    return notReady(diagnosis('canary-failed', `${subject} failed its analysis`, { evidence: message }))
   }
   // The analysis of an earlier commit may end during this deploy.
   const hasImages = !primary || isDeepStrictEqual(imagesIn(primary.spec?.template), imagesIn(spec?.template))
@@ -38,10 +38,10 @@ export function canaryState(workload: Workload, own: WorkloadState, neighbours: 
   }
   // The primary's pods serve meanwhile, so the counts of these would mislead.
   const { pods: _pods, isDown: _isDown, ...ofPods } = own
-  if (!own.ready && (own.symptom?.outlook ?? 'slow') !== 'slow') return ofPods
+  if (!own.ready && (own.diagnosis?.category ?? 'slow') !== 'slow') return ofPods
   if (isFresh && reason.startsWith('Waiting')) return held(`${subject} waits for approval`, 'Approve it to go on.')
   const summary = status === 'Unknown' ? `${subject} is ${reason}` : `${subject} has not begun its analysis`
-  return { ...ofPods, ...notReady(symptom('canary-running', summary)) }
+  return { ...ofPods, ...notReady(diagnosis('canary-running', summary)) }
 }
 
 const imagesIn = (template?: PodTemplate) => containersOf(template).map(({ image }) => image)

@@ -1,14 +1,14 @@
 /** Any other kind, by the conditions that Kubernetes' conventions, kstatus and the common operators give a meaning. */
 import { type Condition, timeOf } from '../flux/objects.ts'
 import type { KubeObject } from '../kube/cluster.ts'
-import { symptom, type WorkloadCause } from './causes.ts'
+import { diagnosis, type WorkloadCause } from './causes.ts'
 import {
+  type Diagnosis,
   held,
   notReady,
   pending,
   ready,
   type Surroundings,
-  type Symptom,
   UNOBSERVED,
   type WorkloadState,
 } from './state.ts'
@@ -50,11 +50,11 @@ export const isCurrent = ({ observedGeneration }: Condition, { metadata }: KubeO
   observedGeneration === undefined || observedGeneration >= (metadata.generation ?? 0)
 
 /** For a condition that does not have the status that it should. */
-export function conditionSymptom(cause: WorkloadCause, { type, status, reason, message }: Condition): Symptom {
+export function conditionDiagnosis(cause: WorkloadCause, { type, status, reason, message }: Condition): Diagnosis {
   const said = `${type}=${status}${reason ? ` (${reason})` : ''}`
-  const found = symptom(cause, `it reports ${said}`, { evidence: message && `${said}: ${message}` })
-  const isSlow = found.outlook !== 'lasting' && (status === 'Unknown' || UNDER_WAY.test(reason ?? ''))
-  return isSlow ? { ...found, outlook: 'slow' } : found
+  const found = diagnosis(cause, `it reports ${said}`, { evidence: message && `${said}: ${message}` })
+  const isSlow = found.category !== 'permanent' && (status === 'Unknown' || UNDER_WAY.test(reason ?? ''))
+  return isSlow ? { ...found, category: 'slow' } : found
 }
 
 const conditionsOf = ({ status }: Conditioned): Dated[] => (Array.isArray(status?.conditions) ? status.conditions : [])
@@ -73,16 +73,16 @@ export function conditionsState(object: Conditioned, around: Surroundings): Work
     it?.observedGeneration === undefined ? observed < (metadata.generation ?? 0) : !isCurrent(it, object)
   const find = (type: string, wanted: string) =>
     conditionsOf(object).find((it) => it.type === type && it.status === wanted && !isStale(it))
-  const reporting = (it: Condition, outlook?: Symptom['outlook']) =>
-    notReady({ ...conditionSymptom('object-not-ready', it), ...(outlook && { outlook }) })
+  const reporting = (it: Condition, category?: Diagnosis['category']) =>
+    notReady({ ...conditionDiagnosis('object-not-ready', it), ...(category && { category }) })
 
   const stalled = find('Stalled', 'True')
-  if (stalled) return notReady(conditionSymptom('object-stalled', stalled))
+  if (stalled) return notReady(conditionDiagnosis('object-stalled', stalled))
   const stopped = find('Progressing', 'False')
   if (stopped && /DeadlineExceeded|Aborted/.test(stopped.reason ?? '')) {
     // The controller may have given up before the change, which may be the cure.
     const isOld = timeOfCondition(stopped) < around.appliedAt
-    return isOld ? reporting(stopped, 'mendable') : notReady(conditionSymptom('object-stalled', stopped))
+    return isOld ? reporting(stopped, 'recoverable') : notReady(conditionDiagnosis('object-stalled', stopped))
   }
   // Ready goes on speaking of the last spec that worked.
   const unsynced = find('Synced', 'False')
@@ -99,7 +99,7 @@ export function conditionsState(object: Conditioned, around: Surroundings): Work
   if (main.status !== (main.type === 'NotReady' ? 'False' : 'True')) {
     const phase = String(status?.phase)
     if (FAILED_PHASE.test(phase))
-      return notReady(symptom('object-not-ready', 'its phase tells of a fault', { evidence: phase }))
+      return notReady(diagnosis('object-not-ready', 'its phase tells of a fault', { evidence: phase }))
     return reporting(find('Issuing', 'False') ?? main)
   }
   const isDated = observed >= 0 || conditionsOf(object).some((it) => it.observedGeneration !== undefined)
@@ -150,10 +150,10 @@ function unreportedState(object: Conditioned, { hasStatus, appliedAt, now, neigh
 
   const [group = ''] = apiVersion.split('/')
   if (ALWAYS_REPORTED.test(`${group}/${kind}`))
-    return notReady(symptom('no-status', 'it has no status yet', { outlook: 'slow' }))
+    return notReady(diagnosis('no-status', 'it has no status yet', { category: 'slow' }))
   const reportsIn = (namespace?: string) =>
     neighbours.list<Conditioned>({ group, kind, namespace, once: true, isOptional: true })?.some(mainOf)
   return reportsIn(metadata.namespace) || reportsIn()
-    ? notReady(symptom('no-status', `it has no status, though another ${kind} has one`))
+    ? notReady(diagnosis('no-status', `it has no status, though another ${kind} has one`))
     : none
 }

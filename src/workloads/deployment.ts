@@ -1,5 +1,5 @@
 import { timeOf } from '../flux/objects.ts'
-import { symptom } from './causes.ts'
+import { diagnosis } from './causes.ts'
 import { conditionIn, type Deployment, isObserved, isOwnedBy } from './objects.ts'
 import { isAutoscaled, replicasState } from './pods/replicas.ts'
 import { notReady, pending, ready, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
@@ -19,7 +19,7 @@ export function deploymentState(deployment: Deployment, around: Surroundings): W
   // A deadline that passed before this change says nothing of it: the change may be the cure.
   const isOld = timeOf(progress?.lastUpdateTime) < around.appliedAt
   const isOverdue = reason === 'ProgressDeadlineExceeded' && !spec?.paused && !isOld
-  const overdue = symptom('progress-deadline', 'its progress deadline has passed', { evidence: progress?.message })
+  const overdue = diagnosis('progress-deadline', 'its progress deadline has passed', { evidence: progress?.message })
 
   // The Deployment controller numbers every revision. Whatever else wrote this status keeps no ReplicaSets.
   if (replicaSets.length === 0 && !metadata.annotations?.[REVISION] && !spec?.paused) {
@@ -45,17 +45,17 @@ export function deploymentState(deployment: Deployment, around: Surroundings): W
     around,
   )
   if (state.ready || !isOverdue) return state
-  const cause = state.symptom ?? overdue
+  const cause = state.diagnosis ?? overdue
   // The deadline is no fault of the change when the infrastructure made it pass.
-  if (cause.outlook === 'passing') return state
+  if (cause.category === 'infrastructure') return state
   const summary = cause === overdue ? cause.summary : `${cause.summary}, and ${overdue.summary}`
   return {
     ...state,
     ...notReady({
       ...cause,
       summary,
-      outlook: 'lasting',
-      cause: cause.outlook === 'slow' ? overdue.cause : cause.cause,
+      category: 'permanent',
+      cause: cause.category === 'slow' ? overdue.cause : cause.cause,
     }),
   }
 }

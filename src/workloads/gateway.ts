@@ -1,6 +1,6 @@
 import type { Condition } from '../flux/objects.ts'
 import type { KubeObject } from '../kube/cluster.ts'
-import { conditionSymptom, isCurrent } from './conditions.ts'
+import { conditionDiagnosis, isCurrent } from './conditions.ts'
 import { mostSevere, notReady, ready, UNOBSERVED, type WorkloadState } from './state.ts'
 
 export type Gateway = KubeObject & {
@@ -10,19 +10,19 @@ export type Gateway = KubeObject & {
 const WANTED = ['Accepted', 'Programmed', 'ResolvedRefs']
 
 export function gatewayState(gateway: Gateway): WorkloadState {
-  const symptomsOf = (conditions: Condition[] = []) =>
+  const diagnosesOf = (conditions: Condition[] = []) =>
     conditions
       .filter((it) => WANTED.includes(it.type) && it.status !== 'True' && isCurrent(it, gateway))
-      .map((it) => conditionSymptom(it.type === 'ResolvedRefs' ? 'reference-unresolved' : 'object-not-ready', it))
+      .map((it) => conditionDiagnosis(it.type === 'ResolvedRefs' ? 'reference-unresolved' : 'object-not-ready', it))
   const { conditions = [], listeners = [] } = gateway.status ?? {}
   const ofListeners = listeners.flatMap((listener) =>
-    symptomsOf(listener.conditions).map((it) => ({
+    diagnosesOf(listener.conditions).map((it) => ({
       ...it,
       summary: `${it.summary} for the listener ${listener.name}`,
       value: listener.name,
     })),
   )
-  const found = mostSevere([...ofListeners, ...symptomsOf(conditions)])
+  const found = mostSevere([...ofListeners, ...diagnosesOf(conditions)])
   if (found) return notReady(found)
   return conditions.some((it) => it.type === 'Programmed' && isCurrent(it, gateway)) ? ready('programmed') : UNOBSERVED
 }

@@ -1,7 +1,7 @@
 import { type KubeEvent, lastSeenAt, timeOf } from '../flux/objects.ts'
-import { symptom } from './causes.ts'
+import { diagnosis } from './causes.ts'
 import { conditionIn, isOwnedBy, type Job } from './objects.ts'
-import { podSymptom } from './pod.ts'
+import { podDiagnosis } from './pod.ts'
 import { lastRefusal } from './pods/refusal.ts'
 import { isLive } from './pods/steady.ts'
 import { mostSevere, notReady, pending, ready, type Surroundings, type WorkloadState } from './state.ts'
@@ -25,12 +25,12 @@ export function jobState(job: Job, around: Surroundings): WorkloadState {
   const failure = holding('Failed', 'FailureTarget')
   // Once a later try runs or has succeeded, an earlier one's failure is no news.
   const failedTries = (failure ? pods : pods.slice(0, 1)).filter(({ status }) => status?.phase === 'Failed')
-  const ofPods = mostSevere((active.length > 0 ? active : failedTries).map((pod) => podSymptom(pod, around)))
+  const ofPods = mostSevere((active.length > 0 ? active : failedTries).map((pod) => podDiagnosis(pod, around)))
 
   if (failure) {
-    const failed = symptom('job-failed', `the Job failed (${failure.reason})`, { evidence: failure.message })
-    if (!ofPods || ofPods.outlook === 'slow') return notReady(failed)
-    const cause = ofPods.outlook === 'passing' ? ofPods : failed
+    const failed = diagnosis('job-failed', `the Job failed (${failure.reason})`, { evidence: failure.message })
+    if (!ofPods || ofPods.category === 'slow') return notReady(failed)
+    const cause = ofPods.category === 'infrastructure' ? ofPods : failed
     return notReady({ ...ofPods, ...cause, summary: `${ofPods.summary}, and ${failed.summary}` })
   }
   if (job.spec?.suspend || job.spec?.parallelism === 0) return ready('suspended')
@@ -52,5 +52,5 @@ export function vanishedJobState(name: string, { events, appliedAt }: Surroundin
   const [last] = ends.sort((a, b) => lastSeenAt(b) - lastSeenAt(a))
   if (!last || last.reason === 'Completed') return { ...ready('cleaned up'), suspects }
   const summary = `the Job failed (${last.reason}), and has been cleaned up`
-  return { ...notReady(symptom('job-failed', summary, { evidence: last.message })), suspects }
+  return { ...notReady(diagnosis('job-failed', summary, { evidence: last.message })), suspects }
 }

@@ -1,7 +1,7 @@
 /** Gateway API routes keep their conditions under each parent, where Flux's health check does not look. */
 import type { Condition } from '../flux/objects.ts'
 import type { KubeObject } from '../kube/cluster.ts'
-import { conditionSymptom, isCurrent } from './conditions.ts'
+import { conditionDiagnosis, isCurrent } from './conditions.ts'
 import { conditionIn } from './objects.ts'
 import { mostSevere, notReady, pending, ready, type WorkloadState } from './state.ts'
 
@@ -44,7 +44,7 @@ export function routeState(route: Route): WorkloadState {
   const found = mostSevere(
     parents.flatMap(({ id, entries }) =>
       entries.flatMap(({ conditions = [] }) =>
-        conditions.map((it) => (isCurrent(it, route) ? parentSymptom(id, it) : undefined)),
+        conditions.map((it) => (isCurrent(it, route) ? parentDiagnosis(id, it) : undefined)),
       ),
     ),
   )
@@ -56,17 +56,17 @@ export function routeState(route: Route): WorkloadState {
   return silent ? pending(`${silent.id} has not accepted it yet`) : ready('accepted')
 }
 
-function parentSymptom(parent: string, condition: Condition) {
+function parentDiagnosis(parent: string, condition: Condition) {
   const { type, status, reason } = condition
   if (status === 'True' || !WANTED.includes(type)) return undefined
   return type === 'Accepted'
     ? {
-        ...conditionSymptom('route-not-accepted', condition),
+        ...conditionDiagnosis('route-not-accepted', condition),
         summary: `${parent} does not accept it (${reason})`,
         field: 'parentRefs',
       }
     : {
-        ...conditionSymptom('reference-unresolved', condition),
+        ...conditionDiagnosis('reference-unresolved', condition),
         summary: `a backend does not resolve (${reason})`,
         field: 'backendRefs',
       }

@@ -7,7 +7,7 @@ import { idOf, type ObjectRef } from '../findings.ts'
 import { timeOf } from '../flux/objects.ts'
 import { applierIdOf } from '../flux/ownership.ts'
 import type { KubeObject } from '../kube/cluster.ts'
-import { symptom } from './causes.ts'
+import { diagnosis } from './causes.ts'
 import { isTouched, type Neighbours, REVISION_KINDS } from './neighbours.ts'
 import {
   containersOf,
@@ -168,7 +168,7 @@ function outage(service: Service, backers: KubeObject[], blamesPods = false): Wo
   const { why, field, value } = mismatchOf(service, backers)
   const summary = `the Service ${service.metadata.name} has lost its endpoints, because ${why}`
   const blame = blamesPods ? { field: value ? 'ports' : 'template.metadata.labels' } : { field, value }
-  return notReady(symptom('endpoints-lost', summary, blame))
+  return notReady(diagnosis('endpoints-lost', summary, blame))
 }
 
 function warningOf(service: Service, backers: KubeObject[]): Warning {

@@ -31,9 +31,9 @@ export interface Surroundings {
 }
 
 /** Why an object does not run. */
-export interface Symptom {
-  /** `lasting` can't heal, `mendable` may, `passing` is the infrastructure's, and `slow` is no fault yet. */
-  outlook: 'lasting' | 'mendable' | 'passing' | 'slow'
+export interface Diagnosis {
+  /** `permanent` can't heal, `recoverable` may, `infrastructure` is the infrastructure's, and `slow` is no fault yet. */
+  category: 'permanent' | 'recoverable' | 'infrastructure' | 'slow'
   cause: string
   /** A lower-case clause for a headline. */
   summary: string
@@ -69,7 +69,7 @@ export interface Warning {
   /** The rest of a sentence that begins with the object. */
   message: string
   advice: string
-  hint?: Pick<Symptom, 'field' | 'value'>
+  hint?: Pick<Diagnosis, 'field' | 'value'>
 }
 
 export interface WorkloadState {
@@ -77,7 +77,7 @@ export interface WorkloadState {
   /** What it waits for, or what it has reached. */
   detail: string
   /** The most severe one. That of a ready workload was there before the deploy. */
-  symptom?: Symptom
+  diagnosis?: Diagnosis
   pods?: PodCounts
   /** No pod serves, and the container has ended in the same way too often for the next try to be worth an outage. */
   isDown?: boolean
@@ -94,7 +94,11 @@ export const ready = (detail: string): WorkloadState => ({ ready: true, detail }
 
 export const pending = (detail: string): WorkloadState => ({ ready: false, detail })
 
-export const notReady = (symptom: Symptom): WorkloadState => ({ ready: false, detail: symptom.summary, symptom })
+export const notReady = (diagnosis: Diagnosis): WorkloadState => ({
+  ready: false,
+  detail: diagnosis.summary,
+  diagnosis,
+})
 
 /** An object that waits for a person. */
 export const held = (why: string, advice: string, field?: string): WorkloadState => ({
@@ -112,8 +116,10 @@ export const held = (why: string, advice: string, field?: string): WorkloadState
 
 export const UNOBSERVED = pending('its controller has not seen the change yet')
 
-const SEVERITY: Symptom['outlook'][] = ['lasting', 'mendable', 'passing', 'slow']
+const SEVERITY: Diagnosis['category'][] = ['permanent', 'recoverable', 'infrastructure', 'slow']
 
 /** If several are equally severe, this gives the first. */
-export const mostSevere = (symptoms: (Symptom | undefined)[]): Symptom | undefined =>
-  symptoms.filter((it) => it !== undefined).sort((a, b) => SEVERITY.indexOf(a.outlook) - SEVERITY.indexOf(b.outlook))[0]
+export const mostSevere = (diagnoses: (Diagnosis | undefined)[]): Diagnosis | undefined =>
+  diagnoses
+    .filter((it) => it !== undefined)
+    .sort((a, b) => SEVERITY.indexOf(a.category) - SEVERITY.indexOf(b.category))[0]

@@ -1,6 +1,6 @@
-import { symptom } from './causes.ts'
+import { diagnosis } from './causes.ts'
 import { isObserved, isOwnedBy, type Pod, type StatefulSet } from './objects.ts'
-import { podSymptom } from './pod.ts'
+import { podDiagnosis } from './pod.ts'
 import { isAutoscaled, replicasState } from './pods/replicas.ts'
 import { isLive, isReadyPod } from './pods/steady.ts'
 import { notReady, ready, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
@@ -33,12 +33,12 @@ export function statefulSetState(set: StatefulSet, around: Surroundings): Worklo
   )
   // The controller replaces no pod while one is down, not even the one that this change would mend.
   const blocker = old.find((pod) => !isReadyPod(pod) && indexOf(pod) >= partition)
-  const why = blocker && !state.ready && !state.symptom && type !== 'OnDelete' && podSymptom(blocker, around)
+  const why = blocker && !state.ready && !state.diagnosis && type !== 'OnDelete' && podDiagnosis(blocker, around)
   if (!why) return state
   const { name } = blocker.metadata
   const summary = `it is stuck behind the old pod ${name}, in which ${why.summary}`
   // An old pod that is only starting, or whose registry is down, may yet make way.
-  const outlook = why.outlook === 'lasting' ? 'mendable' : why.outlook
-  const stuck = symptom('old-pod-stuck', summary, { outlook, pod: name, evidence: why.evidence })
+  const category = why.category === 'permanent' ? 'recoverable' : why.category
+  const stuck = diagnosis('old-pod-stuck', summary, { category, pod: name, evidence: why.evidence })
   return { ...state, ...notReady(stuck), suspects: [{ kind: 'Pod', name }] }
 }

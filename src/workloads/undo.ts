@@ -4,7 +4,7 @@ import { timeOf } from '../flux/objects.ts'
 import { isSkippedOnApply } from '../flux/ownership.ts'
 import type { ManagedFieldsEntry } from '../kube/cluster.ts'
 import { at, isMapping } from '../repo/values.ts'
-import { symptom } from './causes.ts'
+import { diagnosis } from './causes.ts'
 import { isFluxWrite, type Workload } from './objects.ts'
 import { notReady, type Surroundings, type WorkloadState } from './state.ts'
 import { currentRevision, revisionsOf, templateOf } from './templates.ts'
@@ -46,5 +46,5 @@ export function undoneState(
   if (!editor && !wasDropped) return undefined
   const what = wentBack ? 'changed its pod template back' : 'changed its image'
   const summary = `the commit does not run, because ${editor?.manager ?? 'something'} ${what} after Flux applied it`
-  return notReady(symptom('rollout-undone', summary))
+  return notReady(diagnosis('rollout-undone', summary))
 }

@@ -44,7 +44,7 @@ export function lossText({ object, reason, contents, holder, unproven }: Problem
   const including = contents.length > 0 ? `, including ${someOf(contents.map(idOf), 10)}` : ''
   const { group, kind, namespace, name } = object
   const entry = `- { apiVersion: ${group ? `${group}/` : ''}v1, kind: ${kind}, ${namespace ? `namespace: ${namespace}, ` : ''}name: ${name} }`
-  const toAccept = `To accept the loss, put \`${entry}\` in the file that the input \`retired\` names, and let the deploy's account \`get\` it.`
+  const toAccept = `To accept the loss, put \`${entry}\` in a file such as retired.yaml, and name that file in the input \`retired\`. The deploy's account then needs \`get\` on it.`
   return {
     title: `${id} ${isUncertain(reason) || unproven ? 'may' : 'would'} be deleted`,
     message: `${reasonText(reason, id)} ${AT_STAKE[kind]}${including}.`,
@@ -57,7 +57,9 @@ function safeWay({ how, object }: DeletionReason, holder: string): string {
   const annotation = `\`${keepAnnotationFor(holder)}\``
   if (isKind(holder, 'HelmRelease')) {
     const rename =
-      how === 'upgraded' ? " To go on using it, set the chart's value for an existing claim or for its name." : ''
+      how === 'upgraded'
+        ? " To go on using it, set the chart's value for its name or, once it is annotated, for an existing claim."
+        : ''
     return `To keep it, give it the annotation ${annotation} through the chart's values or a post-renderer, and deploy that before this change.${rename}`
   }
   const mayBeMove = how === 'moved' || (how === 'removed' && object.kind === 'Kustomization')

@@ -71,8 +71,8 @@ export function wordingOf(problem: Exclude<Problem, ChartProblem>, who: string, 
       }
     case 'immutable-field':
       return {
-        title: `${problem.field} of ${one} can't be changed`,
-        message: `Kubernetes is known to refuse a change to that field, so ${problem.applier} would fail on ${who}. No dry run has confirmed it.`,
+        title: `The field ${problem.field} of ${one} can't be changed`,
+        message: `Kubernetes is known to refuse a change to that field, so expect ${problem.applier} to fail on ${who}. No dry run has confirmed it.`,
         advice:
           'Revert the field, or give the object a new name. Otherwise delete it by hand when the change is deployed.',
       }

@@ -1,10 +1,10 @@
 /** The findings about images, references and Pod Security. */
 import { type CheckName, type Finding, idOf, type Location, type ObjectRef } from '../../findings.ts'
 import { append } from '../../lists.ts'
-import { withVariables } from '../../rehearsal/build/unknown.ts'
+import { withVariables } from '../../rehearsal/build/stand-ins.ts'
 import type { MissingReference, ReferenceProblem } from '../../rehearsal/compare/workload-references.ts'
 import type { ImageProblem } from '../../rehearsal/try/images.ts'
-import type { PodProblem, UncheckedPods } from '../../rehearsal/try/pod-admission.ts'
+import type { PodProblem, UncheckedPods } from '../../rehearsal/try/pod-security.ts'
 import { someOf } from '../../words.ts'
 
 export type Problem = ReferenceProblem | ImageProblem | PodProblem

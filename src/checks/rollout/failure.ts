@@ -6,8 +6,8 @@ import { type FailureClass, idOf } from '../../findings.ts'
 import { refOfId } from '../../flux/objects.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { count, elapsed, someOf } from '../../words.ts'
-import { symptom } from '../../workloads/causes.ts'
-import type { Symptom } from '../../workloads/state.ts'
+import { diagnosis } from '../../workloads/causes.ts'
+import type { Diagnosis } from '../../workloads/state.ts'
 import { ALREADY_FAILING } from '../advice.ts'
 import { kubectl, kubectlLogs } from '../commands.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
@@ -24,14 +24,14 @@ export interface UnreadyRollout {
 }
 
 /** After a rollback, or between two crashes, the present state shows no fault. Then the last one is reported. */
-export function symptomOf({ state, fault }: Rollout): Symptom {
-  const present = state?.ready ? undefined : state?.symptom
+export function diagnosisOf({ state, fault }: Rollout): Diagnosis {
+  const present = state?.ready ? undefined : state?.diagnosis
   const isBetweenFaults =
-    !present || (present.outlook === 'slow' && fault?.pod !== undefined && fault.container?.restarted)
+    !present || (present.category === 'slow' && fault?.pod !== undefined && fault.container?.restarted)
   return (
     (isBetweenFaults ? fault : undefined) ??
     present ??
-    symptom('pod-starting', state?.detail ?? 'it has not been read yet')
+    diagnosis('pod-starting', state?.detail ?? 'it has not been read yet')
   )
 }
 
@@ -40,30 +40,30 @@ const SHARED_CAUSES = ['config-missing', 'volume-missing', 'endpoints-lost']
 
 /** Failures that one fix would end have the same key. */
 export function sameCauseKey({ rollout, occasion }: UnreadyRollout): string {
-  const { cause, summary, container, outlook } = symptomOf(rollout)
-  const isShared = outlook === 'passing' || container !== undefined || SHARED_CAUSES.includes(cause)
+  const { cause, summary, container, category } = diagnosisOf(rollout)
+  const isShared = category === 'infrastructure' || container !== undefined || SHARED_CAUSES.includes(cause)
   return [occasion === 'timeout', cause, summary, isShared ? container?.image : idOf(rollout.ref)].join()
 }
 
-function verdictOf(occasion: Occasion, { outlook }: Symptom): { code: Code; class: FailureClass } {
-  if (outlook === 'passing') return { code: 'rollout-failed', class: 'infrastructure' }
-  return occasion === 'timeout' && outlook === 'slow'
+function verdictOf(occasion: Occasion, { category }: Diagnosis): { code: Code; class: FailureClass } {
+  if (category === 'infrastructure') return { code: 'rollout-failed', class: 'infrastructure' }
+  return occasion === 'timeout' && category === 'slow'
     ? { code: 'timeout', class: 'timeout' }
     : { code: 'rollout-failed', class: 'real' }
 }
 
-function spanOf({ occasion, rollout }: UnreadyRollout, found: Symptom, settings: Settings): string | undefined {
+function spanOf({ occasion, rollout }: UnreadyRollout, found: Diagnosis, settings: Settings): string | undefined {
   if (occasion === 'timeout') return `The gate timed out after ${elapsed(settings.timeoutMs)}.`
   if (occasion === 'layer-failed') return 'Flux has given up waiting for it.'
   if (occasion === 'unfinished') return 'Another error ended the run, so this may yet heal.'
   if (rollout.failedAtOnce) return `It has ended this way ${found.endings} times, and no pod serves.`
-  return found.outlook === 'lasting' ? undefined : `That lasted ${elapsed(settings.retryWindowMs)}.`
+  return found.category === 'permanent' ? undefined : `That lasted ${elapsed(settings.retryWindowMs)}.`
 }
 
-const whereOf = ({ pod, container }: Symptom) =>
+const whereOf = ({ pod, container }: Diagnosis) =>
   pod && `Pod ${pod}${container ? `, container ${container.name}, image ${container.image}` : ''}.`
 
-function adviceOf({ ref, log }: Rollout, found: Symptom, { context, logLines }: Settings): string {
+function adviceOf({ ref, log }: Rollout, found: Diagnosis, { context, logLines }: Settings): string {
   const { cause, container, advice } = found
   const pod = found.pod && { kind: 'Pod', namespace: ref.namespace, name: found.pod }
   if (pod && cause === 'old-pod-stuck') return `${advice} Free it with ${kubectl('delete', { object: pod }, context)}.`
@@ -77,7 +77,7 @@ function adviceOf({ ref, log }: Rollout, found: Symptom, { context, logLines }: 
     : `${see} The gate could not read that log.`
 }
 
-function linesOf({ log }: Rollout, { container }: Symptom, { logLines }: Settings): string[] | undefined {
+function linesOf({ log }: Rollout, { container }: Diagnosis, { logLines }: Settings): string[] | undefined {
   const text = container?.hasLog && log && 'text' in log && log.text.trimEnd()
   return text ? text.split(/\r?\n/).slice(-logLines) : undefined
 }
@@ -90,7 +90,7 @@ export function troubleFinding(
   const [first] = troubles
   const { rollout, occasion } = first
   const { ref, layer } = rollout
-  const found = symptomOf(rollout)
+  const found = diagnosisOf(rollout)
   const { cause, summary, container, field, value } = found
   const ids = troubles.map((it) => idOf(it.rollout.ref))
   const alreadyFailing = troubles.every((it) => it.rollout.alreadyFailing)
@@ -99,7 +99,7 @@ export function troubleFinding(
   const verb =
     occasion === 'unfinished'
       ? 'had not settled'
-      : found.outlook === 'slow'
+      : found.category === 'slow'
         ? 'was not ready in time'
         : alreadyFailing
           ? 'was already failing'
@@ -129,7 +129,7 @@ export function troubleFinding(
     // What the infrastructure did is no line's fault.
     places: [ref, refOfId(layer), ...(parent ? [refOfId(parent)] : [])].map((object) => ({
       object,
-      ...(found.outlook !== 'passing' && hint),
+      ...(found.category !== 'infrastructure' && hint),
     })),
   }
   if (occasion === 'unfinished') return { ...text, code: 'rollout-unfinished', severity: 'warning' }

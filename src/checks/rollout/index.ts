@@ -107,7 +107,7 @@ function unreadyRollouts(
     if (failedLayers) {
       // One that is ready by now is the cause only if a rollback made it so, or the fault was the infrastructure's.
       const isUndone = remediationOf(deploy.objects.get(layer)?.object) !== undefined
-      const isCause = phase !== 'ready' || (fault !== undefined && (isUndone || fault.outlook === 'passing'))
+      const isCause = phase !== 'ready' || (fault !== undefined && (isUndone || fault.category === 'infrastructure'))
       if (!isCause || !explainsMoreThanFlux(rollout))
         return phase === 'failed' && isLayerSoftened ? reportAs('failed', []) : []
       if (mayReplaceLayerError) return reportAs('layer-failed', failedLayers)
@@ -120,7 +120,7 @@ function unreadyRollouts(
       return waiting.length > 0 && !explainsMoreThanFlux(rollout) && mayReplaceLayerError
         ? []
         : reportAs('timeout', waiting)
-    return (state?.symptom?.outlook ?? 'slow') === 'slow' ? [] : reportAs('unfinished', [])
+    return (state?.diagnosis?.category ?? 'slow') === 'slow' ? [] : reportAs('unfinished', [])
   })
 }
 

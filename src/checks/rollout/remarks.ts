@@ -17,16 +17,16 @@ export function remarksOnReady({ ref, state }: Rollout): DeployFinding[] {
     object,
     places: [{ object, field: hint?.field, text: hint?.value }],
   }))
-  const symptom = state?.symptom
-  if (!symptom) return warnings
+  const diagnosis = state?.diagnosis
+  if (!diagnosis) return warnings
   const degraded = {
     ...common,
     code: 'rollout-degraded',
     object: ref,
     title: `${idOf(ref)} has an older pod that is not Ready`,
-    message: `This deploy changed ${idOf(ref)} without replacing its pods. In the pod ${symptom.pod}, ${symptom.summary}. ${ALREADY_FAILING}`,
-    advice: symptom.advice,
-    cause: symptom.cause,
+    message: `This deploy changed ${idOf(ref)} without replacing its pods. In the pod ${diagnosis.pod}, ${diagnosis.summary}. ${ALREADY_FAILING}`,
+    advice: diagnosis.advice,
+    cause: diagnosis.cause,
   } as const
   return [...warnings, degraded]
 }

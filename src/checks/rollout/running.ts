@@ -20,7 +20,7 @@ export function servingIn(rollouts: Rollout[]): Finding['serving'] {
 }
 
 export function runningIn(rollouts: Rollout[]): Running {
-  if (rollouts.some(({ state }) => state?.symptom?.cause === 'rollout-undone')) return 'old'
+  if (rollouts.some(({ state }) => state?.diagnosis?.cause === 'rollout-undone')) return 'old'
   const serving = servingIn(rollouts)
   if (!serving) return undefined
   return serving.new > 0 ? (serving.old > 0 ? 'both' : 'new') : serving.old > 0 ? 'old' : 'nothing'

@@ -36,7 +36,7 @@ export function kustomizationChanges(layer: SeenLayer, period: Period, view: Clu
   const live = layerObjects(view, object, held, isLate && !prunes(object) ? WORKLOAD_KINDS : [])
   const events = view.events<KubeEvent>(refOf(object))
   const includes = sourceIdOf(object) === period.source ? period.includes : undefined
-  const dating = { since, until, earliest: Math.min(since, period.earliest), includes }
+  const dating = { since, until, searchFrom: Math.min(since, period.searchFrom), includes }
   const log = eventLogOf(events.value ?? [], dating, [...held, ...objectsOf(before)])
 
   // A write in a second that two deploys share, or a later one, may not be this deploy's. The log decides, if it can.

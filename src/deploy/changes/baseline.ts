@@ -58,11 +58,11 @@ export function kustomizationBaseline(layer: SeenLayer, period: Period, view: Cl
   const [latest, ...older]: (HistoryEntry & { totalReconciliations?: number })[] = object.status?.history ?? []
   const previous = older.find(({ digest }) => digest !== latest?.digest)
   const previousEnd = timeOf(previous?.lastReconciled) || 0
-  const replacesParent = isOnSource && period.follows(previous?.metadata?.revision)
+  const replacesParent = isOnSource && period.isParentCommit(previous?.metadata?.revision)
   // A revert takes an old entry up again, so the time of its first pass says nothing.
   const firstEnd = previousEnd > timeOf(latest?.firstReconciled) ? Infinity : timeOf(latest?.firstReconciled)
   // Whatever the clocks say, manifests that were built once, at this revision, are new.
-  const mayBeNew = replacesParent || latest?.totalReconciliations === 1 || firstEnd >= period.earliest
+  const mayBeNew = replacesParent || latest?.totalReconciliations === 1 || firstEnd >= period.searchFrom
   const isRecordedChange =
     isOwn(latest?.metadata?.revision) &&
     (before

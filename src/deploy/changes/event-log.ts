@@ -37,13 +37,13 @@ const LINE = /^([A-Z]\w{0,62})\/(?:([a-z\d-]{1,63})\/)?(\S{1,253}) (created|conf
 /** Without `includes`, Events are told apart by time alone. A line names no API group, so `inventory` supplies it. */
 export function eventLogOf(
   events: KubeEvent[],
-  { since, earliest = since, until = Infinity, includes }: Partial<Period> & { since: number; until?: number },
+  { since, searchFrom = since, until = Infinity, includes }: Partial<Period> & { since: number; until?: number },
   inventory: ObjectRef[],
 ): EventLog {
   const own = events.filter((event) => {
     if (timeOf(event.firstTimestamp) > until && revisionsOf(event).some(Boolean)) return false
     const revisions = includes ? revisionsOf(event).filter(Boolean) : []
-    if (includes && revisions.some(includes)) return lastSeenAt(event) >= earliest - CLOCK_SKEW_MS
+    if (includes && revisions.some(includes)) return lastSeenAt(event) >= searchFrom - CLOCK_SKEW_MS
     // An Event that repeats keeps the revision of its first occurrence.
     return lastSeenAt(event) >= since && (revisions.length === 0 || (event.count ?? 1) > 1)
   })

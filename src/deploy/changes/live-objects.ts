@@ -1,4 +1,7 @@
-/** Looks at the metadata of a layer's objects: whether they exist, how old they are, and when Flux last wrote them. */
+/**
+ * Looks at the metadata of a layer's objects, for steps 2 and 3: whether they exist, how old they are, and when Flux
+ * last wrote them.
+ */
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { FLUX_GROUPS, type FluxObject, objectId, timeOf } from '../../flux/objects.ts'
 import { type ApplierKind, applierIdOf, FIELD_MANAGERS } from '../../flux/ownership.ts'

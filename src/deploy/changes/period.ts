@@ -1,4 +1,7 @@
-/** Which revisions, and which stretch of time, belong to this deploy. Flux's times are whole seconds. */
+/**
+ * Which revisions, and which stretch of time, belong to this deploy. rules/layer-changes.ts makes it once the source
+ * serves the change, and baseline.ts and the later steps read it while Flux is still working.
+ */
 import { parseRevision, sameRevision } from '../../flux/revision.ts'
 import type { Commit } from '../../repo/commit.ts'
 import type { DeployOptions } from '../options.ts'
@@ -9,14 +12,14 @@ const EVENT_LIFE_MS = 3_600_000
 
 export interface Period {
   source: string
-  /** The second in which the source began to serve the change. */
+  /** When the source began to serve the change, in epoch milliseconds. It is rounded down to a second, as Flux's times are. */
   since: number
   /** This is `since`, unless the time of the change is unknown. Then it is how far back the gate searches. */
-  earliest: number
+  searchFrom: number
   committedAt?: number
   includes(revision: string | undefined): boolean
   /** Whether a revision is that of the commit just before the change. */
-  follows(revision: string | undefined): boolean
+  isParentCommit(revision: string | undefined): boolean
 }
 
 /** If the gate first saw the change in a later commit's artifact, the change arrived at some time since its commit. */
@@ -26,10 +29,10 @@ export function periodOf(options: DeployOptions, target: Target, commit: Commit 
   return {
     source: options.source,
     since,
-    earliest: !target.sawArrival && !commit ? since - EVENT_LIFE_MS : since,
+    searchFrom: !target.sawArrival && !commit ? since - EVENT_LIFE_MS : since,
     committedAt: commit?.committedAt,
     includes: (revision) => isOfDeploy({ options, target }, revision),
-    follows: (revision) =>
+    isParentCommit: (revision) =>
       commit?.parents.some((parent) => sameRevision(parseRevision(parent), parseRevision(revision ?? ''))) ?? false,
   }
 }

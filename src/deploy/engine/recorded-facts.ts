@@ -10,7 +10,7 @@ import type { Moment } from '../state/moment.ts'
 import type { ObjectState } from '../state/object.ts'
 import { type Query, queryKey } from '../state/store.ts'
 
-/** To repeat every rule that counted workers whenever any pass ends would be work that grows with the fleet. */
+/** While all workers are busy, a rule that asked runs again this often. After every pass would grow with the fleet. */
 const RECOUNT_MS = 5000
 
 /** The moment of one decision, and the time then by the API server's clock, in epoch milliseconds. */
@@ -24,7 +24,7 @@ export class RecordedFacts implements Facts {
   readonly missingLookups: Lookup[] = []
   /** The account may not list a Flux kind that the rule can't do without. */
   refusal?: ApiError
-  /** The earliest time to come that was compared with the clock. */
+  /** When the rule must run again, because one of its waits ends then. */
   validUntil = Infinity
   readonly options
   readonly now
@@ -119,7 +119,7 @@ export class RecordedFacts implements Facts {
   }
 
   isPast(time: number): boolean {
-    if (time > this.now) this.validUntil = Math.min(this.validUntil, time)
+    if (time > this.now) this.#expireAt(time)
     return time <= this.now
   }
 
@@ -129,8 +129,12 @@ export class RecordedFacts implements Facts {
 
   areWorkersBusy(since = Infinity): boolean {
     const { workersBusyUntil } = this.#state.store.flux
-    if (workersBusyUntil === Infinity) this.isPast(this.now + RECOUNT_MS)
+    if (workersBusyUntil === Infinity) this.#expireAt(this.now + RECOUNT_MS)
     return workersBusyUntil >= since
+  }
+
+  #expireAt(time: number): void {
+    this.validUntil = Math.min(this.validUntil, time)
   }
 
   #read(key: string): DeployState {

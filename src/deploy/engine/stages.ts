@@ -8,7 +8,7 @@ import { assess, readFirst } from '../rules/index.ts'
 import { allChanges, deployChanges, followLayer, rolloutSubjects, withChanges } from '../rules/layer-changes.ts'
 import { assessRollout } from '../rules/rollout.ts'
 import { assessSource } from '../rules/source.ts'
-import { type Assessment, working } from '../rules/standing.ts'
+import { type StandingWithRole, working } from '../rules/standing.ts'
 import { afterFailure } from '../state/attempts.ts'
 import type { DeployState, FluxEnd } from '../state/index.ts'
 import type { FollowedLayer, Rollout, RolloutSubject } from '../state/rollouts.ts'
@@ -82,7 +82,7 @@ export class Stages {
 
   #assessObject(id: string, turn: Turn): void {
     const { options, standings, store, layers } = this.#state
-    const standing = this.runner.run('standing', id, turn, (facts): Assessment | undefined => {
+    const standing = this.runner.run('standing', id, turn, (facts): StandingWithRole | undefined => {
       const found = id === options.source ? this.#assessSource(facts, turn) : assess(facts, id)
       for (const kind of facts.fluxKinds) this.kindsInUse.add(kind)
       this.refusal ??= facts.refusal
@@ -105,7 +105,7 @@ export class Stages {
     this.runner.stale.layerChanges.add(id)
   }
 
-  #assessSource(facts: RecordedFacts, turn: Turn): Assessment {
+  #assessSource(facts: RecordedFacts, turn: Turn): StandingWithRole {
     const { serves, ...standing } = assessSource(facts)
     const { target } = this.#state
     if (serves && serves.artifact.revision !== target?.revision) {
@@ -158,4 +158,4 @@ export class Stages {
 }
 
 const summaryOf = (it: Rollout | undefined) =>
-  it && [it.phase, it.isLooking, it.fault?.outlook, it.state?.isDown].join()
+  it && [it.phase, it.isLooking, it.fault?.category, it.state?.isDown].join()

@@ -20,7 +20,8 @@ const failedRollouts = ({ rollouts, options }: DeployState) =>
       phase === 'failed' && !isSoftened({ check: 'rollout', code: 'rollout-failed', alreadyFailing }, options.warnOnly),
   )
 
-const isSurelyTheChange = ({ alreadyFailing, fault }: Rollout) => !alreadyFailing && fault?.outlook !== 'passing'
+const isSurelyTheChange = ({ alreadyFailing, fault }: Rollout) =>
+  !alreadyFailing && fault?.category !== 'infrastructure'
 
 const firstFailedAt = (failed: Rollout[]) => Math.min(...failed.map(({ failedAt = Infinity }) => failedAt))
 

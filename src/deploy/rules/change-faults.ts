@@ -49,7 +49,7 @@ export function judgeChanges(deploy: FinishedDeploy, period: Period, view: Clust
   const holdersOf = (object: ObjectRef) => holders.get(inventoryId(object)) ?? []
   const layers = { present: deploy.layers, removed: deploy.removed, holdersOf }
   const list = confirmChanges([...changed.values()], layers, since, view)
-  if (period.earliest < period.since) list.gaps.push({ reason: 'undated', layer: period.source })
+  if (period.searchFrom < period.since) list.gaps.push({ reason: 'undated', layer: period.source })
 
   const deleted = list.changes.filter(({ action, notConfirmed }) => action === 'deleted' && !notConfirmed)
   const deletedBy = new Map(deleted.map(({ object, layer }) => [keyOf(object), layer]))

@@ -31,7 +31,7 @@ export function awaitChart(facts: Facts, chart: ObjectState, mustBeReady = false
   if (upstream?.pending) return upstream.pending
   const builtFrom = object.status?.observedSourceArtifactRevision
   const hasChange = builtFrom === upstream?.revision || isOfDeploy(facts, builtFrom)
-  const caughtUp = !upstream || (builtFrom ? hasChange : chart.passes.freshSince >= (facts.target?.tick ?? 0))
+  const caughtUp = !upstream || (builtFrom ? hasChange : chart.passes.freshAfterTick >= (facts.target?.tick ?? 0))
   const stalled = reading.phase === 'failed' && reading.failure.stalled
   // A routine fetch that fails takes nothing from a release whose chart was fetched for this spec.
   const serves = object.status?.artifact && observedGeneration(object) && !stalled
@@ -58,7 +58,7 @@ function awaitRepository(facts: Facts, chart: ObjectState, repository: ObjectSta
   const behind = reading.phase === 'failed' || reading.phase === 'running' ? awaitChart(facts, repository) : undefined
   if (behind) return behind
   const detail = `waiting for ${id}`
-  if (canRequest(facts, repository) && repository.passes.freshSince < 0) {
+  if (canRequest(facts, repository) && repository.passes.freshAfterTick < 0) {
     const isIgnored =
       repository.requests.pending && !isBusy(repository) && facts.isPast(repository.requests.pending.now + PICK_UP_MS)
     if (!isIgnored) return askForPass(facts, repository, 'fetch', detail)

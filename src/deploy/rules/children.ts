@@ -11,7 +11,7 @@ import { classified } from './failure.ts'
 import { isChild, isJudged } from './membership.ts'
 import { pendingParents } from './parents.ts'
 import { askForPass } from './requests.ts'
-import { type Assessment, deferred, failed, waiting, working } from './standing.ts'
+import { deferred, failed, type StandingWithRole, waiting, working } from './standing.ts'
 
 /** How long after its parent's pass a child may take to show on its own watch. */
 const WATCH_LAG_MS = 1000
@@ -19,7 +19,7 @@ const WATCH_LAG_MS = 1000
 const LATE_SOURCE_MS = 2000
 
 /** A child that an inventory holds, but the cluster does not: the next pass of its holder puts it back. */
-export function assessAbsent(facts: Facts, id: string): Assessment | undefined {
+export function assessAbsent(facts: Facts, id: string): StandingWithRole | undefined {
   const isRelease = isKind(id, 'HelmRelease')
   const holderId = facts.holdersOf(id).find((holder) => isJudged(facts, holder))
   const holder = holderId && (isRelease || facts.options.kustomizations.has(id)) ? facts.get(holderId) : undefined
@@ -29,14 +29,14 @@ export function assessAbsent(facts: Facts, id: string): Assessment | undefined {
   if (parents.length > 0) return { ...waiting(parents), role }
   const detail = `applied by ${holder.id}, but not found`
   if (isBusy(holder) || !facts.isPast(holder.passes.endedAt.now + WATCH_LAG_MS)) return { ...working(detail), role }
-  if (holder.passes.freshSince < appliedAt(facts, [holder.id]).tick) {
+  if (holder.passes.freshAfterTick < appliedAt(facts, [holder.id]).tick) {
     return { ...askForPass(facts, holder, 'wake', detail), role }
   }
   return { ...failed({ id, code: 'child-missing', parent: holder.id }, detail), role }
 }
 
 /** A Kustomization on another source is not judged, unless that source does not exist. */
-export function assessOnOtherSource(facts: Facts, state: ObjectState): Assessment | undefined {
+export function assessOnOtherSource(facts: Facts, state: ObjectState): StandingWithRole | undefined {
   const { id, object, reading } = state
   const source = sourceIdOf(object)
   const isOurs = facts.options.kustomizations.has(id) && isChild(facts, id)

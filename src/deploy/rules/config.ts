@@ -23,7 +23,7 @@ interface ConfigQuestion {
 
 /** Undefined once a pass is known to have read the present values or variables. */
 export function awaitConfig(facts: Facts, state: ObjectState, question: ConfigQuestion = {}): Standing | undefined {
-  const { since = state.passes.readSince, needsEvidence } = question
+  const { since = state.passes.configReadAfterTick, needsEvidence } = question
   const isRelease = state.object.kind === 'HelmRelease'
   const all = configIdsOf(state.object)
   const suppliers = pendingParents(facts, all).filter((id) => id !== state.id)

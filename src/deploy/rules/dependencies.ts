@@ -63,7 +63,8 @@ const isLeftOut = (facts: Facts, layer: ObjectState | undefined): boolean =>
 /** Flux alone would sleep for up to 30 s. If it stays blocked, as by a `readyExpr`, only its own words say why. */
 export function unblock(facts: Facts, state: ObjectState): Standing {
   const { reading, passes } = state
-  const detail = reading.phase === 'blocked' && passes.freshSince >= 0 ? reading.detail : 'its dependencies are Ready'
+  const detail =
+    reading.phase === 'blocked' && passes.freshAfterTick >= 0 ? reading.detail : 'its dependencies are Ready'
   return askForPass(facts, state, 'unblock', detail)
 }
 

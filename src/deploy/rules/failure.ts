@@ -93,7 +93,7 @@ function confirm(facts: Facts, state: ObjectState, problem: Problem & Classified
   const { failure, cause } = problem
   const late = mayArriveLate(state, problem) && state.id !== facts.options.source
   const doubts = [notBefore, state.attempts.confirmAfter, ...(late ? [] : mendedAt(facts, state, failure))]
-  const open = doubts.filter((moment) => moment && state.passes.freshSince < moment.tick)
+  const open = doubts.filter((moment) => moment && state.passes.freshAfterTick < moment.tick)
   if (open.length > 0) {
     const closesAt = latest([...open, state.history.failingSince]).now + facts.options.retryWindowMs
     if (canRequest(facts, state) || (!failure.stalled && !facts.isPast(closesAt))) {

@@ -75,7 +75,7 @@ function usedChart(facts: Facts, release: ObjectState, state: FluxObject, chart:
   if (!artifact) return true
   if (chart.history.artifacts.some((it) => isOfDeploy(facts, it.builtFrom) && attempted(state, it))) return true
   const parents = [release.id, chart.id].flatMap((id) => parentsOf(facts, id))
-  return attempted(state, artifact) ?? release.passes.freshSince >= appliedAt(facts, parents).tick
+  return attempted(state, artifact) ?? release.passes.freshAfterTick >= appliedAt(facts, parents).tick
 }
 
 /** A chart that has stalled keeps its old artifact while it tries again, and a pass would release that one. */

@@ -12,7 +12,7 @@ import { periodIn } from './layer-changes.ts'
 import { isJudged } from './membership.ts'
 import { mayYetApply } from './parents.ts'
 import { assessResourceSet } from './resource-set.ts'
-import { type Assessment, done, working } from './standing.ts'
+import { done, type StandingWithRole, working } from './standing.ts'
 import { upstreamOf } from './upstream.ts'
 
 /** What must have been listed before any rule runs, and what is asked for early so that it delays no verdict. */
@@ -29,13 +29,13 @@ export function readFirst(facts: Facts): void {
 }
 
 /** Where any object but the source stands. Undefined for one that has no part in this deploy. */
-export function assess(facts: Facts, id: string): Assessment | undefined {
+export function assess(facts: Facts, id: string): StandingWithRole | undefined {
   const standing = byKind(facts, id)
   const isRed = standing?.activity === 'failed' || standing?.activity === 'deferred'
   return isRed ? { ...standing, letsOthersFinish: letsOthersFinish(facts, standing) } : standing
 }
 
-function byKind(facts: Facts, id: string): Assessment | undefined {
+function byKind(facts: Facts, id: string): StandingWithRole | undefined {
   if (isKind(id, 'ResourceSet')) {
     const standing = assessResourceSet(facts, id)
     return standing && { ...standing, role: 'candidate' }
@@ -54,7 +54,7 @@ function byKind(facts: Facts, id: string): Assessment | undefined {
 }
 
 /** Whether the problem will only be a warning or not this change's, or that is still being looked up. */
-function letsOthersFinish(facts: Facts, { problem }: Assessment): boolean {
+function letsOthersFinish(facts: Facts, { problem }: StandingWithRole): boolean {
   const { fluxCheck: check, warnOnly } = facts.options
   if (problem && isSoftened({ check, code: problem.code }, warnOnly)) return true
   if (!problem || !('failure' in problem) || !problem.failure) return false

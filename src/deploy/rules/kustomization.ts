@@ -36,7 +36,7 @@ export function assessKustomization(facts: Facts, layer: ObjectState, upstream: 
   if (unavailable) return unavailable
 
   if (hasBeenReady(facts, layer, upstream.revision)) {
-    const stale = awaitConfig(facts, layer, { since: layer.passes.readySince })
+    const stale = awaitConfig(facts, layer, { since: layer.passes.readyPassAfterTick })
     // The layer was Ready with its old variables, so a failure with the new ones still counts.
     if (!stale || reading.phase !== 'failed') return stale ?? assessReady(facts, layer, upstream.revision)
   }
@@ -111,7 +111,7 @@ export function failsAsBefore(
   const isConfirming =
     requests.pending?.purpose === 'confirm' && history.failingSince?.tick === history.firstSeenAt.tick
   if (!isConfirming || !failure || revision !== reading.revision || !endedLongWait(failure)) return undefined
-  if (!facts.isPast((passes.checkingSince ?? facts.now) + RECHECK_MS)) return undefined
+  if (!facts.isPast((passes.checkingSinceMs ?? facts.now) + RECHECK_MS)) return undefined
   const known = classified(facts, failure)
   return failed({ id, code: 'reconcile-failed', ...known }, known.cause.summary)
 }
@@ -125,7 +125,7 @@ export function failedAt(facts: Facts, layer: ObjectState, revision: string): bo
   // The latest revision may mend it. But a source that keeps moving would never let a slow failure count.
   const failures = revisionsWithChange(facts, layer).filter(({ outcome }) => outcome === 'failed')
   if (reading.revision !== undefined) return failures.length > 1
-  if (passes.freshSince >= target.tick) return true
+  if (passes.freshAfterTick >= target.tick) return true
   // Nobody will ask for a fresh pass, so the controller's word has to do. A stall is about the spec alone.
   return !facts.options.requestReconcile && (reading.failure.stalled || reading.failure.at >= target.arrivedAt)
 }
@@ -206,7 +206,7 @@ function followChildren(facts: Facts, layer: ObjectState, failure: Failure): Sta
   if (unready.length === 0) {
     // They have recovered since. One more pass shows whether the layer does too.
     const recoveredAt = Math.max(...children.map((child) => child.passes.endedAt.now))
-    const isNews = recoveredAt > layer.passes.endedAt.now || layer.passes.freshSince < 0
+    const isNews = recoveredAt > layer.passes.endedAt.now || layer.passes.freshAfterTick < 0
     return isNews ? askForPass(facts, layer, 'confirm', 'its children are Ready now') : undefined
   }
   for (const { id, reading } of unready) {
@@ -231,7 +231,7 @@ function followRollouts(facts: Facts, layer: ObjectState, failure: Failure): Sta
     behind.some((it) => it.phase === 'reading' || it.isLooking)
   if (isReading && !facts.isPast(layer.passes.endedAt.now + READ_PODS_MS))
     return working(problem.cause.summary, { problem })
-  if (behind.length === 0 || behind.some((it) => it.fault?.outlook !== 'passing' || it.phase === 'failed'))
+  if (behind.length === 0 || behind.some((it) => it.fault?.category !== 'infrastructure' || it.phase === 'failed'))
     return undefined
   if (behind.some(({ phase }) => phase !== 'ready'))
     return working(problem.cause.summary, { activity: 'checking', problem })

@@ -31,7 +31,7 @@ export const canRepeat = (facts: Facts, state: ObjectState, failure: Failure): b
 
 /** It has been failing since before the run, and no fresh pass has been asked for. */
 export const isUnconfirmed = ({ history, passes }: ObjectState): boolean =>
-  history.failingSince?.tick === history.firstSeenAt.tick && passes.freshSince < 0
+  history.failingSince?.tick === history.firstSeenAt.tick && passes.freshAfterTick < 0
 
 /** A request, unless one is not allowed, or a pass is running or has been asked for by anyone. */
 export function request(facts: Facts, state: ObjectState, purpose: Purpose): ReconcileRequest | undefined {

@@ -27,7 +27,7 @@ export function assessResourceSet(facts: Facts, id: string): Standing | undefine
 
   if (reading.phase === 'unseen') return working('not reconciled yet')
   if (reading.phase !== 'failed') {
-    const since = Math.max(passes.runningSince?.now ?? 0, appliedAt(facts, parents).now)
+    const since = Math.max(passes.runningSeenAt?.now ?? 0, appliedAt(facts, parents).now)
     return working(reading.detail, facts.isPast(since + APPLY_MS) ? { activity: 'checking' } : {})
   }
   // The operator retries by itself, and the gate may not ask it to.

@@ -8,7 +8,7 @@ import { unhealthyObjects } from '../../flux/failure-message.ts'
 import { type FluxObject, isKind } from '../../flux/objects.ts'
 import { read } from '../../flux/reading.ts'
 import { type Assessed, assess } from '../../workloads/assess.ts'
-import type { Symptom } from '../../workloads/state.ts'
+import type { Diagnosis } from '../../workloads/state.ts'
 import type { RetryWindow, Rollout, RolloutSubject } from '../state/rollouts.ts'
 import { ancestorsOf } from './applied.ts'
 import type { Facts } from './facts.ts'
@@ -42,9 +42,9 @@ export function assessRollout(facts: Facts, subject: RolloutSubject, earlier: Ro
 /** Sets the phase. A failure is red once it can't heal, has outlasted its window, or has left nothing serving. */
 function withVerdict(facts: Facts, before: Rollout, seen: Assessed, layer: FluxObject | undefined): Rollout {
   const { now, options } = facts
-  const symptom = symptomAfter(before, seen.state.symptom, options.retryAlso)
-  const state = { ...seen.state, symptom }
-  const fault = !state.ready && symptom?.outlook !== 'slow' ? symptom : undefined
+  const diagnosis = diagnosisAfter(before, seen.state.diagnosis, options.retryAlso)
+  const state = { ...seen.state, diagnosis }
+  const fault = !state.ready && diagnosis?.category !== 'slow' ? diagnosis : undefined
   const readyAt = state.ready ? (before.readyAt ?? now) : undefined
   const isObserved = readyAt !== undefined && Boolean(state.pods?.wanted) && !facts.isPast(readyAt + options.observeMs)
 
@@ -56,8 +56,8 @@ function withVerdict(facts: Facts, before: Rollout, seen: Assessed, layer: FluxO
   const window = fault ? { ...opened, since: { [fault.cause]: now, ...open?.since } } : open
 
   const hasLasted = fault && facts.isPast((window?.since[fault.cause] ?? now) + options.retryWindowMs)
-  const isCertain = hasLasted || fault?.outlook === 'lasting'
-  const failedAtOnce = !isCertain && state.isDown && fault?.outlook === 'mendable' && !isAnythingUnderWay(facts)
+  const isCertain = hasLasted || fault?.category === 'permanent'
+  const failedAtOnce = !isCertain && state.isDown && fault?.category === 'recoverable' && !isAnythingUnderWay(facts)
   const hasFailed = isCertain || failedAtOnce
   return {
     ...before,
@@ -68,12 +68,16 @@ function withVerdict(facts: Facts, before: Rollout, seen: Assessed, layer: FluxO
   }
 }
 
-function symptomAfter({ fault }: Rollout, symptom: Symptom | undefined, retryAlso: string[]): Symptom | undefined {
+function diagnosisAfter(
+  { fault }: Rollout,
+  diagnosis: Diagnosis | undefined,
+  retryAlso: string[],
+): Diagnosis | undefined {
   // A deadline that the infrastructure made pass is still in the status when the pods begin to come.
-  if (symptom?.cause === 'progress-deadline' && fault?.outlook === 'passing') return fault
-  if (!symptom || symptom.outlook === 'slow') return symptom
-  const text = `${symptom.summary}\n${symptom.evidence ?? ''}`
-  return isRetried(retryAlso, symptom.cause, text) ? { ...symptom, outlook: 'passing' } : symptom
+  if (diagnosis?.cause === 'progress-deadline' && fault?.category === 'infrastructure') return fault
+  if (!diagnosis || diagnosis.category === 'slow') return diagnosis
+  const text = `${diagnosis.summary}\n${diagnosis.evidence ?? ''}`
+  return isRetried(retryAlso, diagnosis.cause, text) ? { ...diagnosis, category: 'infrastructure' } : diagnosis
 }
 
 /** Helm rolls back between its tries, which makes the object ready. That must not give each try a window of its own. */
@@ -123,7 +127,9 @@ export function rolloutsBehind(problem: Problem, rollouts: Rollout[]): Rollout[]
 
 /** Flux knows nothing of pods, so it can only say that an object is stalled or late. */
 export function explainsMoreThanFlux({ fault, state }: Rollout): boolean {
-  const symptom = fault ?? state?.symptom
-  if (!symptom) return false
-  return symptom.pod !== undefined || (symptom.cause !== 'progress-deadline' && symptom.cause !== 'object-stalled')
+  const diagnosis = fault ?? state?.diagnosis
+  if (!diagnosis) return false
+  return (
+    diagnosis.pod !== undefined || (diagnosis.cause !== 'progress-deadline' && diagnosis.cause !== 'object-stalled')
+  )
 }

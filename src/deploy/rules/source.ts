@@ -78,7 +78,7 @@ function awaitFreshFetch(facts: Facts, source: ObjectState): Standing | undefine
     const answersRequests = source.object.kind !== 'ExternalArtifact'
     return answersRequests && hasPendingToken(source.object) ? working('fetching') : undefined
   }
-  if (source.passes.freshSince < 0) return working('fetching', { request: request(facts, source, 'fetch') })
+  if (source.passes.freshAfterTick < 0) return working('fetching', { request: request(facts, source, 'fetch') })
   return source.requests.pending ? inProgress(source, 'fetching') : undefined
 }
 
@@ -87,7 +87,7 @@ function awaitExpected(facts: Facts, source: ObjectState, ancestryUnknown: boole
   const { retryWindowMs, retryIntervalMs } = facts.options
   const { artifacts } = source.history
   const next = artifacts[artifacts.findLastIndex(({ revision }) => revision === facts.target?.revision) + 1]
-  const closesAt = Math.max(source.passes.freshReadyAt ?? 0, next?.since ?? 0) + retryWindowMs
+  const closesAt = Math.max(source.passes.freshReadyAtMs ?? 0, next?.since ?? 0) + retryWindowMs
   const problem: Problem = { id: source.id, code: 'wrong-revision', ancestryUnknown }
   const detail = 'serves another revision'
   if (!canRequest(facts, source)) return facts.isPast(closesAt) ? failed(problem, detail) : working(detail)

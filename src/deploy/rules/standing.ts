@@ -42,10 +42,10 @@ export interface Standing {
 }
 
 /**
- * A `layer` is judged and reported. A `candidate` may turn out to be one, so green waits for it. An `unselected` one is
+ * A `layer`, which here may also be a release, is judged and reported. A `candidate` may turn out to be one, so green waits for it. An `unselected` one is
  * on the source but not selected: it may still mend or change a layer.
  */
-export type Assessment = Standing & { role: 'source' | 'layer' | 'candidate' | 'unselected' }
+export type StandingWithRole = Standing & { role: 'source' | 'layer' | 'candidate' | 'unselected' }
 
 export const done = (detail = ''): Standing => ({ activity: 'done', state: 'ready', detail })
 

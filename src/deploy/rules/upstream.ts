@@ -67,7 +67,7 @@ function awaitGenerator(
   if (reading.phase === 'running') return inProgress(generator, `${id} is building`)
   const changedSinceArrival = timeOf(conditionOf(object, 'Ready')?.lastTransitionTime) > target.arrivedAt
   const passedSince =
-    generator.passes.freshSince >= target.tick || (!facts.options.requestReconcile && changedSinceArrival)
+    generator.passes.freshAfterTick >= target.tick || (!facts.options.requestReconcile && changedSinceArrival)
   if (reading.phase === 'failed' && passedSince) return assessFailure(facts, generator, reading.failure)
 
   const artifacts = inputIdsOf(object).map((input) => facts.get(input)?.object.status?.artifact)

@@ -99,7 +99,7 @@ export class FluxObjects {
 
   #see(before: ObjectState, object: FluxObject, moment: Moment): string[] {
     const abandonment = this.#abandonments.get(object.metadata.uid)
-    const state = stateAfter(before, object, moment, { asks: this.#options.requestReconcile, abandonment })
+    const state = stateAfter(before, object, moment, { mayRequest: this.#options.requestReconcile, abandonment })
     this.states.set(state.id, state)
     this.lastChangeAt = moment.now
     if (hasApplied(before, state)) this.lastAppliedTick = moment.tick

@@ -15,7 +15,7 @@ const CHILDREN_AND_VALUES = [...CHILDREN, '__ConfigMap', '__Secret']
 export class HolderIndex {
   readonly #states: ReadonlyMap<string, ObjectState>
   readonly #relation = new Relation()
-  /** Values can outnumber layers many times over, so they are indexed only once a rule has asked about one. */
+  /** ConfigMaps and Secrets can far outnumber layers, so they are indexed only once a rule asks about one. */
   #indexed = CHILDREN
 
   constructor(states: ReadonlyMap<string, ObjectState>) {

@@ -32,7 +32,7 @@ export const unseen = (object: FluxObject, moment: Moment): ObjectState => ({
 
 interface Observer {
   /** The gate may ask for passes. */
-  asks: boolean
+  mayRequest: boolean
   /** The last pass that an Event says Flux gave up. */
   abandonment?: Failure
 }
@@ -41,7 +41,7 @@ export function stateAfter(
   before: ObjectState,
   object: FluxObject,
   moment: Moment,
-  { asks, abandonment }: Observer,
+  { mayRequest, abandonment }: Observer,
 ): ObjectState {
   const { requests, answered } = settle(before.requests, object)
   const claimed = unlessAbandoned(object, read(object), abandonment)
@@ -55,7 +55,7 @@ export function stateAfter(
     history: hasReapplied(before, object, answered) ? { ...history, reappliedAt: moment } : history,
     passes: passesAfter(
       passes,
-      { object, reading, answered, awaitsAnswer: requests.pending !== undefined, asks },
+      { object, reading, answered, awaitsAnswer: requests.pending !== undefined, mayRequest },
       moment,
     ),
     attempts: reading.phase === 'ready' ? afterSuccess(before.attempts) : before.attempts,

@@ -1,4 +1,8 @@
-/** Part of an `ObjectState`: when the object's passes began and ended, as far as watching it tells. */
+/**
+ * When a Flux object's passes began and ended. A pass is one reconciliation, successful or not, and is fresh if it is
+ * known to have begun during this run. object.ts updates this on each watch event, before the rules run. Ticks count
+ * the engine's observations, so they order what a clock can't.
+ */
 import type { FluxObject } from '../../flux/objects.ts'
 import { generationOfPass, hasReadConfig, type Reading } from '../../flux/reading.ts'
 import type { Moment } from './moment.ts'
@@ -9,21 +13,21 @@ export type Passes = Readonly<{
   count: number
   endedAt: Moment
   /** The last pass that ended began after this tick. -1 if it may have begun before the run. */
-  freshSince: number
+  freshAfterTick: number
   /** The same for the last pass that got as far as reading values or variables, and the last that ended Ready. */
-  readSince: number
-  readySince: number
+  configReadAfterTick: number
+  readyPassAfterTick: number
   /** When the pass under way was first seen, and first seen to check health. */
-  runningSince?: Moment
-  checkingSince?: number
+  runningSeenAt?: Moment
+  checkingSinceMs?: number
   /** When the object was first Ready from a pass that is as fresh as the gate can have it. */
-  freshReadyAt?: number
+  freshReadyAtMs?: number
   /** The generation that the last pass began with, if it was seen to. */
   generation?: number
   /** The last pass ended after its spec had changed, so its conditions claim a generation that it never tried. */
   endedOnOldSpec: boolean
   /** The tick of the request that the pass under way answers. */
-  answers?: number
+  requestTick?: number
   /** The last outcome as text. If it differs, a pass has ended, even if it was never seen to run. */
   signature: string
 }>
@@ -32,11 +36,11 @@ export type Passes = Readonly<{
 export const passesAt = (firstSeen: Moment): Passes => ({
   count: 0,
   endedAt: firstSeen,
-  freshSince: -1,
+  freshAfterTick: -1,
   endedOnOldSpec: false,
-  readSince: -1,
-  readySince: -1,
-  runningSince: { ...firstSeen, tick: -1 },
+  configReadAfterTick: -1,
+  readyPassAfterTick: -1,
+  runningSeenAt: { ...firstSeen, tick: -1 },
   signature: '',
 })
 
@@ -66,39 +70,42 @@ interface PassContext {
   /** A request is out, so an outcome is not yet the one that was asked for. */
   awaitsAnswer: boolean
   /** Where the gate asks for passes, only an answered request proves one fresh. */
-  asks: boolean
+  mayRequest: boolean
 }
 
 export function passesAfter(
   passes: Passes,
-  { object, reading, answered, awaitsAnswer, asks }: PassContext,
+  { object, reading, answered, awaitsAnswer, mayRequest }: PassContext,
   moment: Moment,
 ): Passes {
-  const answers = answered?.tick ?? passes.answers
+  const requestTick = answered?.tick ?? passes.requestTick
   if (reading.phase === 'running') {
-    const checkingSince = reading.applied ? (passes.checkingSince ?? moment.now) : undefined
-    return { ...passes, answers, runningSince: passes.runningSince ?? moment, checkingSince }
+    const checkingSinceMs = reading.applied ? (passes.checkingSinceMs ?? moment.now) : undefined
+    return { ...passes, requestTick, runningSeenAt: passes.runningSeenAt ?? moment, checkingSinceMs }
   }
   if (awaitsAnswer) return passes
 
-  const began = passes.runningSince?.tick
+  const began = passes.runningSeenAt?.tick
   const failure = reading.phase === 'failed' ? reading.failure : undefined
   const signature = [reading.phase, failure?.reason, failure?.at, failure?.message].join('\n')
-  const isNew = answers !== undefined || began !== undefined || signature !== passes.signature
-  const freshSince = Math.max(passes.freshSince, (asks ? answers : began) ?? -1)
+  const isNew = requestTick !== undefined || began !== undefined || signature !== passes.signature
+  const freshAfterTick = Math.max(passes.freshAfterTick, (mayRequest ? requestTick : began) ?? -1)
   // Kustomizations share one watch, so their passes are seen in their true order.
-  const since = Math.max(freshSince, object.kind === 'Kustomization' && began ? began - 1 : -1)
-  const isFreshReady = reading.phase === 'ready' && (freshSince >= 0 || !asks)
+  const since = Math.max(freshAfterTick, object.kind === 'Kustomization' && began ? began - 1 : -1)
+  const isFreshReady = reading.phase === 'ready' && (freshAfterTick >= 0 || !mayRequest)
   return {
     ...passes,
     ...(isNew && { count: passes.count + 1, endedAt: moment }),
-    freshSince,
-    readSince: hasReadConfig(reading) ? Math.max(passes.readSince, since) : passes.readSince,
-    readySince: reading.phase === 'ready' ? Math.max(passes.readySince, since) : passes.readySince,
-    freshReadyAt: passes.freshReadyAt ?? (isFreshReady ? moment.now : undefined),
-    runningSince: undefined,
-    checkingSince: undefined,
-    answers: undefined,
+    freshAfterTick,
+    configReadAfterTick: hasReadConfig(reading)
+      ? Math.max(passes.configReadAfterTick, since)
+      : passes.configReadAfterTick,
+    readyPassAfterTick:
+      reading.phase === 'ready' ? Math.max(passes.readyPassAfterTick, since) : passes.readyPassAfterTick,
+    freshReadyAtMs: passes.freshReadyAtMs ?? (isFreshReady ? moment.now : undefined),
+    runningSeenAt: undefined,
+    checkingSinceMs: undefined,
+    requestTick: undefined,
     signature,
   }
 }

@@ -2,7 +2,7 @@
 import type { Change, ObjectRef } from '../../findings.ts'
 import type { ApiError } from '../../kube/cluster.ts'
 import type { Memory } from '../../workloads/assess.ts'
-import type { Symptom, WorkloadState } from '../../workloads/state.ts'
+import type { Diagnosis, WorkloadState } from '../../workloads/state.ts'
 import type { SeenLayer } from '../changes/baseline.ts'
 import type { LayerChanges } from '../changes/results.ts'
 
@@ -40,8 +40,8 @@ export interface Rollout extends RolloutSubject {
   change?: Pick<Change, 'versions' | 'notRestarted'>
   /** The failing pod is older than the deploy. */
   alreadyFailing?: boolean
-  /** The last symptom that was more than slowness. It outlives a recovery or a rollback. */
-  fault?: Symptom
+  /** The last diagnosis that was more than slowness. It outlives a recovery or a rollback. */
+  fault?: Diagnosis
   log?: ContainerLog
   /** It did not get the retry window, because nothing served and nothing could mend it. */
   failedAtOnce?: boolean

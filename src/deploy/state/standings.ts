@@ -1,8 +1,8 @@
 /** The latest standing of every Flux object, indexed so that the verdict need not go through a whole fleet. */
-import type { Assessment, Standing } from '../rules/standing.ts'
+import type { Standing, StandingWithRole } from '../rules/standing.ts'
 
 export class Standings {
-  readonly byId = new Map<string, Assessment>()
+  readonly byId = new Map<string, StandingWithRole>()
   readonly byActivity: Record<Standing['activity'], Set<string>> = {
     done: new Set(),
     working: new Set(),
@@ -20,7 +20,7 @@ export class Standings {
   /** It goes up whenever some object stands elsewhere than before. */
   version = 0
 
-  put(id: string, standing: Assessment | undefined, tick: number): void {
+  put(id: string, standing: StandingWithRole | undefined, tick: number): void {
     const before = this.byId.get(id)
     if (summaryOf(before) !== summaryOf(standing)) this.version++
     if (before) this.byActivity[before.activity].delete(id)
@@ -44,5 +44,5 @@ export class Standings {
   }
 }
 
-const summaryOf = (it: Assessment | undefined) =>
+const summaryOf = (it: StandingWithRole | undefined) =>
   it && [it.role, it.activity, it.waitsFor, it.problem?.code, it.problem?.id, it.letsOthersFinish].join()

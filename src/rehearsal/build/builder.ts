@@ -10,7 +10,7 @@ import { readFile } from '../source/files.ts'
 import type { Current } from '../view.ts'
 import { type FluxOptions, runBuild } from './flux.ts'
 import { type BuiltObject, digestOf, type Printed, refOfBuilt, typeOfBuilt } from './output.ts'
-import { type NoBuild, obstacleTo, type Recipe } from './recipe.ts'
+import { type NoBuild, type Recipe, resultWithoutBuild } from './recipe.ts'
 
 export interface Built {
   /** The objects by inventory id. */
@@ -53,7 +53,7 @@ export class Builder {
   /** Each list may have a layer once, since in a shared run its labels tell whose an object is. */
   async build(...lists: Recipe[][]): Promise<void> {
     const runs = lists.flatMap((recipes) => {
-      const due = recipes.filter((recipe) => !this.#outputs.has(recipe.key) && !obstacleTo(recipe))
+      const due = recipes.filter((recipe) => !this.#outputs.has(recipe.key) && !resultWithoutBuild(recipe))
       // A shared run of flux would go on to a layer's children, and fail for want of their files.
       const parents = new Set(due.filter(mayHaveChildren))
       const leaves = due.filter((recipe) => !parents.has(recipe))
@@ -80,7 +80,7 @@ export class Builder {
   }
 
   async #resultOf(recipe: Recipe, current: Current, lenient: boolean): Promise<BuildResult> {
-    const obstacle = obstacleTo(recipe)
+    const obstacle = resultWithoutBuild(recipe)
     if (obstacle) return obstacle
     const [remote] = recipe.inputs.remoteBases
     if (remote && (await controllerSetting(current, 'Kustomization', '--no-remote-bases'))) {

@@ -12,7 +12,7 @@ import { type Files, readFile } from '../source/files.ts'
 import { READS_AT_ONCE } from '../view.ts'
 import { filesOf } from './affected-layer.ts'
 import type { Builds } from './index.ts'
-import { standInFor } from './unknown.ts'
+import { standInFor } from './stand-ins.ts'
 
 /** Shorter values, such as `1` or `eu`, would be found in every other word. */
 const SHORTEST = 4

@@ -10,7 +10,7 @@ import { mayHaveChildren } from './builder.ts'
 import { inputsOf } from './inputs.ts'
 import { type LayerInputs, settleLayers } from './layers.ts'
 import type { Recipe } from './recipe.ts'
-import { hasStandIn } from './unknown.ts'
+import { hasStandIn } from './stand-ins.ts'
 
 export interface Reach {
   isTouched: boolean

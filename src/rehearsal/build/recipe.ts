@@ -1,9 +1,13 @@
+/**
+ * All that decides what a layer builds: its spec, variables and files. layers.ts makes one for the base and one for
+ * the change, and builder.ts builds each distinct one.
+ */
 import type { ReportedFailure } from '../../flux/failure-errors.ts'
 import { type FluxObject, objectId } from '../../flux/objects.ts'
 import { at, type Mapping } from '../../repo/values.ts'
-import type { Served } from '../source/artifacts.ts'
+import type { Artifact } from '../source/artifacts.ts'
 import { type Inputs, inputsOf } from './inputs.ts'
-import { hasStandIn } from './unknown.ts'
+import { hasStandIn } from './stand-ins.ts'
 import { type ConfigMapReader, type Variables, variablesOf } from './variables.ts'
 
 export const BUILD_FIELDS = [
@@ -18,7 +22,7 @@ export interface Recipe {
   spec: Mapping
   inputs: Inputs
   variables: Variables
-  served: Served
+  artifact: Artifact
   /** Two recipes with the same key give the same result. */
   key: string
 }
@@ -29,19 +33,19 @@ export type NoBuild = { failure: ReportedFailure } | { skipped: string }
 const sortedKeys = (_key: string, value: unknown) =>
   value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value
 
-export async function recipeOf(layer: FluxObject, served: Served, read: ConfigMapReader): Promise<Recipe> {
+export async function recipeOf(layer: FluxObject, artifact: Artifact, read: ConfigMapReader): Promise<Recipe> {
   const spec = Object.fromEntries(BUILD_FIELDS.map((field) => [field, at(layer.spec, field)]))
-  const inputs = inputsOf(layer, served.contents)
+  const inputs = inputsOf(layer, artifact.contents)
   const variables = await variablesOf(spec, read)
   const files = [...inputs.files].map(([path, { disk }]) => `${path}\0${disk}`).sort()
-  const facts = [objectId(layer), spec, variables, { ...inputs, files }, served.failure?.message]
-  return { layer, spec, inputs, variables, served, key: JSON.stringify(facts, sortedKeys) }
+  const facts = [objectId(layer), spec, variables, { ...inputs, files }, artifact.failure?.message]
+  return { layer, spec, inputs, variables, artifact, key: JSON.stringify(facts, sortedKeys) }
 }
 
 /** Why a recipe fails or must be skipped, where that is known without running flux. */
-export function obstacleTo({ inputs, variables, served }: Recipe): NoBuild | undefined {
+export function resultWithoutBuild({ inputs, variables, artifact }: Recipe): NoBuild | undefined {
   const failed = (reason: string, message: string, kind = 'Kustomization') => ({ failure: { kind, reason, message } })
-  if (served.failure) return failed('BuildFailed', served.failure.message, 'ArtifactGenerator')
+  if (artifact.failure) return failed('BuildFailed', artifact.failure.message, 'ArtifactGenerator')
   if (hasStandIn(inputs.folder)) return { skipped: 'its path has a variable from a Secret' }
   if (inputs.refusal) return failed('BuildFailed', `kustomize build failed: ${inputs.refusal}`)
   const submodule = [...inputs.files.values()].find((file) => file.folder)

@@ -6,7 +6,7 @@ import { inventoryOf } from '../../flux/inventory.ts'
 import type { AffectedLayer } from './affected-layer.ts'
 import { isBuilt } from './builder.ts'
 import type { BuiltObject } from './output.ts'
-import { couldBe, hasStandIn } from './unknown.ts'
+import { couldBe, hasStandIn } from './stand-ins.ts'
 
 type Objects = Map<string, BuiltObject>
 

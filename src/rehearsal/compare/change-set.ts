@@ -1,4 +1,7 @@
-/** The changed objects, plain and rendered alike, with the cluster before and after them. */
+/**
+ * The changed objects, plain and rendered alike, with the cluster before and after them. It is made from the edits and
+ * deletions, for the checks of references, images and Pod Security.
+ */
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { objectId } from '../../flux/objects.ts'
@@ -9,7 +12,7 @@ import { isOfKind } from '../kinds.ts'
 import type { ChangedObject, ChangeSet, View } from '../view.ts'
 import { isRemote, type PlannedDeletion } from './deletions.ts'
 import type { Edit } from './edits.ts'
-import type { Supplier } from './unseen.ts'
+import type { Supplier } from './suppliers.ts'
 
 /** `base` under the objects of `overlay`, which are by inventory id. An entry of `undefined` is a deleted object. */
 function overlaid(base: View, overlay: Map<string, BuiltObject | undefined>): View {

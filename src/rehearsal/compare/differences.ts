@@ -1,11 +1,14 @@
-/** What a change does inside one object, for its reviewer. Both sides come from builds, never from the cluster. */
+/**
+ * What a change does inside one object, for its reviewer. ../changes.ts calls it after the last stage. Both sides come
+ * from builds, never from the cluster.
+ */
 import { isDeepStrictEqual } from 'node:util'
 import { diffArrays } from 'diff'
 import type { Difference, VersionChange } from '../../findings.ts'
 import { at, type Path, stringsIn, textOf } from '../../repo/values.ts'
 import { imagesOf } from '../../workloads/references.ts'
 import type { BuiltObject } from '../build/output.ts'
-import { withVariables } from '../build/unknown.ts'
+import { withVariables } from '../build/stand-ins.ts'
 import { type Line, linesOf } from './differences-yaml.ts'
 
 export interface Builds {

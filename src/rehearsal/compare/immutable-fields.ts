@@ -1,9 +1,11 @@
-/** The fields that Kubernetes is known to refuse a change of. They are checked where no dry run can be sent. */
+/**
+ * The fields that Kubernetes is known to refuse a change of. try/objects.ts checks them where no dry run can be sent.
+ */
 import { isDeepStrictEqual } from 'node:util'
 import { at, isMapping, type Path, valueAt } from '../../repo/values.ts'
-import { quantity } from '../build/alters.ts'
 import { type BuiltObject, typeOfBuilt } from '../build/output.ts'
-import { hasStandIn } from '../build/unknown.ts'
+import { hasStandIn } from '../build/stand-ins.ts'
+import { quantity } from '../live-diff.ts'
 
 /** By `group/Kind`. A default follows a field after `=`, and `?` says that the server fills in one that is unset. */
 const IMMUTABLE: Record<string, string[]> = {

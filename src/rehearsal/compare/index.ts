@@ -13,8 +13,9 @@ import { cycleProblems } from './cycles.ts'
 import { Deletions, isRemote } from './deletions.ts'
 import { type Edit, editsOf } from './edits.ts'
 import { fluxReferenceProblems } from './flux-references.ts'
+import { gapsOf } from './gaps.ts'
 import { buildProblems, releaseProblems } from './layer-problems.ts'
-import { gapsOf, suppliersOf } from './unseen.ts'
+import { suppliersOf } from './suppliers.ts'
 
 export interface Comparison {
   /** Every edit and deletion, whether or not its layer is selected. */

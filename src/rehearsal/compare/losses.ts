@@ -1,4 +1,7 @@
-/** What is wrong with the planned deletions: they lose data, race with a move, or take away what others still need. */
+/**
+ * What is wrong with the planned deletions: they lose data, race with a move, or take away what others still need. It
+ * runs after try/, since only a dry run shows that `force` would delete an object.
+ */
 import type { ObjectRef } from '../../findings.ts'
 import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'
 import { objectId, refOfId } from '../../flux/objects.ts'
@@ -46,21 +49,24 @@ export async function deletionProblems(
   const meant = losses.filter((loss) => isAccepted(loss) && loss.reason.how === 'removed' && !isRemote(loss.holder))
   const deleted = new Set(deletions.filter(({ action }) => action === 'deleted').map(({ ref }) => inventoryId(ref)))
   return [
-    ...(await mapAtMost(READS_AT_ONCE, reported, (loss) => lossProblem(loss, builds.current))),
+    ...(await mapAtMost(READS_AT_ONCE, reported, (loss) => lossProblem(loss, losses, builds.current))),
     ...raceProblems(deletions, losses),
     ...(await mapAtMost(READS_AT_ONCE, meant, ({ ref }) => strandedBy(ref, deleted, builds))).flat(),
   ]
 }
 
-async function lossProblem(loss: PlannedDeletion, current: Current): Promise<Problem> {
+async function lossProblem(loss: PlannedDeletion, losses: PlannedDeletion[], current: Current): Promise<Problem> {
   const { ref, reason, layer, holder, pending, unproven } = loss
+  // With no cluster, the claims of a release are known only from its own deletion.
+  const lostWithIt = isNamespace(ref) ? losses.map((it) => it.ref).filter((it) => it.namespace === ref.name) : []
+  const contents = [...lostWithIt, ...(isRemote(holder) ? [] : await contentsOf(ref, current))]
   return {
     code: 'data-loss',
     layer,
     object: ref,
     reason,
     holder: objectId(holder),
-    contents: isRemote(holder) ? [] : await contentsOf(ref, current),
+    contents: [...new Map(contents.map((it) => [inventoryId(it), it])).values()],
     alreadyFailing: pending,
     unproven,
     places: [reason.how === 'removed' ? { removed: reason.object, layer } : { object: reason.object }],

@@ -15,7 +15,7 @@ import {
   problemAt,
   versionBefore,
   type WorkloadProblem,
-} from './workloads.ts'
+} from './workload-changes.ts'
 
 type Details =
   | { code: 'service-selects-nothing'; selector: Mapping; formerly: ObjectRef }

@@ -7,7 +7,7 @@ import { at, listOf, type Path, stringsIn } from '../../repo/values.ts'
 import { ROUTING_KINDS } from '../../workloads/index.ts'
 import { backendsOf, containersIn, needsOf, type Reference, secretsMadeBy } from '../../workloads/references.ts'
 import { type BuiltObject, refOfBuilt } from '../build/output.ts'
-import { couldBe } from '../build/unknown.ts'
+import { couldBe } from '../build/stand-ins.ts'
 import type { ChangedObject, ChangeSet } from '../view.ts'
 import { type ServiceProblem, serviceProblems } from './services.ts'
 import {
@@ -23,7 +23,7 @@ import {
   readable,
   versionBefore,
   type WorkloadProblem,
-} from './workloads.ts'
+} from './workload-changes.ts'
 
 export interface MissingReference extends WorkloadProblem {
   code: 'pod-reference-missing' | 'backend-missing'

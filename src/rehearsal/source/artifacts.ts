@@ -1,3 +1,4 @@
+/** What each Flux source would serve on the base and with the change. build/ looks a layer's files up here. */
 import { inputIdsOf } from '../../flux/generator.ts'
 import { type FluxObject, objectId } from '../../flux/objects.ts'
 import { type Contents, contentsOf } from './contents.ts'
@@ -5,14 +6,14 @@ import type { Files } from './files.ts'
 import { type Generated, generate } from './generator.ts'
 
 /** An artifact, as a source would serve it. */
-export interface Served {
+export interface Artifact {
   contents: Contents
   /** Set if it comes from an ArtifactGenerator that would fail. */
   failure?: Generated['failure'] & { generator: FluxObject }
 }
 
 /** Artifacts by the id of their source: the repository's own, and those that ArtifactGenerators make from it. */
-export type Artifacts = Map<string, Served>
+export type Artifacts = Map<string, Artifact>
 
 export function artifactsOf(files: Files, source: FluxObject, generators: FluxObject[], scratch: string): Artifacts {
   const id = objectId(source)

@@ -18,7 +18,7 @@ export function clusterFolders(files: Files, { clusterPaths, sourceRoot }: Setti
   const advice = () => {
     const likely = likelyFolders(files)
     const hint = likely.length > 0 ? ` These look likely: ${someOf(likely, 8)}.` : ''
-    return `Set \`cluster-path\` to the folder of each cluster's root Kustomization, as in \`flux bootstrap --path\`.${hint}`
+    return `Run this at the root of the repository, or set \`source-root\` to that. Set \`cluster-path\` to the folder of each cluster's root Kustomization, as in \`flux bootstrap --path\`.${hint}`
   }
   const named = clusterPaths.flatMap((typed) => {
     // A path from the workspace is taken too.
@@ -30,7 +30,7 @@ export function clusterFolders(files: Files, { clusterPaths, sourceRoot }: Setti
     if (matches) return matches
     throw new UsageError(
       'cluster-path-missing',
-      `\`cluster-path\` names ${typed}, which is no folder of the source.`,
+      `\`cluster-path\` names ${typed}, which is no folder under \`source-root\`.`,
       advice(),
     )
   })

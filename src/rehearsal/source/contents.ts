@@ -1,3 +1,4 @@
+/** The files and folders of one artifact, after its source's ignore rules. build/ reads a layer's files from this. */
 import { posix } from 'node:path'
 import type { FluxObject } from '../../flux/objects.ts'
 import { lineage, resolveIn } from '../../repo/kustomize.ts'

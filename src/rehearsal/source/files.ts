@@ -1,3 +1,4 @@
+/** The files of one commit, held in memory. This is what source/ hands to the later stages. */
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { readResolved } from '../../repo/text.ts'

@@ -66,7 +66,11 @@ export class DryRuns {
 
   /** Flux's own refusal of an object that the change leaves as it is, if that would still hold. Nothing is sent. */
   recall(subject: Subject, message = ''): Trial {
-    if (!message.includes(`${idOf(subject.ref)} `) || isAboutPermission(message) || this.#excuses.forApply(subject))
+    if (
+      !message.includes(`${idOf(subject.ref)} `) ||
+      isAboutPermission(message) ||
+      this.#excuses.whyNoApplyDryRun(subject)
+    )
       return {}
     const trial = this.#refused(subject, message)
     return trial.refusal?.cause.class === 'transient' ? {} : trial
@@ -80,7 +84,7 @@ export class DryRuns {
       const complaint = `.metadata.namespace: expected string, got ${JSON.stringify(namespace)}`
       return refuse(`dry-run failed: failed to create typed patch object: ${complaint}`)
     }
-    const notRehearsed = this.#excuses.forApply(subject)
+    const notRehearsed = this.#excuses.whyNoApplyDryRun(subject)
     if (notRehearsed) return { notRehearsed }
     const { group, version, kind } = typeOfBuilt(built)
     const resource = await this.#cluster.resource(group, kind, version)
@@ -112,7 +116,7 @@ export class DryRuns {
 
   async delete(subject: Subject): Promise<Trial> {
     const { ref } = subject
-    const notRehearsed = Excuses.forAnyRequest(subject)
+    const notRehearsed = Excuses.whyNoDryRun(subject)
     const resource = notRehearsed ? undefined : await this.#cluster.resource(ref.group ?? '', ref.kind)
     if (!resource) return { notRehearsed }
     const send = async () => {
@@ -160,7 +164,7 @@ export class DryRuns {
 
   #refused(subject: Subject, message: string, reason = ''): Trial {
     const cause = this.#retrier.classify(failureOf(subject, message))
-    const notRehearsed = this.#excuses.forRefusal(subject, message, cause)
+    const notRehearsed = this.#excuses.whyRefusalMayNotHold(subject, message, cause)
     return notRehearsed ? { notRehearsed } : { refusal: { message, cause, reason } }
   }
 }

@@ -39,7 +39,7 @@ const defines = ({ versions }: Touched, { group, kind }: ObjectRef) =>
   versions.some((it) => at(it, 'spec', 'group') === group && at(it, 'spec', 'names', 'kind') === kind)
 
 export class Excuses {
-  /** Most of a change excuses nothing, so it is sorted once, and not searched for each refusal. */
+  /** The change's objects, grouped once by role, so that each refusal need not search them all. */
   readonly #byRole = new Map<ReturnType<typeof roleOf>, Touched[]>()
   readonly #createdNames: Set<string>
   readonly #isHeldUp: IsHeldUp
@@ -51,7 +51,7 @@ export class Excuses {
   }
 
   /** Why not even a delete of it can be tried. */
-  static forAnyRequest({ ref, applier, suspended }: Subject): string | undefined {
+  static whyNoDryRun({ ref, applier, suspended }: Subject): string | undefined {
     const its = applier.kind === 'HelmRelease' ? 'Its release' : 'Its layer'
     if (applier.spec?.kubeConfig) return `${its} applies to another cluster.`
     if (applier.spec?.suspend) return `${its} is suspended.`
@@ -60,20 +60,20 @@ export class Excuses {
   }
 
   /** Why an apply of it can't be tried. */
-  forApply(subject: Subject): string | undefined {
+  whyNoApplyDryRun(subject: Subject): string | undefined {
     const { ref } = subject
     const created = (role: 'namespace' | 'definition') =>
       this.#byRole.get(role)?.filter((it) => it.action === 'created' && this.#comesFirst(it, subject))
     const isNamespaceNew = created('namespace')?.some((it) => it.ref.name === ref.namespace)
     return (
-      Excuses.forAnyRequest(subject) ??
+      Excuses.whyNoDryRun(subject) ??
       (isNamespaceNew ? 'Its namespace comes in the same change.' : undefined) ??
       (created('definition')?.some((it) => defines(it, ref)) ? 'Its CRD comes in the same change.' : undefined)
     )
   }
 
   /** Why a refusal may no longer hold by the time of the deploy. */
-  forRefusal(subject: Subject, message: string, { cause }: Classification): string | undefined {
+  whyRefusalMayNotHold(subject: Subject, message: string, { cause }: Classification): string | undefined {
     const { ref } = subject
     if (message.includes('attempting to grant RBAC permissions'))
       return 'The account may not grant permissions that it does not hold.'

@@ -9,8 +9,15 @@ import type { ClusterNode } from '../../workloads/objects.ts'
 import { type ImageUse, imagesOf, podTemplateOf } from '../../workloads/references.ts'
 import { mayRunOn } from '../../workloads/scheduling.ts'
 import type { BuiltObject } from '../build/output.ts'
-import { hasStandIn, withVariables } from '../build/unknown.ts'
-import { isCustom, listAll, POD_KINDS, problemAt, versionBefore, type WorkloadProblem } from '../compare/workloads.ts'
+import { hasStandIn, withVariables } from '../build/stand-ins.ts'
+import {
+  isCustom,
+  listAll,
+  POD_KINDS,
+  problemAt,
+  versionBefore,
+  type WorkloadProblem,
+} from '../compare/workload-changes.ts'
 import type { ChangedObject, ChangeSet } from '../view.ts'
 
 type Details =

@@ -1,4 +1,4 @@
-/** The last stage. It sends dry runs of what the comparison found, and asks registries about the new images. */
+/** The fourth stage. It sends dry runs of what the comparison found, and asks registries about the new images. */
 import type { RunContext } from '../../context.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import type { ApiError } from '../../kube/cluster.ts'
@@ -12,7 +12,7 @@ import { DryRuns } from './dry-runs.ts'
 import { Excuses } from './excuses.ts'
 import { checkImages } from './images.ts'
 import { type Tried, tryDeletion, tryEdit } from './objects.ts'
-import { checkPodAdmission } from './pod-admission.ts'
+import { checkPodAdmission } from './pod-security.ts'
 import { holdUps, touchedBy } from './touched.ts'
 
 /** This is as many as kustomize-controller sends for one layer. */

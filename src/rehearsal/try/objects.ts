@@ -6,7 +6,7 @@ import { isMarked } from '../../flux/ownership.ts'
 import type { Hint } from '../../locate/place.ts'
 import { at } from '../../repo/values.ts'
 import type { Builds } from '../build/index.ts'
-import { hasStandIn } from '../build/unknown.ts'
+import { hasStandIn } from '../build/stand-ins.ts'
 import type { PlannedDeletion } from '../compare/deletions.ts'
 import type { Edit } from '../compare/edits.ts'
 import { alteredImmutableField } from '../compare/immutable-fields.ts'
@@ -91,7 +91,7 @@ async function send(edit: Edit, { builds, dryRuns, uninstalled }: TryContext): P
   const subject = { ...subjectOf(ref, applier, layer, builds), comesLast: edit.hook }
   if (evidence === 'pending') return dryRuns.recall(subject, builds.after.affected.get(layer)?.refusal)
   const notRehearsed =
-    Excuses.forAnyRequest(subject) ??
+    Excuses.whyNoDryRun(subject) ??
     (encrypted ? 'It is encrypted.' : undefined) ??
     (hasStandIn(JSON.stringify(object)) ? 'It uses a variable that may come from a Secret.' : undefined)
   if (notRehearsed) return { notRehearsed, recreated }

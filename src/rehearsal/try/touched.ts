@@ -1,4 +1,7 @@
-/** Everything that the change may touch. Any of it can make the refusal of another object untrue by the deploy. */
+/**
+ * Everything that the change may touch, gathered before the dry runs for excuses.ts. Any of it can make the refusal of
+ * another object untrue by the deploy.
+ */
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { objectId, refOf, refOfId, sourceIdOf } from '../../flux/objects.ts'

@@ -1,8 +1,8 @@
 /** Why a container ended. Its termination message can be its log, and a probe's Event its output, so neither is quoted. */
 import { type KubeEvent, lastSeenAt } from '../../flux/objects.ts'
-import { symptom } from '../causes.ts'
+import { diagnosis } from '../causes.ts'
 import type { Container, ContainerStatus, Pod } from '../objects.ts'
-import type { Symptom } from '../state.ts'
+import type { Diagnosis } from '../state.ts'
 
 /** After so many restarts, a container that is running but not Ready is taken to be on its way to the next. */
 const LOOPING_RESTARTS = 2
@@ -10,12 +10,12 @@ const LOOPING_RESTARTS = 2
 const PROBE_FAILURE = /^(Readiness|Liveness|Startup) probe (?:failed|errored)/
 const PROBE_ANSWER = /statuscode: \d{3}|connection refused|context deadline exceeded|i\/o timeout|timed out/
 
-export function crashSymptom(
+export function crashDiagnosis(
   pod: Pod,
   container: Container,
   status: ContainerStatus,
   events: KubeEvent[],
-): Symptom | undefined {
+): Diagnosis | undefined {
   const { state, lastState, restartCount, ready } = status
   const isLooping = state?.waiting?.reason === 'CrashLoopBackOff' || (!ready && restartCount >= LOOPING_RESTARTS)
   // An init container, or a Job's, has every right to end with 0. A server that a probe has stopped often does so too.
@@ -27,16 +27,16 @@ export function crashSymptom(
   if (reason === 'OOMKilled') {
     const limit = container.resources?.limits?.memory
     const summary = `${subject} was OOMKilled${code}${limit ? `, at its memory limit of ${limit}` : ''}`
-    return symptom('out-of-memory', summary, { field: 'resources.limits.memory' })
+    return diagnosis('out-of-memory', summary, { field: 'resources.limits.memory' })
   }
   if (reason === 'StartError' || reason === 'ContainerCannotRun') {
     const more = { field: 'command', evidence: execErrorIn(message) }
-    return symptom('container-not-created', `${subject} could not start, and ended${code}`, more)
+    return diagnosis('container-not-created', `${subject} could not start, and ended${code}`, more)
   }
   const probe = failedProbe(container, events, ['Liveness', 'Startup'])
   return probe
-    ? symptom('container-crashed', `${subject} failed its ${probe.text}, and ended${code}`, { field: probe.field })
-    : symptom('container-crashed', `${subject} ${exitCode === 0 ? 'ended' : 'crashed'}${code}`)
+    ? diagnosis('container-crashed', `${subject} failed its ${probe.text}, and ended${code}`, { field: probe.field })
+    : diagnosis('container-crashed', `${subject} ${exitCode === 0 ? 'ended' : 'crashed'}${code}`)
 }
 
 /** The rest of a runtime's error can quote the environment. */

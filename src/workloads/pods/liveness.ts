@@ -1,17 +1,19 @@
 /** A pod is Ready before its liveness probe has been asked, so a wrong probe kills it after the rollout has ended. */
 import { isDeepStrictEqual } from 'node:util'
 import { type KubeEvent, lastSeenAt, timeOf } from '../../flux/objects.ts'
-import { symptom } from '../causes.ts'
+import { diagnosis } from '../causes.ts'
 import { type Container, conditionIn, containersOf, occurrences, type Pod, type PodTemplate } from '../objects.ts'
-import type { Surroundings, Symptom } from '../state.ts'
+import type { Diagnosis, Surroundings } from '../state.ts'
 import { eventsOf, failedProbe } from './crash.ts'
 import { statusesOf } from './record.ts'
-import { runningSince } from './steady.ts'
+import { runningSeenAt } from './steady.ts'
 
 type Probe = NonNullable<Container['livenessProbe']>
 
 /** Times are in whole seconds, and an Event takes a moment to arrive. */
 const SLACK_MS = 2000
+/** The kubelet probes a container only once it has noticed that it runs. */
+const NOTICED_MS = 3000
 /** A healthy deploy must not time out for a probe that begins later than this. */
 const LONGEST_DELAY_S = 300
 
@@ -42,17 +44,21 @@ export const unprovenContainers = (template: PodTemplate | undefined, previous: 
     .map(({ name }) => name)
 
 /** From when the liveness probes of a Ready pod count as passed, and what speaks against it. */
-export function livenessOf(pod: Pod, names: string[], around: Surroundings): { passedAt: number; symptom?: Symptom } {
+export function livenessOf(
+  pod: Pod,
+  names: string[],
+  around: Surroundings,
+): { passedAt: number; diagnosis?: Diagnosis } {
   const events = around.events.get(pod.metadata.name)
   const isComplete = events !== undefined && occurrences(events) < EVENT_BURST
   const results = containersOf(pod).flatMap((container) => {
     const status = statusesOf(pod).find(({ name }) => name === container.name)
     const { livenessProbe: probe, name, image } = container
     if (!probe || !status?.state?.running || !names.includes(name)) return []
-    const startedAt = runningSince(pod, status, around.records.get(pod.metadata.uid))
+    const startedAt = runningSeenAt(pod, status, around.records.get(pod.metadata.uid))
     const { initialDelaySeconds = 0, periodSeconds = 10, timeoutSeconds = 1, failureThreshold = 3 } = probe
     const readyAt = container.startupProbe ? timeOf(conditionIn(pod.status, 'Ready')?.lastTransitionTime) || 0 : 0
-    const beginsAt = Math.max(startedAt + initialDelaySeconds * 1000, readyAt)
+    const beginsAt = Math.max(startedAt + Math.max(initialDelaySeconds * 1000, NOTICED_MS), readyAt)
     const answerMs = (periodSeconds + timeoutSeconds) * 1000 + SLACK_MS
     // Only an Event tells of a failed probe. Where one could be missed, the container must outlive the threshold.
     const provenAt = isComplete ? beginsAt + answerMs : beginsAt + failureThreshold * answerMs + graceMsOf(pod, probe)
@@ -64,17 +70,17 @@ export function livenessOf(pod: Pod, names: string[], around: Surroundings): { p
     // A busy kubelet reports late, so after a failure one period of silence proves too little.
     const passedAt = isKilled ? Infinity : Math.max(failure.at + failureThreshold * answerMs, provenAt)
     const found = isKilled
-      ? symptom('container-crashed', `the container ${name} failed its ${failure.text}, and is being stopped`)
-      : symptom('probe-failing', `the container ${name} fails its ${failure.text}`)
+      ? diagnosis('container-crashed', `the container ${name} failed its ${failure.text}, and is being stopped`)
+      : diagnosis('probe-failing', `the container ${name} fails its ${failure.text}`)
     const where = {
       pod: pod.metadata.name,
       container: { name, image, restarted: false, hasLog: true, restarts: status.restartCount },
     }
-    return { passedAt, symptom: passedAt > around.now ? { ...found, ...where, field: failure.field } : undefined }
+    return { passedAt, diagnosis: passedAt > around.now ? { ...found, ...where, field: failure.field } : undefined }
   })
   return {
     passedAt: Math.max(0, ...results.map(({ passedAt }) => passedAt)),
-    symptom: results.find((it) => it.symptom)?.symptom,
+    diagnosis: results.find((it) => it.diagnosis)?.diagnosis,
   }
 }
 

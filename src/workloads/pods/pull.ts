@@ -1,9 +1,9 @@
 /** Why a container's image is not there. */
 import { RATE_LIMITED, REMOTE_FAULT } from '../../flux/causes/wordings.ts'
 import { lastSeenAt, timeOf } from '../../flux/objects.ts'
-import { symptom, type WorkloadCause } from '../causes.ts'
+import { diagnosis, type WorkloadCause } from '../causes.ts'
 import { type ContainerStatus, conditionIn, occurrences, type Pod } from '../objects.ts'
-import type { Surroundings, Symptom } from '../state.ts'
+import type { Diagnosis, Surroundings } from '../state.ts'
 
 /** The kubelet pulls again 11 to 18 s after a failure, and its Event can come later still. */
 const SECOND_PULL_MS = 30_000
@@ -42,17 +42,17 @@ function causeOfPull(error: string, image: string): PullCause {
   return (Object.keys(OUTCOMES) as PullCause[]).find((it) => causes.includes(it)) ?? 'image-pull-failed'
 }
 
-export function pullSymptom(
+export function pullDiagnosis(
   pod: Pod,
   status: ContainerStatus,
   image: string,
   around: Surroundings,
-): Symptom | undefined {
+): Diagnosis | undefined {
   const { reason, message } = status.state?.waiting ?? {}
   const blame = { field: 'image', evidence: message }
-  if (reason === 'InvalidImageName') return symptom('image-name-invalid', `the image name ${image} is invalid`, blame)
+  if (reason === 'InvalidImageName') return diagnosis('image-name-invalid', `the image name ${image} is invalid`, blame)
   if (reason === 'ErrImageNeverPull') {
-    return symptom('image-pull-failed', `the image ${image} is not on the node, and its pull policy is Never`, blame)
+    return diagnosis('image-pull-failed', `the image ${image} is not on the node, and its pull policy is Never`, blame)
   }
   if (!/^(?:ErrImagePull|ImagePullBackOff|RegistryUnavailable|ImageInspectError|SignatureVal)/.test(reason ?? ''))
     return
@@ -65,7 +65,7 @@ export function pullSymptom(
   // The status can be a whole back-off behind the Events.
   const evidence = failures[0]?.message ?? (isBare ? record?.pullError : undefined) ?? message
   const cause = causeOfPull(evidence ?? '', image)
-  const found = symptom(cause, `the image ${image} ${OUTCOMES[cause]}`, blame)
+  const found = diagnosis(cause, `the image ${image} ${OUTCOMES[cause]}`, blame)
   if (cause !== 'image-not-found') return { ...found, evidence }
 
   // One miss may be a race with the job that pushes the image.
@@ -77,5 +77,5 @@ export function pullSymptom(
   const isPulling = occurrences(saying('Pulling')) > occurrences(failures)
   const isOverdue = events !== undefined && !isPulling && around.now - firstPullAt >= SECOND_PULL_MS
   const missedTwice = record?.pulledAgain || occurrences(failures) > 1 || isOverdue
-  return { ...found, evidence, outlook: missedTwice ? 'lasting' : found.outlook }
+  return { ...found, evidence, category: missedTwice ? 'permanent' : found.category }
 }

@@ -2,7 +2,7 @@
 import { classify } from '../../flux/failure.ts'
 import { type KubeEvent, lastSeenAt, timeOf } from '../../flux/objects.ts'
 import type { Pod } from '../objects.ts'
-import type { Symptom } from '../state.ts'
+import type { Diagnosis } from '../state.ts'
 
 const DENIALS = ['admission-denied', 'admission-policy-denied', 'pod-security', 'invalid-field']
 
@@ -10,26 +10,26 @@ const MISSING = /(serviceaccount|RuntimeClass) "([^"]{1,253})" not found|no (Pri
 
 export type ReplicaFailure = { message?: string; lastTransitionTime?: string }
 
-function refusalSymptom(message = ''): Symptom {
+function refusalDiagnosis(message = ''): Diagnosis {
   const { cause, summary, advice, class: kind } = classify({ kind: 'ReplicaSet', reason: 'FailedCreate', message })
-  const outlook = kind === 'transient' ? 'passing' : DENIALS.includes(cause) ? 'lasting' : 'mendable'
+  const category = kind === 'transient' ? 'infrastructure' : DENIALS.includes(cause) ? 'permanent' : 'recoverable'
   const [missing, value] = MISSING.exec(message)?.slice(1).filter(Boolean) ?? []
   const why = missing ? `the ${missing.replace('serviceaccount', 'ServiceAccount')} ${value} does not exist` : summary
-  return { outlook, cause, summary: `its pods can't be created, because ${why}`, advice, evidence: message, value }
+  return { category, cause, summary: `its pods can't be created, because ${why}`, advice, evidence: message, value }
 }
 
 /** The controller's last refusal, unless it was of an earlier spec, or a pod has been created since. */
-export function lastRefusal(events: KubeEvent[] = [], pods: Pod[], appliedAt: number): Symptom | undefined {
+export function lastRefusal(events: KubeEvent[] = [], pods: Pod[], appliedAt: number): Diagnosis | undefined {
   const [last] = events.filter(({ reason }) => reason === 'FailedCreate').sort((a, b) => lastSeenAt(b) - lastSeenAt(a))
   if (!last || lastSeenAt(last) < appliedAt) return undefined
   return pods.some(({ metadata }) => timeOf(metadata.creationTimestamp) >= lastSeenAt(last))
     ? undefined
-    : refusalSymptom(last.message)
+    : refusalDiagnosis(last.message)
 }
 
 /** A denial from before the change stays in the status until the controller's next try, which may succeed. */
-export function standingRefusal(condition: ReplicaFailure | undefined, appliedAt: number): Symptom | undefined {
-  const found = condition && refusalSymptom(condition.message)
+export function standingRefusal(condition: ReplicaFailure | undefined, appliedAt: number): Diagnosis | undefined {
+  const found = condition && refusalDiagnosis(condition.message)
   const isOld = timeOf(condition?.lastTransitionTime) < appliedAt
-  return found?.outlook === 'lasting' && isOld ? { ...found, outlook: 'mendable' } : found
+  return found?.category === 'permanent' && isOld ? { ...found, category: 'recoverable' } : found
 }

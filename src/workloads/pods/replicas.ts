@@ -3,8 +3,8 @@ import type { ObjectRef } from '../../findings.ts'
 import { timeOf } from '../../flux/objects.ts'
 import { count } from '../../words.ts'
 import type { Pod, Workload } from '../objects.ts'
-import { podSymptom } from '../pod.ts'
-import { held, mostSevere, type Surroundings, type Symptom, type WorkloadState } from '../state.ts'
+import { podDiagnosis } from '../pod.ts'
+import { type Diagnosis, held, mostSevere, type Surroundings, type WorkloadState } from '../state.ts'
 import { hasNewTemplate, previousTemplate } from '../templates.ts'
 import { livenessOf, unprovenContainers } from './liveness.ts'
 import { statusesOf } from './record.ts'
@@ -41,7 +41,7 @@ export interface Replicas {
   refusal?: ReplicaFailure
 }
 
-const lacksRoom = ({ cause }: Symptom) => cause === 'pod-unschedulable' || cause === 'quota-exceeded'
+const lacksRoom = ({ cause }: Diagnosis) => cause === 'pod-unschedulable' || cause === 'quota-exceeded'
 
 export function replicasState(replicas: Replicas, around: Surroundings): WorkloadState {
   const { wanted, hold, creator } = replicas
@@ -62,13 +62,13 @@ export function replicasState(replicas: Replicas, around: Surroundings): Workloa
     updated.length < rolling &&
     (lastRefusal(around.events.get(creator.name), updated, around.appliedAt) ??
       standingRefusal(replicas.refusal, around.appliedAt))
-  const own = unready.filter((pod) => !isInherited(pod)).flatMap((pod) => podSymptom(pod, around) ?? [])
-  const symptoms = refusal ? [refusal, ...own] : own
+  const own = unready.filter((pod) => !isInherited(pod)).flatMap((pod) => podDiagnosis(pod, around) ?? [])
+  const diagnoses = refusal ? [refusal, ...own] : own
 
   const needed = Math.min(rolling, around.firstWanted || rolling)
-  const isBlameless = symptoms.every((it) => it.outlook === 'slow' || lacksRoom(it))
+  const isBlameless = diagnoses.every((it) => it.category === 'slow' || lacksRoom(it))
   const isFull =
-    replicas.autoscaled && steady > 0 && old.length === 0 && symptoms.length > 0 && symptoms.every(lacksRoom)
+    replicas.autoscaled && steady > 0 && old.length === 0 && diagnoses.length > 0 && diagnoses.every(lacksRoom)
   const proving = steadyTimes.filter((time) => time > around.now && time < Infinity)
   // Once it has been ready, the pods that replace evicted ones, or that an autoscaler adds, may take their time.
   const isRecovering = (pod: Pod) =>
@@ -78,23 +78,23 @@ export function replicasState(replicas: Replicas, around: Surroundings): Workloa
   if (rolling === 0 || (hasEnough && isBlameless) || (isFull && proving.length === 0)) {
     const unproven = livenessState(replicas.workload, updated, around)
     if (unproven) return { ...unproven, pods }
-    const symptom = mostSevere(inherited.map((pod) => podSymptom(pod, around)))
-    if (!hold || updated.length >= wanted) return { ready: true, detail, pods, symptom }
+    const diagnosis = mostSevere(inherited.map((pod) => podDiagnosis(pod, around)))
+    if (!hold || updated.length >= wanted) return { ready: true, detail, pods, diagnosis }
     const [why, advice, field] = HOLDS[hold.by]
     const progress = `${updated.length} of ${count(wanted, 'pod')} ${updated.length === 1 ? 'is' : 'are'} updated`
-    return { ...held(`${why}: ${progress}`, advice, field), pods, symptom }
+    return { ...held(`${why}: ${progress}`, advice, field), pods, diagnosis }
   }
 
-  const symptom = mostSevere(symptoms)
-  const suspects = symptom?.pod ? [{ kind: 'Pod', name: symptom.pod }] : []
-  const isProving = !symptom && proving.length > 0
+  const diagnosis = mostSevere(diagnoses)
+  const suspects = diagnosis?.pod ? [{ kind: 'Pod', name: diagnosis.pod }] : []
+  const isProving = !diagnosis && proving.length > 0
   return {
     ready: false,
-    detail: `${detail}${symptom ? `: ${symptom.summary}` : isProving ? `, and ${proving.length} must stay Ready for a moment` : ''}`,
+    detail: `${detail}${diagnosis ? `: ${diagnosis.summary}` : isProving ? `, and ${proving.length} must stay Ready for a moment` : ''}`,
     pods,
-    symptom,
-    isDown: !live.some(isReadyPod) && symptoms.some(({ endings = 0 }) => endings >= HOPELESS_ENDINGS),
-    suspects: updated.length < rolling && !isProving && !symptom?.pod ? [creator] : suspects,
+    diagnosis,
+    isDown: !live.some(isReadyPod) && diagnoses.some(({ endings = 0 }) => endings >= HOPELESS_ENDINGS),
+    suspects: updated.length < rolling && !isProving && !diagnosis?.pod ? [creator] : suspects,
     recheckAt: Math.min(...proving),
   }
 }
@@ -106,10 +106,10 @@ function livenessState(workload: Workload, updated: Pod[], around: Surroundings)
   const [pod] = updated.filter(isReadyPod).sort((a, b) => age(a).localeCompare(age(b)))
   if (!pod || wasReady || !hasNewTemplate(workload, revisions, since)) return undefined
   const containers = unprovenContainers(workload.spec?.template, previousTemplate(workload, revisions))
-  const { passedAt, symptom } = livenessOf(pod, containers, around)
+  const { passedAt, diagnosis } = livenessOf(pod, containers, around)
   if (passedAt <= now) return undefined
-  const detail = symptom?.summary ?? 'its pods are Ready, and their new liveness probe has yet to answer'
-  return { ready: false, detail, symptom, suspects: [{ kind: 'Pod', name: pod.metadata.name }], recheckAt: passedAt }
+  const detail = diagnosis?.summary ?? 'its pods are Ready, and their new liveness probe has yet to answer'
+  return { ready: false, detail, diagnosis, suspects: [{ kind: 'Pod', name: pod.metadata.name }], recheckAt: passedAt }
 }
 
 /** Whether the number of replicas was last set by something other than Flux. */

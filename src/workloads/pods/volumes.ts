@@ -1,10 +1,10 @@
 /** Why a pod lacks a volume. One that is only being provisioned or attached is no fault. */
 import type { KubeEvent } from '../../flux/objects.ts'
-import { symptom } from '../causes.ts'
+import { diagnosis } from '../causes.ts'
 import type { Neighbours } from '../neighbours.ts'
 import type { Claim, Pod } from '../objects.ts'
 import { needsOf } from '../references.ts'
-import type { Symptom } from '../state.ts'
+import type { Diagnosis } from '../state.ts'
 
 const MISSING_CLAIM = /persistentvolumeclaim "([^"]{1,253})" (not found|is being deleted)/
 const FAILED_MOUNT = /^M(?:ount|ap)Volume\.(?!WaitForAttach)\w+ (?:initialization )?failed for volume "([^"]{1,253})"/
@@ -12,11 +12,11 @@ const FAILED_MOUNT = /^M(?:ount|ap)Volume\.(?!WaitForAttach)\w+ (?:initializatio
 const UNFINISHED = /failed to sync \w+ cache|code = (?:DeadlineExceeded|Aborted)/
 
 /** `evidence` is the scheduler's reason for finding no node. */
-export function claimSymptom(pod: Pod, evidence: string, neighbours: Neighbours): Symptom | undefined {
+export function claimDiagnosis(pod: Pod, evidence: string, neighbours: Neighbours): Diagnosis | undefined {
   const [, name, fate] = MISSING_CLAIM.exec(evidence) ?? []
   if (name) {
     const summary = `the PersistentVolumeClaim ${name} ${fate === 'not found' ? 'does not exist' : fate}`
-    return symptom('volume-missing', summary, { evidence, field: 'claimName', value: name })
+    return diagnosis('volume-missing', summary, { evidence, field: 'claimName', value: name })
   }
   if (!evidence.includes('unbound immediate')) return undefined
   for (const claimName of claimsOf(pod)) {
@@ -26,7 +26,7 @@ export function claimSymptom(pod: Pod, evidence: string, neighbours: Neighbours)
     const missing = needs.find(({ target }) => neighbours.get(target, { metadataOnly: true }) === null)?.target.name
     if (!missing) continue
     const summary = `the StorageClass ${missing} of the claim ${claimName} does not exist`
-    return symptom('storage-class-missing', summary, { evidence, field: 'storageClassName', value: missing })
+    return diagnosis('storage-class-missing', summary, { evidence, field: 'storageClassName', value: missing })
   }
   return undefined
 }
@@ -38,7 +38,7 @@ const claimsOf = ({ metadata, spec }: Pod): string[] =>
   )
 
 /** `failures` are the pod's FailedMount Events, newest first. One failure is common, and the next try mends it. */
-export function mountSymptom(failures: KubeEvent[]): Symptom | undefined {
+export function mountDiagnosis(failures: KubeEvent[]): Diagnosis | undefined {
   const volumeOf = ({ message = '' }: KubeEvent) =>
     UNFINISHED.test(message) ? undefined : FAILED_MOUNT.exec(message)?.[1]
   const repeated = failures.find((event) => {
@@ -47,6 +47,6 @@ export function mountSymptom(failures: KubeEvent[]): Symptom | undefined {
   })
   const value = repeated && volumeOf(repeated)
   return value
-    ? symptom('mount-failed', `the volume ${value} can't be mounted`, { evidence: repeated.message, value })
+    ? diagnosis('mount-failed', `the volume ${value} can't be mounted`, { evidence: repeated.message, value })
     : undefined
 }

@@ -3,7 +3,7 @@
  * APIs. The release is then rendered with other guesses. Whatever comes out differently depends on the unknown.
  */
 import { isMapping, type Mapping, type Path, stringsIn, valueAt } from '../../../repo/values.ts'
-import { hasStandIn } from '../unknown.ts'
+import { hasStandIn } from '../stand-ins.ts'
 import { type Chart, chartsIn, defaultsOf } from './chart.ts'
 import { oncePer } from './once.ts'
 import { type Edits, HAS_API, LOOKUP } from './stage.ts'
@@ -39,7 +39,7 @@ const API = /^[a-z][a-z\d.-]*\/v\d\w*(\/\w+)?$|^v1(\/\w+)?$/
 const BUILT_IN = /^(\w+|(?!gateway|autoscaling|snapshot)[\w.]+\.k8s\.io)(\/|$)/
 const KEY = /^[\w.-]{1,63}$/
 
-/** What some templates call. Those of tests that won't run don't count. */
+/** What these templates call. Only `random` leaves out test hooks. */
 export function usesOf(templates: string[]) {
   const code = templates.map(codeIn)
   const has = (pattern: RegExp) => code.some((it) => pattern.test(it))
@@ -49,7 +49,7 @@ export function usesOf(templates: string[]) {
     random: templates.some(
       (text, index) => RANDOM.test((code[index] ?? '').replace(/\bkeys\b.*sortAlpha/g, '')) && !TEST_HOOK.test(text),
     ),
-    randomTests: has(RANDOM),
+    randomIncludingTests: has(RANDOM),
     revision: has(/\.Revision\b/),
     version: has(/KubeVersion/),
     listsApis: code.some((it) => /APIVersions/.test(it.replace(new RegExp(HAS_API, 'g'), ''))),
@@ -99,8 +99,8 @@ export const guessVersion = ({ kubeVersion }: Capabilities): string => kubeVersi
 
 const withEdits = (guess: Guess, edits: Partial<Edits>): Guess => ({ ...guess, edits: { ...guess.edits, ...edits } })
 
-/** The same input again. Other guesses are made from this one, so any of them shows what is random too. */
-export const again = (guess: Guess): Guess => withEdits(guess, { validate: false, anotherTime: true })
+/** The same values with the clock moved and no schema check, so that random and time-dependent output differs. */
+export const forRerender = (guess: Guess): Guess => withEdits(guess, { validate: false, anotherTime: true })
 
 /** Changes every letter and digit, and keeps the shape. */
 const scrambled = (text: string) =>
@@ -111,7 +111,7 @@ function withValuesAt(guess: Guess, paths: Path[], replace: (value: unknown) => 
     if (!paths.some((it) => startsWith(path, it))) return value
     return typeof value === 'number' || typeof value === 'bigint' ? Number(value) + 1 : replace(value)
   })
-  return { ...again(guess), values }
+  return { ...forRerender(guess), values }
 }
 
 /** The text around a stand-in is known, and stays. */
@@ -146,19 +146,19 @@ export function withLookupsFound(guess: Guess, chart: Chart): Guess {
   const metadata = { name: 'found', namespace: 'found', uid: 'found', labels: {}, annotations: {} }
   const fields = Object.fromEntries(['clusterIP', 'volumeName', 'storageClassName'].map((key) => [key, 'found']))
   const item = { metadata, spec: { ...fields, replicas: 7, selector: { matchLabels: {} } }, status: {} }
-  return withEdits(again(guess), { found: { ...item, data, items: [{ ...item, data: {} }] } })
+  return withEdits(forRerender(guess), { found: { ...item, data, items: [{ ...item, data: {} }] } })
 }
 
 export function withoutCustomApis(guess: Guess): Guess | undefined {
   const apis = [guess.edits.apiVersions ?? []].flat()
   const apiVersions = apis.filter((it) => BUILT_IN.test(it))
-  return apiVersions.length < apis.length ? withEdits(again(guess), { apiVersions }) : undefined
+  return apiVersions.length < apis.length ? withEdits(forRerender(guess), { apiVersions }) : undefined
 }
 
-export const withAllApis = (guess: Guess): Guess => withEdits(again(guess), { apiVersions: 'all' })
+export const withAllApis = (guess: Guess): Guess => withEdits(forRerender(guess), { apiVersions: 'all' })
 
 export const withOtherVersions = (guess: Guess): Guess[] =>
-  [OLD_VERSION, FUTURE_VERSION].map((kubeVersion) => ({ ...again(guess), kubeVersion }))
+  [OLD_VERSION, FUTURE_VERSION].map((kubeVersion) => ({ ...forRerender(guess), kubeVersion }))
 
 /** The chart's defaults apply in their place. */
 export function withoutValues(guess: Guess, paths: Path[]): Guess {
@@ -167,5 +167,5 @@ export function withoutValues(guess: Guess, paths: Path[]): Guess {
     const kept = Object.entries(value).filter(([key]) => !paths.some((it) => startsWith([...path, key], it)))
     return Object.fromEntries(kept.map(([key, it]) => [key, strip(it, [...path, key])]))
   }
-  return { ...again(guess), values: strip(guess.values, []) as Mapping }
+  return { ...forRerender(guess), values: strip(guess.values, []) as Mapping }
 }

@@ -1,12 +1,15 @@
-/** One install or upgrade of a release: renders it, and finds out how much of the result can be trusted. */
+/**
+ * One install or upgrade of a release, once its chart is packaged. It runs helm (stage.ts, program.ts), reads the
+ * output (manifests.ts), and renders again with other guesses to learn how much of that can be trusted.
+ */
 import { refOf } from '../../../flux/objects.ts'
 import { at, isMapping, type Path, stringsIn, valueAt } from '../../../repo/values.ts'
 import type { BuiltObject } from '../output.ts'
-import { hasStandIn } from '../unknown.ts'
+import { hasStandIn } from '../stand-ins.ts'
 import { type Chart, chartsIn } from './chart.ts'
 import {
-  again,
   type Capabilities,
+  forRerender,
   type Guess,
   guessApis,
   guessValues,
@@ -89,7 +92,7 @@ export class Release {
     const { spec } = recipe.release
     // A value may be a template too.
     const [own, given] = [usesOfChart(chart), usesOf(stringsIn(values.merged))]
-    const random = at(spec, 'test', 'enable') ? own.randomTests : own.random
+    const random = at(spec, 'test', 'enable') ? own.randomIncludingTests : own.random
     const apis = own.apis || given.apis ? [...(own.apis ?? []), ...(given.apis ?? [])] : undefined
     this.#uses = { ...own, lookup: own.lookup || given.lookup, random: random || given.random, apis }
     this.#unknownPaths = unknownPathsIn(values.merged)
@@ -133,7 +136,7 @@ export class Release {
     const others = role === 'next' ? this.#otherGuesses() : []
     const secrets = secretPathsOf(values)
     if (role === 'next' && this.#uses.random && others.length + secrets.length === 0)
-      others.push({ guess: again(this.#guess) })
+      others.push({ guess: forRerender(this.#guess) })
     await Promise.all([
       ...others.map(({ guess, reason }) => this.#markDifferences(rendered, guess, reason)),
       secrets.length > 0 && this.#hideSecrets(rendered, secrets),

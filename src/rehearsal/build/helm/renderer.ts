@@ -1,4 +1,8 @@
-/** Renders a HelmRelease on the base and after the change, as helm-controller would. */
+/**
+ * Renders a HelmRelease on the base and after the change, as helm-controller would. ../releases.ts calls it. The steps
+ * are recipe.ts (with origin.ts and values.ts), packager.ts (with fetcher.ts), release.ts, then blame.ts and
+ * unread.ts.
+ */
 import type { FluxObject } from '../../../flux/objects.ts'
 import type { RegistryClient } from '../../../registry/client.ts'
 import { at } from '../../../repo/values.ts'

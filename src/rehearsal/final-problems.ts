@@ -1,23 +1,25 @@
-/** Weighs the problems of all stages against each other: which follow from another, and which are not the change's. */
+/**
+ * Runs after compare/ and try/. It drops the problems that follow from an invalid layer or release, adds those of
+ * stuck layers, and marks which are unproven and which block the change.
+ */
 import { type Change, idOf } from '../findings.ts'
 import { refOfId } from '../flux/objects.ts'
 import type { Builds } from './build/index.ts'
 import { stuckLayerProblems } from './compare/layer-problems.ts'
 import type { Problem } from './problems.ts'
 
-interface Findings {
-  /** The problems that the comparison found, and those that the dry runs did. */
-  found: Problem[]
-  refusals: Problem[]
+interface StageResults {
+  comparisonProblems: Problem[]
+  dryRunProblems: Problem[]
   changes: Change[]
   builds: Builds
 }
 
-export function weigh({ found, refusals, changes, builds }: Findings): Problem[] {
+export function finalProblems({ comparisonProblems, dryRunProblems, changes, builds }: StageResults): Problem[] {
   const { after, layers, hasBase } = builds
   // Flux never acts on a layer or a release whose own manifest is invalid, so what would follow from it is dropped.
   const invalid = new Set(
-    refusals.flatMap((it) =>
+    dryRunProblems.flatMap((it) =>
       it.code === 'apply-refused' && it.cause.cause === 'invalid-field' ? idOf(it.object) : [],
     ),
   )
@@ -30,8 +32,8 @@ export function weigh({ found, refusals, changes, builds }: Findings): Problem[]
   }
   const isMoot = (it: Problem) => subjectsOf(it).some((id) => invalid.has(id))
   const problems = [
-    ...found.filter((it) => !isMoot(it)),
-    ...refusals.filter((it) => !isMoot(it) || ('object' in it && invalid.has(idOf(it.object)))),
+    ...comparisonProblems.filter((it) => !isMoot(it)),
+    ...dryRunProblems.filter((it) => !isMoot(it) || ('object' in it && invalid.has(idOf(it.object)))),
   ]
 
   const layerOf = (id: string) => (layers.has(id) ? id : (after.layerOf(refOfId(id)) ?? id))

@@ -1,9 +1,12 @@
-/** Whether applying an object would alter the live one, told without a dry run. When in doubt, it would. */
+/**
+ * Compares a manifest with the live object. build/ and compare/ use `mayAlter` before any dry run, and changes.ts uses
+ * `isUnaltered` after one. When in doubt, the two differ.
+ */
 import { isDeepStrictEqual } from 'node:util'
-import { FIELD_MANAGERS } from '../../flux/ownership.ts'
-import { at, isMapping } from '../../repo/values.ts'
-import type { BuiltObject } from './output.ts'
-import { couldBe, hasStandIn } from './unknown.ts'
+import { FIELD_MANAGERS } from '../flux/ownership.ts'
+import { at, isMapping } from '../repo/values.ts'
+import type { BuiltObject } from './build/output.ts'
+import { couldBe, hasStandIn } from './build/stand-ins.ts'
 
 /** Flux or the API server fills these in, and Flux may own them though no manifest has them. */
 const FILLED_IN = ['strategy', 'updateStrategy', 'protocol', 'targetPort', 'apiVersion', 'status', 'volumeMode', 'kind']
@@ -29,14 +32,18 @@ export function quantity(value: unknown): number {
 }
 
 /** Whether the live value has all that the manifest's has. */
-function has(live: unknown, wanted: unknown, quantities = false): boolean {
+function liveContains(live: unknown, wanted: unknown, quantities = false): boolean {
   if (live === undefined || wanted === null) return isEmpty(wanted) && (wanted === null || typeof wanted === 'object')
   if (Array.isArray(wanted)) {
-    return Array.isArray(live) && live.length === wanted.length && wanted.every((item, index) => has(live[index], item))
+    return (
+      Array.isArray(live) &&
+      live.length === wanted.length &&
+      wanted.every((item, index) => liveContains(live[index], item))
+    )
   }
   if (isMapping(wanted)) {
     const inner = (key: string, value: unknown) =>
-      has(at(live, key), value, isMapping(value) ? QUANTITY_MAPS.includes(key) : quantities)
+      liveContains(at(live, key), value, isMapping(value) ? QUANTITY_MAPS.includes(key) : quantities)
     return Object.entries(wanted).every(([key, value]) => inner(key, value))
   }
   if (typeof wanted === 'string' && hasStandIn(wanted)) return couldBe(wanted, String(live))
@@ -44,12 +51,14 @@ function has(live: unknown, wanted: unknown, quantities = false): boolean {
 }
 
 /** Whether the manifest lacks a field that Flux owns. `owned` is a tree of `fieldsV1`, whose leaves are owned whole. */
-function drops(live: unknown, wanted: unknown, owned: unknown): boolean {
+function removesOwnedField(live: unknown, wanted: unknown, owned: unknown): boolean {
   const fields = isMapping(owned) && Object.keys(owned).length > 0 ? owned : undefined
   if (Array.isArray(live)) {
     const ownerOf = (item: unknown) =>
-      Object.entries(fields ?? {}).find(([key]) => key.startsWith('k:') && has(item, JSON.parse(key.slice(2))))?.[1]
-    return live.some((item, index) => drops(item, (wanted as unknown[])[index], ownerOf(item)))
+      Object.entries(fields ?? {}).find(
+        ([key]) => key.startsWith('k:') && liveContains(item, JSON.parse(key.slice(2))),
+      )?.[1]
+    return live.some((item, index) => removesOwnedField(item, (wanted as unknown[])[index], ownerOf(item)))
   }
   return Object.entries(isMapping(live) ? live : {}).some(([key, value]) => {
     if (fields && !(`f:${key}` in fields)) return false
@@ -57,7 +66,7 @@ function drops(live: unknown, wanted: unknown, owned: unknown): boolean {
     const below = fields?.[`f:${key}`]
     if (next === undefined)
       return !isEmpty(value) && !(FILLED_IN.includes(key) && Object.keys(below ?? {}).length === 0)
-    return drops(value, next, below)
+    return removesOwnedField(value, next, below)
   })
 }
 
@@ -71,7 +80,7 @@ export function mayAlter(live: BuiltObject, wanted: BuiltObject): boolean {
     ({ manager, operation }) => Object.values<unknown>(FIELD_MANAGERS).includes(manager) && operation === 'Apply',
   )
   const [present, next] = [comparable(live), comparable(wanted)]
-  return !entry || !has(present, next) || drops(present, next, entry.fieldsV1)
+  return !entry || !liveContains(present, next) || removesOwnedField(present, next, entry.fieldsV1)
 }
 
 /** Whether the result of a dry run is the live object over again. */

@@ -3,7 +3,7 @@ import type { ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { at, type Path } from '../../repo/values.ts'
 import type { BuiltObject } from '../build/output.ts'
-import { hasStandIn } from '../build/unknown.ts'
+import { hasStandIn } from '../build/stand-ins.ts'
 import type { ChangedObject, GroupKind, View } from '../view.ts'
 
 export interface WorkloadProblem {

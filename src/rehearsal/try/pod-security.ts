@@ -25,9 +25,9 @@ import {
   readable,
   versionBefore,
   type WorkloadProblem,
-} from '../compare/workloads.ts'
+} from '../compare/workload-changes.ts'
 import type { ChangedObject, ChangeSet } from '../view.ts'
-import { fieldOf, type Refusal, refusalIn, runningPodIn, underBaseline } from './pod-admission-messages.ts'
+import { fieldOf, type Refusal, refusalIn, runningPodIn, underBaseline } from './pod-security-messages.ts'
 
 export type PodProblem = WorkloadProblem & Refusal & { code: 'pod-security'; workload: ObjectRef }
 
