@@ -91,7 +91,16 @@ export default [
   },
   {
     name: 'a dependency cycle is red on the entry that closes it',
-    arrange: inFamily(children({ dependsOn: ['infra'] }, { dependsOn: ['apps'] }), { spec: { dependsOn: ['infra'] } }),
+    // Unless infra waits for its parent, it may apply the commit before it is given the entry, and the deploy passes.
+    async arrange(s) {
+      const infraAfter = (...dependsOn) => children({ dependsOn: ['infra'] }, { dependsOn })
+      await s.deployed([layer('cluster')], {
+        ...infraAfter('cluster'),
+        apps: [configMap('web')],
+        infra: [configMap('base')],
+      })
+      await s.push(infraAfter('cluster', 'apps'))
+    },
     expect: red(finding('dependency-circular', '/apps', '/infra').on('cluster/kustomization-infra.yaml', 'name: apps')),
   },
   {

@@ -18,7 +18,14 @@ const WAIT_LIMIT_MS = 60_000
 const CHANCE_TO_ERR_MS = 700
 const INPUTS = { timeout: '60s', 'retry-interval': '100ms', 'github-token': 'test-github-token' }
 
-/** Everything that one scenario plays on, which it knows as `s`. See docs/testing.md. */
+/**
+ * Everything that one scenario plays on, which it knows as `s`. Besides the fields in docs/testing.md, a row may have:
+ * - `inputs`, `roles`, `shallow`: the action's inputs, its RBAC (default `read-write`), a checkout without history.
+ * - `flux`, `featureGates`, `model`: the release (`false` for none), its gates, settings that widen a race in the model.
+ * - `pods`, `gatewayApi`: makes pods run; adds the Gateway API's kinds.
+ * - `needs`: `controllers`, `source-watcher`, `real-cluster`, `simulated-cluster` or `two-nodes`.
+ * - `aboutTheGate`: keeps the row out of the benchmark.
+ */
 export async function createStage(backend, scenario = {}) {
   const [lease, remote] = await Promise.all([backend.lease(scenario), startRemote()])
   const { cluster, namespace } = lease

@@ -30,6 +30,13 @@ export function podActions(stage, workloads, { ownCluster }) {
   return {
     podsOf,
     pod,
+    /**
+     * Says what an image does from now on. With no behaviour, it is healthy again.
+     * - `pull`: it is `not-found` or `unauthorized`, or its registry is `throttled` or `down`.
+     * - `exit`, `oom`, `times`: it crashes with this code, is OOM-killed, fails only so often.
+     * - `unready`, `dead`, `log`: it fails its readiness or liveness probe, prints these lines.
+     * - `pullMs`, `readyMs`, `runMs`, `stopMs`: it takes so long to pull, become ready, exit or stop. `Infinity` holds it.
+     */
     image: (name, behaviour = {}) => workloads.image(imageOf(name), behaviour),
     rolledOut: (id) => stage.reaches(id, 'the end of its rollout', hasRolledOut),
     /** Waits for a pod with a container that is waiting, or has ended, for this reason. */
