@@ -62,6 +62,8 @@ interface FindingText {
   clusters?: string[]
 }
 
+export type Wording = Pick<Finding, 'title' | 'message' | 'advice' | 'evidence'>
+
 export type Finding = FindingText & ({ severity: 'error'; class: FailureClass } | { severity: 'warning' | 'notice' })
 
 export interface Gate {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { findInInventory, inventoryId, parseInventoryId } from '../../src/flux/inventory.ts'
-import { isExemptFromPrune } from '../../src/flux/prune.ts'
+import { isExemptFromPrune } from '../../src/flux/ownership.ts'
 
 const RBAC = 'rbac.authorization.k8s.io'
 

@@ -8,6 +8,7 @@ import { Builder } from '../rehearsal/build/builder.ts'
 import { requireFlux } from '../rehearsal/build/flux.ts'
 import { Retrier } from '../rehearsal/retrier.ts'
 import { recoveryFindings } from './rehearse/remarks.ts'
+import type { AlsoCheck } from './rehearse/with-cluster.ts'
 import { readRetiredList } from './retired/list.ts'
 
 export async function runRehearsal(context: RunContext): Promise<Results> {
@@ -21,10 +22,16 @@ export async function runRehearsal(context: RunContext): Promise<Results> {
   const builder = new Builder(retrier, { scratch, signal })
   const shared = { context, scratch, retrier, builder, accepted: retired.entries.map(({ object }) => object) }
 
+  const checkRetired: AlsoCheck = async (cluster, rehearsal) => {
+    if (!settings.checks.includes('retired')) return []
+    const { checkRetiredBeforeMerge } = await import('./retired/rehearsed.ts')
+    return checkRetiredBeforeMerge(context, cluster, retired.entries, rehearsal)
+  }
+
   // Each is loaded only when it is chosen, since `render` needs none of the code that talks to a cluster.
   const results = await (check === 'render'
     ? import('./rehearse/without-cluster.ts').then((it) => it.render(shared))
-    : import('./rehearse/with-cluster.ts').then((it) => it.rehearseOnCluster(shared, retired.entries)))
+    : import('./rehearse/with-cluster.ts').then((it) => it.rehearseOnCluster(shared, checkRetired)))
   const ofList = retired.findings.map((it) => (settings.checks.includes('retired') ? it : { ...it, check }))
   return { ...results, findings: [...ofList, ...results.findings, ...recoveryFindings(retrier.recoveries, check)] }
 }

@@ -169,7 +169,11 @@ export const dependencyIds = (object: FluxObject): string[] =>
 export const checksHealthOf = (layer: FluxObject, childId: string): boolean =>
   layer.spec?.wait === true || (layer.spec?.healthChecks ?? []).some((check) => referenceId(layer, check) === childId)
 
-function labelledOwner({ metadata: { labels } }: KubeObject, kind: FluxKind, prefix: string): string | undefined {
+export function labelledOwner(
+  { metadata: { labels } }: KubeObject,
+  kind: FluxKind,
+  prefix: string,
+): string | undefined {
   const [name, namespace] = [labels?.[`${prefix}/name`], labels?.[`${prefix}/namespace`]]
   return name && namespace ? idOf({ kind, namespace, name }) : undefined
 }

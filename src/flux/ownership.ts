@@ -1,8 +1,8 @@
 /** What Flux and Helm own, leave alone, prune and keep, and which kinds hold data. Both wings ask here. */
-import { idOf, type ObjectRef } from '../findings.ts'
+import type { ObjectRef } from '../findings.ts'
 import type { Metadata } from '../kube/cluster.ts'
 import { at } from '../repo/values.ts'
-import { FLUX_GROUPS, type FluxObject } from './objects.ts'
+import { FLUX_GROUPS, type FluxObject, labelledOwner } from './objects.ts'
 
 /** Deleting one of these loses data, which no revert brings back. */
 export const DATA_KINDS = [
@@ -20,10 +20,8 @@ export const FIELD_MANAGERS = { Kustomization: 'kustomize-controller', HelmRelea
 export type ApplierKind = keyof typeof FIELD_MANAGERS
 
 /** The id of the Kustomization, or of the HelmRelease, that last applied an object, going by its labels. */
-export function applierIdOf({ labels }: Metadata, kind: ApplierKind): string | undefined {
-  const [name, namespace] = ['name', 'namespace'].map((key) => labels?.[`${FLUX_GROUPS[kind]}/${key}`])
-  return name && namespace ? idOf({ kind, namespace, name }) : undefined
-}
+export const applierIdOf = (metadata: Metadata, kind: ApplierKind): string | undefined =>
+  labelledOwner({ metadata }, kind, FLUX_GROUPS[kind])
 
 /** kustomize-controller takes its annotations as labels too, and their values in any case. */
 export const isMarked = ({ labels, annotations }: Metadata, key: string, value: string): boolean =>

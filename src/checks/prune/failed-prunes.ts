@@ -37,7 +37,7 @@ interface Evidence {
 /** Flux writes the history and the Event of one failure within moments of each other. */
 const SAME_FAILURE_MS = 5000
 
-export const failedPruneOfEvent = (event: KubeEvent): FailedPrune => ({
+const failedPruneOfEvent = (event: KubeEvent): FailedPrune => ({
   revisions: revisionsOf(event),
   at: lastSeenAt(event),
   message: event.message ?? '',

@@ -1,13 +1,6 @@
 /** The wording of what rendering a chart finds. */
-import type { Finding } from '../../findings.ts'
-import type { RenderFailure, UnreadValue } from '../../rehearsal/build/helm/result.ts'
-
-type Wording = Pick<Finding, 'title' | 'message' | 'advice'>
-
-type ChartProblem =
-  | { code: RenderFailure['code']; failure: RenderFailure }
-  | { code: 'value-unread'; value: UnreadValue }
-  | { code: 'helm-missing' }
+import type { Wording } from '../../findings.ts'
+import type { ChartProblem } from '../../rehearsal/problems.ts'
 
 const REASONS: [RegExp, reason: string, advice: string][] = [
   [

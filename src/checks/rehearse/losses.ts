@@ -1,10 +1,9 @@
 /** The wording of deletes that lose data, and of those that race with a move. */
-import { idOf } from '../../findings.ts'
+import { idOf, type Wording } from '../../findings.ts'
 import { isKind } from '../../flux/objects.ts'
 import { keepAnnotationFor } from '../../flux/ownership.ts'
 import { type DeletionReason, isUncertain, type Problem } from '../../rehearsal/problems.ts'
 import { count, someOf } from '../../words.ts'
-import type { Wording } from './wording.ts'
 
 const SAFE_MOVE = 'first deploy the old layer with `prune: false`, and then this change'
 

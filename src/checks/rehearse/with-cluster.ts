@@ -1,20 +1,21 @@
-/** `checks: rehearse`, and `retired` if it is chosen too, over one connection. */
-import type { Results } from '../../findings.ts'
+/** `checks: rehearse`. Another check can share its connection and its result, through `alsoCheck`. */
+import type { Finding, Results } from '../../findings.ts'
 import { objectId } from '../../flux/objects.ts'
 import { commitOf } from '../../flux/revision.ts'
+import type { Cluster } from '../../kube/cluster.ts'
 import { connect } from '../../kube/connect.ts'
 import { rendererFor } from '../../rehearsal/build/index.ts'
-import { rehearse, type SharedInputs } from '../../rehearsal/index.ts'
+import { type Rehearsal, rehearse, type SharedInputs } from '../../rehearsal/index.ts'
 import { LiveCluster } from '../../rehearsal/live-cluster.ts'
 import { readRevisions } from '../../rehearsal/source/base.ts'
 import { readCheckout } from '../../rehearsal/source/checkout.ts'
 import { clusterFailure } from '../cluster-failure.ts'
-import type { RetiredEntry } from '../retired/list.ts'
-import { checkRetiredBeforeMerge } from '../retired/rehearsed.ts'
 import { resultsOf } from './findings.ts'
 import { behindNotice, permissionFindings } from './remarks.ts'
 
-export async function rehearseOnCluster(shared: SharedInputs, retired: RetiredEntry[]): Promise<Results> {
+export type AlsoCheck = (cluster: Cluster, rehearsal: Rehearsal) => Promise<Finding[]>
+
+export async function rehearseOnCluster(shared: SharedInputs, alsoCheck: AlsoCheck): Promise<Results> {
   const { context, scratch, retrier } = shared
   const { settings, signal, progress } = context
   const connecting = connect({ ...settings, signal, note: progress.note })
@@ -37,9 +38,8 @@ export async function rehearseOnCluster(shared: SharedInputs, retired: RetiredEn
       ...results.findings,
       ...permissionFindings(rehearsal),
       ...(revisions.behind ? [behindNotice(id)] : []),
+      ...(await alsoCheck(current.cluster, rehearsal)),
     ]
-    if (settings.checks.includes('retired'))
-      findings.push(...(await checkRetiredBeforeMerge(context, current.cluster, retired, rehearsal)))
     return {
       ...results,
       findings,

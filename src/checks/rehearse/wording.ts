@@ -1,11 +1,9 @@
 /** The title, message and advice of each problem. Those about deletes, charts and workloads have files of their own. */
-import { type Finding, idOf } from '../../findings.ts'
+import { idOf, type Wording } from '../../findings.ts'
 import type { ChartProblem, Problem } from '../../rehearsal/problems.ts'
 import { capitalised, count, someOf } from '../../words.ts'
 import { pruneAdvice } from '../advice.ts'
 import { lossText, raceText } from './losses.ts'
-
-export type Wording = Pick<Finding, 'title' | 'message' | 'advice'>
 
 /** `who` names every object that has the problem, and `one` is short enough for a title. */
 export function wordingOf(problem: Exclude<Problem, ChartProblem>, who: string, one: string): Wording {

@@ -1,5 +1,5 @@
 /** The findings about images, references and Pod Security. */
-import { type CheckName, type Finding, idOf, type Location, type ObjectRef } from '../../findings.ts'
+import { type CheckName, type Finding, idOf, type Location, type ObjectRef, type Wording } from '../../findings.ts'
 import { append } from '../../lists.ts'
 import { withVariables } from '../../rehearsal/build/stand-ins.ts'
 import type { MissingReference, ReferenceProblem } from '../../rehearsal/compare/workload-references.ts'
@@ -8,8 +8,6 @@ import type { PodProblem, UncheckedPods } from '../../rehearsal/try/pod-security
 import { someOf } from '../../words.ts'
 
 export type Problem = ReferenceProblem | ImageProblem | PodProblem
-
-type Wording = Pick<Finding, 'title' | 'message' | 'advice' | 'evidence'>
 
 const NAMED = 5
 

@@ -24,7 +24,7 @@ export interface UnreadyRollout {
 }
 
 /** After a rollback, or between two crashes, the present state shows no fault. Then the last one is reported. */
-export function diagnosisOf({ state, fault }: Rollout): Diagnosis {
+function diagnosisOf({ state, fault }: Rollout): Diagnosis {
   const present = state?.ready ? undefined : state?.diagnosis
   const isBetweenFaults =
     !present || (present.category === 'slow' && fault?.pod !== undefined && fault.container?.restarted)

@@ -91,7 +91,7 @@ function needsChart(facts: Facts, release: ObjectState): boolean {
 }
 
 /** A suspended release is red only if this deploy has something for it: a spec, values or a chart. */
-export function assessSuspendedRelease(facts: Facts, release: ObjectState): Standing {
+function assessSuspendedRelease(facts: Facts, release: ObjectState): Standing {
   const changes = [hasNewSpec(facts, release), hasNewValues(facts, release), hasNewChart(facts, release)]
   if (changes.includes(true)) return failed({ id: release.id, code: 'suspended' }, 'suspended')
   if (changes.includes(undefined)) return working('suspended')

@@ -103,10 +103,7 @@ const RECHECK_MS = 15_000
 const READ_PODS_MS = 2000
 
 /** A health check that failed before the run is given a moment to pass, and not its whole timeout again. */
-export function failsAsBefore(
-  facts: Facts,
-  { id, history, passes, requests, reading }: ObjectState,
-): Standing | undefined {
+function failsAsBefore(facts: Facts, { id, history, passes, requests, reading }: ObjectState): Standing | undefined {
   const { failure, revision } = history.firstFailure ?? {}
   const isConfirming =
     requests.pending?.purpose === 'confirm' && history.failingSince?.tick === history.firstSeenAt.tick
@@ -130,7 +127,7 @@ export function failedAt(facts: Facts, layer: ObjectState, revision: string): bo
   return !facts.options.requestReconcile && (reading.failure.stalled || reading.failure.at >= target.arrivedAt)
 }
 
-export function assessKustomizationFailure(facts: Facts, layer: ObjectState, failure: Failure): Standing {
+function assessKustomizationFailure(facts: Facts, layer: ObjectState, failure: Failure): Standing {
   if (awaitsAnswer(facts, layer, failure)) return assessFailure(facts, layer, failure)
   if (failure.reason === 'PruneFailed') return assessPruneFailure(facts, layer, failure)
   const isInDoubt = mayBeOfOldSpec(layer, failure)

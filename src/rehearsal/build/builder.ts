@@ -23,7 +23,7 @@ export interface Built {
 export type BuildResult = Built | NoBuild
 
 export const isBuilt = (result?: BuildResult): result is Built => result !== undefined && 'objects' in result
-export const unsetVariableIn = (message: string) => /variable not set \(strict mode\): "(\w+)"/.exec(message)?.[1]
+const unsetVariableIn = (message: string) => /variable not set \(strict mode\): "(\w+)"/.exec(message)?.[1]
 
 const PARALLEL = Math.max(2, availableParallelism())
 /** A run that fails is split in two, so this bounds the work that is lost. */
