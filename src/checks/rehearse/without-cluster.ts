@@ -30,7 +30,7 @@ export async function render(shared: SharedInputs): Promise<Results> {
   const reaches = await forEachCluster(async (folder) =>
     reachOf({ ...inputs, ...(await bootstrapped(folder, inputs, settings)) }),
   )
-  const touched = folders.filter((_folder, index) => reaches[index]?.isTouched)
+  const touched = folders.filter((_folder, index) => reaches[index]?.mayBeTouched)
   const byCluster = new Map<string, Results>()
   const unbuilt = new Set<string>()
   let renderer: Renderer | undefined

@@ -1,6 +1,6 @@
 /**
- * Which revisions, and which stretch of time, belong to this deploy. rules/layer-changes.ts makes it once the source
- * serves the change, and baseline.ts and the later steps read it while Flux is still working.
+ * Which revisions, and which stretch of time, belong to this deploy. After the source serves the change,
+ * rules/layer-changes.ts derives it on each run, and passes it to baseline.ts and the later steps.
  */
 import { parseRevision, sameRevision } from '../../flux/revision.ts'
 import type { Commit } from '../../repo/commit.ts'
@@ -12,7 +12,7 @@ const EVENT_LIFE_MS = 3_600_000
 
 export interface Period {
   source: string
-  /** When the source began to serve the change, in epoch milliseconds. It is rounded down to a second, as Flux's times are. */
+  /** When the change arrived, or was committed if the gate missed that. It is rounded down to a second, as Flux's times are. */
   since: number
   /** This is `since`, unless the time of the change is unknown. Then it is how far back the gate searches. */
   searchFrom: number

@@ -10,7 +10,7 @@ import type { Moment } from '../state/moment.ts'
 import type { ObjectState } from '../state/object.ts'
 import { type Query, queryKey } from '../state/store.ts'
 
-/** While all workers are busy, a rule that asked runs again this often. After every pass would grow with the fleet. */
+/** While all workers are busy, a rule that asked runs again this often. To run it after every pass would cost more. */
 const RECOUNT_MS = 5000
 
 /** The moment of one decision, and the time then by the API server's clock, in epoch milliseconds. */
@@ -64,13 +64,13 @@ export class RecordedFacts implements Facts {
   }
 
   get(id: string): ObjectState | undefined {
-    const refusal = this.#needKindOf(id)
+    const refusal = this.#requestListOfKind(id)
     this.refusal ??= refusal
     return this.peek(id)
   }
 
   getIfAllowed(id: string): ObjectState | 'forbidden' | undefined {
-    return this.#needKindOf(id) ? 'forbidden' : this.peek(id)
+    return this.#requestListOfKind(id) ? 'forbidden' : this.peek(id)
   }
 
   peek(id: string): ObjectState | undefined {
@@ -127,10 +127,11 @@ export class RecordedFacts implements Facts {
     return this.isPast(this.#state.store.flux.lastChangeAt + ms)
   }
 
-  areWorkersBusy(since = Infinity): boolean {
+  areWorkersBusy(sinceTick = Infinity): boolean {
+    // This is a tick, or Infinity while all are busy, so the default asks about now.
     const { workersBusyUntil } = this.#state.store.flux
     if (workersBusyUntil === Infinity) this.#expireAt(this.now + RECOUNT_MS)
-    return workersBusyUntil >= since
+    return workersBusyUntil >= sinceTick
   }
 
   #expireAt(time: number): void {
@@ -150,8 +151,8 @@ export class RecordedFacts implements Facts {
     return { loading: true }
   }
 
-  /** Returns the refusal, if the object's kind may not be listed where it is. */
-  #needKindOf(id: string): ApiError | undefined {
+  /** Asks for a list of the object's kind, if that is missing or stale. Returns the refusal, if it may not be listed. */
+  #requestListOfKind(id: string): ApiError | undefined {
     const { store } = this.#state
     const { kind } = refOfId(id)
     if (!isFluxKind(kind)) return undefined

@@ -49,5 +49,5 @@ export interface Facts {
   /** Whether no Flux object has changed for this long. */
   isQuietFor(ms: number): boolean
   /** Whether every worker of kustomize-controller may be busy, or was since a tick: an idle layer may be queued. */
-  areWorkersBusy(since?: number): boolean
+  areWorkersBusy(sinceTick?: number): boolean
 }

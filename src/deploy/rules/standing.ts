@@ -42,8 +42,9 @@ export interface Standing {
 }
 
 /**
- * A `layer`, which here may also be a release, is judged and reported. A `candidate` may turn out to be one, so green waits for it. An `unselected` one is
- * on the source but not selected: it may still mend or change a layer.
+ * - `layer`: a Kustomization or HelmRelease that is judged and reported.
+ * - `candidate`: it may become a layer, so green waits for it.
+ * - `unselected`: it is on the source but not selected, and may still mend or change a layer.
  */
 export type StandingWithRole = Standing & { role: 'source' | 'layer' | 'candidate' | 'unselected' }
 

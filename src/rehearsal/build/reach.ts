@@ -1,6 +1,7 @@
 /**
  * Tells whether a change reaches a cluster at all, by building only the layers that lead to other layers. Most changes
  * to a repository of many clusters touch few of them, and `render` need not build the rest.
+ * If the repository holds a chart, any change may reach any cluster, since a release's chart can be anywhere.
  */
 import { FLUX_GROUPS, type FluxObject, sourceIdOf } from '../../flux/objects.ts'
 import { at } from '../../repo/values.ts'
@@ -13,7 +14,7 @@ import type { Recipe } from './recipe.ts'
 import { hasStandIn } from './stand-ins.ts'
 
 export interface Reach {
-  isTouched: boolean
+  mayBeTouched: boolean
   /** The ids of layers on other sources whose path is that of a changed folder. Their source may be this repository. */
   onOtherSources: string[]
 }
@@ -26,7 +27,7 @@ const leadsToLayers = (recipe: Recipe): boolean =>
 export async function reachOf(inputs: LayerInputs): Promise<Reach> {
   const { base = new Map(), next } = inputs.revisions
   const changed = pathsThatDiffer(base, next)
-  if (changed.length === 0) return { isTouched: false, onOtherSources: [] }
+  if (changed.length === 0) return { mayBeTouched: false, onOtherSources: [] }
   const { layers, artifacts, baseArtifacts } = await settleLayers({ ...inputs, only: leadsToLayers })
 
   function readsAChange(layer: FluxObject): boolean {
@@ -46,7 +47,7 @@ export async function reachOf(inputs: LayerInputs): Promise<Reach> {
     return folder !== '.' && changed.some((path) => isWithin(folder, path))
   }
   return {
-    isTouched: hasCharts || [...layers.values()].some(readsAChange),
+    mayBeTouched: hasCharts || [...layers.values()].some(readsAChange),
     onOtherSources: [...layers]
       .filter(([, it]) => !artifacts.has(sourceIdOf(it) ?? '') && namesAChange(it))
       .map(([id]) => id),

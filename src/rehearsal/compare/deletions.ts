@@ -242,10 +242,10 @@ export class Deletions {
       const first = firstPasses.get(of)?.next
       return isBuilt(first) ? findIn(first.objects, id) !== undefined : undefined
     }
-    const comesFirst = adopter === layer || (waitsFor(layer, adopter) && isInFirstPass(adopter) !== false)
+    const mayComeFirst = adopter === layer || (waitsFor(layer, adopter) && isInFirstPass(adopter) !== false)
     const from = objectId(holder)
     // A layer that is deleted with the object still in its build may take it back first.
-    return comesFirst && (from === layer || (firstPasses.has(from) && !isInFirstPass(from)))
+    return mayComeFirst && (from === layer || (firstPasses.has(from) && !isInFirstPass(from)))
   }
 
   /** What Kubernetes deletes with an object and may lead to a loss: a database's claims, or a Namespace's releases. */

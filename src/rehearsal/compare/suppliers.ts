@@ -68,10 +68,11 @@ export async function suppliersOf(builds: Builds, edits: Edit[]): Promise<Suppli
   const unrendered = [...releases.affected.values()]
     .filter(({ next, release }) => (!isRendered(next) || next.allDependOnUnknown) && !release.spec?.kubeConfig)
     .map(({ id, recipe }) => supplier(id, recipe.namespace, isPlain))
-  const custom = edits
+  // An operator may create objects in its custom resource's namespace, and a ResourceSet anywhere.
+  const byOperators = edits
     .filter(
       ({ ref }) => !isBuiltIn(ref) && !isOfFlux(ref) && !isDefinition(ref) && ref.group !== 'gateway.networking.k8s.io',
     )
     .map(({ ref }) => (isFlux(ref, 'ResourceSet') ? supplier(idOf(ref)) : supplier(idOf(ref), ref.namespace, isPlain)))
-  return [...unbuilt, ...foreign.flat(), ...unrendered, ...custom]
+  return [...unbuilt, ...foreign.flat(), ...unrendered, ...byOperators]
 }

@@ -50,7 +50,7 @@ export class Excuses {
     this.#createdNames = new Set(touched.filter(({ action }) => action === 'created').map(({ ref }) => ref.name))
   }
 
-  /** Why not even a delete of it can be tried. */
+  /** Why no dry run, whether of an apply or a delete, can be tried. */
   static whyNoDryRun({ ref, applier, suspended }: Subject): string | undefined {
     const its = applier.kind === 'HelmRelease' ? 'Its release' : 'Its layer'
     if (applier.spec?.kubeConfig) return `${its} applies to another cluster.`
@@ -63,7 +63,7 @@ export class Excuses {
   whyNoApplyDryRun(subject: Subject): string | undefined {
     const { ref } = subject
     const created = (role: 'namespace' | 'definition') =>
-      this.#byRole.get(role)?.filter((it) => it.action === 'created' && this.#comesFirst(it, subject))
+      this.#byRole.get(role)?.filter((it) => it.action === 'created' && this.#mayComeFirst(it, subject))
     const isNamespaceNew = created('namespace')?.some((it) => it.ref.name === ref.namespace)
     return (
       Excuses.whyNoDryRun(subject) ??
@@ -79,7 +79,7 @@ export class Excuses {
       return 'The account may not grant permissions that it does not hold.'
     if (message.includes(ACCOUNT)) return "A policy refuses the rehearsal's account, which is not Flux's."
     const some = (role: ReturnType<typeof roleOf>, test: (it: Touched) => unknown = () => true) =>
-      this.#byRole.get(role)?.some((it) => this.#comesFirst(it, subject) && test(it))
+      this.#byRole.get(role)?.some((it) => this.#mayComeFirst(it, subject) && test(it))
     const quoted = [...message.matchAll(/(?=["']([^"'\s]+)["'])/g)].map(([, name = '']) => name)
 
     const isAboutSchema = ['missing-crd', 'invalid-field', 'immutable-field'].includes(cause)
@@ -114,7 +114,7 @@ export class Excuses {
   }
 
   /** Whether Flux can have done this part of the change by the time that it gets to the subject. */
-  #comesFirst(other: Touched, { ref, applier, comesLast }: Subject): boolean {
+  #mayComeFirst(other: Touched, { ref, applier, comesLast }: Subject): boolean {
     const own = objectId(applier)
     if (inventoryId(other.ref) === inventoryId(ref)) return false
     if (other.applier !== own) return !this.#isHeldUp(other.applier, own)

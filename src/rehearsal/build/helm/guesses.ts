@@ -1,6 +1,7 @@
 /**
  * What a render can't know is guessed: values from Secrets, what `lookup` finds, and with no cluster, its version and
  * APIs. The release is then rendered with other guesses. Whatever comes out differently depends on the unknown.
+ * release.ts also renders with known secrets scrambled, to find the output that must be hidden.
  */
 import { isMapping, type Mapping, type Path, stringsIn, valueAt } from '../../../repo/values.ts'
 import { hasStandIn } from '../stand-ins.ts'
@@ -122,7 +123,7 @@ export const withOtherUnknowns = (guess: Guess, paths: Path[]): Guess =>
       : !value,
   )
 
-export const withOtherSecrets = (guess: Guess, paths: Path[]): Guess =>
+export const withScrambledSecrets = (guess: Guess, paths: Path[]): Guess =>
   withValuesAt(guess, paths, (value) => (typeof value === 'string' ? scrambled(value) : value))
 
 const keysOf = oncePer((chart: Chart) => {

@@ -20,11 +20,11 @@ import {
   usesOfChart,
   withAllApis,
   withLookupsFound,
-  withOtherSecrets,
   withOtherUnknowns,
   withOtherVersions,
   withoutCustomApis,
   withoutValues,
+  withScrambledSecrets,
 } from './guesses.ts'
 import { type ManifestOptions, type Manifests, manifestsOf } from './manifests.ts'
 import type { Helm } from './program.ts'
@@ -277,7 +277,7 @@ export class Release {
 
   /** Values from a Secret in the repository are known, but are never shown. */
   async #hideSecrets(rendered: Rendered, paths: Path[]): Promise<void> {
-    const other = await this.#attempt(withOtherSecrets(this.#guess, paths))
+    const other = await this.#attempt(withScrambledSecrets(this.#guess, paths))
     const others = 'objects' in other ? everyObjectOf(other) : undefined
     for (const [id, object] of everyObjectOf(rendered)) {
       const { namespace, name } = object.metadata
