@@ -120,7 +120,6 @@ export default [
           'values.yaml': 'message: first\nflag: on\nmode: 0755\n',
           id: '123456789012',
           list: '{a,2}',
-          text: 'a,b={c}',
           deep: 'target',
         }),
         web({
@@ -132,7 +131,6 @@ export default [
             fromMap({ valuesKey: 'deep', targetPath: 'first.key' }),
             fromMap({ valuesKey: 'id', targetPath: 'id' }),
             fromMap({ valuesKey: 'list', targetPath: 'lists[1].items' }),
-            fromMap({ valuesKey: 'text', targetPath: 'text', literal: true }),
             fromMap({ valuesKey: 'deep', targetPath: 'nested.key' }),
           ],
         }),
@@ -142,6 +140,19 @@ export default [
     expect: green([...CHANGED, 'created ConfigMap/values']),
     verify: (_s, { report }) =>
       assert.ok(['id: "123456789012"', 'message: inline'].every((it) => addedTo(report).includes(it))),
+    deployed: checkApplied,
+  },
+  {
+    name: 'a literal targetPath takes commas and braces as they are',
+    arrange: upgrade([app('1.0.0'), app('1.1.0', settings('text: {{ .Values.text | quote }}'))], web(), [
+      valuesMap({ text: 'a,b={c}' }),
+      web({ version: '1.1.0', valuesFrom: [fromMap({ valuesKey: 'text', targetPath: 'text', literal: true })] }),
+    ]),
+    // The model runs on the CRDs of the flux program, and those of 2.8 lack this field.
+    needs: 'controllers',
+    flux: '2.9',
+    expect: green([...CHANGED, 'created ConfigMap/values']),
+    verify: (_s, { report }) => assert.ok(addedTo(report).includes('a,b={c}')),
     deployed: checkApplied,
   },
   {
