@@ -22,7 +22,7 @@ const unrelatedPods = (namespaceOf) =>
 async function costOf(count, namespaceOf) {
   const scenario = {
     pods: true,
-    inputs: { timeout: '200s' },
+    inputs: { timeout: '90s' },
     async arrange(s) {
       const namespaces = new Set(several(count, namespaceOf))
       for (const namespace of namespaces) if (namespace !== s.namespace) await s.cluster.addNamespace(namespace)
@@ -37,8 +37,8 @@ async function costOf(count, namespaceOf) {
     },
     async during(s) {
       const isOfPods = ({ resource, verb, query }) =>
-        resource === 'events' && verb === 'watch' && query.fieldSelector.includes('kind=Pod')
-      await s.until("the gate to watch the pods' Events", () => s.proxy.matching(isOfPods).length, { limitMs: 150_000 })
+        resource === 'events' && verb === 'list' && query.fieldSelector?.includes('kind=Pod')
+      await s.until("the gate to read the pods' Events", () => s.proxy.matching(isOfPods).length, { limitMs: 45_000 })
       await s.undecided()
       s.image('app:1')
     },

@@ -1,6 +1,6 @@
 /**
- * Keeps the mirrors of one kind up to date, each by a list and then a watch. A few mirrors have requests of their own.
- * More share one list and one watch that cover them all, so connections don't grow with the size of a deploy.
+ * Keeps the mirrors of one kind up to date, each by a list and then a watch. They share requests that cover them all,
+ * so that connections don't grow with the size of a deploy.
  */
 import { append } from '../lists.ts'
 import {
@@ -16,12 +16,16 @@ import { getObject, type Listing, listObjects } from './objects.ts'
 import { covering, keysOf, matcherOf } from './selectors.ts'
 import { Watch, type WatchEvent, type WatchOptions } from './watch.ts'
 
+/** So many mirrors have lists of their own, and so many namespaces a watch each. */
 const MOST_UNSHARED = 3
 const MOST_LISTS_AT_ONCE = 4
 /** The API server filters a list by reading all that is in scope, so one across the cluster pays only for many namespaces. */
 const MOST_NAMESPACES_APART = 30
-/** A shared list that finds more than this for each of its mirrors is mostly of other objects, and is given up. */
+/** A shared list that finds more than this for each mirror is mostly of other objects, and is given up. */
 const MOST_OBJECTS_EACH = 30
+/** Many mirrors ask one by one, as their pods appear. Each adds this to the pause between lists, so that they share more. */
+const PAUSE_MS_EACH = 2
+const LONGEST_PAUSE_MS = 400
 const POLL_MS = 1000
 
 /** How far apart the mirrors that share a request may be. It narrows when the API server refuses one. */
@@ -51,10 +55,12 @@ const narrowerThan = (members: Member[]): Sharing =>
   members.some(({ query }) => query.namespace !== members[0]?.query.namespace) ? 'namespace' : 'none'
 
 /** Splits members into the groups that share a request. */
-function share(members: Member[], sharing: Sharing): Member[][] {
-  if (sharing === 'none' || members.length <= MOST_UNSHARED) return members.map((member) => [member])
+function share(members: Member[], sharing: Sharing, mostNamespacesApart: number): Member[][] {
+  if (sharing === 'none') return members.map((member) => [member])
+  const isWide =
+    sharing === 'cluster' && new Set(members.map(({ query }) => query.namespace)).size > mostNamespacesApart
   const groups = new Map<string | undefined, Member[]>()
-  for (const member of members) append(groups, sharing === 'cluster' ? '' : member.query.namespace, member)
+  for (const member of members) append(groups, isWide ? '' : member.query.namespace, member)
   return [...groups.values()]
 }
 
@@ -62,7 +68,8 @@ export class Mirrors {
   readonly watches = new Set<Watch>()
   readonly #options: WatchOptions & { discovery: Discovery }
   readonly #members = new Set<Member>()
-  /** The members that need a list which has not begun yet. */
+  /** The members that need a list: first while others may join them, and then until it has begun. */
+  readonly #asking = new Set<Member>()
   readonly #queue = new Set<Member>()
   /** By namespace, why the kind may not be listed there. */
   readonly #forbidden = new Map<string | undefined, ApiError>()
@@ -70,7 +77,9 @@ export class Mirrors {
   /** A watch that is between two lists remembers how often it has failed. */
   readonly #lastWatch = new WeakMap<Member, Watch>()
   #lists = 0
-  #due?: NodeJS.Immediate
+  #queuedAt = -Infinity
+  /** How many members there were when a shared list was last given up. */
+  #narrowedAmong = Infinity
 
   constructor(options: WatchOptions & { discovery: Discovery }) {
     this.#options = options
@@ -98,6 +107,7 @@ export class Mirrors {
   #remove(member: Member, reason: unknown): void {
     member.endedBy ??= reason
     this.#members.delete(member)
+    this.#asking.delete(member)
     this.#queue.delete(member)
     this.#unwatch(member)
     for (const waiter of member.waiters.splice(0)) waiter.reject(reason)
@@ -110,31 +120,49 @@ export class Mirrors {
     }
   }
 
-  /** The list waits for the rest of the event loop's turn, so that all who ask in it can share one. */
+  /** The list waits at least for the rest of the event loop's turn, so that all who ask in it can share one. */
   #enqueue(member: Member): void {
     if (!this.#members.has(member)) return
-    this.#queue.add(member)
-    this.#due ??= setImmediate(() => {
-      this.#due = undefined
+    const isFirst = this.#asking.size === 0
+    this.#asking.add(member)
+    if (!isFirst) return
+    const queue = () => {
+      this.#queuedAt = performance.now()
+      for (const each of this.#asking) this.#queue.add(each)
+      this.#asking.clear()
       this.#advance()
-    })
+    }
+    const { size } = this.#members
+    const pauseMs = size > MOST_UNSHARED ? Math.min(size * PAUSE_MS_EACH, LONGEST_PAUSE_MS) : 0
+    const leftMs = this.#queuedAt + pauseMs - performance.now()
+    if (leftMs > 0) setTimeout(queue, leftMs)
+    else setImmediate(queue)
   }
 
   /** Begins the next lists. Once none is left to begin, the watches follow on from them. */
   #advance(): void {
     if (this.#queue.size === 0) this.#watchListed()
     if (this.#lists >= MOST_LISTS_AT_ONCE) return
-    // Selectors on different labels have no narrow query in common.
-    const byLabels = new Map<string, Member[]>()
+    // A list that was too large for a few mirrors may suit twice as many.
+    if (this.#members.size >= this.#narrowedAmong * 2) this.#sharing.list = 'cluster'
+    const sharing = this.#members.size > MOST_UNSHARED ? this.#sharing.list : 'none'
+    // Those who wait for the list that is under way in their namespace can share the next one.
+    const listing = [...this.#members].filter(({ isListing }) => isListing && sharing !== 'none')
+    const busy = new Set(listing.map(({ query }) => query.namespace))
+    // Only selectors on the same labels, whose fields differ in a name at most, have a narrow list in common.
+    const alike = new Map<string, Member[]>()
     for (const member of this.#queue) {
-      if (!member.isListing) append(byLabels, keysOf(member.query.labelSelector).sort().join(), member)
+      if (member.isListing || busy.has(member.query.namespace)) continue
+      const { labelSelector, fieldSelector } = member.query
+      append(alike, [keysOf(labelSelector).sort(), fieldSelector?.replace(/name=[^,]*/, '')].join(), member)
     }
-    const groups = [...byLabels.values()].flatMap((members) => {
-      const namespaces = new Set(members.map(({ query }) => query.namespace))
-      const staysApart = this.#sharing.list === 'cluster' && namespaces.size <= MOST_NAMESPACES_APART
-      return share(members, staysApart ? 'namespace' : this.#sharing.list)
-    })
-    for (const members of groups.slice(0, MOST_LISTS_AT_ONCE - this.#lists)) void this.#list(members)
+    const groups = [...alike.values()].flatMap((members) => share(members, sharing, MOST_NAMESPACES_APART))
+    for (const members of groups) {
+      const namespace = members[0]?.query.namespace
+      if (this.#lists >= MOST_LISTS_AT_ONCE || busy.has(namespace)) continue
+      if (sharing !== 'none') busy.add(namespace)
+      void this.#list(members)
+    }
   }
 
   async #list(members: Member[]): Promise<void> {
@@ -174,10 +202,11 @@ export class Mirrors {
   /** Undefined if the members must be listed in smaller groups. */
   async #fetchShared(members: Member[]): Promise<Listing<KubeObject> | undefined> {
     const query = covering(members.map((member) => member.query))
-    const listing = await this.#fetch(query, members.length * MOST_OBJECTS_EACH).catch((error) => {
+    const listing = await this.#fetch(query, this.#members.size * MOST_OBJECTS_EACH).catch((error) => {
       if (!isRefusal(error)) throw error
     })
     if (listing && !listing.isCutShort) return listing
+    this.#narrowedAmong = this.#members.size
     if (this.#sharing.list !== 'none') this.#sharing.list = narrowerThan(members)
     return undefined
   }
@@ -210,7 +239,7 @@ export class Mirrors {
   /** Gives a watch to each member that has been listed since the last call. */
   #watchListed(): void {
     const wanted = [...this.#members].filter((it) => it.held && !it.isListing && !it.isPolled && !it.query.once)
-    for (const members of share(wanted, this.#sharing.watch)) {
+    for (const members of share(wanted, this.#sharing.watch, MOST_UNSHARED)) {
       const [first] = members as [Member]
       if (members.every(({ watch }) => watch)) continue
       for (const member of members) this.#unwatch(member)
