@@ -26,7 +26,9 @@ export default [
     name: 'a kustomization file that lists a missing file is red on the entry',
     history: EITHER_WAY,
     arrange: inFamily({ 'apps/kustomization.yaml': 'resources:\n  - configmap-web.yaml\n  - gone.yaml\n' }),
-    expect: red(finding('build-failed', 'gone.yaml').on('apps/kustomization.yaml', 'gone.yaml')),
+    expect: red(
+      finding('build-failed', 'gone.yaml', 'file that does not exist').on('apps/kustomization.yaml', 'gone.yaml'),
+    ),
   },
   {
     name: 'a listed file that .sourceignore leaves out is red',

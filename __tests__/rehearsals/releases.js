@@ -23,6 +23,7 @@ const VERSION = ['apps/helmrelease-db.yaml', 'version: 2.0.0']
 
 const db = (spec) => release('db', { ...UNWATCHED, ...spec })
 const of = (s, value) => (typeof value === 'function' ? value(s) : value)
+const sized = (storage) => ({ ...claim('data'), spec: { ...claim('data').spec, resources: { requests: { storage } } } })
 const selecting = (labels) => ({
   ...deployment('web'),
   spec: {
@@ -121,6 +122,12 @@ export default [
     rendered: green(['changed HelmRelease/db', 'changed Deployment/web'], {
       warnings: [finding('immutable-field', 'spec.selector').on(...VERSION)],
     }),
+  },
+  {
+    name: 'a claim that shrinks is not to be deleted',
+    arrange: bump([sized('5Gi')], [sized('2Gi')]),
+    expect: red(finding('apply-refused')),
+    rendered: green(undefined, { warnings: [finding('immutable-field', 'storage', 'would lose its data')] }),
   },
   {
     name: 'a plain Job is immutable',

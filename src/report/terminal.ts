@@ -79,7 +79,8 @@ export function renderText(report: Report, inQueue: boolean, paint: Paint): stri
 }
 
 function diffTexts(report: Report, paint: Paint): string[] {
-  const changes = withDiffs(report)
+  // A terminal can't fold, and the manifests of a removed application would bury the findings.
+  const changes = withDiffs(report).filter(({ action }) => action !== 'deleted')
   const texts = changes.slice(0, DIFFS_SHOWN).map((change) => {
     const { lines, cut } = excerptOf(change.diff, DIFF_BYTES)
     const clusters = clustersText(change, report.clusters)

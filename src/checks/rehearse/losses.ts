@@ -43,7 +43,7 @@ export function lossText({ object, reason, contents, holder, unproven }: Problem
   const including = contents.length > 0 ? `, including ${someOf(contents.map(idOf), 10)}` : ''
   const { group, kind, namespace, name } = object
   const entry = `- { apiVersion: ${group ? `${group}/` : ''}v1, kind: ${kind}, ${namespace ? `namespace: ${namespace}, ` : ''}name: ${name} }`
-  const toAccept = `To accept the loss, put \`${entry}\` in a file such as retired.yaml, and name that file in the input \`retired\`. The deploy's account then needs \`get\` on it.`
+  const toAccept = `To accept the loss, put \`${entry}\` in a file such as retired.yaml, and pass that as \`retired\`. If the gate also judges your deploys, its account then needs \`get\` on the object.`
   return {
     title: `${id} ${isUncertain(reason) || unproven ? 'may' : 'would'} be deleted`,
     message: `${reasonText(reason, id)} ${AT_STAKE[kind]}${including}.`,

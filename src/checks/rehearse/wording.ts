@@ -1,5 +1,6 @@
 /** The title, message and advice of each problem. Those about deletes, charts and workloads have files of their own. */
 import { idOf, type Wording } from '../../findings.ts'
+import { holdsData } from '../../flux/ownership.ts'
 import type { ChartProblem, Problem } from '../../rehearsal/problems.ts'
 import { capitalised, count, someOf } from '../../words.ts'
 import { pruneAdvice } from '../advice.ts'
@@ -71,8 +72,9 @@ export function wordingOf(problem: Exclude<Problem, ChartProblem>, who: string, 
       return {
         title: `The field ${problem.field} of ${one} can't be changed`,
         message: `Kubernetes is known to refuse a change to that field, so expect ${problem.applier} to fail on ${who}. No dry run has confirmed it.`,
-        advice:
-          'Revert the field, or give the object a new name. Otherwise delete it by hand when the change is deployed.',
+        advice: holdsData(problem.object)
+          ? 'Revert the field, or the value that sets it. Deleting or renaming the object would lose its data.'
+          : 'Revert the field, or the value that sets it. Otherwise give the object a new name, or delete it by hand when the change is deployed.',
       }
     case 'api-warning':
       return {

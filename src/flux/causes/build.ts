@@ -74,6 +74,11 @@ export const BUILD = {
         advice: 'Set it in postBuild, give it a default, or escape it with a second `$`.',
       },
       {
+        when: ({ words }) => /no such file or directory\W*$/.test(words),
+        summary: 'a kustomization names a file that does not exist',
+        advice: "Restore the file, or remove its entry. Check too that the source's ignore rules do not leave it out.",
+      },
+      {
         when: ({ words }) => /post build failed|var substitution failed/.test(words),
         summary: 'the variables of an object could not be substituted',
         advice:
@@ -86,7 +91,9 @@ export const BUILD = {
       // A build also reads variables and keys from the API server, whose faults have rows of their own.
       {
         reason: ['BuildFailed'],
-        says: [/^(?:json|yaml): |MalformedYAML|error converting YAML|accumulating resources/],
+        says: [
+          /^(?:json|yaml): |MalformedYAML|error converting YAML|accumulating resources|failed to generate kustomiz/,
+        ],
       },
     ],
   },
