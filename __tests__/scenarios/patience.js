@@ -91,13 +91,15 @@ const DOWN = [
 const HELM_RETRIES = [
   {
     name: "Helm's rollbacks and new tries share one window",
-    inputs: { 'retry-window': '10s' },
+    inputs: { 'retry-window': '10s', timeout: '150s' },
     arrange: helmUpgrade({ exit: 3 }, retries(100), chartOf()),
     expect: broken(['exit code 3', 'lasted 10s'], 'real', { ready: false }),
   },
   {
     name: 'an upgrade whose second try is healthy is green',
-    arrange: helmUpgrade({ exit: 3 }, retries(100), chartOf()),
+    // helm-controller takes about 30 s to try again, and then looks at the pods only every few seconds.
+    inputs: { timeout: '150s' },
+    arrange: helmUpgrade({ exit: 3 }, { ...retries(100), timeout: '12s' }, chartOf()),
     async during(s) {
       await s.reaches('HelmRelease/web', 'a failed try', ({ status }) => status.upgradeFailures >= 1)
       s.image('app:2.0.0')

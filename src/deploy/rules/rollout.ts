@@ -34,7 +34,9 @@ export function assessRollout(facts: Facts, subject: RolloutSubject, earlier: Ro
   view.isPast(seen.state.recheckAt ?? Infinity)
   const isRewritten = (before.version ?? seen.version) !== seen.version
   const rollout = withVerdict(facts, isRewritten ? { ...before, readyAt: undefined } : before, seen, layer)
-  const { version, alreadyFailing, change, isLooking } = seen
+  const { version, alreadyFailing, isLooking } = seen
+  // After a rollback the object shows the way back, which is not what the commit changed.
+  const change = mayBeRollback(before.window, seen, layer) ? before.change : seen.change
   const wasReplaced = before.wasReplaced || (isRewritten && fluxEnd !== undefined)
   return withLog(facts, { ...rollout, memory, version, alreadyFailing, change, isLooking, wasReplaced }, before)
 }
