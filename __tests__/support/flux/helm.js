@@ -28,8 +28,8 @@ async function release(flux, pass, wanted, action) {
   const failure = error ?? (isCanceled(flux, pass) && action !== 'rollback' ? 'context canceled' : undefined)
   if (flux.since('2.8')) status.inventory = { entries: objects.map(entryOf) }
   const snapshot = {
-    name: metadata.name,
-    namespace: metadata.namespace,
+    name: pass.spec.releaseName ?? [pass.spec.targetNamespace, metadata.name].filter(Boolean).join('-'),
+    namespace: pass.spec.targetNamespace ?? metadata.namespace,
     version: (history[0]?.version ?? 0) + 1,
     action,
     status: failure ? 'failed' : 'deployed',

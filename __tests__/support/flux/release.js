@@ -111,7 +111,7 @@ async function reconcile(flux, pass) {
     for (const counter of ['failures', 'installFailures', 'upgradeFailures']) delete status[counter]
   }
   Object.assign(status, attempted, {
-    storageNamespace: metadata.namespace,
+    storageNamespace: pass.spec.storageNamespace ?? metadata.namespace,
     lastAttemptedRevisionDigest: wanted.ociDigest,
   })
   const next = await runHelm(flux, pass, wanted, { forced: takeRequest(pass, 'forceAt', 'lastHandledForceAt') })
