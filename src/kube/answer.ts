@@ -2,7 +2,7 @@
 import type { IncomingMessage } from 'node:http'
 import { isMapping, type Mapping } from '../repo/values.ts'
 import { ApiError } from './cluster.ts'
-import { Fault } from './fault.ts'
+import { TransientError } from './transient-error.ts'
 import type { HttpResponse } from './transport.ts'
 
 export interface Answer {
@@ -40,13 +40,13 @@ interface AnswerOptions {
   isText?: boolean
 }
 
-/** Throws a Fault for a response that says nothing lasting. */
+/** Throws a TransientError for a response that says nothing lasting. */
 export function answerOf(response: HttpResponse, { now, redact, dryRun, isText }: AnswerOptions): Answer {
   const { status, text, stream, warnings, retryAfter = '' } = response
   if (isText && status < 300) return { status, text, message: '' }
   const body = parseObject(text)
   if (status < 300) {
-    if (!body && !stream && status !== 204) throw new Fault('an answer that is not JSON')
+    if (!body && !stream && status !== 204) throw new TransientError('an answer that is not JSON')
     return { status, body, stream, warnings, message: '' }
   }
   // Only a Status is quoted. A proxy's error page can hold anything, such as the request's headers.
@@ -55,7 +55,7 @@ export function answerOf(response: HttpResponse, { now, redact, dryRun, isText }
   // This is how the API server says that a webhook failed or took too long.
   const admissionFailed = dryRun && body?.kind === 'Status' && (status === 500 || status === 504)
   if (admissionFailed || isDenial(answer) || (status < 500 && status !== 429 && status !== 408)) return answer
-  throw new Fault(said ? `HTTP ${status}, ${said}` : `HTTP ${status}`, {
+  throw new TransientError(said ? `HTTP ${status}, ${said}` : `HTTP ${status}`, {
     kind: status === 429 ? 'throttled' : undefined,
     retryAfterMs: /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - now,
   })

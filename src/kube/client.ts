@@ -4,8 +4,8 @@ import { type Answer, answerOf, isDenial, refusalOf } from './answer.ts'
 import type { ServerClock } from './clock.ts'
 import { type ApiError, UnreachableError } from './cluster.ts'
 import type { Credentials } from './credentials.ts'
-import { backoffMs, Fault } from './fault.ts'
 import type { Limits } from './limits.ts'
+import { backoffMs, TransientError } from './transient-error.ts'
 import type { HttpRequest, Transport } from './transport.ts'
 
 export interface Call extends HttpRequest {
@@ -76,7 +76,7 @@ export class Client {
           onlyFaults,
         )
         signal.throwIfAborted()
-        if (!(outcome instanceof Fault)) return this.#accept(call, outcome)
+        if (!(outcome instanceof TransientError)) return this.#accept(call, outcome)
         // Some proxies hold a watch's headers back until its first event, so this silence proves nothing.
         if (call.stream && outcome.kind === 'silent') throw outcome
 
@@ -102,7 +102,7 @@ export class Client {
     }
   }
 
-  #record({ kind }: Fault, startedAt: number): void {
+  #record({ kind }: TransientError, startedAt: number): void {
     const down = kind === 'broken' || kind === 'silent'
     this.#downSince = down ? (this.#downSince ?? startedAt) : undefined
     this.#mayBeStarting ||= down
@@ -116,7 +116,7 @@ export class Client {
   }
 
   /** A restart need not break a connection: behind a load balancer its only sign may be a change of mind. */
-  #doubt(call: Call, answer: Answer): Answer | Fault {
+  #doubt(call: Call, answer: Answer): Answer | TransientError {
     const key = Object.values(call.about).join()
     if (answer.status < 300) {
       if (this.#failing.has(call)) this.#refusingSince = undefined
@@ -127,7 +127,7 @@ export class Client {
     if (this.#granted.has(key)) this.#refusingSince ??= performance.now()
     if (performance.now() - (this.#refusingSince ?? -Infinity) > this.#options.limits.warmUpMs) return answer
     this.#mayBeStarting = true
-    return new Fault(`HTTP ${answer.status}, ${answer.message}`)
+    return new TransientError(`HTTP ${answer.status}, ${answer.message}`)
   }
 
   /** A server that is starting says 403 or 404 until it has loaded its roles and CRDs, so it must be ready to be believed. */
@@ -166,7 +166,7 @@ function isExpected({ dryRun, expected }: Call, answer: Answer): boolean {
   return dryRun ? answer.status !== 401 : expected?.includes(answer.status) === true
 }
 
-function onlyFaults(error: unknown): Fault {
-  if (error instanceof Fault) return error
+function onlyFaults(error: unknown): TransientError {
+  if (error instanceof TransientError) return error
   throw error
 }

@@ -3,11 +3,11 @@ import { resolve } from 'node:path'
 import { textOfFile } from '../repo/text.ts'
 import { textOf } from '../repo/values.ts'
 import type { ServerClock } from './clock.ts'
-import { Fault } from './fault.ts'
 import type { Issuer, IssuerOptions } from './issuer.ts'
 import { type KubeContext, requestOptionsOf, unreadableFile } from './kubeconfig.ts'
 import { invalidKubeconfig } from './kubeconfig-files.ts'
 import { oidcIssuer } from './oidc.ts'
+import { TransientError } from './transient-error.ts'
 
 const EXPIRY_MARGIN_MS = 10_000
 
@@ -52,7 +52,7 @@ export class Credentials {
     const { expiresAt, ...issued } = (await this.#issuer?.().catch((error) => {
       // If a credential was issued before, this failure is an outage and is retried. An OIDC issuer's refusal is final.
       const isOutage = this.#current && error instanceof Error && !user.authProvider
-      throw isOutage ? new Fault(error.message.replace(/\.$/, '')) : error
+      throw isOutage ? new TransientError(error.message.replace(/\.$/, '')) : error
     })) ?? { expiresAt: Number.NaN }
     const present = { ...user, ...issued }
     const options = await requestOptionsOf(cluster, present)

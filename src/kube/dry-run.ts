@@ -5,8 +5,6 @@ import type { Call, Client } from './client.ts'
 import type { ApplyOptions, DryRun, KubeObject, ObjectName, Resource } from './cluster.ts'
 import { callFor, tidy } from './objects.ts'
 
-export type { DryRun }
-
 const REQUESTS = {
   apply: { method: 'PATCH', contentType: 'application/apply-patch+yaml' },
   merge: { method: 'PATCH', contentType: 'application/merge-patch+json' },

@@ -8,11 +8,11 @@ import { at, type Mapping, textOf } from '../repo/values.ts'
 import { UsageError } from '../usage-error.ts'
 import { parseObject } from './answer.ts'
 import { ServerClock } from './clock.ts'
-import { Fault } from './fault.ts'
 import type { Issuer, IssuerOptions } from './issuer.ts'
 import { type KubeContext, requestOptionsOf } from './kubeconfig.ts'
 import { invalidKubeconfig } from './kubeconfig-files.ts'
 import { createAgent } from './proxy.ts'
+import { TransientError } from './transient-error.ts'
 import { type HttpRequest, Transport } from './transport.ts'
 
 export function oidcIssuer({ authProvider, folder }: KubeContext['user'], { limits, signal }: IssuerOptions): Issuer {
@@ -34,7 +34,7 @@ export function oidcIssuer({ authProvider, folder }: KubeContext['user'], { limi
     const { status, text } = await new Transport(server, agent, new ServerClock())
       .send({ ...request, path: url.pathname + url.search }, { credential, silenceMs: limits.pluginMs, signal })
       .finally(() => agent.destroy())
-    if (status >= 500 || status === 429) throw new Fault(`the OIDC issuer answered HTTP ${status}`)
+    if (status >= 500 || status === 429) throw new TransientError(`the OIDC issuer answered HTTP ${status}`)
     if (status !== 200) throw notRenewed(`answered HTTP ${status}`)
     return parseObject(text) ?? {}
   }

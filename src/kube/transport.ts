@@ -4,9 +4,9 @@ import https from 'node:https'
 import { gunzipSync } from 'node:zlib'
 import { UsageError } from '../usage-error.ts'
 import type { ServerClock } from './clock.ts'
-import { Fault } from './fault.ts'
 import { hostOf, isLoopback } from './proxy.ts'
 import { tlsOptionsOf } from './tls.ts'
+import { TransientError } from './transient-error.ts'
 
 export interface Server {
   url: URL
@@ -46,7 +46,7 @@ interface SendOptions {
 
 const TLS_REFUSAL = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|UNKNOWN_CA|WRONG_VERSION_NUMBER/
 
-/** Single attempts over kept-alive connections. Whatever goes wrong on the wire becomes a Fault. */
+/** Single attempts over kept-alive connections. Whatever goes wrong on the wire becomes a TransientError. */
 export class Transport {
   readonly #server: Server
   readonly #agent: http.Agent
@@ -76,7 +76,7 @@ export class Transport {
       const onAbort = () => fail(signal.reason)
       const timer = setTimeout(() => {
         this.dropIdleConnections()
-        fail(new Fault(`no answer within ${silenceMs / 1000}s`, { kind: 'silent' }))
+        fail(new TransientError(`no answer within ${silenceMs / 1000}s`, { kind: 'silent' }))
       }, silenceMs)
       function settle() {
         clearTimeout(timer)
@@ -106,7 +106,7 @@ export class Transport {
             const text = (headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes).toString()
             resolve({ status, retryAfter: headers['retry-after'], warnings: incoming.headersDistinct.warning, text })
           } catch {
-            reject(new Fault('an answer that could not be decompressed'))
+            reject(new TransientError('an answer that could not be decompressed'))
           }
         })
       })
@@ -157,12 +157,13 @@ export class Transport {
       )
     }
     const reason = message.split('\n')[0] || 'connection failed'
-    return new Fault(reason.includes(code) ? reason : `${reason} (${code})`, { kind: 'broken' })
+    return new TransientError(reason.includes(code) ? reason : `${reason} (${code})`, { kind: 'broken' })
   }
 }
 
 function proxyRefusal(status: number): Error {
-  if (status !== 403 && status !== 407) return new Fault(`the proxy answered HTTP ${status}`, { kind: 'broken' })
+  if (status !== 403 && status !== 407)
+    return new TransientError(`the proxy answered HTTP ${status}`, { kind: 'broken' })
   return new UsageError(
     'proxy-refused',
     `The proxy refused a tunnel to the API server (HTTP ${status}).`,

@@ -5,9 +5,9 @@ import { at } from '../repo/values.ts'
 import { parseObject } from './answer.ts'
 import type { Client } from './client.ts'
 import type { KubeObject, ObjectName, Query, Resource } from './cluster.ts'
-import { backoffMs, Fault } from './fault.ts'
 import type { Limits } from './limits.ts'
 import { callFor, tidy } from './objects.ts'
+import { backoffMs, TransientError } from './transient-error.ts'
 
 export interface WatchEvent {
   type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'
@@ -120,7 +120,7 @@ export class Watch {
     const parameters = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion: this.#resourceVersion }
     const call = { ...callFor('watch', resource, this.#query, parameters), stream: true, expected: [404, 410], signal }
     const opened = await client.call(call).catch((error) => {
-      if (!(error instanceof Fault)) throw error
+      if (!(error instanceof TransientError)) throw error
     })
     if (!opened?.stream) return { how: 'lost' }
     return readWatch(opened.stream, { quietMs: this.#quietMs, signal, onEvent: (event) => this.#hear(event) })

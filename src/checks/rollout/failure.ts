@@ -14,11 +14,11 @@ import type { DeployFinding } from '../deploy-finding.ts'
 import { runningIn, servingIn } from './running.ts'
 
 /** Why the wait for an object ended: it failed, its layer gave up on it, the run timed out, or another error came first. */
-export type Occasion = 'failed' | 'layer-failed' | 'timeout' | 'unfinished'
+export type EndedBy = 'failed' | 'layer-failed' | 'timeout' | 'unfinished'
 
 export interface UnreadyRollout {
   rollout: Rollout
-  occasion: Occasion
+  endedBy: EndedBy
   /** The layers that fail or wait because of it. */
   blocked: string[]
 }
@@ -39,23 +39,23 @@ function diagnosisOf({ state, fault }: Rollout): Diagnosis {
 const SHARED_CAUSES = ['config-missing', 'volume-missing', 'endpoints-lost']
 
 /** Failures that one fix would end have the same key. */
-export function sameCauseKey({ rollout, occasion }: UnreadyRollout): string {
+export function sameCauseKey({ rollout, endedBy }: UnreadyRollout): string {
   const { cause, summary, container, category } = diagnosisOf(rollout)
   const isShared = category === 'infrastructure' || container !== undefined || SHARED_CAUSES.includes(cause)
-  return [occasion === 'timeout', cause, summary, isShared ? container?.image : idOf(rollout.ref)].join()
+  return [endedBy === 'timeout', cause, summary, isShared ? container?.image : idOf(rollout.ref)].join()
 }
 
-function verdictOf(occasion: Occasion, { category }: Diagnosis): { code: Code; class: FailureClass } {
+function verdictOf(endedBy: EndedBy, { category }: Diagnosis): { code: Code; class: FailureClass } {
   if (category === 'infrastructure') return { code: 'rollout-failed', class: 'infrastructure' }
-  return occasion === 'timeout' && category === 'slow'
+  return endedBy === 'timeout' && category === 'slow'
     ? { code: 'timeout', class: 'timeout' }
     : { code: 'rollout-failed', class: 'real' }
 }
 
-function spanOf({ occasion, rollout }: UnreadyRollout, found: Diagnosis, settings: Settings): string | undefined {
-  if (occasion === 'timeout') return `The gate timed out after ${elapsed(settings.timeoutMs)}.`
-  if (occasion === 'layer-failed') return 'Flux has given up waiting for it.'
-  if (occasion === 'unfinished') return 'Another error ended the run, so this may yet heal.'
+function spanOf({ endedBy, rollout }: UnreadyRollout, found: Diagnosis, settings: Settings): string | undefined {
+  if (endedBy === 'timeout') return `The gate timed out after ${elapsed(settings.timeoutMs)}.`
+  if (endedBy === 'layer-failed') return 'Flux has given up waiting for it.'
+  if (endedBy === 'unfinished') return 'Another error ended the run, so this may yet heal.'
   if (rollout.failedAtOnce) return `It has ended this way ${found.endings} times, and no pod serves.`
   return found.category === 'permanent' ? undefined : `That lasted ${elapsed(settings.retryWindowMs)}.`
 }
@@ -82,13 +82,13 @@ function linesOf({ log }: Rollout, { container }: Diagnosis, { logLines }: Setti
   return text ? text.split(/\r?\n/).slice(-logLines) : undefined
 }
 
-export function troubleFinding(
+export function unreadyFinding(
   troubles: [UnreadyRollout, ...UnreadyRollout[]],
   settings: Settings,
   parent: string | undefined,
 ): DeployFinding {
   const [first] = troubles
-  const { rollout, occasion } = first
+  const { rollout, endedBy } = first
   const { ref, layer } = rollout
   const found = diagnosisOf(rollout)
   const { cause, summary, container, field, value } = found
@@ -97,7 +97,7 @@ export function troubleFinding(
   const blocked = [...new Set(troubles.flatMap((it) => it.blocked))]
   const subject = ids.length > 1 ? count(ids.length, 'object') : ids[0]
   const verb =
-    occasion === 'unfinished'
+    endedBy === 'unfinished'
       ? 'had not settled'
       : found.category === 'slow'
         ? 'was not ready in time'
@@ -132,10 +132,10 @@ export function troubleFinding(
       ...(found.category !== 'infrastructure' && hint),
     })),
   }
-  if (occasion === 'unfinished') return { ...text, code: 'rollout-unfinished', severity: 'warning' }
+  if (endedBy === 'unfinished') return { ...text, code: 'rollout-unfinished', severity: 'warning' }
   return {
     ...text,
-    ...verdictOf(occasion, found),
+    ...verdictOf(endedBy, found),
     severity: 'error',
     running: runningIn([rollout]),
     serving: rollout.state?.ready ? undefined : servingIn([rollout]),

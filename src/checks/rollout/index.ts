@@ -13,7 +13,7 @@ import { elapsed, someOf } from '../../words.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { heldUp } from '../deploy-layers.ts'
 import { changeFindings } from './changes-findings.ts'
-import { type Occasion, sameCauseKey, troubleFinding, type UnreadyRollout } from './failure.ts'
+import { type EndedBy, sameCauseKey, type UnreadyRollout, unreadyFinding } from './failure.ts'
 import { remarksOnReady, uncheckedFindings } from './remarks.ts'
 import { remediationOf } from './running.ts'
 
@@ -23,7 +23,7 @@ interface RolloutFindings {
   explained: Set<string>
 }
 
-const ORDER: Occasion[] = ['failed', 'layer-failed', 'timeout', 'unfinished']
+const ORDER: EndedBy[] = ['failed', 'layer-failed', 'timeout', 'unfinished']
 
 export function checkRollout(
   { settings, interrupt }: RunContext,
@@ -40,13 +40,13 @@ export function checkRollout(
     (it) => !overwritten.includes(idOf(it.rollout.ref)),
   )
   const groups = new Map<string, [UnreadyRollout, ...UnreadyRollout[]]>()
-  for (const each of unready.sort((a, b) => ORDER.indexOf(a.occasion) - ORDER.indexOf(b.occasion))) {
+  for (const each of unready.sort((a, b) => ORDER.indexOf(a.endedBy) - ORDER.indexOf(b.endedBy))) {
     append(groups, sameCauseKey(each), each)
   }
   const errors = [...groups.values()].map((group) => {
-    const [{ rollout, occasion }] = group
-    const finding = troubleFinding(group, settings, parentOf(deploy, rollout.layer))
-    const running = occasion === 'layer-failed' && remediationOf(deploy.objects.get(rollout.layer)?.object)
+    const [{ rollout, endedBy }] = group
+    const finding = unreadyFinding(group, settings, parentOf(deploy, rollout.layer))
+    const running = endedBy === 'layer-failed' && remediationOf(deploy.objects.get(rollout.layer)?.object)
     return running ? { ...finding, running, serving: undefined } : finding
   })
   const reported = new Set(unready.flatMap(({ rollout }) => (rollout.phase === 'failed' ? idOf(rollout.ref) : [])))
@@ -97,8 +97,8 @@ function unreadyRollouts(
 
   return seen.rollouts.flatMap((rollout): UnreadyRollout[] => {
     const { phase, layer, state, fault } = rollout
-    const reportAs = (occasion: Occasion, layers: string[]) => [
-      { rollout, occasion, blocked: heldUpBy(withWaitingParents(deploy, layers)) },
+    const reportAs = (endedBy: EndedBy, layers: string[]) => [
+      { rollout, endedBy, blocked: heldUpBy(withWaitingParents(deploy, layers)) },
     ]
     const { alreadyFailing } = rollout
     const mayReplaceLayerError =

@@ -1,17 +1,17 @@
 /** The error for an attempt that `client.ts` will repeat, and the pause before it does. */
 
-interface FaultDetails {
+interface Details {
   /** `broken`: the connection failed. `silent`: nothing came in time. `throttled`: a 429. */
   kind?: 'broken' | 'silent' | 'throttled'
   retryAfterMs?: number
 }
 
 /** A failed attempt that may succeed when repeated. It never leaves the client. */
-export class Fault extends Error {
-  readonly kind: FaultDetails['kind']
+export class TransientError extends Error {
+  readonly kind: Details['kind']
   readonly retryAfterMs: number
 
-  constructor(message: string, { kind, retryAfterMs }: FaultDetails = {}) {
+  constructor(message: string, { kind, retryAfterMs }: Details = {}) {
     super(message)
     this.kind = kind
     this.retryAfterMs = retryAfterMs || 0
