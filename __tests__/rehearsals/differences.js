@@ -127,6 +127,8 @@ export default [
       ])
       assert.doesNotMatch(everything(run), /hunter|aHVudGVy/)
     },
+    // The model of Flux runs no template functions.
+    { needs: 'controllers' },
   ),
   shown(
     'a variable from a Secret is shown by its name, though the live object holds its value',
