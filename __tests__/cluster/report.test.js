@@ -45,6 +45,7 @@ test("a Job's immutable template is not quoted", async () => {
     arrange: edit([job('seed')], [job('seed', '2')]),
     expect: red(finding('apply-refused', 'immutable-field')),
   })
-  expect(report.findings[0].evidence).toEqual([expect.stringMatching(/Invalid value: \S*\{…\}: field is immutable$/)])
+  // The template speaks of ImagePullSecrets, so it is withheld and not only cut.
+  expect(report.findings[0].evidence).toEqual([expect.stringMatching(/Invalid value: \*\*\*: field is immutable$/)])
   expect(stdout + summary).not.toMatch(/terminationMessagePath/i)
 })

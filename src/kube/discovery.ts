@@ -34,7 +34,14 @@ const AGGREGATED = ['v2', 'v2beta1']
 
 /** Every cluster serves these, and most runs need no other core kind. */
 const ALWAYS_SERVED = ['Event', 'ConfigMap', 'Secret', 'Pod'].map(
-  (kind): Resource => ({ group: '', version: 'v1', kind, plural: `${kind.toLowerCase()}s`, namespaced: true }),
+  (kind): Resource => ({
+    group: '',
+    version: 'v1',
+    kind,
+    plural: `${kind.toLowerCase()}s`,
+    namespaced: true,
+    ...(kind === 'Pod' && { hasStatus: true }),
+  }),
 )
 
 /** These store no objects, and their servers are often down. */
