@@ -130,6 +130,7 @@ export default {
   },
   'build-error': {
     'fluxcd/flux2/internal/build/build.go': [
+      build('failed to generate kustomization.yaml: lstat apps/till.yaml: no such file or directory'),
       build("var substitution failed for 'till': envsubst error: variable substitution failed: missing closing brace"),
       build(
         "var substitution failed for 'till': '1st' var name is invalid, must match '^[_[:alpha:]][_[:alpha:][:digit:]]*$'",
