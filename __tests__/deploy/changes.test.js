@@ -9,10 +9,10 @@ const OLDER = 'main@sha1:cccccccc'
 const PERIOD = {
   source: 'GitRepository/ns/repo',
   since: ms(0),
-  earliest: ms(0),
+  searchFrom: ms(0),
   committedAt: ms(-30),
   includes: (revision) => revision === NEW,
-  follows: (revision) => revision === OLD,
+  isParentCommit: (revision) => revision === OLD,
 }
 
 /** A cluster that gives this answer for every object. */
@@ -84,6 +84,8 @@ test.each([
   ['another, repeated since', [said(LINE, OLD, { count: 2, firstTimestamp: at(-60) })], true, false],
   ['an earlier deploy of this revision', [said(LINE, NEW, { seconds: -600 })], false, false],
   ['a later correction of drift', [said(LINE, NEW, { seconds: 600 }), ended(1)], false, true],
+  ['only the end of a pass, as the deploy arrived', [ended(0)], false, true],
+  ['the same, combined, so that it may be the last pass before', [{ ...ended(0), metadata: {} }], false, false],
   ['only the end of a pass, long after the deploy', [ended(20)], false, false],
   [
     'a combined Event',

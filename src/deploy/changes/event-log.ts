@@ -57,7 +57,10 @@ export function eventLogOf(
   )
 
   const steps = own.filter(({ reason }) => reason === 'Progressing')
-  const ends = own.filter(({ reason }) => reason === 'ReconciliationSucceeded').map(lastSeenAt)
+  // With no revision and no step before it, an end in the deploy's first second may be that of the pass before.
+  const isOwnEnd = (event: KubeEvent) =>
+    steps.length > 0 || lastSeenAt(event) > since || revisionsOf(event).some((it) => includes?.(it))
+  const ends = own.filter((event) => event.reason === 'ReconciliationSucceeded' && isOwnEnd(event)).map(lastSeenAt)
   const lastStepAt = Math.max(since, ...steps.map(lastSeenAt))
   const isOverwritten = steps.some(({ message }) => message?.startsWith(COMBINED))
   return {
