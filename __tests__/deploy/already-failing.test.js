@@ -62,7 +62,7 @@ test.each([
   const states = [...earlier, { ...failedAt(NEW, FAILED, DENIED), status: { history } }]
   const objects = states.map((state) => fluxObject('Kustomization', 'app', state))
   const state = objects.reduce(
-    (before, object, tick) => stateAfter(before, object, { tick, now: tick }, { asks: true }),
+    (before, object, tick) => stateAfter(before, object, { tick, now: tick }, { mayRequest: true }),
     unseen(objects[0], { tick: 0, now: 0 }),
   )
   const deploy = { options: { expected: parseRevision(NEW) }, target: { arrivedAt: ARRIVAL, includes: [], superseded } }

@@ -3,7 +3,7 @@ import { standInFor, withVariables } from '../../src/rehearsal/build/stand-ins.t
 import { withoutUnknownOperations } from '../../src/rehearsal/build/variables.ts'
 
 const expression = (body) => `\${${body}}`
-const variables = { open: true, known: { KNOWN: 'value', INHERITED: `a-${standInFor('ID')}` } }
+const variables = { hasUnreadSource: true, known: { KNOWN: 'value', INHERITED: `a-${standInFor('ID')}` } }
 
 test.each([
   ...['ID:0:6', 'ID:2', 'ID: -3', '#ID', 'ID^', 'ID^^', 'ID,', 'ID,,', 'ID#a', 'ID##*.', 'ID%a', 'ID%%.*'],
@@ -21,6 +21,6 @@ test.each([...['ID', 'ID:=a', 'ID:-a', 'ID=a', 'KNOWN:0:2', '#KNOWN'].map(expres
 
 test('a value is unknown if a parent made it from a Secret, and unset if no Secret could set it', () => {
   const text = `${expression('INHERITED:0:6')} ${expression('UNSET:0:6')}`
-  const result = withoutUnknownOperations(text, { ...variables, open: false })
+  const result = withoutUnknownOperations(text, { ...variables, hasUnreadSource: false })
   expect(withVariables(result)).toBe(`${expression('INHERITED')} ${expression('UNSET:0:6')}`)
 })
