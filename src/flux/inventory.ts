@@ -10,10 +10,7 @@ export function inventoryId({ namespace = '', name, group = '', kind }: ObjectRe
 
 /** Names can hold underscores, so the other fields are taken from the two ends. */
 export function parseInventoryId(id: string): ObjectRef {
-  const [namespace, ...rest] = id.split('_')
-  const kind = rest.pop() ?? ''
-  const group = rest.pop() ?? ''
-  const name = rest.join('_')
+  const [, namespace, name = '', group = '', kind = ''] = /^([^_]*)_(.*)_([^_]*)_([^_]*)$/s.exec(id) ?? []
   return {
     group,
     kind,

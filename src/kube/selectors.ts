@@ -26,11 +26,12 @@ const holds = ({ values, isNegated }: Term, actual: unknown) =>
 
 /** The test that the API server applies for a query. */
 export function matcherOf({ namespace, labelSelector, fieldSelector }: Query): (object: KubeObject) => boolean {
-  const [labels, fields] = [termsOf(labelSelector), termsOf(fieldSelector)]
+  const labels = termsOf(labelSelector)
+  const fields = termsOf(fieldSelector).map((term) => ({ ...term, path: term.key.split('.') }))
   return (object) =>
     (!namespace || (object.metadata.namespace ?? namespace) === namespace) &&
     labels.every((term) => holds(term, object.metadata.labels?.[term.key])) &&
-    fields.every((term) => holds(term, valueAt(object, term.key.split('.')) ?? ''))
+    fields.every((term) => holds(term, valueAt(object, term.path) ?? ''))
 }
 
 export const keysOf = (selector: string | undefined): string[] => termsOf(selector).map(({ key }) => key)

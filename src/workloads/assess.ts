@@ -50,11 +50,7 @@ export interface Assessed {
   change: Pick<Change, 'versions' | 'notRestarted'>
 }
 
-export type StandingWithRole = { memory: Memory } & (
-  | Assessed
-  | { phase: 'reading' }
-  | { phase: 'unread'; refusal: ApiError }
-)
+export type Assessment = { memory: Memory } & (Assessed | { phase: 'reading' } | { phase: 'unread'; refusal: ApiError })
 
 type NeighbourRule = (ref: ObjectRef, neighbours: Neighbours) => { state: WorkloadState; change?: Assessed['change'] }
 
@@ -82,11 +78,11 @@ const kindRuleOf = ({ action, object }: Subject) =>
 
 export const isAssessed = (change: Subject): boolean => Boolean(neighbourRuleOf(change) ?? kindRuleOf(change))
 
-export function assess(change: Subject, view: ClusterView, context: DeployContext, earlier?: Memory): StandingWithRole {
+export function assess(change: Subject, view: ClusterView, context: DeployContext, earlier?: Memory): Assessment {
   const memory = earlier ?? { records: new Map(), appliedAt: context.since, firstSeenAt: view.now }
   const neighbours = neighboursIn(view, context)
   const judged = neighbourRuleOf(change)?.(change.object, neighbours)
-  const found: StandingWithRole = judged
+  const found: Assessment = judged
     ? { phase: 'assessed', version: '', alreadyFailing: false, isLooking: false, change: {}, memory, ...judged }
     : assessObject(change, view, { context, neighbours, memory })
   if (found.phase !== 'assessed') return found
@@ -101,7 +97,7 @@ function assessObject(
   change: Subject,
   view: ClusterView,
   { context, neighbours, memory }: { context: DeployContext; neighbours: Neighbours; memory: Memory },
-): StandingWithRole {
+): Assessment {
   const { object: ref } = change
   const { since } = context
   const { now } = view

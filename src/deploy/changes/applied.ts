@@ -128,7 +128,7 @@ function compare(
     else wasApplied(object, action === 'configured' ? 'changed' : oldKeys.has(keyOf(object)) ? 'recreated' : 'created')
   }
   // What is new in the inventory was created, even if it can't be read or, like a Job, has been cleaned up since.
-  const added = before || isNew ? held.filter((object) => !oldKeys.has(keyOf(object))) : []
+  const added = (before || isNew) && !live.isLoading ? held.filter((object) => !oldKeys.has(keyOf(object))) : []
   for (const object of added) if (live.unread.has(object.kind) || object.kind === 'Job') wasApplied(object, 'created')
 
   const result = {
@@ -139,7 +139,7 @@ function compare(
     before,
   }
   if (layer.spec?.kubeConfig) return { ...result, toJudge: [], gaps: [{ reason: 'other-cluster', layer: id }] }
-  const kinds = log.isWhole || isNew ? [] : [...live.unread.keys()]
+  const kinds = log.isWhole || (isNew && !live.isLoading) ? [] : [...live.unread.keys()]
   const toJudge = result.changes.map(({ object }) => object)
   return { ...result, toJudge, gaps: kinds.length > 0 ? [{ reason: 'edits-unread', layer: id, kinds }] : [] }
 }

@@ -47,14 +47,14 @@ export function eventLogOf(
     // An Event that repeats keeps the revision of its first occurrence.
     return lastSeenAt(event) >= since && (revisions.length === 0 || (event.count ?? 1) > 1)
   })
-  const groupByKind = new Map([...FLUX_KINDS, ...COMMON_KINDS, ...inventory].map((it) => [it.kind, it.group]))
-  const groupById = new Map(inventory.toReversed().map((it) => [idOf(it), it.group]))
-  const lines = own.flatMap(({ message = '' }) =>
-    [...message.replace(COMBINED, '').matchAll(LINE)].map(([, kind = '', namespace, name = '', action]) => {
-      const group = groupById.get(idOf({ kind, namespace, name })) ?? groupByKind.get(kind)
-      return { object: { group, kind, namespace, name }, action } as EventLog['lines'][number]
-    }),
-  )
+  const logged = own.flatMap(({ message = '' }) => [...message.replace(COMBINED, '').matchAll(LINE)])
+  const known = logged.length > 0 ? [...FLUX_KINDS, ...COMMON_KINDS, ...inventory] : []
+  const groupByKind = new Map(known.map((it) => [it.kind, it.group]))
+  const groupById = new Map(logged.length > 0 ? inventory.toReversed().map((it) => [idOf(it), it.group]) : [])
+  const lines = logged.map(([, kind = '', namespace, name = '', action]) => {
+    const group = groupById.get(idOf({ kind, namespace, name })) ?? groupByKind.get(kind)
+    return { object: { group, kind, namespace, name }, action } as EventLog['lines'][number]
+  })
 
   const steps = own.filter(({ reason }) => reason === 'Progressing')
   // With no revision and no step before it, an end in the deploy's first second may be that of the pass before.

@@ -19,6 +19,8 @@ export interface LayerObjects {
   /** The kinds of its inventory that could not be read, and why. */
   unread: Map<string, string>
   refusals: ApiError[]
+  /** Some kind of its inventory has yet to be listed. */
+  isLoading: boolean
 }
 
 /** Unlike `idOf`, this tells kinds of one name apart. */
@@ -45,7 +47,7 @@ function attempt<T>({ group, kind }: Kind, layer: FluxObject, read: () => Seen<T
   if (group === undefined) return { unread: "Flux's Event does not name its API group" }
   const seen = read()
   if (seen.refusal) return { ...seen, unread: `the gate may not read ${seen.refusal.request.resource}` }
-  return seen.loading ? { unread: 'the run ended before it was read' } : seen
+  return seen.loading ? { ...seen, unread: 'the run ended before it was read' } : seen
 }
 
 /** With neither `metadata` nor `unread`, the object does not exist. */
@@ -60,7 +62,7 @@ export function lookUp(
 
 /** Lists each kind of an inventory by the layer's labels. `guesses` are further kinds, which the layer may not have. */
 export function layerObjects(view: ClusterView, layer: FluxObject, held: ObjectRef[], guesses: Kind[]): LayerObjects {
-  const result: LayerObjects = { found: new Map(), unread: new Map(), refusals: [] }
+  const result: LayerObjects = { found: new Map(), unread: new Map(), refusals: [], isLoading: false }
   const prefix = FLUX_GROUPS[layer.kind]
   const labelSelector = `${prefix}/name=${layer.metadata.name},${prefix}/namespace=${layer.metadata.namespace}`
   const byKind = new Map<string, [Kind, ...Kind[]]>()
@@ -75,6 +77,7 @@ export function layerObjects(view: ClusterView, layer: FluxObject, held: ObjectR
     // For a custom kind, an account may have only `get`.
     const canGet = list.refusal && known[0] && ruleOf(all[0])?.optional && !lookUp(view, known[0], layer).unread
     if (list.refusal) result.refusals.push(list.refusal)
+    if (list.loading && known[0]) result.isLoading = true
     if (list.unread && known[0] && !canGet) result.unread.set(kind, list.unread)
     for (const { metadata } of canGet ? known.map((it) => lookUp(view, it, layer)) : (list.value ?? [])) {
       // A chart's tests are Helm's to judge.

@@ -1,8 +1,9 @@
 /** What can be wrong with a deploy's changes while Flux is Ready: a declared object is gone, two layers fight, or data is lost. */
 import { idOf, type ObjectRef } from '../../findings.ts'
-import { inventoryId, inventoryOf, objectsOf } from '../../flux/inventory.ts'
+import { inventoryId, inventoryOf, objectsOf, parseInventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, objectId, timeOf } from '../../flux/objects.ts'
 import { holdsData, isMarked, isSkippedOnApply } from '../../flux/ownership.ts'
+import type { Metadata } from '../../kube/cluster.ts'
 import type { ClusterView } from '../../kube/view.ts'
 import { append } from '../../lists.ts'
 import { at } from '../../repo/values.ts'
@@ -55,12 +56,19 @@ export function judgeChanges(deploy: FinishedDeploy, period: Period, view: Clust
   const deletedBy = new Map(deleted.map(({ object, layer }) => [keyOf(object), layer]))
   // The layer that still declares a deleted object may be one that this deploy left alone.
   const concerned = new Set([...changed.keys(), ...deleted.flatMap(({ object }) => holdersOf(object))])
+  // Each object that several layers declare is looked up once, however many they are.
+  const shared = new Map<string, SharedObject>()
+  for (const [entry, ids] of holders) {
+    const layer = ids.length > 1 && deploy.layers.get(ids.find((id) => changed.has(id)) ?? '')
+    const found = layer && sharedObject(parseInventoryId(entry), layer, view)
+    if (found) shared.set(entry, found)
+  }
   const faults = [...concerned].flatMap((id) => {
     const layer = deploy.layers.get(id)
     if (!layer || !hasSettled(layer) || layer.spec?.kubeConfig) return []
     return [
       ...missingObjects(layer, changed.get(id), deletedBy, since, view),
-      ...objectsDeclaredTwice(layer, changed, layers, view),
+      ...objectsDeclaredTwice(layer, changed, shared, layers, view),
     ]
   })
   const missing = new Set(faults.flatMap(({ fault, object }) => (fault === 'object-missing' ? keyOf(object) : [])))
@@ -84,6 +92,7 @@ function missingObjects(
 ): ChangeFault[] {
   // A manifest that is marked `ssa: Ignore` is in a Kustomization's inventory, and may never have been created.
   const applied = new Set(result?.changes.map(({ object }) => keyOf(object)))
+  if (applied.size + deletedBy.size === 0) return []
   const wasApplied = (object: ObjectRef) => (result && layer.kind === 'HelmRelease') || applied.has(keyOf(object))
   // An operator may delete a custom object once it has acted on it.
   const mayBeAbsent = (object: ObjectRef) => MAY_BE_ABSENT.includes(object.kind) || ruleOf(object)?.optional
@@ -102,20 +111,32 @@ function missingObjects(
   })
 }
 
+interface SharedObject {
+  object: ObjectRef
+  metadata: Metadata
+}
+
+/** Undefined if it does the object no harm that several layers declare it, as with a Namespace or a source. */
+function sharedObject(object: ObjectRef, layer: FluxObject, view: ClusterView): SharedObject | undefined {
+  if (object.kind === 'Namespace' || object.group === FLUX_GROUPS.GitRepository) return undefined
+  const { metadata } = lookUp(view, object, layer)
+  if (!metadata || isSkippedOnApply(metadata, metadata) || isMarked(metadata, 'ssa', 'merge')) return undefined
+  return { object, metadata }
+}
+
 /** The objects of a changed layer that another layer declares too. Each of the two undoes the other's writes. */
 function objectsDeclaredTwice(
   layer: FluxObject,
   changed: ReadonlyMap<string, LayerChanges>,
+  shared: ReadonlyMap<string, SharedObject>,
   { present, holdersOf }: Layers,
   view: ClusterView,
 ): ChangeFault[] {
   const result = changed.get(objectId(layer))
   if (!result) return []
   const { changes, removals, gaps, before, since = 0 } = result
-  const rivalOf = (object: ObjectRef) =>
-    holdersOf(object)
-      .map((id) => present.get(id))
-      .find((other) => other && other !== layer && hasSettled(other) && !other.spec?.suspend)
+  const isRival = (other?: FluxObject) => other && other !== layer && hasSettled(other) && !other.spec?.suspend
+  const rivalOf = (object: ObjectRef) => present.get(holdersOf(object).find((id) => isRival(present.get(id))) ?? '')
   // If the layer's manifests changed, and it holds what it held and wrote nothing else, the edit was to a shared object.
   const editedOnlySharedObjects =
     before?.status?.history?.[0]?.digest !== layer.status?.history?.[0]?.digest &&
@@ -123,12 +144,12 @@ function objectsDeclaredTwice(
     removals.length + gaps.length === 0 &&
     changes.every(({ object }) => rivalOf(object))
 
-  return objectsOf(layer).flatMap((object): ChangeFault[] => {
-    // Layers commonly share a Namespace or a source, and it does them no harm.
-    const rival =
-      object.kind === 'Namespace' || object.group === FLUX_GROUPS.GitRepository ? undefined : rivalOf(object)
-    const metadata = rival && lookUp(view, object, layer).metadata
-    if (!rival || !metadata || isSkippedOnApply(metadata, metadata) || isMarked(metadata, 'ssa', 'merge')) return []
+  const ownShared = inventoryOf(layer)
+    .map((entry) => shared.get(entry))
+    .filter((it) => it !== undefined)
+  return ownShared.flatMap(({ object, metadata }): ChangeFault[] => {
+    const rival = rivalOf(object)
+    if (!rival) return []
     const otherLayer = objectId(rival)
     const rivalWins = isAppliedBy(metadata, rival) && writtenAt(metadata, rival.kind) >= writtenAt(metadata, layer.kind)
     // The two manifests may be the same, as in the middle of a move. So an error needs proof that a change was lost.

@@ -84,6 +84,7 @@ export const allChanges = ({ changes, layers }: DeployState): Change[] =>
 export function rolloutSubjects({ layers, changes, fluxEnd, target }: DeployState): Map<string, RolloutSubject> {
   const subjects = new Map<string, RolloutSubject>()
   for (const { id: layer, result, judged, wroteAt } of layers.values()) {
+    if (judged.size === 0) continue
     const actions = new Map(result?.changes.map(({ object, action }) => [keyOf(object), action]))
     for (const [key, ref] of judged) {
       const subject = { ref, action: actions.get(key) ?? 'changed', layer, since: result?.since ?? 0 }
