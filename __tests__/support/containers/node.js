@@ -68,7 +68,9 @@ const KUBELET_CONFIG = {
   maxPods: 1000,
   serializeImagePulls: false,
   registryPullQPS: 0,
-  eventRecordQPS: 0,
+  // The kubelet's client takes 0 for its default of five a second, which would hold the Events of ten rows back.
+  eventRecordQPS: 1000,
+  eventBurst: 1000,
   kubeAPIQPS: 500,
   kubeAPIBurst: 1000,
   imagePullCredentialsVerificationPolicy: 'AlwaysVerify',

@@ -6,7 +6,7 @@ import { type Container, conditionIn, containersOf, occurrences, type Pod, type 
 import type { Diagnosis, Surroundings } from '../state.ts'
 import { eventsOf, failedProbe } from './crash.ts'
 import { statusesOf } from './record.ts'
-import { runningSeenAt } from './steady.ts'
+import { runningSince } from './steady.ts'
 
 type Probe = NonNullable<Container['livenessProbe']>
 
@@ -55,7 +55,7 @@ export function livenessOf(
     const status = statusesOf(pod).find(({ name }) => name === container.name)
     const { livenessProbe: probe, name, image } = container
     if (!probe || !status?.state?.running || !names.includes(name)) return []
-    const startedAt = runningSeenAt(pod, status, around.records.get(pod.metadata.uid))
+    const startedAt = runningSince(pod, status, around.records.get(pod.metadata.uid))
     const { initialDelaySeconds = 0, periodSeconds = 10, timeoutSeconds = 1, failureThreshold = 3 } = probe
     const readyAt = container.startupProbe ? timeOf(conditionIn(pod.status, 'Ready')?.lastTransitionTime) || 0 : 0
     const beginsAt = Math.max(startedAt + Math.max(initialDelaySeconds * 1000, NOTICED_MS), readyAt)

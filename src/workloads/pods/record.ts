@@ -3,7 +3,7 @@ import type { ContainerStatus, Pod } from '../objects.ts'
 
 export interface ContainerRecord {
   /** When its present run was first seen, in case its node's clock is ahead. */
-  runningSeenAt?: number
+  runningSince?: number
   restarts: number
   wasReady: boolean
   /** The way in which it last ended, and how many of its endings came before it began to end so. */
@@ -40,7 +40,7 @@ function advance(status: ContainerStatus, last: ContainerRecord | undefined, now
   // The status keeps only the last ending, so those from before the gate looked are taken to have been alike.
   const after = last?.ending ? endingsOf(status) - 1 : 0
   return {
-    runningSeenAt: state?.running && ((last?.restarts === restartCount && last.runningSeenAt) || now),
+    runningSince: state?.running && ((last?.restarts === restartCount && last.runningSince) || now),
     restarts: restartCount,
     wasReady: ready || last?.wasReady === true,
     ending: way && way !== last?.ending?.way ? { way, after } : last?.ending,

@@ -20,8 +20,8 @@ export const isLive = ({ metadata, status }: Pod): boolean =>
 const readyAtOf = (pod: Pod) => timeOf(conditionIn(pod.status, 'Ready')?.lastTransitionTime) || 0
 
 /** When a container's present run began. Its node's clock may be ahead, but it can't have begun after it was seen. */
-export function runningSeenAt(pod: Pod, { name, state }: ContainerStatus, record: PodRecord | undefined): number {
-  const starts = [timeOf(state?.running?.startedAt), record?.get(name)?.runningSeenAt ?? readyAtOf(pod)]
+export function runningSince(pod: Pod, { name, state }: ContainerStatus, record: PodRecord | undefined): number {
+  const starts = [timeOf(state?.running?.startedAt), record?.get(name)?.runningSince ?? readyAtOf(pod)]
   return Math.min(...starts.filter(Number.isFinite))
 }
 
@@ -34,7 +34,7 @@ export function steadyAt(pod: Pod, record: PodRecord | undefined, minReadySecond
       containers.find(({ name }) => name === status.name),
       status,
     )
-    return status.state?.running && provingMs > 0 ? runningSeenAt(pod, status, record) + provingMs : 0
+    return status.state?.running && provingMs > 0 ? runningSince(pod, status, record) + provingMs : 0
   })
   return Math.max(minReadySeconds && readyAtOf(pod) + minReadySeconds * 1000, ...proofs)
 }
