@@ -152,7 +152,7 @@ export default [
     needs: 'controllers',
     flux: '2.9',
     expect: green([...CHANGED, 'created ConfigMap/values']),
-    verify: (_s, { report }) => assert.ok(addedTo(report).includes('a,b={c}')),
+    verify: (_s, { report }) => assert.ok(addedTo(report).includes('text: a,b={c}')),
     deployed: checkApplied,
   },
   {

@@ -55,7 +55,8 @@ export function kustomizationChanges(layer: SeenLayer, period: Period, view: Clu
     result.gaps.push({ reason: 'removals-unknown', layer: id })
   }
   // A list of Events can be slow, so it is awaited only where the objects and the old inventory leave something open.
-  const needsEvents = isLate || isTied || held.some((it) => !live.found.has(keyOf(it)))
+  const removesSecret = result.removals.some((it) => it.object.kind === 'Secret')
+  const needsEvents = isLate || isTied || removesSecret || held.some((it) => !live.found.has(keyOf(it)))
   const mayStillCome = events.loading || (!log.hasEnded && !view.isPast(seenAt + EVENT_LAG_MS))
   return needsEvents && mayStillCome ? { ...result, toJudge: isTied ? [] : result.toJudge, pending: true } : result
 }

@@ -140,9 +140,9 @@ export class Stages {
       state.rollouts.delete(key)
       this.runner.forget('rollout', key)
     }
-    for (const [key, { action, freshAfter }] of subjects) {
+    for (const [key, { action, freshAfter, since }] of subjects) {
       const known = this.#subjects.get(key)
-      if (known?.action !== action || known.freshAfter !== freshAfter) stale.rollout.add(key)
+      if (known?.action !== action || known.freshAfter !== freshAfter || known.since !== since) stale.rollout.add(key)
     }
     this.#subjects = subjects
   }

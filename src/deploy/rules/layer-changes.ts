@@ -59,7 +59,9 @@ export function withChanges(facts: Facts, layer: FollowedLayer): FollowedLayer {
   const hasFinished = !isPending && read(layer.object).phase === 'ready'
   const kept = [...layer.judged.values()].filter((it) => !hasFinished || findInInventory(layer.object, it))
   const judged = new Map([...kept, ...result.toJudge].map((object) => [keyOf(object), object]))
-  return { ...layer, result: isPending ? (layer.result ?? result) : result, isPending, judged }
+  // The last whole result stands meanwhile, but what is judged already must be dated by the new one.
+  const interim = layer.result && { ...layer.result, since: result.since ?? layer.result.since }
+  return { ...layer, result: (isPending && interim) || result, isPending, judged }
 }
 
 /** One layer can delete what another has applied, so this waits until Flux's part is over. */
