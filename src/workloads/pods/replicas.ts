@@ -103,7 +103,8 @@ export function replicasState(replicas: Replicas, around: Surroundings): Workloa
 function livenessState(workload: Workload, updated: Pod[], around: Surroundings): WorkloadState | undefined {
   const { revisions, since, wasReady, now } = around
   const age = ({ metadata }: Pod) => `${metadata.creationTimestamp} ${metadata.name}`
-  const [pod] = updated.filter(isReadyPod).sort((a, b) => age(a).localeCompare(age(b)))
+  // The first `localeCompare` loads Node's collation tables, which would hold the verdict up by 30 ms.
+  const [pod] = updated.filter(isReadyPod).sort((a, b) => (age(a) < age(b) ? -1 : 1))
   if (!pod || wasReady || !hasNewTemplate(workload, revisions, since)) return undefined
   const containers = unprovenContainers(workload.spec?.template, previousTemplate(workload, revisions))
   const { passedAt, diagnosis } = livenessOf(pod, containers, around)
