@@ -1,7 +1,8 @@
 /** What following a deploy came to, as plain data. This is all that a check sees of it. */
+
 import type { Layer } from '../findings.ts'
+import { inventoryId } from '../flux/inventory.ts'
 import type { KubeEvent } from '../flux/objects.ts'
-import { keyOf } from './changes/live-objects.ts'
 import type { DeployOptions } from './options.ts'
 import type { DeployChanges } from './rules/change-faults.ts'
 import type { Problem, StandingWithRole } from './rules/standing.ts'
@@ -76,7 +77,7 @@ function rolloutsIn(
   const cutShort = [...layers.values()].filter(({ id, isPending }) => isPending || !changes || mayYetWrite(id))
   return {
     rollouts: [...rollouts.values()],
-    changes: listed.map((change) => ({ ...change, ...rollouts.get(keyOf(change.object))?.change })),
+    changes: listed.map((change) => ({ ...change, ...rollouts.get(inventoryId(change.object))?.change })),
     gaps: [...gaps, ...cutShort.map(({ id }) => ({ reason: 'unfinished' as const, layer: id }))],
     faults,
     refusals,

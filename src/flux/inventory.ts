@@ -5,7 +5,7 @@ const RBAC_GROUP = 'rbac.authorization.k8s.io'
 
 /** Flux's `<namespace>_<name>_<group>_<Kind>`. */
 export function inventoryId({ namespace = '', name, group = '', kind }: ObjectRef): string {
-  return [namespace, group === RBAC_GROUP ? name.replaceAll(':', '__') : name, group, kind].join('_')
+  return `${namespace}_${group === RBAC_GROUP ? name.replaceAll(':', '__') : name}_${group}_${kind}`
 }
 
 /** Names can hold underscores, so the other fields are taken from the two ends. */

@@ -38,6 +38,7 @@ export const isSkippedOnApply = (manifest: Metadata, live?: Metadata): boolean =
 export const isExemptFromPrune = (metadata: Metadata): boolean =>
   isIgnored(metadata) || isMarked(metadata, 'prune', 'disabled')
 
+export const HOOK = 'helm.sh/hook'
 export const RESOURCE_POLICY = 'helm.sh/resource-policy'
 
 /** An upgrade asks this of the live object, to the letter. An uninstall asks the stored manifest, in any case. */

@@ -13,7 +13,7 @@ import {
 } from './cluster.ts'
 import type { Discovery } from './discovery.ts'
 import { getObject, type Listing, listObjects } from './objects.ts'
-import { covering, keysOf, matcherOf } from './selectors.ts'
+import { covering, indexOf, keysOf, matcherOf } from './selectors.ts'
 import { Watch, type WatchEvent, type WatchOptions } from './watch.ts'
 
 /** So many mirrors have lists of their own, and so many namespaces a watch each. */
@@ -177,10 +177,12 @@ export class Mirrors {
     try {
       const listing =
         members.length === 1 ? await this.#fetchOne(members[0] as Member) : await this.#fetchShared(members)
+      const itemsFor = members.length > 1 && listing && indexOf(listing.items)
       for (const [index, member] of members.entries()) {
         if (!this.#members.has(member)) continue
         if (!listing) this.#queue.add(member)
-        else this.#deliverList(member, listing, members.length > 1, served[index] ?? 0)
+        else
+          this.#deliverList(member, itemsFor ? { ...listing, items: itemsFor(member.query) } : listing, served[index])
       }
     } catch (error) {
       this.#fail(members, error)
@@ -190,11 +192,10 @@ export class Mirrors {
     this.#advance()
   }
 
-  #deliverList(member: Member, { items, resourceVersion }: Listing<KubeObject>, isShared: boolean, served: number) {
-    const own = isShared ? items.filter(member.matches) : items
-    member.held = new Set(own.map(nameOf))
+  #deliverList(member: Member, { items, resourceVersion }: Listing<KubeObject>, served = 0) {
+    member.held = new Set(items.map(nameOf))
     member.resourceVersion = resourceVersion
-    member.handlers.replace(own)
+    member.handlers.replace(items)
     for (const waiter of member.waiters.splice(0, served)) waiter.resolve()
     if (member.isPolled && !member.query.once) setTimeout(() => this.#enqueue(member), POLL_MS).unref()
   }

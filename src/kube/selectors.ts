@@ -1,4 +1,6 @@
 /** Label and field selectors: whether an object matches one, and the one query that covers several. */
+import { append } from '../lists.ts'
+import { oncePer } from '../once.ts'
 import { valueAt } from '../repo/values.ts'
 import type { KubeObject, Query } from './cluster.ts'
 
@@ -24,14 +26,40 @@ const termsOf = (selector = ''): Term[] =>
 const holds = ({ values, isNegated }: Term, actual: unknown) =>
   isNegated !== (values ? values.includes(actual as string) : actual !== undefined)
 
+/** A query's terms, each with the way to read its key from an object. */
+const testsOf = ({ labelSelector, fieldSelector }: Query) => [
+  ...termsOf(labelSelector).map(({ key, ...term }) => ({
+    ...term,
+    key: `metadata.labels.${key}`,
+    read: (it: KubeObject) => it.metadata.labels?.[key],
+  })),
+  ...termsOf(fieldSelector).map((term) => {
+    const path = term.key.split('.')
+    return { ...term, read: (it: KubeObject) => valueAt(it, path) ?? '' }
+  }),
+]
+
 /** The test that the API server applies for a query. */
-export function matcherOf({ namespace, labelSelector, fieldSelector }: Query): (object: KubeObject) => boolean {
-  const labels = termsOf(labelSelector)
-  const fields = termsOf(fieldSelector).map((term) => ({ ...term, path: term.key.split('.') }))
+export function matcherOf(query: Query): (object: KubeObject) => boolean {
+  const [{ namespace }, tests] = [query, testsOf(query)]
   return (object) =>
     (!namespace || (object.metadata.namespace ?? namespace) === namespace) &&
-    labels.every((term) => holds(term, object.metadata.labels?.[term.key])) &&
-    fields.every((term) => holds(term, valueAt(object, term.path) ?? ''))
+    tests.every((test) => holds(test, test.read(object)))
+}
+
+/** Answers many queries from one list. To test each object for each query would take the square of a fleet's size. */
+export function indexOf(objects: KubeObject[]): (query: Query) => KubeObject[] {
+  const byValueOf = oncePer((_key: string, read: (object: KubeObject) => unknown) => {
+    const byValue = new Map<unknown, KubeObject[]>()
+    for (const object of objects) append(byValue, read(object), object)
+    return byValue
+  })
+  return (query) =>
+    testsOf(query)
+      .filter(({ values, isNegated }) => values?.length === 1 && !isNegated)
+      .map(({ key, read, values }) => byValueOf(key, read).get(values?.[0]) ?? [])
+      .reduce((fewest, others) => (others.length < fewest.length ? others : fewest), objects)
+      .filter(matcherOf(query))
 }
 
 export const keysOf = (selector: string | undefined): string[] => termsOf(selector).map(({ key }) => key)

@@ -3,7 +3,6 @@
  * stuck layers, and marks which are unproven and which block the change.
  */
 import { type Change, idOf } from '../findings.ts'
-import { refOfId } from '../flux/objects.ts'
 import type { Builds } from './build/index.ts'
 import { stuckLayerProblems } from './compare/layer-problems.ts'
 import type { Problem } from './problems.ts'
@@ -16,7 +15,7 @@ interface StageResults {
 }
 
 export function finalProblems({ comparisonProblems, dryRunProblems, changes, builds }: StageResults): Problem[] {
-  const { after, layers, hasBase } = builds
+  const { after, layers, hasBase, layerAround } = builds
   // Flux never acts on a layer or a release whose own manifest is invalid, so what would follow from it is dropped.
   const invalid = new Set(
     dryRunProblems.flatMap((it) =>
@@ -36,8 +35,7 @@ export function finalProblems({ comparisonProblems, dryRunProblems, changes, bui
     ...dryRunProblems.filter((it) => !isMoot(it) || ('object' in it && invalid.has(idOf(it.object)))),
   ]
 
-  const layerOf = (id: string) => (layers.has(id) ? id : (after.layerOf(refOfId(id)) ?? id))
-  const changedLayers = new Set(changes.map(({ layer }) => layerOf(layer)))
+  const changedLayers = new Set(changes.map(({ layer }) => layerAround(layer)))
   const accountedFor = new Set([...changes.map(({ object }) => idOf(object)), ...problems.map(({ layer }) => layer)])
   const stuck = stuckLayerProblems(builds, changedLayers, accountedFor).filter((it) => !isMoot(it))
 

@@ -55,6 +55,7 @@ export const REVISION_KINDS = {
   StatefulSet: 'ControllerRevision',
   DaemonSet: 'ControllerRevision',
 } as const
+export const ROLLING_KINDS = Object.keys(REVISION_KINDS).map((kind) => ({ group: 'apps', kind }))
 
 export function podsOf({ metadata: { namespace }, spec }: Workload): Selection | undefined {
   const labelSelector = selectorText(spec?.selector)

@@ -8,7 +8,7 @@ import { timeOf } from '../flux/objects.ts'
 import { applierIdOf } from '../flux/ownership.ts'
 import type { KubeObject } from '../kube/cluster.ts'
 import { diagnosis } from './causes.ts'
-import { isTouched, type Neighbours, REVISION_KINDS } from './neighbours.ts'
+import { isTouched, type Neighbours, ROLLING_KINDS } from './neighbours.ts'
 import {
   containersOf,
   type EndpointSlice,
@@ -132,8 +132,8 @@ function podsBehind(service: Service, neighbours: Neighbours): Pod[] | undefined
 }
 
 function workloadsIn(namespace: string | undefined, neighbours: Neighbours): Workload[] | undefined {
-  const lists = Object.keys(REVISION_KINDS).map((kind) =>
-    neighbours.list<Workload>({ group: 'apps', kind, namespace })?.map((it) => ({ ...it, kind })),
+  const lists = ROLLING_KINDS.map(({ group, kind }) =>
+    neighbours.list<Workload>({ group, kind, namespace })?.map((it) => ({ ...it, kind })),
   )
   return lists.every((it) => it !== undefined) ? lists.flat() : undefined
 }

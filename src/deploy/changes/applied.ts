@@ -1,8 +1,8 @@
 /** Step 2: what one layer created and changed, and which objects it may have removed. */
 import type { Change, ObjectRef } from '../../findings.ts'
-import { objectsOf } from '../../flux/inventory.ts'
+import { inventoryId, inventoryOf, objectsOf, parseInventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, type KubeEvent, objectId, refOf, sourceIdOf, timeOf } from '../../flux/objects.ts'
-import { holdsData, isMarked, prunes } from '../../flux/ownership.ts'
+import { HOOK, holdsData, isMarked, prunes } from '../../flux/ownership.ts'
 import { chartChange } from '../../flux/release.ts'
 import type { ClusterView } from '../../kube/view.ts'
 import { at, textOf } from '../../repo/values.ts'
@@ -16,7 +16,7 @@ import {
   type SeenLayer,
 } from './baseline.ts'
 import { COMMON_KINDS, type EventLog, eventLogOf } from './event-log.ts'
-import { createdAt, HOOK, keyOf, type LayerObjects, layerObjects, writtenAt } from './live-objects.ts'
+import { createdAt, type LayerObjects, layerObjects, writtenAt } from './live-objects.ts'
 import type { Period } from './period.ts'
 import type { LayerChanges, Removal } from './results.ts'
 
@@ -31,13 +31,12 @@ export function kustomizationChanges(layer: SeenLayer, period: Period, view: Clu
   if (!baseline) return UNCHANGED
   const { since, until = Infinity, before, isNew, previousAt } = baseline
   const isLate = !before && !isNew
-  const held = objectsOf(object)
   // Without pruning Flux logs nothing, so the objects' labels are all that is left of the old inventory.
-  const live = layerObjects(view, object, held, isLate && !prunes(object) ? WORKLOAD_KINDS : [])
+  const live = layerObjects(view, object, objectsOf(object), isLate && !prunes(object) ? WORKLOAD_KINDS : [])
   const events = view.events<KubeEvent>(refOf(object))
   const includes = sourceIdOf(object) === period.source ? period.includes : undefined
   const dating = { since, until, searchFrom: Math.min(since, period.searchFrom), includes }
-  const log = eventLogOf(events.value ?? [], dating, [...held, ...objectsOf(before)])
+  const log = eventLogOf(events.value ?? [], dating, [object, before])
 
   // A write in a second that two deploys share, or a later one, may not be this deploy's. The log decides, if it can.
   const isTied = previousAt >= since
@@ -50,13 +49,14 @@ export function kustomizationChanges(layer: SeenLayer, period: Period, view: Clu
   const mayBeForced = ({ action, object: ref }: Change) =>
     action === 'created' &&
     holdsData(ref) &&
-    (at(object.spec, 'force') || isMarked(live.found.get(keyOf(ref))?.metadata ?? object.metadata, 'force', 'enabled'))
+    (at(object.spec, 'force') ||
+      isMarked(live.found.get(inventoryId(ref))?.metadata ?? object.metadata, 'force', 'enabled'))
   if (isLate && (!log.isWhole || !prunes(object) || result.changes.some(mayBeForced))) {
     result.gaps.push({ reason: 'removals-unknown', layer: id })
   }
   // A list of Events can be slow, so it is awaited only where the objects and the old inventory leave something open.
-  const removesSecret = result.removals.some((it) => it.object.kind === 'Secret')
-  const needsEvents = isLate || isTied || removesSecret || held.some((it) => !live.found.has(keyOf(it)))
+  const hasUnseen = result.removals.length > 0 || inventoryOf(object).some((entry) => !live.found.has(entry))
+  const needsEvents = isLate || isTied || hasUnseen
   const mayStillCome = events.loading || (!log.hasEnded && !view.isPast(seenAt + EVENT_LAG_MS))
   return needsEvents && mayStillCome ? { ...result, toJudge: isTied ? [] : result.toJudge, pending: true } : result
 }
@@ -101,36 +101,41 @@ function compare(
   { isOwnWrite, wasDropped }: WriteRules,
 ): LayerChanges {
   const id = objectId(layer)
-  const [held, heldBefore] = [objectsOf(layer), objectsOf(before)]
-  const [heldKeys, oldKeys] = [new Set(held.map(keyOf)), new Set(heldBefore.map(keyOf))]
+  const [held, heldBefore] = [new Set(inventoryOf(layer)), new Set(inventoryOf(before ?? {}))]
   const existedAt = before && inventoryTimeOf(before)
   const changes = new Map<string, Change>()
   const removals = new Map<string, Removal>()
   const mayBeRemoved = (object: ObjectRef, known: Partial<Removal> = { existedAt: since - 1 }) =>
-    removals.set(keyOf(object), { object, layer, ...known })
+    removals.set(inventoryId(object), { object, layer, ...known })
   const wasApplied = (object: ObjectRef, action: Change['action']) =>
-    changes.has(keyOf(object)) ||
-    changes.set(keyOf(object), { action, object, layer: id, notConfirmed: live.unread.get(object.kind) })
+    changes.has(inventoryId(object)) ||
+    changes.set(inventoryId(object), { action, object, layer: id, notConfirmed: live.unread.get(object.kind) })
 
-  for (const object of heldBefore) if (!heldKeys.has(keyOf(object))) mayBeRemoved(object, { existedAt })
+  for (const entry of heldBefore) if (!held.has(entry)) mayBeRemoved(parseInventoryId(entry), { existedAt })
   const mayHaveStrays = !before && layer.status?.inventory && hasSettled(layer)
   for (const [key, { object, metadata }] of live.found) {
-    const isOld = createdAt(metadata) < since || (oldKeys.has(key) && createdAt(metadata) <= (existedAt ?? 0))
+    const isOld = createdAt(metadata) < since || (heldBefore.has(key) && createdAt(metadata) <= (existedAt ?? 0))
     const time = writtenAt(metadata, layer.kind)
     const isWritten = !metadata.deletionTimestamp && isOwnWrite(time)
-    const isStray = mayHaveStrays && !heldKeys.has(key) && !metadata.deletionTimestamp && wasDropped(time)
-    if (isWritten) wasApplied(object, isOld ? 'changed' : oldKeys.has(key) && existedAt ? 'recreated' : 'created')
+    const isStray = mayHaveStrays && !held.has(key) && !metadata.deletionTimestamp && wasDropped(time)
+    if (isWritten) wasApplied(object, isOld ? 'changed' : heldBefore.has(key) && existedAt ? 'recreated' : 'created')
     else if (isOld && !metadata.annotations?.[HOOK] && (isStray || timeOf(metadata.deletionTimestamp) >= since)) {
       mayBeRemoved(object)
     }
   }
   for (const { object, action } of log.lines) {
     if (action === 'deleted' || action === 'skipped') mayBeRemoved(object, { logged: action, existedAt: since - 1 })
-    else wasApplied(object, action === 'configured' ? 'changed' : oldKeys.has(keyOf(object)) ? 'recreated' : 'created')
+    else
+      wasApplied(
+        object,
+        action === 'configured' ? 'changed' : heldBefore.has(inventoryId(object)) ? 'recreated' : 'created',
+      )
   }
   // What is new in the inventory was created, even if it can't be read or, like a Job, has been cleaned up since.
-  const added = (before || isNew) && !live.isLoading ? held.filter((object) => !oldKeys.has(keyOf(object))) : []
-  for (const object of added) if (live.unread.has(object.kind) || object.kind === 'Job') wasApplied(object, 'created')
+  const added = (before || isNew) && !live.isLoading ? [...held].filter((entry) => !heldBefore.has(entry)) : []
+  for (const kind of [...live.unread.keys(), 'Job']) {
+    for (const entry of added) if (entry.endsWith(`_${kind}`)) wasApplied(parseInventoryId(entry), 'created')
+  }
 
   const result = {
     changes: [...changes.values()],

@@ -3,7 +3,8 @@
  * a look can't show: deletes from before the gate started, and edits of kinds that it may not read.
  */
 import { idOf, type ObjectRef } from '../../findings.ts'
-import { FLUX_GROUPS, type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../flux/objects.ts'
+import { objectsOf } from '../../flux/inventory.ts'
+import { FLUX_GROUPS, type FluxObject, type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../flux/objects.ts'
 import { DATA_KINDS } from '../../flux/ownership.ts'
 import { ROUTING_KINDS, WORKLOAD_KINDS } from '../../workloads/index.ts'
 import type { Period } from './period.ts'
@@ -34,11 +35,11 @@ const PROMPT_MS = 5000
 const COMBINED = '(combined from similar events): '
 const LINE = /^([A-Z]\w{0,62})\/(?:([a-z\d-]{1,63})\/)?(\S{1,253}) (created|configured|deleted|skipped)$/gm
 
-/** Without `includes`, Events are told apart by time alone. A line names no API group, so `inventory` supplies it. */
+/** Without `includes`, Events are told apart by time alone. */
 export function eventLogOf(
   events: KubeEvent[],
   { since, searchFrom = since, until = Infinity, includes }: Partial<Period> & { since: number; until?: number },
-  inventory: ObjectRef[],
+  layers: (FluxObject | undefined)[],
 ): EventLog {
   const own = events.filter((event) => {
     if (timeOf(event.firstTimestamp) > until && revisionsOf(event).some(Boolean)) return false
@@ -47,15 +48,6 @@ export function eventLogOf(
     // An Event that repeats keeps the revision of its first occurrence.
     return lastSeenAt(event) >= since && (revisions.length === 0 || (event.count ?? 1) > 1)
   })
-  const logged = own.flatMap(({ message = '' }) => [...message.replace(COMBINED, '').matchAll(LINE)])
-  const known = logged.length > 0 ? [...FLUX_KINDS, ...COMMON_KINDS, ...inventory] : []
-  const groupByKind = new Map(known.map((it) => [it.kind, it.group]))
-  const groupById = new Map(logged.length > 0 ? inventory.toReversed().map((it) => [idOf(it), it.group]) : [])
-  const lines = logged.map(([, kind = '', namespace, name = '', action]) => {
-    const group = groupById.get(idOf({ kind, namespace, name })) ?? groupByKind.get(kind)
-    return { object: { group, kind, namespace, name }, action } as EventLog['lines'][number]
-  })
-
   const steps = own.filter(({ reason }) => reason === 'Progressing')
   // With no revision and no step before it, an end in the deploy's first second may be that of the pass before.
   const isOwnEnd = (event: KubeEvent) =>
@@ -64,8 +56,21 @@ export function eventLogOf(
   const lastStepAt = Math.max(since, ...steps.map(lastSeenAt))
   const isOverwritten = steps.some(({ message }) => message?.startsWith(COMBINED))
   return {
-    lines,
+    lines: linesIn(own, layers),
     hasEnded: ends.length > 0 || own.some(({ type }) => type === 'Warning'),
     isWhole: !isOverwritten && ends.some((end) => end >= lastStepAt && end <= lastStepAt + PROMPT_MS),
   }
+}
+
+/** A line names no API group, so the inventories of the layer, old and new, supply it. */
+function linesIn(events: KubeEvent[], layers: (FluxObject | undefined)[]): EventLog['lines'] {
+  const logged = events.flatMap(({ message = '' }) => [...message.replace(COMBINED, '').matchAll(LINE)])
+  if (logged.length === 0) return []
+  const inventory = layers.flatMap(objectsOf)
+  const groupByKind = new Map([...FLUX_KINDS, ...COMMON_KINDS, ...inventory].map((it) => [it.kind, it.group]))
+  const groupById = new Map(inventory.toReversed().map((it) => [idOf(it), it.group]))
+  return logged.map(([, kind = '', namespace, name = '', action]) => {
+    const group = groupById.get(idOf({ kind, namespace, name })) ?? groupByKind.get(kind)
+    return { object: { group, kind, namespace, name }, action } as EventLog['lines'][number]
+  })
 }

@@ -2,12 +2,13 @@
  * What a deploy changed. Flux's history, inventories and labels say where to look, and each object's metadata says
  * what happened to it. The steps, in order, are baseline.ts, applied.ts and removed.ts. None of them does I/O.
  */
+
 import { idOf, type ObjectRef } from '../../findings.ts'
+import { inventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, objectId } from '../../flux/objects.ts'
 import type { ClusterView } from '../../kube/view.ts'
 import { kustomizationChanges, releaseChanges } from './applied.ts'
 import type { SeenLayer } from './baseline.ts'
-import { keyOf } from './live-objects.ts'
 import type { Period } from './period.ts'
 import { contentsOf, fateOf, type Layers } from './removed.ts'
 import type { ChangeList, LayerChanges, SeenChange } from './results.ts'
@@ -24,7 +25,7 @@ export function confirmChanges(results: LayerChanges[], layers: Layers, since: n
   // Objects in other clusters can share a name with each other, and with one in this cluster.
   const isRemote = (layer: string) => (layers.present.get(layer) ?? layers.removed.get(layer))?.spec?.kubeConfig
   const slotOf = ({ object, layer }: SeenChange) =>
-    keyOf(object) + (isRemote(layer) && idOf(object) !== layer ? layer : '')
+    inventoryId(object) + (isRemote(layer) && idOf(object) !== layer ? layer : '')
   const changes = new Map<string, SeenChange>()
   for (const change of results.flatMap((result) => result.changes)) {
     // A release reports its chart's versions, and its parent reports the release.

@@ -2,9 +2,11 @@
  * Looks at the metadata of a layer's objects, for steps 2 and 3: whether they exist, how old they are, and when Flux
  * last wrote them.
  */
-import { idOf, type ObjectRef } from '../../findings.ts'
+
+import type { ObjectRef } from '../../findings.ts'
+import { inventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, objectId, timeOf } from '../../flux/objects.ts'
-import { type ApplierKind, applierIdOf, FIELD_MANAGERS } from '../../flux/ownership.ts'
+import { type ApplierKind, applierIdOf, FIELD_MANAGERS, HOOK } from '../../flux/ownership.ts'
 import { isReleasing } from '../../flux/release.ts'
 import type { ApiError, Metadata } from '../../kube/cluster.ts'
 import type { ClusterView, Seen } from '../../kube/view.ts'
@@ -14,7 +16,7 @@ import { ruleOf } from '../../workloads/index.ts'
 export type Kind = Omit<ObjectRef, 'name'>
 
 export interface LayerObjects {
-  /** The objects that the layer applied last, by `keyOf`. */
+  /** The objects that the layer applied last, by inventory id. */
   found: Map<string, { object: ObjectRef; metadata: Metadata }>
   /** The kinds of its inventory that could not be read, and why. */
   unread: Map<string, string>
@@ -22,9 +24,6 @@ export interface LayerObjects {
   /** Some kind of its inventory has yet to be listed. */
   isLoading: boolean
 }
-
-/** Unlike `idOf`, this tells kinds of one name apart. */
-export const keyOf = (object: ObjectRef): string => `${object.group}/${idOf(object)}`
 
 export const createdAt = ({ creationTimestamp }: Metadata): number => timeOf(creationTimestamp)
 
@@ -83,10 +82,8 @@ export function layerObjects(view: ClusterView, layer: FluxObject, held: ObjectR
       // A chart's tests are Helm's to judge.
       if (!metadata || !isAppliedBy(metadata, layer) || /\btest/.test(metadata.annotations?.[HOOK] ?? '')) continue
       const object = { group, kind, namespace: metadata.namespace, name: metadata.name }
-      result.found.set(keyOf(object), { object, metadata })
+      result.found.set(inventoryId(object), { object, metadata })
     }
   }
   return result
 }
-
-export const HOOK = 'helm.sh/hook'

@@ -1,13 +1,13 @@
 /** Step 3: looks at each object that left a layer, to see whether it was deleted, recreated, moved or left running. */
 import { idOf, type ObjectRef } from '../../findings.ts'
-import { objectsOf } from '../../flux/inventory.ts'
+import { inventoryId, objectsOf } from '../../flux/inventory.ts'
 import { type FluxObject, type KubeEvent, objectId } from '../../flux/objects.ts'
 import { applierIdOf, deletesOnRemoval, isExemptFromPrune, isKeptByHelm, prunes } from '../../flux/ownership.ts'
 import type { ClusterView } from '../../kube/view.ts'
 import { WORKLOAD_KINDS } from '../../workloads/index.ts'
 import { hasSettled, inventoryTimeOf } from './baseline.ts'
 import { eventLogOf } from './event-log.ts'
-import { createdAt, keyOf, layerObjects, lookUp } from './live-objects.ts'
+import { createdAt, layerObjects, lookUp } from './live-objects.ts'
 import type { Gap, Removal, SeenChange } from './results.ts'
 
 /** The cluster's Kustomizations and HelmReleases, judged or not, once Flux has finished. */
@@ -69,15 +69,16 @@ export function contentsOf(
 ): { removals: Removal[]; gaps: Gap[] } {
   const unseen = { kind: ref.kind, metadata: { namespace: ref.namespace, name: ref.name } } as FluxObject
   const layer = layers.removed.get(idOf(ref)) ?? layers.present.get(idOf(ref)) ?? unseen
-  const held = objectsOf(layer)
   const existedAt = inventoryTimeOf(layer)
-  const removals = new Map<string, Removal>(held.map((object) => [keyOf(object), { object, layer, existedAt }]))
+  const removals = new Map<string, Removal>(
+    objectsOf(layer).map((object) => [inventoryId(object), { object, layer, existedAt }]),
+  )
   // The layer's last Event bears the last revision that it applied, which is not this deploy's.
   const fieldSelector = `involvedObject.kind=${ref.kind},involvedObject.name=${ref.name}`
   const events = view.list<KubeEvent>({ group: '', kind: 'Event', namespace: ref.namespace, fieldSelector, once: true })
-  for (const { object, action } of eventLogOf(events.value ?? [], { since }, held).lines) {
+  for (const { object, action } of eventLogOf(events.value ?? [], { since }, [layer]).lines) {
     if (action === 'deleted' || action === 'skipped')
-      removals.set(keyOf(object), { object, layer, logged: action, existedAt: since - 1 })
+      removals.set(inventoryId(object), { object, layer, logged: action, existedAt: since - 1 })
   }
   if (removals.size > 0 || layer.status?.inventory) return { removals: [...removals.values()], gaps: [] }
   const strays = [...layerObjects(view, layer, [], WORKLOAD_KINDS).found.values()]

@@ -1,4 +1,5 @@
 /** What can be wrong with a deploy's changes while Flux is Ready: a declared object is gone, two layers fight, or data is lost. */
+
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, objectsOf, parseInventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, objectId, timeOf } from '../../flux/objects.ts'
@@ -8,6 +9,7 @@ import type { ClusterView } from '../../kube/view.ts'
 import { append } from '../../lists.ts'
 import { at } from '../../repo/values.ts'
 import { ruleOf } from '../../workloads/index.ts'
+import { ROLLING_KINDS } from '../../workloads/neighbours.ts'
 import { type LabelSelector, type PodTemplate, selectorText, type TemplateRevision } from '../../workloads/objects.ts'
 import {
   currentRevision,
@@ -18,7 +20,7 @@ import {
 } from '../../workloads/templates.ts'
 import { hasSettled } from '../changes/baseline.ts'
 import { confirmChanges } from '../changes/index.ts'
-import { createdAt, isAppliedBy, keyOf, layerObjects, lookUp, writtenAt } from '../changes/live-objects.ts'
+import { createdAt, isAppliedBy, layerObjects, lookUp, writtenAt } from '../changes/live-objects.ts'
 import type { Period } from '../changes/period.ts'
 import type { Layers } from '../changes/removed.ts'
 import type { ChangeList, LayerChanges, SeenChange } from '../changes/results.ts'
@@ -53,7 +55,7 @@ export function judgeChanges(deploy: FinishedDeploy, period: Period, view: Clust
   if (period.searchFrom < period.since) list.gaps.push({ reason: 'undated', layer: period.source })
 
   const deleted = list.changes.filter(({ action, notConfirmed }) => action === 'deleted' && !notConfirmed)
-  const deletedBy = new Map(deleted.map(({ object, layer }) => [keyOf(object), layer]))
+  const deletedBy = new Map(deleted.map(({ object, layer }) => [inventoryId(object), layer]))
   // The layer that still declares a deleted object may be one that this deploy left alone.
   const concerned = new Set([...changed.keys(), ...deleted.flatMap(({ object }) => holdersOf(object))])
   // Each object that several layers declare is looked up once, however many they are.
@@ -71,10 +73,14 @@ export function judgeChanges(deploy: FinishedDeploy, period: Period, view: Clust
       ...objectsDeclaredTwice(layer, changed, shared, layers, view),
     ]
   })
-  const missing = new Set(faults.flatMap(({ fault, object }) => (fault === 'object-missing' ? keyOf(object) : [])))
-  const changes = list.changes.map((it) => (missing.has(keyOf(it.object)) ? { ...it, action: 'deleted' as const } : it))
+  const missing = new Set(
+    faults.flatMap(({ fault, object }) => (fault === 'object-missing' ? inventoryId(object) : [])),
+  )
+  const changes = list.changes.map((it) =>
+    missing.has(inventoryId(it.object)) ? { ...it, action: 'deleted' as const } : it,
+  )
   const lost = changes
-    .filter((it) => !missing.has(keyOf(it.object)))
+    .filter((it) => !missing.has(inventoryId(it.object)))
     .flatMap((it) => lostClaim(it, layers, since, view))
   return { ...list, changes, faults: [...faults, ...lost] }
 }
@@ -91,22 +97,24 @@ function missingObjects(
   view: ClusterView,
 ): ChangeFault[] {
   // A manifest that is marked `ssa: Ignore` is in a Kustomization's inventory, and may never have been created.
-  const applied = new Set(result?.changes.map(({ object }) => keyOf(object)))
+  const applied = new Set(result?.changes.map(({ object }) => inventoryId(object)))
   if (applied.size + deletedBy.size === 0) return []
-  const wasApplied = (object: ObjectRef) => (result && layer.kind === 'HelmRelease') || applied.has(keyOf(object))
+  const wasApplied = (object: ObjectRef) => (result && layer.kind === 'HelmRelease') || applied.has(inventoryId(object))
   // An operator may delete a custom object once it has acted on it.
   const mayBeAbsent = (object: ObjectRef) => MAY_BE_ABSENT.includes(object.kind) || ruleOf(object)?.optional
-  const expected = objectsOf(layer).filter((it) => deletedBy.has(keyOf(it)) || (wasApplied(it) && !mayBeAbsent(it)))
+  const expected = objectsOf(layer).filter(
+    (it) => deletedBy.has(inventoryId(it)) || (wasApplied(it) && !mayBeAbsent(it)),
+  )
   const live = layerObjects(view, layer, expected, [])
   return expected.flatMap((object): ChangeFault[] => {
     if (live.unread.has(object.kind) || object.kind === 'Job') return []
     const { metadata, unread } = {
       unread: undefined,
-      ...(live.found.get(keyOf(object)) ?? lookUp(view, object, layer)),
+      ...(live.found.get(inventoryId(object)) ?? lookUp(view, object, layer)),
     }
     const isGone = metadata ? timeOf(metadata.deletionTimestamp) >= since : !unread
     return isGone
-      ? [{ fault: 'object-missing', object, layer: objectId(layer), deletedBy: deletedBy.get(keyOf(object)) }]
+      ? [{ fault: 'object-missing', object, layer: objectId(layer), deletedBy: deletedBy.get(inventoryId(object)) }]
       : []
   })
 }
@@ -133,7 +141,10 @@ function objectsDeclaredTwice(
   view: ClusterView,
 ): ChangeFault[] {
   const result = changed.get(objectId(layer))
-  if (!result) return []
+  const ownShared = inventoryOf(layer)
+    .map((entry) => shared.get(entry))
+    .filter((it) => it !== undefined)
+  if (!result || ownShared.length === 0) return []
   const { changes, removals, gaps, before, since = 0 } = result
   const isRival = (other?: FluxObject) => other && other !== layer && hasSettled(other) && !other.spec?.suspend
   const rivalOf = (object: ObjectRef) => present.get(holdersOf(object).find((id) => isRival(present.get(id))) ?? '')
@@ -144,9 +155,6 @@ function objectsDeclaredTwice(
     removals.length + gaps.length === 0 &&
     changes.every(({ object }) => rivalOf(object))
 
-  const ownShared = inventoryOf(layer)
-    .map((entry) => shared.get(entry))
-    .filter((it) => it !== undefined)
   return ownShared.flatMap(({ object, metadata }): ChangeFault[] => {
     const rival = rivalOf(object)
     if (!rival) return []
@@ -187,10 +195,7 @@ function lostClaim(change: SeenChange, { present }: Layers, since: number, view:
   return neededBy ? [{ fault: 'claim-lost', object, layer, neededBy }] : []
 }
 
-const MOUNTING_KINDS = [
-  ...['Deployment', 'StatefulSet', 'DaemonSet'].map((kind) => ({ group: 'apps', kind })),
-  { group: 'batch', kind: 'CronJob' },
-]
+const MOUNTING_KINDS = [...ROLLING_KINDS, { group: 'batch', kind: 'CronJob' }]
 
 /** The ids of the workloads that mount a claim, or did until this deploy. */
 function workloadsMounting({ namespace, name }: ObjectRef, since: number, view: ClusterView): string[] {

@@ -1,13 +1,12 @@
 /** Applies `changes/` to each judged layer and then to the whole deploy, and picks the objects whose rollout is judged. */
 
 import type { Change } from '../../findings.ts'
-import { findInInventory } from '../../flux/inventory.ts'
+import { findInInventory, inventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, isKind } from '../../flux/objects.ts'
 import { read } from '../../flux/reading.ts'
 import { isReleasing, snapshotsOf } from '../../flux/release.ts'
 import { isAssessed } from '../../workloads/assess.ts'
 import { layerChanges } from '../changes/index.ts'
-import { keyOf } from '../changes/live-objects.ts'
 import { type Period, periodOf } from '../changes/period.ts'
 import type { DeployState } from '../state/index.ts'
 import type { ObjectState } from '../state/object.ts'
@@ -58,7 +57,7 @@ export function withChanges(facts: Facts, layer: FollowedLayer): FollowedLayer {
   // Only a layer that has finished can show that an object is no longer its own, and not merely deleted.
   const hasFinished = !isPending && read(layer.object).phase === 'ready'
   const kept = [...layer.judged.values()].filter((it) => !hasFinished || findInInventory(layer.object, it))
-  const judged = new Map([...kept, ...result.toJudge].map((object) => [keyOf(object), object]))
+  const judged = new Map([...kept, ...result.toJudge].map((object) => [inventoryId(object), object]))
   // The last whole result stands meanwhile, but what is judged already must be dated by the new one.
   const interim = layer.result && { ...layer.result, since: result.since ?? layer.result.since }
   return { ...layer, result: (isPending && interim) || result, isPending, judged }
@@ -87,7 +86,7 @@ export function rolloutSubjects({ layers, changes, fluxEnd, target }: DeployStat
   const subjects = new Map<string, RolloutSubject>()
   for (const { id: layer, result, judged, wroteAt } of layers.values()) {
     if (judged.size === 0) continue
-    const actions = new Map(result?.changes.map(({ object, action }) => [keyOf(object), action]))
+    const actions = new Map(result?.changes.map(({ object, action }) => [inventoryId(object), action]))
     for (const [key, ref] of judged) {
       const subject = { ref, action: actions.get(key) ?? 'changed', layer, since: result?.since ?? 0 }
       if (!subjects.has(key)) subjects.set(key, { ...subject, freshAfter: wroteAt })
@@ -97,9 +96,9 @@ export function rolloutSubjects({ layers, changes, fluxEnd, target }: DeployStat
     const holder = layers.get(layer) ?? fluxEnd?.departed.find(({ id }) => id === layer)
     const since = layers.get(layer)?.result?.since ?? target?.arrivedAt ?? 0
     // The deletion of a judged object may be the very failure that ended the wait for Flux.
-    if (fluxEnd?.by === 'abandoned' && subjects.has(keyOf(ref))) continue
+    if (fluxEnd?.by === 'abandoned' && subjects.has(inventoryId(ref))) continue
     if (!holder?.object.spec?.kubeConfig && (action === 'deleted' || action === 'left-running')) {
-      subjects.set(keyOf(ref), { ref, action, layer, since, freshAfter: fluxEnd?.at.tick ?? 0 })
+      subjects.set(inventoryId(ref), { ref, action, layer, since, freshAfter: fluxEnd?.at.tick ?? 0 })
     }
   }
   return new Map([...subjects].filter(([, { ref, action }]) => isAssessed({ action, object: ref })))

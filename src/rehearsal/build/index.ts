@@ -1,6 +1,6 @@
 /** The second stage. It builds the affected layers with `flux`, then renders the affected releases with `helm`. */
 import type { RunContext } from '../../context.ts'
-import type { FluxObject } from '../../flux/objects.ts'
+import { type FluxObject, refOfId } from '../../flux/objects.ts'
 import { RegistryClient } from '../../registry/client.ts'
 import type { Current } from '../view.ts'
 import { Renderer } from './helm/renderer.ts'
@@ -15,6 +15,8 @@ export interface Builds extends BuiltLayers {
   appliers: Map<string, FluxObject>
   /** The files of the base could be read. Without them, builds are compared with the live objects. */
   hasBase: boolean
+  /** The id of the layer that applies this release. A layer, or a release that none applies, gives its own. */
+  layerAround(applier: string): string
 }
 
 interface BuildInputs extends LayerInputs {
@@ -36,6 +38,7 @@ export async function build(inputs: BuildInputs): Promise<Builds> {
     hasBase,
     liveAppliers: new Map([...layers.after.liveLayers, ...liveReleases]),
     appliers: new Map([...layers.layers, ...releases.after]),
+    layerAround: (id) => (layers.layers.has(id) ? id : (layers.after.layerOf(refOfId(id)) ?? id)),
   }
 }
 

@@ -2,6 +2,7 @@
  * What the change would delete or stop managing: what leaves a layer's build or a release's manifest, and all that goes
  * with it at any depth. Kustomizations and HelmReleases take what they applied, and owners take what they own.
  */
+
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, objectId, refOf, timeOf } from '../../flux/objects.ts'
@@ -10,6 +11,7 @@ import {
   DATA_KINDS,
   deletesOnRemoval,
   FIELD_MANAGERS,
+  HOOK,
   isExemptFromPrune,
   isKeptByHelm,
   prunes,
@@ -292,7 +294,7 @@ function isDeletableBy(holder: FluxObject, { metadata }: BuiltObject, id: string
   if (metadata.deletionTimestamp) return false
   if (holder.kind !== 'HelmRelease') return applierIdOf(metadata, 'Kustomization') === objectId(holder)
   const { annotations = {} } = metadata
-  if (annotations['helm.sh/hook'] || (isDefinition(parseInventoryId(id)) && !annotations['meta.helm.sh/release-name']))
+  if (annotations[HOOK] || (isDefinition(parseInventoryId(id)) && !annotations['meta.helm.sh/release-name']))
     return false
   return applierIdOf(metadata, 'HelmRelease') === objectId(holder) || inventoryOf(holder).includes(id)
 }

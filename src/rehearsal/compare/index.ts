@@ -1,7 +1,7 @@
 /** The third stage. It works out from the builds what Flux would create, alter and delete, and what is wrong with that. */
 import { idOf } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
-import { objectId, refOfId } from '../../flux/objects.ts'
+import { objectId } from '../../flux/objects.ts'
 import { at } from '../../repo/values.ts'
 import type { Builds } from '../build/index.ts'
 import { DEFINITION, isDefinition, isFlux } from '../kinds.ts'
@@ -36,14 +36,13 @@ export async function compare(
   retrier: Retrier,
   isSelected: (id: string) => boolean,
 ): Promise<Comparison> {
-  const { after, layers, releases, current } = builds
+  const { after, releases, current, layerAround } = builds
   const deletions = new Deletions(builds)
   await deletions.plan()
   const edits = await editsOf(builds, deletions.all)
-  const layerOf = (id: string) => (layers.has(id) ? id : (after.layerOf(refOfId(id)) ?? id))
   const suppliers = await suppliersOf(builds, edits)
   const changeSet = changeSetOf(edits, deletions.all, suppliers, builds)
-  const changed = changeSet.changed.filter(({ applier }) => isSelected(applier) && isSelected(layerOf(applier)))
+  const changed = changeSet.changed.filter(({ applier }) => isSelected(applier) && isSelected(layerAround(applier)))
 
   const affected = new Set([
     ...edits.filter(({ applier }) => !isRemote(applier)).map(({ ref }) => idOf(ref)),
@@ -69,7 +68,7 @@ export async function compare(
     changeSet: { ...changeSet, changed },
     problems: [
       ...problems.filter(({ layer }) => isSelected(layer)),
-      ...cycleProblems(builds, affected).filter(({ cycle }) => cycle.map(layerOf).some(isSelected)),
+      ...cycleProblems(builds, affected).filter(({ cycle }) => cycle.map(layerAround).some(isSelected)),
     ],
     gaps: gapsOf(builds, edits, deletions.all, isSelected),
   }

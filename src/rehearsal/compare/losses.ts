@@ -2,25 +2,24 @@
  * What is wrong with the planned deletions: they lose data, race with a move, or take away what others still need. It
  * runs after try/, since only a dry run shows that `force` would delete an object.
  */
+
 import type { ObjectRef } from '../../findings.ts'
 import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'
 import { objectId, refOfId } from '../../flux/objects.ts'
 import { holdsData } from '../../flux/ownership.ts'
 import { append, mapAtMost } from '../../lists.ts'
 import { at, textOf } from '../../repo/values.ts'
+import { ROLLING_KINDS } from '../../workloads/neighbours.ts'
 import type { Builds } from '../build/index.ts'
 import { isDefinition, isNamespace, isOfKind } from '../kinds.ts'
 import type { Problem } from '../problems.ts'
 import { type Current, type GroupKind, READS_AT_ONCE } from '../view.ts'
 import { isRemote, type PlannedDeletion, refsOf } from './deletions.ts'
 
-const NAMED_WITH_A_NAMESPACE = [
-  { group: '', kind: 'PersistentVolumeClaim' },
-  ...['Deployment', 'StatefulSet', 'DaemonSet'].map((kind) => ({ group: 'apps', kind })),
-]
+const NAMED_WITH_A_NAMESPACE = [{ group: '', kind: 'PersistentVolumeClaim' }, ...ROLLING_KINDS]
 
 /** These take their pods or their address with them. Other kinds that move between layers are back a moment later. */
-const SERVING = ['Deployment', 'StatefulSet', 'DaemonSet', 'Service', 'HelmRelease']
+const SERVING = [...ROLLING_KINDS.map(({ kind }) => kind), 'Service', 'HelmRelease']
 
 export const isLoss = ({ ref, action }: PlannedDeletion): boolean => action !== 'left-running' && holdsData(ref)
 

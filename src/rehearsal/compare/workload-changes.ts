@@ -1,7 +1,9 @@
 /** What the checks of references, images and pod admission share. */
+
 import type { ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { at, type Path } from '../../repo/values.ts'
+import { ROLLING_KINDS } from '../../workloads/neighbours.ts'
 import type { BuiltObject } from '../build/output.ts'
 import { hasStandIn } from '../build/stand-ins.ts'
 import type { ChangedObject, GroupKind, View } from '../view.ts'
@@ -16,7 +18,7 @@ export interface WorkloadProblem {
 
 /** The built-in kinds that have pods, and Pods themselves, since a custom resource may run them. */
 export const POD_KINDS: GroupKind[] = [
-  ...['Deployment', 'StatefulSet', 'DaemonSet'].map((kind) => ({ group: 'apps', kind })),
+  ...ROLLING_KINDS,
   ...['CronJob', 'Job'].map((kind) => ({ group: 'batch', kind })),
   { group: '', kind: 'Pod' },
 ]

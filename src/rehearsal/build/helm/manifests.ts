@@ -1,19 +1,19 @@
 /** From what `helm template` prints to the objects that helm-controller would send. */
+
 import { mkdtempSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { inventoryId } from '../../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, refOf } from '../../../flux/objects.ts'
+import { HOOK } from '../../../flux/ownership.ts'
+import { oncePer } from '../../../once.ts'
 import { at, isMapping, listOf, type Mapping, textOf } from '../../../repo/values.ts'
 import { Contents } from '../../source/contents.ts'
 import { runBuild } from '../flux.ts'
 import { type BuiltObject, refOfBuilt, typeOfBuilt } from '../output.ts'
 import { recipeOf } from '../recipe.ts'
-import { oncePer } from './once.ts'
 import type { ReleaseRecipe } from './recipe.ts'
 import { failed, type Rendered, skipped } from './result.ts'
 import { parseManifests, toYaml } from './yaml.ts'
-
-const HOOK = 'helm.sh/hook'
 
 export type Manifests = Pick<Rendered, 'objects' | 'hooks' | 'crds'>
 

@@ -3,9 +3,9 @@
  * values of a feature that is switched off change nothing either.
  */
 import { nearest } from '../../../nearest.ts'
+import { oncePer } from '../../../once.ts'
 import { at, isMapping, type Mapping, stringsIn } from '../../../repo/values.ts'
 import { type Chart, chartsIn, defaultsOf, subchartsByKey, textIn } from './chart.ts'
-import { oncePer } from './once.ts'
 import { actionsIn, templatesOf } from './templates.ts'
 import { mergeMaps } from './trees.ts'
 

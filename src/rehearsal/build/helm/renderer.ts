@@ -4,6 +4,7 @@
  * unread.ts.
  */
 import type { FluxObject } from '../../../flux/objects.ts'
+import { oncePer } from '../../../once.ts'
 import type { RegistryClient } from '../../../registry/client.ts'
 import { at } from '../../../repo/values.ts'
 import { blamed, excuseFor } from './blame.ts'
@@ -12,7 +13,6 @@ import { Fetcher } from './fetcher.ts'
 import type { Capabilities } from './guesses.ts'
 import { deployedOf, keepsChart, pinned, type Request, revisionsOf, tracksDigests, versionOf } from './history.ts'
 import type { ManifestOptions } from './manifests.ts'
-import { oncePer } from './once.ts'
 import { keyOfOrigin, type Origin } from './origin.ts'
 import { packageChart } from './packager.ts'
 import { Helm } from './program.ts'

@@ -1,6 +1,7 @@
 /** Reads the code in a chart's templates, to tell what its output may depend on. It runs none of it. */
+
+import { oncePer } from '../../../once.ts'
 import { type Chart, chartsIn, textIn } from './chart.ts'
-import { oncePer } from './once.ts'
 
 const ACTION = /\{\{(?:- )?\s*\/\*.*?(?:\*\/|$)|\{\{.*?(?:\}\}|$)/gs
 const STRING = /"(?:\\.|[^"\\\n])*"?|`[^`]*`?/g
