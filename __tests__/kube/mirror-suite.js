@@ -249,6 +249,28 @@ export function testMirror(options) {
     expect(lists().map(({ query }) => query.limit)).toEqual(['180'])
   })
 
+  test('a later mirror that may lag is filled from a shared watch, and any other is listed', async () => {
+    const cluster = await open()
+    const resource = await cluster.resource('', 'ConfigMap')
+    const log = []
+    const mirror = (name, mayLag) => {
+      const hear = ({ data }) => log.push(`${name}=${data.value}`)
+      const handlers = { replace: (objects) => objects.forEach(hear), upsert: hear }
+      return cluster.mirror(resource, { namespace, name, mayLag }, handlers)
+    }
+    for (const name of ['listed', 'strict']) await write(name)
+    await Promise.all(APPS.map((name) => mirror(name, true)))
+    for (const name of ['watched', 'a']) await write(name)
+    await eventually('the watch', () => log.includes('a=1'))
+    for (const name of ['listed', 'watched']) await mirror(name, true)
+    await write('listed', '2')
+    await eventually('the edit', () => log.includes('listed=2'))
+    expect(log).toEqual(['a=1', 'listed=1', 'watched=1', 'listed=2'])
+    expect(proxy.matching({ resource: 'configmaps' }).map(({ verb }) => verb)).toEqual(['list', 'watch'])
+    await mirror('strict', false)
+    expect(lists()).toHaveLength(2)
+  })
+
   test('a kind is found in every group that has it, once the cache is dropped', async () => {
     const cluster = await open()
     const groups = async () => (await cluster.resourcesOfKind('Service')).map(({ group }) => group)

@@ -46,6 +46,8 @@ export interface MirrorQuery extends Query {
   name?: string
   /** It is listed at first and on each `resync`, and not watched in between. */
   once?: boolean
+  /** What another mirror's watch has brought will do for its first list. */
+  mayLag?: boolean
 }
 
 export interface LogRequest {

@@ -13,7 +13,7 @@ import {
 } from './cluster.ts'
 import type { Discovery } from './discovery.ts'
 import { getObject, type Listing, listObjects } from './objects.ts'
-import { covering, indexOf, keysOf, matcherOf } from './selectors.ts'
+import { covering, covers, indexOf, keysOf, matcherOf } from './selectors.ts'
 import { Watch, type WatchEvent, type WatchOptions } from './watch.ts'
 
 /** So many mirrors have lists of their own, and so many namespaces a watch each. */
@@ -76,6 +76,8 @@ export class Mirrors {
   readonly #sharing: Record<'list' | 'watch', Sharing> = { list: 'cluster', watch: 'cluster' }
   /** A watch that is between two lists remembers how often it has failed. */
   readonly #lastWatch = new WeakMap<Member, Watch>()
+  /** The shared lists that are kept up to date for later mirrors that `mayLag`. */
+  readonly #kept = new Map<Member, Map<string, KubeObject>>()
   #lists = 0
   #queuedAt = -Infinity
   /** How many members there were when a shared list was last given up. */
@@ -96,12 +98,42 @@ export class Mirrors {
         this.#enqueue(member)
       })
     this.#members.add(member)
-    await resync()
+    if (!this.#joinKept(member)) await resync()
     return { resync, stop: () => this.#remove(member, new Error('The mirror was stopped')) }
   }
 
   close(reason: unknown): void {
     for (const member of this.#members) this.#remove(member, reason)
+  }
+
+  /** Without this, each layer of a fleet would list the Events of all the layers before it. */
+  #joinKept(member: Member): boolean {
+    for (const [{ query, watch, resourceVersion }, objects] of member.query.mayLag ? this.#kept : []) {
+      if (!watch?.isShared || !covers(query, member.query)) continue
+      member.watch = watch
+      this.#deliverList(member, { items: [...objects.values()].filter(member.matches), resourceVersion })
+      return true
+    }
+    return false
+  }
+
+  #keep(query: MirrorQuery, listing: Listing<KubeObject>): void {
+    if (!query.mayLag || [...this.#kept.keys()].some((it) => covers(it.query, query))) return
+    const objects = new Map<string, KubeObject>()
+    const upsert = (object: KubeObject) => objects.set(nameOf(object), object)
+    const handlers: Member['handlers'] = {
+      replace(items) {
+        objects.clear()
+        items.forEach(upsert)
+      },
+      upsert,
+      remove: (object) => objects.delete(nameOf(object)),
+      fail: () => this.#kept.delete(member),
+    }
+    const member: Member = { query, handlers, matches: matcherOf(query), waiters: [] }
+    this.#members.add(member)
+    this.#kept.set(member, objects)
+    this.#deliverList(member, listing)
   }
 
   #remove(member: Member, reason: unknown): void {
@@ -206,7 +238,10 @@ export class Mirrors {
     const listing = await this.#fetch(query, this.#members.size * MOST_OBJECTS_EACH).catch((error) => {
       if (!isRefusal(error)) throw error
     })
-    if (listing && !listing.isCutShort) return listing
+    if (listing && !listing.isCutShort) {
+      this.#keep(query, listing)
+      return listing
+    }
     this.#narrowedAmong = this.#members.size
     if (this.#sharing.list !== 'none') this.#sharing.list = narrowerThan(members)
     return undefined

@@ -1,4 +1,5 @@
 /** Label and field selectors: whether an object matches one, and the one query that covers several. */
+import { isDeepStrictEqual } from 'node:util'
 import { append } from '../lists.ts'
 import { oncePer } from '../once.ts'
 import { valueAt } from '../repo/values.ts'
@@ -84,3 +85,6 @@ export function covering(queries: Query[]): Query {
     fieldSelector: fields[0]?.filter((term) => fields.every((others) => others.includes(term))).join(),
   }
 }
+
+/** Whether a query that `covering` gave finds all that another does. */
+export const covers = (wide: Query, query: Query): boolean => isDeepStrictEqual(covering([wide, query]), wide)

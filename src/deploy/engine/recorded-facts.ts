@@ -102,7 +102,7 @@ export class RecordedFacts implements Facts {
       // Events only ever add to what is known, so an older list of them is as good as a fresh one.
       events: ({ kind, namespace, name }) => {
         const fieldSelector = `involvedObject.kind=${kind},involvedObject.name=${name}`
-        return this.#list({ group: '', kind: 'Event', namespace, fieldSelector }, 0)
+        return this.#list({ group: '', kind: 'Event', namespace, fieldSelector, mayLag: true }, 0)
       },
     }
   }
