@@ -39,7 +39,7 @@ export function mayHaveChildren({ layer, inputs }: Recipe): boolean {
 }
 
 export class Builder {
-  /** What flux printed under strict substitution, or its error, by the recipe's key. Clusters share these. */
+  /** What flux printed under strict substitution, or its error, by the recipe's `outputKey`. Clusters share these. */
   readonly #outputs = new Map<string, Printed[] | string>()
   readonly #results = new WeakMap<Current, Map<string, Promise<BuildResult>>>()
   readonly #retrier: Retrier
@@ -53,7 +53,7 @@ export class Builder {
   /** Each list may have a layer once, since in a shared run its labels tell whose an object is. */
   async build(...lists: Recipe[][]): Promise<void> {
     const runs = lists.flatMap((recipes) => {
-      const due = recipes.filter((recipe) => !this.#outputs.has(recipe.key) && !resultWithoutBuild(recipe))
+      const due = recipes.filter((recipe) => !this.#outputs.has(recipe.outputKey) && !resultWithoutBuild(recipe))
       // A shared run of flux would go on to a layer's children, and fail for want of their files.
       const parents = new Set(due.filter(mayHaveChildren))
       const leaves = due.filter((recipe) => !parents.has(recipe))
@@ -65,15 +65,15 @@ export class Builder {
   }
 
   /** Whether a recipe that `build` has had uses a variable that is not set. */
-  hasUnsetVariable({ key }: Recipe): boolean {
-    const output = this.#outputs.get(key)
+  hasUnsetVariable({ outputKey }: Recipe): boolean {
+    const output = this.#outputs.get(outputKey)
     return typeof output === 'string' && unsetVariableIn(output) !== undefined
   }
 
   /** What the Flux of this cluster would make of such a recipe. `lenient` says that it is known to allow those. */
   resultOf(recipe: Recipe, current: Current, lenient = false): Promise<BuildResult> {
     const results = this.#results.get(current) ?? new Map<string, Promise<BuildResult>>()
-    const key = `${lenient} ${recipe.key}`
+    const key = `${lenient} ${recipe.outputKey}`
     const result = results.get(key) ?? this.#resultOf(recipe, current, lenient)
     this.#results.set(current, results.set(key, result))
     return result
@@ -87,7 +87,7 @@ export class Builder {
       const message = `accumulating resources from '${remote}': kustomize-controller runs with --no-remote-bases`
       return { failure: failureOf(message) }
     }
-    let output = this.#outputs.get(recipe.key) as Printed[] | string
+    let output = this.#outputs.get(recipe.outputKey) as Printed[] | string
     const unset = typeof output === 'string' ? unsetVariableIn(output) : undefined
     if (unset && (lenient || !(await substitutesStrictly(current)))) output = await this.#runAlone(recipe, false)
     if (typeof output === 'string') return { failure: failureOf(output) }
@@ -109,15 +109,15 @@ export class Builder {
 
   async #run(recipes: Recipe[]): Promise<void> {
     const [only] = recipes.length === 1 ? recipes : []
-    if (only) return void this.#outputs.set(only.key, await this.#runAlone(only, true))
+    if (only) return void this.#outputs.set(only.outputKey, await this.#runAlone(only, true))
     const printed = await runBuild(recipes, { ...this.#options, strict: true })
     if (typeof printed === 'string') {
       await this.#run(recipes.slice(0, recipes.length >> 1))
       return this.#run(recipes.slice(recipes.length >> 1))
     }
-    for (const { key, layer } of recipes) {
+    for (const { outputKey, layer } of recipes) {
       const own = printed.filter(({ object }) => ownerIdOf(object) === objectId(layer))
-      this.#outputs.set(key, own)
+      this.#outputs.set(outputKey, own)
     }
   }
 

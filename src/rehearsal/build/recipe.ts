@@ -25,6 +25,8 @@ export interface Recipe {
   artifact: Artifact
   /** Two recipes with the same key give the same result. */
   key: string
+  /** Two with the same `outputKey` make flux print the same, though one may decrypt. */
+  outputKey: string
 }
 
 /** A build that failed, in Flux's words, or one that we can't make, with the reason. */
@@ -38,8 +40,18 @@ export async function recipeOf(layer: FluxObject, artifact: Artifact, read: Conf
   const inputs = inputsOf(layer, artifact.contents)
   const variables = await variablesOf(spec, read)
   const files = [...inputs.files].map(([path, { disk }]) => `${path}\0${disk}`).sort()
-  const facts = [objectId(layer), spec, variables, { ...inputs, files }, artifact.failure?.message]
-  return { layer, spec, inputs, variables, artifact, key: JSON.stringify(facts, sortedKeys) }
+  const { decryption, ...built } = spec
+  const facts = [objectId(layer), built, variables, { ...inputs, files }, artifact.failure?.message]
+  const outputKey = JSON.stringify(facts, sortedKeys)
+  return {
+    layer,
+    spec,
+    inputs,
+    variables,
+    artifact,
+    outputKey,
+    key: outputKey + JSON.stringify(decryption, sortedKeys),
+  }
 }
 
 /** Why a recipe fails or must be skipped, where that is known without running flux. */

@@ -40,7 +40,7 @@ const deleteError = (ref: ObjectRef, { message }: DryRun) =>
 
 const isAboutPermission = (message: string) => /\bcannot \w+ resource /.test(message)
 
-const failureOf = ({ applier }: Subject, message: string) => ({
+export const failureOf = ({ applier }: Subject, message: string) => ({
   kind: applier.kind,
   reason: applier.kind === 'HelmRelease' ? 'UpgradeFailed' : 'ReconciliationFailed',
   message,

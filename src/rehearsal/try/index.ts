@@ -7,6 +7,8 @@ import type { Builds } from '../build/index.ts'
 import type { PlannedDeletion } from '../compare/deletions.ts'
 import type { Edit } from '../compare/edits.ts'
 import { type Comparison, isEditSelected } from '../compare/index.ts'
+import { listAll } from '../compare/workload-changes.ts'
+import { DEFINITION } from '../kinds.ts'
 import type { Retrier } from '../retrier.ts'
 import { DryRuns } from './dry-runs.ts'
 import { Excuses } from './excuses.ts'
@@ -45,7 +47,8 @@ export async function tryChange(comparison: Comparison, builds: Builds, inputs: 
   const deletions = comparison.deletions.all.filter(({ concerns }) => concerns.some(isSelected))
   const edits = comparison.edits.filter((edit) => isEditSelected(edit, isSelected) && edit.evidence !== 'none')
   const reinstalls = deletions.filter(({ reason, action }) => reason.how === 'reinstalled' && action !== 'left-running')
-  const tryContext = { builds, dryRuns, uninstalled: new Set(reinstalls.map(({ ref }) => inventoryId(ref))) }
+  const crds = cluster ? [] : await listAll(changeSet.after, [DEFINITION])
+  const tryContext = { builds, dryRuns, crds, uninstalled: new Set(reinstalls.map(({ ref }) => inventoryId(ref))) }
 
   async function tryEach<T>(items: T[], tryOne: (item: T, context: typeof tryContext) => Promise<Tried>) {
     return new Map(await mapAtMost(DRY_RUNS_AT_ONCE, items, async (it) => [it, await tryOne(it, tryContext)] as const))

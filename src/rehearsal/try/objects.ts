@@ -1,18 +1,21 @@
 /** Tries one edit or one deletion, and says what is wrong with it. Without a cluster, only what is known beforehand. */
 
+import { classify } from '../../flux/failure.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, objectId } from '../../flux/objects.ts'
 import { isMarked } from '../../flux/ownership.ts'
 import type { Hint } from '../../locate/place.ts'
 import { at } from '../../repo/values.ts'
 import type { Builds } from '../build/index.ts'
+import type { BuiltObject } from '../build/output.ts'
 import { hasStandIn } from '../build/stand-ins.ts'
 import type { PlannedDeletion } from '../compare/deletions.ts'
 import type { Edit } from '../compare/edits.ts'
 import { alteredImmutableField } from '../compare/immutable-fields.ts'
 import { isFailingWith } from '../compare/layer-problems.ts'
 import { type Problem, placesOf } from '../problems.ts'
-import type { DryRuns, Trial } from './dry-runs.ts'
+import { misfitOf } from './definitions.ts'
+import { type DryRuns, failureOf, type Trial } from './dry-runs.ts'
 import { Excuses, type Subject } from './excuses.ts'
 import { withFluxMetadata } from './flux-metadata.ts'
 import { helmWriteOf } from './helm-writes.ts'
@@ -25,6 +28,8 @@ export interface TryContext {
   builds: Builds
   /** It is absent under `render`. */
   dryRuns?: DryRuns
+  /** Under `render`, the CRDs that Git holds after the change. */
+  crds: BuiltObject[]
   /** The inventory ids of what Helm would uninstall before it installs the release anew. */
   uninstalled: Set<string>
 }
@@ -84,11 +89,17 @@ export async function tryEdit(given: Edit, context: TryContext): Promise<Tried> 
   return { ...trial, problems }
 }
 
-async function send(edit: Edit, { builds, dryRuns, uninstalled }: TryContext): Promise<Trial> {
+async function send(edit: Edit, { builds, dryRuns, crds, uninstalled }: TryContext): Promise<Trial> {
   const { ref, object, applier, layer, live, encrypted, evidence } = edit
   const recreated = uninstalled.has(inventoryId(ref)) || undefined
-  if (!dryRuns) return { recreated }
   const subject = { ...subjectOf(ref, applier, layer, builds), comesLast: edit.hook }
+  if (!dryRuns) {
+    // Helm may apply client-side, which drops an unknown field.
+    const message =
+      applier.kind === 'Kustomization' && !encrypted && !Excuses.whyNoDryRun(subject) && misfitOf(edit, crds)
+    if (!message) return { recreated }
+    return { recreated, refusal: { message, cause: classify(failureOf(subject, message)), reason: '' } }
+  }
   if (evidence === 'pending') return dryRuns.recall(subject, builds.after.affected.get(layer)?.refusal)
   const notRehearsed =
     Excuses.whyNoDryRun(subject) ??

@@ -1,0 +1,79 @@
+import { finding, green, red } from '../support/rehearsal/expectations.js'
+import { layer, role } from '../support/stage/manifests.js'
+import { definition, variable, widget } from './common.js'
+
+const OPEN = { 'x-kubernetes-preserve-unknown-fields': true }
+const named = { type: 'object', properties: { name: { type: 'string' } } }
+const FIELDS = {
+  size: { type: 'integer' },
+  version: { type: 'string' },
+  enabled: { type: 'boolean' },
+  parts: { type: 'array', items: named },
+  limits: { type: 'object', additionalProperties: { type: 'string' } },
+  port: { 'x-kubernetes-int-or-string': true, anyOf: [{ type: 'integer' }, { type: 'string' }] },
+  values: OPEN,
+  options: { type: 'object', properties: { inner: named }, ...OPEN },
+  template: { type: 'object', 'x-kubernetes-embedded-resource': true, properties: { spec: named } },
+}
+
+/** The shipped role names no such kind. */
+function allowWidgets(s) {
+  const rules = role({ apiGroups: [definition(s).spec.group], resources: ['widgets'], verbs: ['get', 'patch'] })
+  const subjects = [{ kind: 'ServiceAccount', namespace: 'flux-system', name: 'flux-deploy-gate-rehearse' }]
+  const { apiVersion, metadata } = rules
+  const binding = { apiVersion, kind: 'RoleBinding', metadata, subjects, roleRef: { kind: 'Role', ...metadata } }
+  return s.apply({ ...rules, kind: 'Role' }, binding)
+}
+
+/** One layer holds the CRD, and another the widget, whose spec becomes `spec`. */
+const editWidget =
+  (spec, { fields = FIELDS, ofLayer } = {}) =>
+  async (s) => {
+    await allowWidgets(s)
+    const layers = [layer('crds'), layer('apps', { dependsOn: ['crds'], ...ofLayer })]
+    await s.deployed(layers, { crds: [definition(s, FIELDS)], apps: [widget(s)] })
+    await s.push({ crds: [definition(s, fields)], apps: [widget(s, spec)] })
+  }
+
+const refused = (name, spec, line) => {
+  const expect = red(finding('apply-refused', 'invalid-field').on('apps/widget-gear.yaml', line))
+  return { name: `${name} is red, by the CRD`, arrange: editWidget(spec), expect, rendered: expect }
+}
+
+export default [
+  refused('a misspelt field', { szie: 1 }, 'szie:'),
+  refused('a misspelt field in a list', { parts: [{ name: 'a' }, { nmae: 'b' }] }, 'nmae:'),
+  refused('a word for a number', { size: 'two' }, 'size:'),
+  refused('a number for a string', { size: 1, version: 1.2 }, 'version:'),
+  refused('a string for a boolean', { size: 1, enabled: 'true' }, 'enabled:'),
+  refused('a number in a map of strings', { size: 1, limits: { cpu: 2 } }, 'cpu:'),
+  refused('a word for a list', { size: 1, parts: 'all' }, 'parts:'),
+  {
+    name: 'whatever the CRD leaves open is green',
+    arrange: editWidget({
+      port: 80,
+      values: { any: [{ thing: 1 }] },
+      limits: { cpu: '2' },
+      options: { extra: true, inner: { name: 'a', extra: true } },
+      template: { apiVersion: 'v1', kind: 'Thing', metadata: { name: 'a' }, spec: { name: 'a' } },
+    }),
+    expect: green(['changed Widget/gear']),
+  },
+  {
+    name: 'a field that its CRD gains in the same change is green',
+    arrange: editWidget({ colour: 'red' }, { fields: { ...FIELDS, colour: { type: 'string' } } }),
+    expect: green(['changed CustomResourceDefinition/widgets.$.example.com', 'changed Widget/gear: CRD is changed']),
+    rendered: green(['changed CustomResourceDefinition/widgets.$.example.com', 'changed Widget/gear']),
+  },
+  {
+    name: 'a variable from a Secret may be of any type',
+    async arrange(s) {
+      await s.apply({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'vars' }, stringData: { SIZE: '2' } })
+      const postBuild = { substituteFrom: [{ kind: 'Secret', name: 'vars' }] }
+      await editWidget({ size: variable('SIZE') }, { ofLayer: { postBuild } })(s)
+    },
+    needs: 'controllers',
+    expect: green(['changed Widget/gear: variable']),
+    rendered: green(['changed Widget/gear']),
+  },
+]
