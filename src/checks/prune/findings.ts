@@ -34,7 +34,7 @@ export function leftoverFinding(
   const ids = leftovers.map(({ object }) => idOf(object))
   const [subject, it] = ids.length === 1 ? [ids[0], 'it'] : [count(ids.length, 'object'), 'them']
   const why = cause.cause === 'unknown' ? error.slice(0, 200) : cause.summary
-  const refused = `${layerId} could not delete ${someOf(ids, MOST_NAMED)}: ${why}.`
+  const refused = `${layerId} could not delete ${ids.length === 1 ? 'it' : someOf(ids, MOST_NAMED)}.`
   const mend = pruneAdvice(error, cause)
   const common = {
     check: 'prune' as const,
@@ -45,13 +45,14 @@ export function leftoverFinding(
   }
 
   if (found.state === 'kept') {
+    const title = `${subject} can't be deleted because ${why}`
     return {
       ...common,
       code: 'prune-blocked',
       severity: 'error',
       class: cause.class === 'transient' ? 'infrastructure' : 'real',
-      title: `${subject} can't be deleted because ${why}`,
-      message: `${refused} Flux keeps trying, and the layer stays PruneFailed until it succeeds.`,
+      title,
+      message: `${title}. ${refused} Flux keeps trying, and the layer stays PruneFailed until it succeeds.`,
       advice: mend,
     }
   }
@@ -62,13 +63,21 @@ export function leftoverFinding(
     const advice = `${mend} Then delete ${it} by hand (${commands('delete', leftovers, context)}): no later pass will.`
     const title = `${subject} ${ids.length === 1 ? 'was' : 'were'} left behind because ${why}`
     return thisDeploy
-      ? { ...common, code: 'prune-orphan', severity: 'error', class: 'real', title, message: state, advice }
+      ? {
+          ...common,
+          code: 'prune-orphan',
+          severity: 'error',
+          class: 'real',
+          title,
+          message: `${title}. ${state}`,
+          advice,
+        }
       : {
           ...common,
           code: 'prune-earlier',
           severity: 'warning',
           title,
-          message: `In an earlier deploy, ${state}`,
+          message: `${title}. In an earlier deploy, ${state}`,
           advice,
         }
   }
@@ -78,20 +87,17 @@ export function leftoverFinding(
       : 'the layer applies to another cluster (spec.kubeConfig)'
   const where = found.state === 'unknown' ? '' : ' in that cluster'
   const grant = found.state === 'unknown' ? ' With that permission the gate would check by itself.' : ''
+  const title = `${subject} may have been left behind because ${why}`
+  const state = `${refused} The gate can't verify that ${ids.length === 1 ? 'it has' : 'they have'} gone since, because ${obstacle}.`
   const unresolved = {
     ...common,
-    title: `${subject} may have been left behind because ${why}`,
-    message: `${refused} The gate can't verify that ${ids.length === 1 ? 'it has' : 'they have'} gone since, because ${obstacle}.`,
+    title,
+    message: `${title}. ${thisDeploy ? '' : 'In an earlier deploy, '}${state}`,
     advice: `Check by hand${where} with ${commands('get', leftovers, context)}, and delete what is left.${thisDeploy ? ` ${moveOn(layerId, context)}` : ''}${grant}`,
   }
   return thisDeploy
     ? { ...unresolved, code: 'prune-unresolved', severity: 'error', class: 'real' }
-    : {
-        ...unresolved,
-        code: 'prune-earlier',
-        severity: 'warning',
-        message: `In an earlier deploy, ${unresolved.message}`,
-      }
+    : { ...unresolved, code: 'prune-earlier', severity: 'warning' }
 }
 
 const describeRequest = ({ verb, resource, namespace }: { verb: string; resource: string; namespace?: string }) =>
