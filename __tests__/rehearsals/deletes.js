@@ -358,6 +358,27 @@ export default [
     pushed: 'pass',
     expect: red(finding('data-loss', '/data-db-0 would be deleted')),
   },
+  ...[
+    [
+      'Delete',
+      red(finding('data-loss', '/data-db-1 would be deleted', 'scales').on('apps/statefulset-db.yaml', 'replicas:')),
+    ],
+    ['Retain', green(['changed StatefulSet/db'])],
+  ].map(([whenScaled, expect]) => ({
+    name: `scaling a StatefulSet down under whenScaled: ${whenScaled}`,
+    async arrange(s) {
+      const { metadata, spec } = claim('data')
+      const claims = {
+        persistentVolumeClaimRetentionPolicy: { whenScaled },
+        volumeClaimTemplates: [{ metadata, spec }],
+      }
+      await s.apply(claim('data-db-0'), claim('data-db-1'))
+      await edit(...[2, 1].map((replicas) => [statefulSet('db', '1', { replicas, ...claims })]))(s)
+    },
+    unproven: 'no garbage collector runs',
+    pushed: 'pass',
+    expect,
+  })),
   {
     name: 'removing the release that holds a claim is a loss',
     arrange: releaseEdit(),

@@ -70,8 +70,7 @@ export async function rehearse(inputs: RehearsalInputs): Promise<Rehearsal> {
   ])
 
   // Only a dry run shows that `force` would delete an object, so the deletions are not complete before now.
-  for (const [{ ref, applier }, { recreated }] of trials.edits)
-    if (recreated && applier.kind === 'Kustomization') await comparison.deletions.addRecreated(ref, applier)
+  for (const [edit, { recreated = false }] of trials.edits) await comparison.deletions.addSideEffectsOf(edit, recreated)
   const deletions = comparison.deletions.all.filter(({ concerns }) => concerns.some(isSelected))
   const conceal = await concealerOf(builds)
   const changes = changesOf(trials, deletions, builds, conceal)

@@ -12,10 +12,11 @@ export interface DeletionReason {
    * - `moved`: its old holder may delete it though another layer or release adopts it.
    * - `first-pass`: its layer may build the new commit before its new spec, variables or artifact have arrived.
    * - `recreated`: an immutable field changes under `force`.
+   * - `scaled-down`: a StatefulSet with `whenScaled: Delete` loses pods.
    * - `reinstalled`: the release gets another name, namespace or chart.
    * - `unreadable-name`: an object whose name comes from a Secret is removed, and it may be this one.
    */
-  how: 'removed' | 'upgraded' | 'moved' | 'first-pass' | 'recreated' | 'reinstalled' | 'unreadable-name'
+  how: 'removed' | 'upgraded' | 'moved' | 'first-pass' | 'recreated' | 'scaled-down' | 'reinstalled' | 'unreadable-name'
   /** What that happens to: the deleted object itself, or whatever holds it. */
   object: ObjectRef
 }

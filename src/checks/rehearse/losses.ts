@@ -31,6 +31,8 @@ function reasonText({ how, object }: DeletionReason, lost: string): string {
       return `${inFirstPass(subject)}, and that pass would prune ${lost}.`
     case 'recreated':
       return `The change alters an immutable field of ${what}. Under \`force\`, Flux deletes it first.`
+    case 'scaled-down':
+      return `The change scales ${subject} down, and \`whenScaled: Delete\` then takes ${lost}.`
     case 'reinstalled':
       return `${subject} gets another release name, namespace or chart, so Helm first uninstalls it, with ${lost}.`
     case 'unreadable-name':
@@ -53,6 +55,7 @@ export function lossText({ object, reason, contents, holder, unproven }: Problem
 
 function safeWay({ how, object }: DeletionReason, holder: string): string {
   if (how === 'recreated') return 'To keep it, revert the field, or add a new object under another name.'
+  if (how === 'scaled-down') return 'To keep it, set `whenScaled: Retain`.'
   const annotation = `\`${keepAnnotationFor(holder)}\``
   if (isKind(holder, 'HelmRelease')) {
     const rename =

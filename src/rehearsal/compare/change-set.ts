@@ -10,7 +10,7 @@ import type { Builds } from '../build/index.ts'
 import { type BuiltObject, refOfBuilt } from '../build/output.ts'
 import { isOfKind } from '../kinds.ts'
 import type { ChangedObject, ChangeSet, View } from '../view.ts'
-import { isRemote, type PlannedDeletion } from './deletions.ts'
+import { type PlannedDeletion, takesEffect } from './deletions.ts'
 import type { Edit } from './edits.ts'
 import type { Supplier } from './suppliers.ts'
 
@@ -36,12 +36,10 @@ export function changeSetOf(
   suppliers: Supplier[],
   builds: Builds,
 ): ChangeSet {
-  const { current, releases, after } = builds
-  const takesEffect = (layer: string, { spec }: Edit['applier']) =>
-    !spec?.kubeConfig && !spec?.suspend && !after.affected.get(layer)?.layer.spec?.suspend
-  const applied = edits.filter(({ layer, applier }) => takesEffect(layer, applier))
+  const { current, releases } = builds
+  const applied = edits.filter((edit) => takesEffect(edit, builds))
   const deleted = deletions.filter(
-    ({ action, layer, holder }) => action === 'deleted' && !isRemote(holder) && takesEffect(layer, holder),
+    ({ action, layer, holder }) => action === 'deleted' && takesEffect({ layer, applier: holder }, builds),
   )
   // With no cluster, what a chart has now is known only from its render.
   const rendered = [...(current.cluster ? [] : releases.affected.values())].flatMap(({ base }) =>

@@ -32,6 +32,8 @@ import { couldBe, hasStandIn } from '../build/stand-ins.ts'
 import { isDefinition, isFlux, isNamespace, isOfKind } from '../kinds.ts'
 import type { DeletionReason } from '../problems.ts'
 import { type GroupKind, READS_AT_ONCE } from '../view.ts'
+import type { Edit } from './edits.ts'
+import { CLAIM, claimsDeletedWith, claimsScaledAway, STATEFUL_SET } from './stateful-sets.ts'
 
 export interface PlannedDeletion {
   ref: ObjectRef
@@ -59,12 +61,11 @@ export interface PlannedDeletion {
 /** What is known of a deletion before its object has been looked at. */
 type Cause = Pick<PlannedDeletion, 'holder' | 'layer' | 'action'> & Partial<PlannedDeletion> & { uninstall?: boolean }
 
-const CLAIM = { group: '', kind: 'PersistentVolumeClaim' }
-const STATEFUL_SET = { group: 'apps', kind: 'StatefulSet' }
-
-const MOST_ORDINALS = 100
-
 export const isRemote = ({ spec }: FluxObject): boolean => Boolean(spec?.kubeConfig)
+
+/** Whether what this layer or release would do happens in this cluster, and now. */
+export const takesEffect = ({ layer, applier }: Pick<Edit, 'layer' | 'applier'>, { after }: Builds): boolean =>
+  !isRemote(applier) && !applier.spec?.suspend && !after.affected.get(layer)?.layer.spec?.suspend
 
 export class Deletions {
   readonly #builds: Builds
@@ -115,20 +116,19 @@ export class Deletions {
     }
   }
 
-  /** Adds an object that Flux deletes to create it anew, with all that this takes. */
-  addRecreated(ref: ObjectRef, holder: FluxObject): Promise<void> {
-    const layer = objectId(holder)
-    const reason = { how: 'recreated', object: ref } as const
-    return this.#add({
-      ref,
-      holder,
-      layer,
-      action: 'deleted',
-      reason,
-      concerns: [layer],
-      pending: false,
-      unproven: false,
-    })
+  /** Adds what an edit deletes: the object itself, if `force` makes it anew, or the claims of pods that it scales away. */
+  async addSideEffectsOf(edit: Edit, isRecreated: boolean): Promise<void> {
+    const { ref, applier: holder, layer, object, before, live } = edit
+    const known = { holder, layer, action: 'deleted' as const, concerns: [layer], pending: false, unproven: false }
+    if (isRecreated && holder.kind === 'Kustomization')
+      return this.#add({ ...known, ref, reason: { how: 'recreated', object: ref } })
+    if (!isOfKind(ref, STATEFUL_SET) || !takesEffect(edit, this.#builds)) return
+    // The pods that an autoscaler has added go on each pass, whatever the change.
+    for (const claim of claimsScaledAway(ref, before ?? live, object)) {
+      if (!(await this.#builds.current.get(claim))) continue
+      const reason = { how: 'scaled-down', object: ref } as const
+      await this.#add({ ...known, ref: claim, reason, cascaded: true, unproven: edit.doubt !== undefined })
+    }
   }
 
   #letGoOfAll(entries: StaleEntry[], cause: Cause): Promise<unknown> {
@@ -265,23 +265,6 @@ export class Deletions {
     const owned = async (kind: GroupKind) => refsOf(kind, (await current.find(kind, { namespace })).filter(isOwned))
     return [...appliers.filter(isOwned).map(refOf), ...(await Promise.all([CLAIM, STATEFUL_SET].map(owned))).flat()]
   }
-}
-
-/** The claims that a StatefulSet's manifest says it owns. With no cluster, there are no owner references to follow. */
-function claimsDeletedWith({ namespace, name }: ObjectRef, statefulSet: unknown): ObjectRef[] {
-  const spec = at(statefulSet, 'spec')
-  if (at(spec, 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') !== 'Delete') return []
-  const ordinals = Array.from(
-    { length: Math.min(Number(at(spec, 'replicas') ?? 1), MOST_ORDINALS) },
-    (_it, index) => index,
-  )
-  return listOf(at(spec, 'volumeClaimTemplates')).flatMap((template) =>
-    ordinals.map((ordinal) => ({
-      ...CLAIM,
-      namespace,
-      name: `${at(template, 'metadata', 'name')}-${name}-${ordinal}`,
-    })),
-  )
 }
 
 const entriesOf = (ids: string[]): StaleEntry[] => ids.map((id) => ({ id }))

@@ -12,7 +12,7 @@ import { at, textOf } from '../../repo/values.ts'
 import { ROLLING_KINDS } from '../../workloads/neighbours.ts'
 import type { Builds } from '../build/index.ts'
 import { isDefinition, isNamespace, isOfKind } from '../kinds.ts'
-import type { Problem } from '../problems.ts'
+import { type Problem, placesOf } from '../problems.ts'
 import { type Current, type GroupKind, READS_AT_ONCE } from '../view.ts'
 import { isRemote, type PlannedDeletion, refsOf } from './deletions.ts'
 
@@ -68,7 +68,7 @@ async function lossProblem(loss: PlannedDeletion, losses: PlannedDeletion[], cur
     contents: [...new Map(contents.map((it) => [inventoryId(it), it])).values()],
     alreadyFailing: pending,
     unproven,
-    places: [reason.how === 'removed' ? { removed: reason.object, layer } : { object: reason.object }],
+    places: reason.how === 'removed' ? [{ removed: reason.object, layer }] : placesOf(reason.object, objectId(holder)),
   }
 }
 

@@ -1,4 +1,5 @@
 /** The references of pods, Services and routes that a change breaks. One that was broken already is left out. */
+
 import { isDeepStrictEqual } from 'node:util'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'
@@ -10,6 +11,7 @@ import { type BuiltObject, refOfBuilt } from '../build/output.ts'
 import { couldBe } from '../build/stand-ins.ts'
 import type { ChangedObject, ChangeSet } from '../view.ts'
 import { type ServiceProblem, serviceProblems } from './services.ts'
+import { CLAIM } from './stateful-sets.ts'
 import {
   controllerOf,
   isCustom,
@@ -43,7 +45,6 @@ export type ReferenceProblem = MissingReference | ServiceProblem
 type KeyedReference = Reference & { key?: string }
 
 const LOOKUPS_AT_ONCE = 8
-const CLAIM = { group: '', kind: 'PersistentVolumeClaim' }
 const ROUTES = [
   { group: 'networking.k8s.io', kind: 'Ingress' },
   ...ROUTING_KINDS.filter(({ kind }) => kind !== 'Gateway'),

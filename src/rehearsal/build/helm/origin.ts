@@ -178,10 +178,10 @@ export const localPathOf = (chartPath: string, repository: string): string | und
     : undefined
 
 /** Many releases may share a chart, so each is read once. */
-const readerOf = oncePer((contents: Contents) => oncePer((path: string) => readChart(contents, path)))
+const readerOf = oncePer((contents: Contents) => oncePer((path: string) => describeChart(contents, path)))
 const chartAt = (contents: Contents, path: string) => readerOf(contents)(path)
 
-function readChart(contents: Contents, path: string): Omit<ChartInRepository, 'everyRevision'> {
+function describeChart(contents: Contents, path: string): Omit<ChartInRepository, 'everyRevision'> {
   const file = contents.files.get(posix.join(path, 'Chart.yaml'))
   const text = file ? readFile(file) : ''
   const metadata = parseStrings(text)
