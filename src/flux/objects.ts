@@ -117,6 +117,13 @@ export interface FluxObject extends KubeObject {
 
 export const EVENTS: Resource = { group: '', version: 'v1', kind: 'Event', plural: 'events', namespaced: true }
 
+export const eventsAbout = ({ kind, namespace, name }: ObjectRef) => ({
+  group: '',
+  kind: 'Event',
+  namespace,
+  fieldSelector: `involvedObject.kind=${kind},involvedObject.name=${name}`,
+})
+
 /** A core/v1 Event. */
 export interface KubeEvent extends KubeObject {
   involvedObject: ObjectRef & { apiVersion?: string; uid?: string }

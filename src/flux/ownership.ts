@@ -4,9 +4,11 @@ import type { Metadata } from '../kube/cluster.ts'
 import { at } from '../repo/values.ts'
 import { FLUX_GROUPS, type FluxObject, labelledOwner } from './objects.ts'
 
+export const CLAIM = { group: '', kind: 'PersistentVolumeClaim' }
+
 /** Deleting one of these loses data, which no revert brings back. */
 export const DATA_KINDS = [
-  { group: '', kind: 'PersistentVolumeClaim' },
+  CLAIM,
   { group: '', kind: 'PersistentVolume' },
   { group: '', kind: 'Namespace' },
   { group: 'apiextensions.k8s.io', kind: 'CustomResourceDefinition' },

@@ -108,8 +108,10 @@ export class Mirrors {
 
   /** Without this, each layer of a fleet would list the Events of all the layers before it. */
   #joinKept(member: Member): boolean {
-    for (const [{ query, watch, resourceVersion }, objects] of member.query.mayLag ? this.#kept : []) {
-      if (!watch?.isShared || !covers(query, member.query)) continue
+    for (const [kept, objects] of member.query.mayLag ? this.#kept : []) {
+      const { query, watch, resourceVersion } = kept
+      const isLost = this.#asking.has(kept) || this.#queue.has(kept)
+      if (isLost || !watch?.isShared || !covers(query, member.query)) continue
       member.watch = watch
       this.#deliverList(member, { items: [...objects.values()].filter(member.matches), resourceVersion })
       return true

@@ -1,13 +1,15 @@
 /** Gathers the lines that define an object, across the files of its layer and the objects that it takes values from. */
+
 import { posix } from 'node:path'
 import { idOf, type ObjectRef } from '../findings.ts'
 import { refOfId } from '../flux/objects.ts'
+import { oncePer } from '../once.ts'
 import { resolveIn } from '../repo/kustomize.ts'
 import { type KubernetesObject, nameOf } from '../repo/manifest.ts'
 import { at, textOf } from '../repo/values.ts'
 import { type Edits, isChanged } from './edits.ts'
 import { type FieldLine, lastKey, linesOfManifest, linesOfText } from './fields.ts'
-import { Manifests, once } from './manifests.ts'
+import { Manifests } from './manifests.ts'
 import { imageOverrides, linesOfGenerator, overridesIn, selects } from './overrides.ts'
 
 /** Files are named from the workspace, and layers by the id of their Kustomization. */
@@ -31,9 +33,9 @@ const folderOf = (path: unknown) => resolveIn('.', `./${textOf(path) ?? ''}`)
 export function definitions(repository: Repository) {
   const { edits, layersOf, allFiles = [] } = repository
   const manifests = new Manifests(repository.read)
-  const filesOf = once(repository.filesOf)
-  const overridesOf = once((source: KubernetesObject) => overridesIn(source, manifests))
-  const patchesIn = once(
+  const filesOf = oncePer(repository.filesOf)
+  const overridesOf = oncePer((source: KubernetesObject) => overridesIn(source, manifests))
+  const patchesIn = oncePer(
     (files: string[]) =>
       new Set(
         manifests
@@ -72,7 +74,7 @@ export function definitions(repository: Repository) {
     }
   }
 
-  const manifestOfLayer = once((layer: string): KubernetesObject | undefined => {
+  const manifestOfLayer = oncePer((layer: string): KubernetesObject | undefined => {
     const ref = refOfId(layer)
     const scopes = [...layersOf(ref).map((parent) => filesOf(parent) ?? []), allFiles]
     for (const files of scopes) {
@@ -123,7 +125,7 @@ export function definitions(repository: Repository) {
     })
   }
 
-  const changedVariablesOf = once((id: string): FieldLine[] => {
+  const changedVariablesOf = oncePer((id: string): FieldLine[] => {
     const { lines, layer } = find(refOfId(id), [])
     const inline = lines.filter(({ keys }) => keys.startsWith('.spec.postBuild.substitute.'))
     const read = referredTo(lines, '.spec.postBuild.substituteFrom', refOfId(id), layer)

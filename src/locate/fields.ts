@@ -1,9 +1,10 @@
 /** Lists the lines of a document or a text, each with the field that it sets. */
+
 import type { Location } from '../findings.ts'
+import { oncePer } from '../once.ts'
 import type { KubernetesObject } from '../repo/manifest.ts'
 import { at, isMapping, listOf, type Path, textOf, valueAt } from '../repo/values.ts'
 import type { Document } from '../repo/yaml.ts'
-import { once } from './manifests.ts'
 
 /** An item of a list. A strategic merge patch knows it by name alone, and a JSON patch by index alone. */
 export interface Item {
@@ -82,7 +83,7 @@ export function linesAt(source: Source, path: Path = [], position = ROOT, isPatc
   return position.keys === '' ? below : [own, ...below]
 }
 
-export const linesOfManifest = once((manifest: KubernetesObject) => linesAt(manifest))
+export const linesOfManifest = oncePer((manifest: KubernetesObject) => linesAt(manifest))
 
 export const isIdentity = ({ keys }: FieldLine): boolean => /^\.(?:apiVersion|kind|metadata(?:\.name)?)$/.test(keys)
 

@@ -1,13 +1,14 @@
 /** Finds the line for a finding, before the merge and after the push. It prefers a line that the commit changed. */
+
 import { idOf, type Location, type ObjectRef } from '../findings.ts'
 import { refOfId } from '../flux/objects.ts'
+import { oncePer } from '../once.ts'
 import { nameOf } from '../repo/manifest.ts'
 import { isYamlFile } from '../repo/tree.ts'
 import { chooseLine } from './choice.ts'
 import { definitions, type Repository } from './definitions.ts'
 import { isChanged } from './edits.ts'
 import { lineInLayer } from './layer-files.ts'
-import { once } from './manifests.ts'
 import type { Hint, Place } from './place.ts'
 
 const POLICY_TYPE =
@@ -21,7 +22,7 @@ export function lineFinder(repository: Repository): (places: Place[]) => Locatio
   const lineOfObject = (ref: ObjectRef, hint: Hint, layers: string[] = [], mayBeRenamed = true) =>
     chooseLine(linesOf(ref, layers, mayBeRenamed), hint, edits, ref.kind === 'HelmRelease')?.location
 
-  const lineOfPolicy = once((policy: string) => {
+  const lineOfPolicy = oncePer((policy: string) => {
     const [name = '', namespace] = policy.split('/').reverse()
     const files = allFiles.filter((file) => isYamlFile(file) && manifests.textOf(file).includes(name))
     const found = files

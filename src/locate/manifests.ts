@@ -1,7 +1,9 @@
 /** The manifests of a repository. Each file is parsed once, however many findings ask for it. */
+
 import { posix } from 'node:path'
 import type { ObjectRef } from '../findings.ts'
 import { append } from '../lists.ts'
+import { oncePer } from '../once.ts'
 import { resolveIn } from '../repo/kustomize.ts'
 import { KUSTOMIZE_GROUP, type KubernetesObject, manifestOf, nameOf, objectsOf } from '../repo/manifest.ts'
 import { isKustomizationFile, isYamlFile } from '../repo/tree.ts'
@@ -9,14 +11,8 @@ import { stringsIn } from '../repo/values.ts'
 import { type Document, parseDocuments, type Unparsed } from '../repo/yaml.ts'
 import { UsageError } from '../usage-error.ts'
 
-/** Remembers the result for each argument. */
-export function once<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
-  const known = new Map<Key, Value>()
-  return (key) => (known.has(key) ? known : known.set(key, compute(key))).get(key) as Value
-}
-
 /** A file that is too large or can't be read has no line to offer, and the finding stands without one. */
-function unlessRefused<Value>(read: () => Value, otherwise: Value): Value {
+export function unlessRefused<Value>(read: () => Value, otherwise: Value): Value {
   try {
     return read()
   } catch (error) {
@@ -35,22 +31,22 @@ export class Manifests {
   readonly textOf: (file: string) => string
 
   constructor(read: (file: string) => string) {
-    this.textOf = once((file) => unlessRefused(() => read(file), ''))
+    this.textOf = oncePer((file) => unlessRefused(() => read(file), ''))
   }
 
-  readonly documentsOf = once((file: string): (Document | Unparsed)[] =>
+  readonly documentsOf = oncePer((file: string): (Document | Unparsed)[] =>
     unlessRefused(() => [...parseDocuments(file, this.textOf(file))], []),
   )
 
-  readonly objectsOf = once((file: string): KubernetesObject[] =>
+  readonly objectsOf = oncePer((file: string): KubernetesObject[] =>
     this.documentsOf(file).flatMap((document) => ('value' in document ? objectsOf(manifestOf(file, document)) : [])),
   )
 
-  readonly kustomizationsIn = once((files: string[]) => files.filter(isKustomizationFile).flatMap(this.objectsOf))
+  readonly kustomizationsIn = oncePer((files: string[]) => files.filter(isKustomizationFile).flatMap(this.objectsOf))
 
   /** Only the files that mention a kind are parsed for it. */
-  readonly #byKindAndName = once((files: string[]) =>
-    once((kind: string) => {
+  readonly #byKindAndName = oncePer((files: string[]) =>
+    oncePer((kind: string) => {
       const byName = new Map<string, KubernetesObject[]>()
       const likely = files.filter((it) => (isYamlFile(it) || it.endsWith('.json')) && this.textOf(it).includes(kind))
       for (const object of likely.flatMap(this.objectsOf)) {
@@ -76,7 +72,7 @@ export class Manifests {
     return this.named({ ...ref, name }, files)
   }
 
-  readonly #contentsOf = once((files: string[]) => {
+  readonly #contentsOf = oncePer((files: string[]) => {
     const contents = new Map<string, string[]>(files.map((file) => [file, []]))
     for (const path of contents.keys()) if (path !== '.') append(contents, posix.dirname(path), path)
     return contents
@@ -85,8 +81,8 @@ export class Manifests {
   has = (path: string, files: string[]): boolean => this.#contentsOf(files).has(path)
 
   /** The files that a folder is built from: what its kustomization file names or, if it has none, all below it. */
-  readonly builtFrom = once((files: string[]) =>
-    once((folder: string): Set<string> => {
+  readonly builtFrom = oncePer((files: string[]) =>
+    oncePer((folder: string): Set<string> => {
       const contents = this.#contentsOf(files)
       const reached = new Set([folder])
       for (const path of reached) {

@@ -1,4 +1,5 @@
 /** Lists what the change would do to each object, for the report, once all the stages have run. */
+
 import { type Change, type Difference, idOf, type ObjectRef } from '../findings.ts'
 import { configIdsOf } from '../flux/config.ts'
 import { inventoryId } from '../flux/inventory.ts'
@@ -8,7 +9,7 @@ import type { Builds } from './build/index.ts'
 import type { Conceal } from './build/private-variables.ts'
 import type { AffectedRelease } from './build/releases.ts'
 import { withVariables } from './build/stand-ins.ts'
-import { isRemote, type PlannedDeletion } from './compare/deletions.ts'
+import { isRemote, keyAcrossClusters, type PlannedDeletion } from './compare/deletions.ts'
 import { differenceOf, secretValuesIn } from './compare/differences.ts'
 import { isLoss } from './compare/losses.ts'
 import { isFlux } from './kinds.ts'
@@ -27,14 +28,12 @@ export const asWritten = (ref: ObjectRef): ObjectRef => ({
 export function changesOf(trials: Trials, deletions: PlannedDeletion[], builds: Builds, conceal: Conceal): Change[] {
   const differenceIn = differences(builds, conceal)
   const changes = new Map<string, Change>()
-  const keyOf = (ref: ObjectRef, applier: FluxObject) =>
-    `${inventoryId(ref)} ${isRemote(applier) ? objectId(applier) : ''}`
 
   for (const deletion of deletions) {
     const { ref, holder, action, before, pending, cascaded } = deletion
     // Of what Kubernetes deletes along with an owner, only the losses are worth a line.
     if (action === 'at-risk' || pending || (cascaded && !isLoss(deletion))) continue
-    changes.set(keyOf(ref, holder), {
+    changes.set(keyAcrossClusters(ref, holder), {
       action,
       object: asWritten(ref),
       layer: objectId(holder),
@@ -47,7 +46,7 @@ export function changesOf(trials: Trials, deletions: PlannedDeletion[], builds: 
     const { ref, applier, before, object: after, live, action, evidence } = edit
     if (evidence === 'pending' || (evidence === 'live' && live && result && isUnaltered(live, result))) continue
     const isUnseen = isFlux(ref, 'HelmRelease') && (applier.kind === 'HelmRelease' || isRemote(applier))
-    changes.set(keyOf(ref, applier), {
+    changes.set(keyAcrossClusters(ref, applier), {
       action: recreated ? 'recreated' : action,
       object: asWritten(ref),
       layer: objectId(applier),

@@ -3,6 +3,7 @@
  * Last, changes.ts lists the changes, and final-problems.ts settles what is reported. `rehearse` and `render` differ
  * only in `current`, which answers "what exists now?".
  */
+
 import type { RunContext } from '../context.ts'
 import type { Change, ObjectRef } from '../findings.ts'
 import { inventoryId } from '../flux/inventory.ts'
@@ -16,14 +17,15 @@ import { changesOf } from './changes.ts'
 import { deletionGaps } from './compare/gaps.ts'
 import { compare } from './compare/index.ts'
 import { deletionProblems } from './compare/losses.ts'
-import { referenceProblems } from './compare/workload-references.ts'
+import { type ReferenceProblem, referenceProblems } from './compare/workload-references.ts'
 import { finalProblems } from './final-problems.ts'
 import { type Locate, locator } from './locator.ts'
 import { requireLayers } from './preconditions.ts'
 import type { Problem } from './problems.ts'
 import type { Retrier } from './retrier.ts'
+import type { ImageProblem } from './try/images.ts'
 import { type Trials, tryChange } from './try/index.ts'
-import { isSupersededWarning } from './try/pod-security.ts'
+import { isSupersededWarning, type PodProblem } from './try/pod-security.ts'
 
 export interface RehearsalInputs extends LayerInputs {
   context: RunContext
@@ -36,15 +38,12 @@ export interface RehearsalInputs extends LayerInputs {
 /** What the clusters of one run have in common. */
 export type SharedInputs = Omit<RehearsalInputs, 'current' | 'renderer' | 'source' | 'revisions'>
 
-type WorkloadProblem =
-  Awaited<ReturnType<typeof referenceProblems>>[number] | Trials['images' | 'pods']['problems'][number]
-
 export interface Rehearsal extends Pick<Trials, 'forbidden' | 'mayTryNothing'> {
   changes: Change[]
   /** Why `changes` may lack something, a sentence each. */
   gaps: string[]
   problems: Problem[]
-  workloadProblems: WorkloadProblem[]
+  workloadProblems: (ReferenceProblem | ImageProblem | PodProblem)[]
   unchecked: { images: Trials['images']['unchecked']; pods: Trials['pods']['unchecked'] }
   locate: Locate
   conceal: Conceal

@@ -1,5 +1,7 @@
 /** The kinds that the rehearsal treats in a way of their own. */
+
 import { FLUX_GROUPS, type FluxKind } from '../flux/objects.ts'
+import { at } from '../repo/values.ts'
 import type { GroupKind } from './view.ts'
 
 export const DEFINITION = { group: 'apiextensions.k8s.io', kind: 'CustomResourceDefinition' }
@@ -9,6 +11,8 @@ export const isOfKind = (ref: GroupKind, { group, kind }: GroupKind): boolean =>
 export const isSecret = (ref: GroupKind): boolean => isOfKind(ref, { group: '', kind: 'Secret' })
 export const isNamespace = (ref: GroupKind): boolean => isOfKind(ref, { group: '', kind: 'Namespace' })
 export const isDefinition = (ref: GroupKind): boolean => isOfKind(ref, DEFINITION)
+export const defines = (crd: unknown, { group, kind }: GroupKind): boolean =>
+  at(crd, 'spec', 'group') === group && at(crd, 'spec', 'names', 'kind') === kind
 export const isFlux = (ref: GroupKind, kind: FluxKind): boolean => isOfKind(ref, { group: FLUX_GROUPS[kind], kind })
 export const isApplier = (ref: GroupKind): boolean => isFlux(ref, 'Kustomization') || isFlux(ref, 'HelmRelease')
 export const isOfFlux = ({ group = '' }: GroupKind): boolean => group.endsWith('.fluxcd.io')

@@ -2,11 +2,12 @@
  * Runs once the problems are known. It tells locate/ which files each layer is built from, and which lines the change
  * edits.
  */
+
 import type { Location } from '../findings.ts'
 import { editsBetween } from '../locate/edits.ts'
 import { lineFinder } from '../locate/index.ts'
+import { unlessRefused } from '../locate/manifests.ts'
 import type { Place } from '../locate/place.ts'
-import { UsageError } from '../usage-error.ts'
 import { filesOf } from './build/affected-layer.ts'
 import { isBuilt } from './build/builder.ts'
 import type { Builds } from './build/index.ts'
@@ -49,12 +50,4 @@ function finderFor({ after, layers, artifacts }: Builds, { base, next }: Revisio
   })
 }
 
-/** A file that is no text, or is too large, has no line to point at. */
-function textOf(file?: SourceFile): string {
-  try {
-    return file ? readFile(file) : ''
-  } catch (error) {
-    if (error instanceof UsageError) return ''
-    throw error
-  }
-}
+const textOf = (file?: SourceFile) => unlessRefused(() => (file ? readFile(file) : ''), '')

@@ -18,6 +18,8 @@ export interface View {
   list(kind: GroupKind, namespace?: string): Promise<BuiltObject[] | 'unreadable'>
 }
 
+export const readable = <T>(answer: T | 'unreadable'): T | undefined => (answer === 'unreadable' ? undefined : answer)
+
 export interface MetadataQuery {
   namespace?: string
   name?: string

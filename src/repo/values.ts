@@ -49,3 +49,13 @@ export function stringsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value]
   return (isMapping(value) ? Object.values(value) : listOf(value)).flatMap(stringsIn)
 }
+
+/** Flux's `MergeMaps`. As there, a map that only one side has is shared with the result, not copied. */
+export const mergeMaps = (a: Mapping, b: Mapping): Mapping =>
+  Object.fromEntries([
+    ...Object.entries(a),
+    ...Object.entries(b).map(([key, value]) => {
+      const earlier = Object.hasOwn(a, key) ? a[key] : undefined
+      return [key, isMapping(value) && isMapping(earlier) ? mergeMaps(earlier, value) : value]
+    }),
+  ])

@@ -5,7 +5,7 @@ import { isTouched, type Neighbours } from './neighbours.ts'
 import { backendsOf } from './references.ts'
 import { ready, type Warning, type WorkloadState } from './state.ts'
 
-const INGRESS = { group: 'networking.k8s.io', kind: 'Ingress' }
+export const INGRESS = { group: 'networking.k8s.io', kind: 'Ingress' }
 const ROUTES = ['HTTPRoute', 'GRPCRoute'].map((kind) => ({ group: 'gateway.networking.k8s.io', kind }))
 
 export function ingressState(ref: ObjectRef, neighbours: Neighbours): WorkloadState {

@@ -210,3 +210,6 @@ export function secretsMadeBy(object: KubeObject | undefined): { secret: ObjectR
       : at(annotations, 'sealedsecrets.bitnami.com/skip-set-owner-references') !== 'true'
   return [{ secret: { group: '', kind: 'Secret', namespace, name: textAt(target, 'name') ?? name }, isOwned }]
 }
+
+export const accountOf = (object: KubeObject): string | undefined =>
+  needsOf(object).find(({ target }) => target.kind === 'ServiceAccount')?.target.name

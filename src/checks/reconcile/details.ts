@@ -2,13 +2,14 @@
  * Looks up more evidence for the Kustomizations that failed, before their errors are worded. Whatever is forbidden,
  * slow or broken is left out.
  */
+
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
 import { isFailureProblem } from '../../deploy/rules/standing.ts'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { unhealthyObjects } from '../../flux/failure-message.ts'
 import { findInInventory } from '../../flux/inventory.ts'
-import { EVENTS, type FluxObject, type KubeEvent, lastSeenAt, refOf } from '../../flux/objects.ts'
+import { EVENTS, eventsAbout, type FluxObject, type KubeEvent, lastSeenAt, refOf } from '../../flux/objects.ts'
 import type { Cluster } from '../../kube/cluster.ts'
 
 const TIME_LIMIT_MS = 2000
@@ -49,10 +50,9 @@ function ifQuick<T>(lookUp: Promise<T[]>): Promise<T[]> {
 const listEvents = (cluster: Cluster, namespace: string | undefined, fieldSelector: string) =>
   cluster.list<KubeEvent>(EVENTS, { namespace, fieldSelector })
 
-async function eventsOf(cluster: Cluster, { kind, namespace, name }: ObjectRef): Promise<KubeEvent[]> {
-  const events = await ifQuick(
-    listEvents(cluster, namespace, `involvedObject.kind=${kind},involvedObject.name=${name}`),
-  )
+async function eventsOf(cluster: Cluster, object: ObjectRef): Promise<KubeEvent[]> {
+  const { kind, namespace, name } = object
+  const events = await ifQuick(listEvents(cluster, namespace, eventsAbout(object).fieldSelector))
   return events.filter(({ involvedObject }) => involvedObject.kind === kind && involvedObject.name === name)
 }
 

@@ -1,8 +1,9 @@
 /** Step 2: what one layer created and changed, and which objects it may have removed. */
+
 import type { Change, ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, objectsOf, parseInventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, type KubeEvent, objectId, refOf, sourceIdOf, timeOf } from '../../flux/objects.ts'
-import { HOOK, holdsData, isMarked, prunes } from '../../flux/ownership.ts'
+import { CLAIM, HOOK, holdsData, isMarked, prunes } from '../../flux/ownership.ts'
 import { chartChange } from '../../flux/release.ts'
 import type { ClusterView } from '../../kube/view.ts'
 import { at, textOf } from '../../repo/values.ts'
@@ -72,7 +73,7 @@ export function releaseChanges(layer: SeenLayer, period: Period, view: ClusterVi
   // The inventory came with Flux 2.8. It is written when a release ends, and lacks whatever Helm failed to delete.
   const lacksInventory = hasSettled(object) && !object.status?.inventory
   const namespace = textOf(at(object.spec, 'targetNamespace')) ?? object.metadata.namespace
-  const nearby = [...WORKLOAD_KINDS, { group: '', kind: 'PersistentVolumeClaim' }].map((it) => ({ ...it, namespace }))
+  const nearby = [...WORKLOAD_KINDS, CLAIM].map((it) => ({ ...it, namespace }))
   const guesses = lacksInventory ? COMMON_KINDS : isLate || !hasSettled(object) ? nearby : []
   const live = layerObjects(view, object, objectsOf(object), guesses)
   const rules: WriteRules = { isOwnWrite: (time) => time >= since, wasDropped: (time) => time >= previousAt }

@@ -2,11 +2,13 @@
  * What kustomize-controller's Events say that it did, in lines such as `Deployment/shop/web configured`. They add what
  * a look can't show: deletes from before the gate started, and edits of kinds that it may not read.
  */
+
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { objectsOf } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../flux/objects.ts'
 import { DATA_KINDS } from '../../flux/ownership.ts'
 import { ROUTING_KINDS, WORKLOAD_KINDS } from '../../workloads/index.ts'
+import { INGRESS } from '../../workloads/ingress.ts'
 import type { Period } from './period.ts'
 
 export interface EventLog {
@@ -24,7 +26,7 @@ export const COMMON_KINDS = [
   ...DATA_KINDS,
   ...['ConfigMap', 'Secret', 'Service', 'ServiceAccount'].map((kind) => ({ group: '', kind })),
   { group: 'batch', kind: 'CronJob' },
-  { group: 'networking.k8s.io', kind: 'Ingress' },
+  INGRESS,
 ]
 const FLUX_KINDS = Object.entries(FLUX_GROUPS).map(([kind, group]) => ({ group, kind }))
 

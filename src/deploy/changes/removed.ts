@@ -1,7 +1,8 @@
 /** Step 3: looks at each object that left a layer, to see whether it was deleted, recreated, moved or left running. */
+
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, objectsOf } from '../../flux/inventory.ts'
-import { type FluxObject, type KubeEvent, objectId } from '../../flux/objects.ts'
+import { eventsAbout, type FluxObject, type KubeEvent, objectId } from '../../flux/objects.ts'
 import { applierIdOf, deletesOnRemoval, isExemptFromPrune, isKeptByHelm, prunes } from '../../flux/ownership.ts'
 import type { ClusterView } from '../../kube/view.ts'
 import { WORKLOAD_KINDS } from '../../workloads/index.ts'
@@ -74,8 +75,7 @@ export function contentsOf(
     objectsOf(layer).map((object) => [inventoryId(object), { object, layer, existedAt }]),
   )
   // The layer's last Event bears the last revision that it applied, which is not this deploy's.
-  const fieldSelector = `involvedObject.kind=${ref.kind},involvedObject.name=${ref.name}`
-  const events = view.list<KubeEvent>({ group: '', kind: 'Event', namespace: ref.namespace, fieldSelector, once: true })
+  const events = view.list<KubeEvent>({ ...eventsAbout(ref), once: true })
   for (const { object, action } of eventLogOf(events.value ?? [], { since }, [layer]).lines) {
     if (action === 'deleted' || action === 'skipped')
       removals.set(inventoryId(object), { object, layer, logged: action, existedAt: since - 1 })

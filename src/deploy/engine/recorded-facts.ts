@@ -1,6 +1,7 @@
 /** The facts for one run of one rule. Each read is recorded, which tells the engine what to fetch and when to run it again. */
+
 import type { Change } from '../../findings.ts'
-import { isFluxKind, refOfId } from '../../flux/objects.ts'
+import { eventsAbout, isFluxKind, refOfId } from '../../flux/objects.ts'
 import type { ApiError } from '../../kube/cluster.ts'
 import type { ClusterView, Seen } from '../../kube/view.ts'
 import type { Facts } from '../rules/facts.ts'
@@ -99,11 +100,8 @@ export class RecordedFacts implements Facts {
         const seen = this.#list<T>({ ...options, group, kind, namespace, name }, tick)
         return { ...seen, value: seen.value?.[0] }
       },
-      // Events only ever add to what is known, so an older list of them is as good as a fresh one.
-      events: ({ kind, namespace, name }) => {
-        const fieldSelector = `involvedObject.kind=${kind},involvedObject.name=${name}`
-        return this.#list({ group: '', kind: 'Event', namespace, fieldSelector, mayLag: true }, 0)
-      },
+      // Events only ever add to what is known, so they are listed once. A layer's rule waits for any that are late.
+      events: (object) => this.#list({ ...eventsAbout(object), mayLag: object.kind === 'Kustomization' }, 0),
     }
   }
 

@@ -2,8 +2,18 @@
  * What most other rules build on: which layers apply an object, when they were seen to apply the change, and whether
  * this deploy wrote the object. The source may move on, and any later revision has the change too.
  */
+
 import { configIdsOf, unchangedSince } from '../../flux/config.ts'
-import { isKind, type KubeEvent, lastSeenAt, ownerIdOf, refOfId, resourceSetIdOf, timeOf } from '../../flux/objects.ts'
+import {
+  eventsAbout,
+  isKind,
+  type KubeEvent,
+  lastSeenAt,
+  ownerIdOf,
+  refOfId,
+  resourceSetIdOf,
+  timeOf,
+} from '../../flux/objects.ts'
 import { FIELD_MANAGERS } from '../../flux/ownership.ts'
 import type { ClusterView } from '../../kube/view.ts'
 import type { RevisionRecord } from '../state/history.ts'
@@ -104,10 +114,7 @@ function lastLogged({ target }: Facts, view: ClusterView, id: string, holders: s
 
 /** A Flux object's Events, without a watch on them. Undefined while they are being read. */
 export function eventsOnce(view: ClusterView, id: string): KubeEvent[] | undefined {
-  const { kind, namespace, name } = refOfId(id)
-  const fieldSelector = `involvedObject.kind=${kind},involvedObject.name=${name}`
-  const selection = { group: '', kind: 'Event', namespace, fieldSelector, once: true }
-  const { value = [], loading } = view.list<KubeEvent>(selection)
+  const { value = [], loading } = view.list<KubeEvent>({ ...eventsAbout(refOfId(id)), once: true })
   return loading ? undefined : value
 }
 

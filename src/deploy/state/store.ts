@@ -11,7 +11,7 @@ import type { Moment } from './moment.ts'
 
 export interface Query extends Selection {
   name?: string
-  mayLag?: true
+  mayLag?: boolean
   /** Its objects go to `FluxObjects`, and it is watched until the run ends. */
   isFlux?: true
 }

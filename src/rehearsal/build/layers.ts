@@ -2,6 +2,7 @@
  * The first half of the build stage: finds the layers that the change affects, and builds each on the base and with
  * the change. One build can alter another layer's spec, variables or artifact, so it goes round until nothing changes.
  */
+
 import type { ObjectRef } from '../../findings.ts'
 import { type FluxObject, isFluxKind, ownerIdOf, refOf, refOfId, sourceIdOf } from '../../flux/objects.ts'
 import { FIELD_MANAGERS, prunes } from '../../flux/ownership.ts'
@@ -10,7 +11,7 @@ import { at } from '../../repo/values.ts'
 import { type Artifacts, artifactsOf } from '../source/artifacts.ts'
 import type { Revisions } from '../source/base.ts'
 import type { Files } from '../source/files.ts'
-import { type Current, READS_AT_ONCE } from '../view.ts'
+import { type Current, READS_AT_ONCE, readable } from '../view.ts'
 import { type AffectedLayer, hasApplied, lastRefusalOf } from './affected-layer.ts'
 import { AfterChange } from './after-change.ts'
 import type { Builder } from './builder.ts'
@@ -216,7 +217,7 @@ class Rounds {
     return recipeOf(layer, served, async (name) => {
       const ref: ObjectRef = { group: '', kind: 'ConfigMap', namespace: layer.metadata.namespace, name }
       const live = await this.#inputs.current.get(ref)
-      const map = stateFor(ref).object(ref, live === 'unreadable' ? undefined : live)
+      const map = stateFor(ref).object(ref, readable(live))
       return map ? ((map.data ?? {}) as Record<string, string>) : live === 'unreadable' ? live : undefined
     })
   }

@@ -1,5 +1,7 @@
 /** Which layers are sure to apply the new commit before which others. */
+
 import { dependencyIds, type FluxObject, sourceIdOf } from '../../flux/objects.ts'
+import { oncePer } from '../../once.ts'
 
 export type WaitsFor = (id: string, other: string | undefined) => boolean
 
@@ -21,14 +23,10 @@ export function orderOf(...versions: Map<string, FluxObject>[]): WaitsFor {
     return (lists[0] ?? []).filter((other) => lists.every((list) => list.includes(other)))
   }
 
-  const known = new Map<string, Set<string>>()
-  return (id, other) => {
-    let found = known.get(id)
-    if (!found) {
-      found = new Set(direct(id))
-      for (const each of found) for (const next of direct(each)) found.add(next)
-      known.set(id, found)
-    }
-    return other !== undefined && found.has(other)
-  }
+  const allAwaitedBy = oncePer((id: string) => {
+    const found = new Set(direct(id))
+    for (const each of found) for (const next of direct(each)) found.add(next)
+    return found
+  })
+  return (id, other) => other !== undefined && allAwaitedBy(id).has(other)
 }

@@ -25,7 +25,7 @@ export interface Recipe {
   artifact: Artifact
   /** Two recipes with the same key give the same result. */
   key: string
-  /** Two with the same `outputKey` make flux print the same, though one may decrypt. */
+  /** This is `key` without `spec.decryption`, which does not affect what flux prints. */
   outputKey: string
 }
 
@@ -41,7 +41,7 @@ export async function recipeOf(layer: FluxObject, artifact: Artifact, read: Conf
   const variables = await variablesOf(spec, read)
   const files = [...inputs.files].map(([path, { disk }]) => `${path}\0${disk}`).sort()
   const { decryption, ...built } = spec
-  const facts = [objectId(layer), built, variables, { ...inputs, files }, artifact.failure?.message]
+  const facts = [objectId(layer), built, variables, { ...inputs, files }, artifact.failure]
   const outputKey = JSON.stringify(facts, sortedKeys)
   return {
     layer,
@@ -57,7 +57,7 @@ export async function recipeOf(layer: FluxObject, artifact: Artifact, read: Conf
 /** Why a recipe fails or must be skipped, where that is known without running flux. */
 export function resultWithoutBuild({ inputs, variables, artifact }: Recipe): NoBuild | undefined {
   const failed = (reason: string, message: string, kind = 'Kustomization') => ({ failure: { kind, reason, message } })
-  if (artifact.failure) return failed('BuildFailed', artifact.failure.message, 'ArtifactGenerator')
+  if (artifact.failure) return failed('BuildFailed', artifact.failure, 'ArtifactGenerator')
   if (hasStandIn(inputs.folder)) return { skipped: 'its path has a variable from a Secret' }
   if (inputs.refusal) return failed('BuildFailed', `kustomize build failed: ${inputs.refusal}`)
   const submodule = [...inputs.files.values()].find((file) => file.folder)

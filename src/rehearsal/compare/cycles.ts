@@ -45,7 +45,7 @@ export function cycleProblems(builds: Builds, affected: Set<string>): (Problem &
       const object = refOfId(culprit)
       return {
         code: 'dependency-circular',
-        layer: object.kind === 'Kustomization' ? culprit : (builds.after.layerOf(object) ?? culprit),
+        layer: builds.layerAround(culprit),
         cycle: [...cycle.slice(cycle.indexOf(culprit)), ...cycle.slice(0, cycle.indexOf(culprit))],
         alreadyFailing: added.length === 0,
         places: [{ object, field: ['spec', ...(fieldOf(culprit) ?? [])] }],

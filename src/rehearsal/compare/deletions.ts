@@ -8,6 +8,7 @@ import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory
 import { FLUX_GROUPS, type FluxObject, objectId, refOf, timeOf } from '../../flux/objects.ts'
 import {
   applierIdOf,
+  CLAIM,
   DATA_KINDS,
   deletesOnRemoval,
   FIELD_MANAGERS,
@@ -31,9 +32,9 @@ import { findIn, type StaleEntry, staleEntries, staleIn } from '../build/stale.t
 import { couldBe, hasStandIn } from '../build/stand-ins.ts'
 import { isDefinition, isFlux, isNamespace, isOfKind } from '../kinds.ts'
 import type { DeletionReason } from '../problems.ts'
-import { type GroupKind, READS_AT_ONCE } from '../view.ts'
+import { type GroupKind, READS_AT_ONCE, readable } from '../view.ts'
 import type { Edit } from './edits.ts'
-import { CLAIM, claimsDeletedWith, claimsScaledAway, STATEFUL_SET } from './stateful-sets.ts'
+import { claimsDeletedWith, claimsScaledAway, STATEFUL_SET } from './stateful-sets.ts'
 
 export interface PlannedDeletion {
   ref: ObjectRef
@@ -62,6 +63,10 @@ export interface PlannedDeletion {
 type Cause = Pick<PlannedDeletion, 'holder' | 'layer' | 'action'> & Partial<PlannedDeletion> & { uninstall?: boolean }
 
 export const isRemote = ({ spec }: FluxObject): boolean => Boolean(spec?.kubeConfig)
+
+/** Objects in other clusters can share an inventory id with each other, and with one in this cluster. */
+export const keyAcrossClusters = (ref: ObjectRef, applier: FluxObject): string =>
+  `${inventoryId(ref)} ${isRemote(applier) ? objectId(applier) : ''}`
 
 /** Whether what this layer or release would do happens in this cluster, and now. */
 export const takesEffect = ({ layer, applier }: Pick<Edit, 'layer' | 'applier'>, { after }: Builds): boolean =>
@@ -123,7 +128,7 @@ export class Deletions {
     if (isRecreated && holder.kind === 'Kustomization')
       return this.#add({ ...known, ref, reason: { how: 'recreated', object: ref } })
     if (!isOfKind(ref, STATEFUL_SET) || !takesEffect(edit, this.#builds)) return
-    // The pods that an autoscaler has added go on each pass, whatever the change.
+    // The base counts before the live object, since pods that an autoscaler added are not this change's doing.
     for (const claim of claimsScaledAway(ref, before ?? live, object)) {
       if (!(await this.#builds.current.get(claim))) continue
       const reason = { how: 'scaled-down', object: ref } as const
@@ -142,7 +147,7 @@ export class Deletions {
     const base = await this.#baseOf(holder)
     const before = base && findIn(base, id)
     const found = isRemote(holder) ? 'unreadable' : await this.#builds.current.get(ref)
-    const live = found === 'unreadable' ? undefined : found
+    const live = readable(found)
     if (!found || (live && !isDeletableBy(holder, live, id))) return
 
     const isKept =

@@ -1,4 +1,5 @@
 /** The objects that Flux would create or alter: those in the layers' builds, and those in the releases' renders. */
+
 import { isDeepStrictEqual } from 'node:util'
 import type { ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
@@ -16,7 +17,7 @@ import { type AffectedRelease, doubtAbout, isSettled } from '../build/releases.t
 import { couldBe, hasStandIn } from '../build/stand-ins.ts'
 import { isDefinition, isNamespace } from '../kinds.ts'
 import { mayAlter } from '../live-diff.ts'
-import { READS_AT_ONCE } from '../view.ts'
+import { READS_AT_ONCE, readable } from '../view.ts'
 import { crdsToApply } from './crds.ts'
 import { isRemote, type PlannedDeletion } from './deletions.ts'
 
@@ -113,7 +114,7 @@ async function editOf(candidate: Candidate, builds: Builds, letGo?: PlannedDelet
   const found = isRemote(applier)
     ? 'unreadable'
     : await current.get(liveId === id ? ref : parseInventoryId(liveId), typeOfBuilt(object).version)
-  const live = found === 'unreadable' ? undefined : found
+  const live = readable(found)
   if (applier.kind === 'Kustomization' && isSkippedOnApply(object.metadata, live?.metadata)) return undefined
 
   const key = keyIn(applier, liveId)

@@ -89,7 +89,7 @@ export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, {
       const supplier = mayBeSupplied ? change.supplierOf(target) : undefined
       problems.push({
         code: fate === 'cross-namespace' ? 'reference-denied' : 'reference-missing',
-        layer: object.kind === 'Kustomization' ? id : (after.layerOf(refOf(object)) ?? id),
+        layer: builds.layerAround(id),
         object: refOf(object),
         target,
         field: path.filter((step) => typeof step === 'string').join('.'),

@@ -6,7 +6,7 @@
 import type { ObjectRef } from '../../findings.ts'
 import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'
 import { objectId, refOfId } from '../../flux/objects.ts'
-import { holdsData } from '../../flux/ownership.ts'
+import { CLAIM, holdsData } from '../../flux/ownership.ts'
 import { append, mapAtMost } from '../../lists.ts'
 import { at, textOf } from '../../repo/values.ts'
 import { ROLLING_KINDS } from '../../workloads/neighbours.ts'
@@ -14,9 +14,9 @@ import type { Builds } from '../build/index.ts'
 import { isDefinition, isNamespace, isOfKind } from '../kinds.ts'
 import { type Problem, placesOf } from '../problems.ts'
 import { type Current, type GroupKind, READS_AT_ONCE } from '../view.ts'
-import { isRemote, type PlannedDeletion, refsOf } from './deletions.ts'
+import { isRemote, keyAcrossClusters, type PlannedDeletion, refsOf } from './deletions.ts'
 
-const NAMED_WITH_A_NAMESPACE = [{ group: '', kind: 'PersistentVolumeClaim' }, ...ROLLING_KINDS]
+const NAMED_WITH_A_NAMESPACE = [CLAIM, ...ROLLING_KINDS]
 
 /** These take their pods or their address with them. Other kinds that move between layers are back a moment later. */
 const SERVING = [...ROLLING_KINDS.map(({ kind }) => kind), 'Service', 'HelmRelease']
@@ -29,14 +29,13 @@ export async function deletionProblems(
   accepted: ObjectRef[],
   builds: Builds,
 ): Promise<Problem[]> {
-  const keyOf = ({ ref, holder }: PlannedDeletion) => `${inventoryId(ref)} ${isRemote(holder) ? objectId(holder) : ''}`
   // If an object is listed twice, the first entry is kept.
   const losses = [
     ...new Map(
       deletions
         .filter(isLoss)
         .reverse()
-        .map((it) => [keyOf(it), it]),
+        .map((it) => [keyAcrossClusters(it.ref, it.holder), it]),
     ).values(),
   ].reverse()
   // Like kubectl, the list passes over the namespace of a kind that has none.

@@ -1,8 +1,9 @@
 /** The claims that a StatefulSet's retention policy has Kubernetes delete. */
+
 import type { ObjectRef } from '../../findings.ts'
+import { CLAIM } from '../../flux/ownership.ts'
 import { at, listOf } from '../../repo/values.ts'
 
-export const CLAIM = { group: '', kind: 'PersistentVolumeClaim' }
 export const STATEFUL_SET = { group: 'apps', kind: 'StatefulSet' }
 
 const MOST_ORDINALS = 100

@@ -7,6 +7,7 @@ import { ROLLING_KINDS } from '../../workloads/neighbours.ts'
 import type { BuiltObject } from '../build/output.ts'
 import { hasStandIn } from '../build/stand-ins.ts'
 import type { ChangedObject, GroupKind, View } from '../view.ts'
+import { readable } from '../view.ts'
 
 export interface WorkloadProblem {
   /** The changed object that causes the problem, with the field that does. The field is empty for a deletion. */
@@ -44,8 +45,6 @@ export const isIdle = (object: BuiltObject): boolean =>
   at(object, 'spec', 'suspend') === true ||
   object.metadata.deletionTimestamp !== undefined ||
   ['Succeeded', 'Failed'].includes(String(at(object, 'status', 'phase')))
-
-export const readable = <T>(answer: T | 'unreadable'): T | undefined => (answer === 'unreadable' ? undefined : answer)
 
 /** The object in the build of the base or, failing that, the one that exists now. */
 export const versionBefore = async ({ ref, before }: ChangedObject, now: View): Promise<BuiltObject | undefined> =>

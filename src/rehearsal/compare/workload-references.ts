@@ -3,15 +3,24 @@
 import { isDeepStrictEqual } from 'node:util'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'
+import { CLAIM } from '../../flux/ownership.ts'
 import { mapAtMost } from '../../lists.ts'
 import { at, listOf, type Path, stringsIn } from '../../repo/values.ts'
 import { ROUTING_KINDS } from '../../workloads/index.ts'
-import { backendsOf, containersIn, needsOf, type Reference, secretsMadeBy } from '../../workloads/references.ts'
+import { INGRESS } from '../../workloads/ingress.ts'
+import {
+  accountOf,
+  backendsOf,
+  containersIn,
+  needsOf,
+  type Reference,
+  secretsMadeBy,
+} from '../../workloads/references.ts'
 import { type BuiltObject, refOfBuilt } from '../build/output.ts'
 import { couldBe } from '../build/stand-ins.ts'
 import type { ChangedObject, ChangeSet } from '../view.ts'
+import { readable } from '../view.ts'
 import { type ServiceProblem, serviceProblems } from './services.ts'
-import { CLAIM } from './stateful-sets.ts'
 import {
   controllerOf,
   isCustom,
@@ -22,7 +31,6 @@ import {
   listAll,
   POD_KINDS,
   problemAt,
-  readable,
   versionBefore,
   type WorkloadProblem,
 } from './workload-changes.ts'
@@ -45,10 +53,7 @@ export type ReferenceProblem = MissingReference | ServiceProblem
 type KeyedReference = Reference & { key?: string }
 
 const LOOKUPS_AT_ONCE = 8
-const ROUTES = [
-  { group: 'networking.k8s.io', kind: 'Ingress' },
-  ...ROUTING_KINDS.filter(({ kind }) => kind !== 'Gateway'),
-]
+const ROUTES = [INGRESS, ...ROUTING_KINDS.filter(({ kind }) => kind !== 'Gateway')]
 /** Kubernetes makes these in every namespace. */
 const ALWAYS_THERE = ['ServiceAccount/default', 'ConfigMap/kube-root-ca.crt']
 /** The kinds of object that may name an object of each kind. */
@@ -60,8 +65,6 @@ const USERS_OF = new Map([
 
 const mentions = (value: unknown, name: string) =>
   stringsIn(value).some((text) => text.split(/[^\w.-]+/).includes(name))
-const accountOf = (object: BuiltObject) =>
-  needsOf(object).find(({ target }) => target.kind === 'ServiceAccount')?.target.name
 
 const keysOf = (object: BuiltObject | undefined): string[] =>
   ['data', 'binaryData', 'stringData'].flatMap((field) => Object.keys(at(object, field) ?? {}))

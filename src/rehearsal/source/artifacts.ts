@@ -3,13 +3,13 @@ import { inputIdsOf } from '../../flux/generator.ts'
 import { type FluxObject, objectId } from '../../flux/objects.ts'
 import { type Contents, contentsOf } from './contents.ts'
 import type { Files } from './files.ts'
-import { type Generated, generate } from './generator.ts'
+import { generate } from './generator.ts'
 
 /** An artifact, as a source would serve it. */
 export interface Artifact {
   contents: Contents
-  /** Set if it comes from an ArtifactGenerator that would fail. */
-  failure?: Generated['failure'] & { generator: FluxObject }
+  /** Why the ArtifactGenerator that it comes from would fail. */
+  failure?: string
 }
 
 /** Artifacts by the id of their source: the repository's own, and those that ArtifactGenerators make from it. */
@@ -21,8 +21,7 @@ export function artifactsOf(files: Files, source: FluxObject, generators: FluxOb
   const artifacts: Artifacts = new Map([[id, { contents }]])
   for (const generator of generators.filter((it) => inputIdsOf(it).includes(id))) {
     const { outputs, failure } = generate(generator, id, contents, scratch)
-    for (const [output, contents] of outputs)
-      artifacts.set(output, { contents, failure: failure && { ...failure, generator } })
+    for (const [output, contents] of outputs) artifacts.set(output, { contents, failure })
   }
   return artifacts
 }

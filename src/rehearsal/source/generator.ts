@@ -2,13 +2,14 @@
  * The artifacts that an ArtifactGenerator would copy together, by source-watcher's rules. artifacts.ts calls this as
  * the layers are built, so that one on an ExternalArtifact has its files.
  */
+
 import { createHash } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import { join, posix } from 'node:path'
 import { dump, load } from 'js-yaml'
 import picomatch from 'picomatch/posix.js'
 import { type FluxObject, referenceId } from '../../flux/objects.ts'
-import { at, isMapping, listOf, textOf, textsOf } from '../../repo/values.ts'
+import { at, isMapping, listOf, mergeMaps, textOf, textsOf } from '../../repo/values.ts'
 import { Contents, pathInArtifact } from './contents.ts'
 import { readFile, type SourceFile } from './files.ts'
 
@@ -28,7 +29,7 @@ interface Output {
 export interface Generated {
   /** By the id of the ExternalArtifact. */
   outputs: Map<string, Contents>
-  failure?: { message: string; from: string }
+  failure?: string
 }
 
 const GLOB_CHARACTER = /[*?[\]]/
@@ -48,9 +49,7 @@ export function generate(generator: FluxObject, sourceId: string, source: Conten
     for (const step of copy) {
       const [from = '', to = ''] = [step.from, step.to].map((path) => pathInArtifact(splitAlias(path)[1]))
       if (!isOurs(step.from) || step.strategy === 'Extract' || source.isGap(from)) output.gaps.push(to)
-      else if (!copyInto(output, source, step, scratch)) {
-        generated.failure ??= { message: `no files match pattern '${step.from}'`, from: step.from }
-      }
+      else if (!copyInto(output, source, step, scratch)) generated.failure ??= `no files match pattern '${step.from}'`
     }
   }
   return generated
@@ -120,12 +119,9 @@ function copyInto(output: Contents, source: Contents, { from, to, exclude, strat
 
 /** Merges two files as Helm merges values. The result is named by its hash, so that equal results are one file. */
 function merged(earlier: SourceFile, later: SourceFile, scratch: string): SourceFile {
-  const overlay = (a: unknown, b: unknown): unknown =>
-    isMapping(a) && isMapping(b)
-      ? { ...a, ...Object.fromEntries(Object.entries(b).map(([key, value]) => [key, overlay(a[key], value)])) }
-      : b
   try {
-    const text = dump(overlay(load(readFile(earlier)), load(readFile(later)) ?? {}))
+    const [a, b] = [load(readFile(earlier)), load(readFile(later)) ?? {}]
+    const text = dump(isMapping(a) && isMapping(b) ? mergeMaps(a, b) : b)
     const disk = join(scratch, createHash('sha256').update(text).digest('hex'))
     writeFileSync(disk, text)
     return { name: later.name, disk }

@@ -1,4 +1,5 @@
 /** Reads kustomization files and the settings of kustomize's built-in plugins, for every path that they name. */
+import { oncePer } from '../../once.ts'
 import { isMapping, listOf, type Mapping, textOf, Unquoted } from '../../repo/values.ts'
 import { parseDocuments, type Unparsed } from '../../repo/yaml.ts'
 import { readFile, type SourceFile } from './files.ts'
@@ -113,13 +114,5 @@ function parseKustomization(name: string, text: string): Kustomization | Unparse
 }
 
 /** Many layers share a file, and the base shares most with the change. */
-function cachedByFile<Result>(parse: (name: string, text: string) => Result): (file: SourceFile) => Result {
-  const results = new WeakMap<SourceFile, Result>()
-  return (file) => {
-    if (!results.has(file)) results.set(file, parse(file.name, readFile(file)))
-    return results.get(file) as Result
-  }
-}
-
-export const readKustomization = cachedByFile(parseKustomization)
-export const readPluginSettings = cachedByFile(parseSettings)
+export const readKustomization = oncePer((file: SourceFile) => parseKustomization(file.name, readFile(file)))
+export const readPluginSettings = oncePer((file: SourceFile) => parseSettings(file.name, readFile(file)))

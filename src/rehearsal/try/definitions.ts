@@ -2,12 +2,14 @@
  * Stands in for a dry run under `render`, where Git holds the CRD of an object. It finds only unknown fields and wrong
  * types: a server-side apply refuses those before any default or webhook could mend them.
  */
+
 import { idOf } from '../../findings.ts'
 import { isSkippedOnApply } from '../../flux/ownership.ts'
 import { at, isMapping, listOf } from '../../repo/values.ts'
 import { type BuiltObject, refOfBuilt, typeOfBuilt } from '../build/output.ts'
 import { hasStandIn } from '../build/stand-ins.ts'
 import type { Edit } from '../compare/edits.ts'
+import { defines } from '../kinds.ts'
 import { normalised } from './normalise.ts'
 
 interface Schema {
@@ -31,11 +33,11 @@ export function misfitOf({ object, before }: Pick<Edit, 'object' | 'before'>, cr
 }
 
 function complaintsAbout(object: BuiltObject, crds: BuiltObject[]): string[] {
-  const { group, version, kind } = typeOfBuilt(object)
-  const crd = crds.find(({ spec }) => at(spec, 'group') === group && at(spec, 'names', 'kind') === kind)
+  const type = typeOfBuilt(object)
+  const crd = crds.find((it) => defines(it, type))
   // The cluster may have another version of a CRD that Flux does not keep up to date.
   if (!crd || isSkippedOnApply(crd.metadata, crd.metadata)) return []
-  const served = listOf(at(crd.spec, 'versions')).find((it) => at(it, 'name') === version)
+  const served = listOf(at(crd.spec, 'versions')).find((it) => at(it, 'name') === type.version)
   const schema = { ...(at(served, 'schema', 'openAPIV3Schema') as Schema), 'x-kubernetes-embedded-resource': true }
   return complaintsAt('', normalised(object), schema, at(crd.spec, 'preserveUnknownFields') === true)
 }
@@ -45,7 +47,7 @@ function complaintsAt(path: string, value: unknown, schema: Schema | undefined, 
   const { type, format, properties = {}, additionalProperties: others, items } = schema
   const actual = Array.isArray(value) ? 'array' : typeof value
   const wanted = type === 'integer' ? 'number' : type
-  // Only the later validation asks for a string where there is a format.
+  // A server-side apply does not check the type of a string that has a `format`.
   if (wanted && wanted !== actual && !(format && type === 'string')) return [`${path}: expected ${type}, got ${actual}`]
 
   const isOpen = wasOpen || schema['x-kubernetes-preserve-unknown-fields'] === true

@@ -2,6 +2,7 @@
  * Why an object can't be tried, or why its refusal says nothing of the deploy: a dry run meets the cluster as it is
  * now, without the rest of the change. Each reason is a sentence.
  */
+
 import type { ObjectRef } from '../../findings.ts'
 import type { Classification } from '../../flux/failure.ts'
 import { refusedBy } from '../../flux/failure-message.ts'
@@ -10,7 +11,7 @@ import { type FluxObject, objectId } from '../../flux/objects.ts'
 import { append } from '../../lists.ts'
 import { at, listOf } from '../../repo/values.ts'
 import type { BuiltObject } from '../build/output.ts'
-import { isBuiltIn, isDefinition, isNamespace, isOfFlux, isSecret } from '../kinds.ts'
+import { defines, isBuiltIn, isDefinition, isNamespace, isOfFlux, isSecret } from '../kinds.ts'
 import type { IsHeldUp, Touched } from './touched.ts'
 
 const POLICY_GROUPS =
@@ -35,8 +36,7 @@ function roleOf({ ref, mayInstall }: Touched) {
   return POLICY_GROUPS.test(ref.group ?? '') ? 'policy' : 'other'
 }
 
-const defines = ({ versions }: Touched, { group, kind }: ObjectRef) =>
-  versions.some((it) => at(it, 'spec', 'group') === group && at(it, 'spec', 'names', 'kind') === kind)
+const isDefinitionOf = ({ versions }: Touched, ref: ObjectRef) => versions.some((it) => defines(it, ref))
 
 export class Excuses {
   /** The change's objects, grouped once by role, so that each refusal need not search them all. */
@@ -68,7 +68,7 @@ export class Excuses {
     return (
       Excuses.whyNoDryRun(subject) ??
       (isNamespaceNew ? 'Its namespace comes in the same change.' : undefined) ??
-      (created('definition')?.some((it) => defines(it, ref)) ? 'Its CRD comes in the same change.' : undefined)
+      (created('definition')?.some((it) => isDefinitionOf(it, ref)) ? 'Its CRD comes in the same change.' : undefined)
     )
   }
 
@@ -83,7 +83,7 @@ export class Excuses {
     const quoted = [...message.matchAll(/(?=["']([^"'\s]+)["'])/g)].map(([, name = '']) => name)
 
     const isAboutSchema = ['missing-crd', 'invalid-field', 'immutable-field'].includes(cause)
-    if (isAboutSchema && some('definition', (it) => it.action !== 'deleted' && defines(it, ref)))
+    if (isAboutSchema && some('definition', (it) => it.action !== 'deleted' && isDefinitionOf(it, ref)))
       return 'Its CRD is changed too.'
     const isNewToSchema = cause === 'missing-crd' || message.includes('field not declared in schema')
     if (isNewToSchema && !isBuiltIn(ref) && !isOfFlux(ref) && some('installer'))

@@ -1,4 +1,7 @@
-/** Tries one edit or one deletion, and says what is wrong with it. Without a cluster, only what is known beforehand. */
+/**
+ * Tries one edit or one deletion, and says what is wrong with it. Under `render` there is no dry run, so it checks the
+ * object itself, its CRD and the fields that are known to be immutable.
+ */
 
 import { classify } from '../../flux/failure.ts'
 import { inventoryId } from '../../flux/inventory.ts'
@@ -9,7 +12,7 @@ import { at } from '../../repo/values.ts'
 import type { Builds } from '../build/index.ts'
 import type { BuiltObject } from '../build/output.ts'
 import { hasStandIn } from '../build/stand-ins.ts'
-import type { PlannedDeletion } from '../compare/deletions.ts'
+import { type PlannedDeletion, takesEffect } from '../compare/deletions.ts'
 import type { Edit } from '../compare/edits.ts'
 import { alteredImmutableField } from '../compare/immutable-fields.ts'
 import { isFailingWith } from '../compare/layer-problems.ts'
@@ -81,10 +84,7 @@ export async function tryEdit(given: Edit, context: TryContext): Promise<Tried> 
   if (!path) return { ...trial, problems }
   if (isForced(edit)) return { ...trial, recreated: true, problems }
   // It is certain only where a cluster has the object, and Flux would apply just what we built.
-  const { spec } = given.applier
-  const unproven =
-    !context.dryRuns ||
-    Boolean(doubt ?? spec?.kubeConfig ?? spec?.suspend ?? after.affected.get(layer)?.layer.spec?.suspend)
+  const unproven = !context.dryRuns || Boolean(doubt) || !takesEffect(given, context.builds)
   problems.push({ ...about({ field: path }), code: 'immutable-field', applier, field: path.join('.'), unproven })
   return { ...trial, problems }
 }

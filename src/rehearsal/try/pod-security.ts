@@ -6,12 +6,13 @@
  *    permission for Pods, and works for a level that the change has yet to set. Flux's own namespace is such a one.
  * 3. A dry run of the Namespace's new level, which names the running pods that break it.
  */
+
 import { isDeepStrictEqual } from 'node:util'
 import type { ObjectRef } from '../../findings.ts'
 import type { Cluster, KubeObject } from '../../kube/cluster.ts'
 import { mapAtMost } from '../../lists.ts'
 import { at, listOf, type Mapping } from '../../repo/values.ts'
-import { needsOf, podTemplateOf } from '../../workloads/references.ts'
+import { accountOf, podTemplateOf } from '../../workloads/references.ts'
 import { type BuiltObject, refOfBuilt } from '../build/output.ts'
 import {
   isCustom,
@@ -22,11 +23,11 @@ import {
   listAll,
   POD_KINDS,
   problemAt,
-  readable,
   versionBefore,
   type WorkloadProblem,
 } from '../compare/workload-changes.ts'
 import type { ChangedObject, ChangeSet } from '../view.ts'
+import { readable } from '../view.ts'
 import { fieldOf, type Refusal, refusalIn, runningPodIn, underBaseline } from './pod-security-messages.ts'
 
 export type PodProblem = WorkloadProblem & Refusal & { code: 'pod-security'; workload: ObjectRef }
@@ -166,7 +167,7 @@ class PodAdmission {
   /** The answer is undefined if the Pod did not get as far as Pod Security. */
   async #tryPod(workload: BuiltObject): Promise<Refusal | 'admitted' | undefined> {
     const { namespace } = workload.metadata
-    const own = needsOf(workload).find(({ target }) => target.kind === 'ServiceAccount')?.target.name ?? 'default'
+    const own = accountOf(workload) ?? 'default'
     const exists = (name: string) => this.#change.now.get({ group: '', kind: 'ServiceAccount', namespace, name })
     // The pod's account and priority class may come in the same change. Pod Security looks at neither.
     const account = (await exists(own)) ? own : (await exists('default')) && 'default'

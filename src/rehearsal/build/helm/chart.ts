@@ -1,13 +1,13 @@
 /** A chart in memory, with its subcharts unpacked. */
+
 import { posix } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { gunzipSync } from 'node:zlib'
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import { extract } from 'tar-stream'
 import { oncePer } from '../../../once.ts'
-import { at, listOf, type Mapping, textOf } from '../../../repo/values.ts'
+import { at, listOf, type Mapping, mergeMaps, textOf } from '../../../repo/values.ts'
 import { skipped } from './result.ts'
-import { mergeMaps } from './trees.ts'
 import { parseStrings, parseValues } from './yaml.ts'
 
 export const MAX_ARCHIVE_MIB = 20

@@ -7,6 +7,7 @@ import { FLUX_GROUPS, type FluxObject, refOf } from '../../../flux/objects.ts'
 import { HOOK } from '../../../flux/ownership.ts'
 import { oncePer } from '../../../once.ts'
 import { at, isMapping, listOf, type Mapping, textOf } from '../../../repo/values.ts'
+import { defines } from '../../kinds.ts'
 import { Contents } from '../../source/contents.ts'
 import { runBuild } from '../flux.ts'
 import { type BuiltObject, refOfBuilt, typeOfBuilt } from '../output.ts'
@@ -164,9 +165,7 @@ export async function manifestsOf(
   async function byId(list: BuiltObject[]): Promise<Map<string, BuiltObject>> {
     for (const object of list) {
       const type = typeOfBuilt(object)
-      const definition = definitions.find(
-        ({ spec }) => at(spec, 'group') === type.group && at(spec, 'names', 'kind') === type.kind,
-      )
+      const definition = definitions.find((it) => defines(it, type))
       const isNamespaced =
         (await options.isNamespaced(type)) ??
         (type.kind !== 'CustomResourceDefinition' && at(definition?.spec, 'scope') !== 'Cluster')

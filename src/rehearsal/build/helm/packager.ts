@@ -1,6 +1,8 @@
 /** Makes the chart that source-controller would hand to helm-controller: with its dependencies and values files. */
+
 import { readFileSync, statSync } from 'node:fs'
 import { posix } from 'node:path'
+import { mergeMaps } from '../../../repo/values.ts'
 import type { Contents } from '../../source/contents.ts'
 import { readFile } from '../../source/files.ts'
 import {
@@ -16,7 +18,6 @@ import {
 import type { Fetcher } from './fetcher.ts'
 import { filesIn, localPathOf, type Origin } from './origin.ts'
 import { failed, missing, skipped } from './result.ts'
-import { mergeMaps } from './trees.ts'
 import { parseValues, toYaml } from './yaml.ts'
 
 export interface Packaged {

@@ -2,12 +2,12 @@
  * Finds values that no template reads, from the paths that the templates spell out. Rendering can't tell, since the
  * values of a feature that is switched off change nothing either.
  */
+
 import { nearest } from '../../../nearest.ts'
 import { oncePer } from '../../../once.ts'
-import { at, isMapping, type Mapping, stringsIn } from '../../../repo/values.ts'
+import { at, isMapping, type Mapping, mergeMaps, stringsIn } from '../../../repo/values.ts'
 import { type Chart, chartsIn, defaultsOf, subchartsByKey, textIn } from './chart.ts'
 import { actionsIn, templatesOf } from './templates.ts'
-import { mergeMaps } from './trees.ts'
 
 /** The keys that code spells out below one key of the values. */
 interface Reads {

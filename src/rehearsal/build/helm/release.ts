@@ -208,9 +208,8 @@ export class Release {
     if (anyValueUnknown) return { skipped: anyValueUnknown }
     if (this.#followsLookup(failure.message)) return { skipped: REASONS.lookup }
 
-    const attempt = (guess: Guess) => this.#attempt(guess)
     const changes = async (guess: Guess) => {
-      const other = await attempt(guess)
+      const other = await this.#attempt(guess)
       return !('failure' in other) || gistOf(other.failure) !== gistOf(failure)
     }
     const unknown = this.#unknownPaths
@@ -222,7 +221,7 @@ export class Release {
         .match(/\w+/g),
     )
     if (unknown.some((path) => words.has(String(path.at(-1)).toLowerCase()))) return { skipped: REASONS.values }
-    if (unknown.length > 0 && 'objects' in (await attempt(withoutValues(this.#guess, unknown))))
+    if (unknown.length > 0 && 'objects' in (await this.#attempt(withoutValues(this.#guess, unknown))))
       return { skipped: REASONS.values }
 
     const others = this.#otherGuesses()

@@ -3,10 +3,11 @@
  * are recipe.ts (with origin.ts and values.ts), packager.ts (with fetcher.ts), release.ts, then blame.ts and
  * unread.ts.
  */
+
 import type { FluxObject } from '../../../flux/objects.ts'
 import { oncePer } from '../../../once.ts'
 import type { RegistryClient } from '../../../registry/client.ts'
-import { at } from '../../../repo/values.ts'
+import { at, mergeMaps } from '../../../repo/values.ts'
 import { blamed, excuseFor } from './blame.ts'
 import { type Chart, chartsIn, textIn } from './chart.ts'
 import { Fetcher } from './fetcher.ts'
@@ -21,7 +22,6 @@ import { Release } from './release.ts'
 import { isRendered, markUnstable, type NoRender, type RenderResult, resultOf, type UnreadValue } from './result.ts'
 import { selfContained } from './schema.ts'
 import { type Edits, type Schemas, stageChart } from './stage.ts'
-import { mergeMaps } from './trees.ts'
 import { unreadValuesOf } from './unread.ts'
 
 export interface RendererOptions extends ManifestOptions {

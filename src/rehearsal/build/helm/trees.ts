@@ -1,15 +1,5 @@
-/** Walks, merges and compares trees of values. */
-import { isMapping, type Mapping, type Path } from '../../../repo/values.ts'
-
-/** Flux's `MergeMaps`. As there, a map that only one side has is shared with the result, not copied. */
-export const mergeMaps = (a: Mapping, b: Mapping): Mapping =>
-  Object.fromEntries([
-    ...Object.entries(a),
-    ...Object.entries(b).map(([key, value]) => {
-      const earlier = Object.hasOwn(a, key) ? a[key] : undefined
-      return [key, isMapping(value) && isMapping(earlier) ? mergeMaps(earlier, value) : value]
-    }),
-  ])
+/** Walks and compares trees of values. */
+import { isMapping, type Path } from '../../../repo/values.ts'
 
 const entriesOf = (value: unknown): [string | number, unknown][] =>
   Array.isArray(value) ? [...value.entries()] : isMapping(value) ? Object.entries(value) : []

@@ -1,12 +1,13 @@
 /** The values that helm-controller composes from `valuesFrom` and `spec.values`. */
+
 import { idOf, type ObjectRef } from '../../../findings.ts'
 import { type FluxObject, refOf } from '../../../flux/objects.ts'
-import { at, isMapping, listOf, type Mapping, type Path, textOf, valueAt } from '../../../repo/values.ts'
+import { at, isMapping, listOf, type Mapping, mergeMaps, type Path, textOf, valueAt } from '../../../repo/values.ts'
 import type { View } from '../../view.ts'
 import { hasStandIn, standInFor } from '../stand-ins.ts'
 import { type Field, failed, skipped } from './result.ts'
 import { setTargetPath } from './target-path.ts'
-import { leavesOf, mapScalars, mergeMaps, startsWith } from './trees.ts'
+import { leavesOf, mapScalars, startsWith } from './trees.ts'
 import { parseValues } from './yaml.ts'
 
 interface ValuesReference {
