@@ -11,6 +11,7 @@ export const CODES = [
   'checkout-behind',
   'child-missing',
   'cluster-path-missing',
+  'cluster-removed',
   'cluster-unreachable',
   'comment-failed',
   'context-missing',

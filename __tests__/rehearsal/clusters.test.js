@@ -1,7 +1,8 @@
 /** What only `render` has: finding the clusters, and one report for several. The pipeline's rows are in renders.test.js. */
+import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { stringify } from 'yaml'
-import { claim } from '../rehearsals/common.js'
+import { claim, FROM_VARS, variable, variables } from '../rehearsals/common.js'
 import { runCli } from '../support/action.js'
 import { removeFolder, temporaryFolder, writeFiles } from '../support/files.js'
 import { output, programOnPath } from '../support/programs.js'
@@ -19,7 +20,7 @@ const bootstrapped = (folder, ...layers) => ({
 const APPS = { 'apps/web.yaml': yaml(configMap('web')), 'apps/data.yaml': yaml(claim('data')) }
 const EDIT = { 'apps/web.yaml': yaml(configMap('web', 'changed')) }
 
-/** Commits `base`, edits the checkout, and runs the command against HEAD. */
+/** Commits `base`, edits the checkout, and runs the command against HEAD. An edit of `null` deletes a file or folder. */
 async function render(base, edits, ...flags) {
   const workspace = temporaryFolder()
   onTestFinished(() => removeFolder(workspace))
@@ -28,13 +29,26 @@ async function render(base, edits, ...flags) {
   await git('init', '--template=')
   await git('add', '.')
   await git('-c', 'user.name=Test', '-c', 'user.email=test@example.com', 'commit', '-m', 'Base')
-  writeFiles(workspace, edits)
+  for (const [path, text] of Object.entries(edits)) {
+    if (text === null) removeFolder(join(workspace, path))
+    else writeFiles(workspace, { [path]: text })
+  }
   const args = ['--checks', 'render', '--base', 'HEAD', '--registries', 'none', '--json', ...flags]
   return (await runCli(args, { workspace })).report
 }
 
 const changesOf = ({ changes }) =>
   changes.map(({ action, object, clusters }) => `${action} ${object.name} in ${clusters}`)
+
+const verdictOf = ({ findings }) => findings.map(({ severity, code }) => `${severity} ${code}`)
+const NO_CLAIM = { 'apps/data.yaml': null }
+const instance = (path, { sync, ...spec } = {}) =>
+  yaml({
+    apiVersion: 'fluxcd.controlplane.io/v1',
+    kind: 'FluxInstance',
+    metadata: { name: 'flux' },
+    spec: { sync: { kind: 'GitRepository', path, ...sync }, ...spec },
+  })
 
 describe.skipIf(!programOnPath('flux'))('render', () => {
   test('what clusters share is said once, and a cluster that the change does not reach is left out', async () => {
@@ -127,5 +141,112 @@ describe.skipIf(!programOnPath('flux'))('render', () => {
       EDIT,
     )
     expect(report.changesIncomplete).toEqual([expect.stringContaining('Kustomization/flux-system/apps')])
+  })
+
+  const TWO = { ...APPS, ...bootstrapped('prod', layer('apps')), ...bootstrapped('staging', layer('apps')) }
+  const OPERATED = { ...APPS, 'prod/layers.yaml': yaml(layer('apps')), 'prod/flux.yaml': instance('prod') }
+  test.each([
+    ['its folder', TWO, { prod: null }, []],
+    ['its gotk-sync.yaml', TWO, { 'prod/flux-system': null }, ['error reference-missing', 'error data-loss']],
+    ["its FluxInstance's syntax", OPERATED, { 'prod/flux.yaml': 'kind: [' }, ['error build-failed']],
+    ["its FluxInstance's path", OPERATED, { 'prod/flux.yaml': instance('prd') }, []],
+  ])('a cluster that loses %s is not dropped in silence', async (_what, base, edits, errors) => {
+    expect(verdictOf(await render(base, edits))).toEqual([...errors, 'warning cluster-removed'])
+  })
+
+  test('clusters that share one gotk-sync.yaml are each found', async () => {
+    const overlay = (folder) => ({
+      [`${folder}/layers.yaml`]: yaml(layer('apps')),
+      [`${folder}/kustomization.yaml`]: stringify({
+        resources: ['../base/flux-system', 'layers.yaml'],
+        patches: [
+          {
+            target: { name: 'flux-system', kind: 'Kustomization' },
+            patch: stringify([{ op: 'add', path: '/spec/path', value: folder }]),
+          },
+        ],
+      }),
+    })
+    const base = {
+      ...APPS,
+      'base/flux-system/gotk-sync.yaml': bootstrapped('any')['any/flux-system/gotk-sync.yaml'],
+      'base/flux-system/kustomization.yaml': 'resources: [gotk-sync.yaml]',
+      ...overlay('prod'),
+      ...overlay('staging'),
+    }
+    expect(changesOf(await render(base, EDIT))).toEqual(['changed web in prod,staging'])
+  })
+
+  const second = (spec) => source('127.0.0.1:0', 'GitRepository', { name: 'second', ...spec })
+  test.each([
+    ['follows the same branch', second(), [], ['error data-loss']],
+    [
+      '`source` names',
+      second({ url: 'ssh://mirror/a' }),
+      ['--source', 'GitRepository/flux-system/second'],
+      ['error data-loss'],
+    ],
+    ['follows a tag', second({ ref: { tag: 'v1' } }), [], []],
+  ])('a layer on a second source that %s', async (_how, other, flags, verdict) => {
+    const base = {
+      ...APPS,
+      'apps/kustomization.yaml': 'resources: [web.yaml, data.yaml]',
+      'overlay/kustomization.yaml': 'resources: [../apps]',
+      ...bootstrapped('prod', other, layer('overlay', { on: 'GitRepository/second' })),
+    }
+    const report = await render(base, { 'apps/kustomization.yaml': 'resources: [web.yaml]' }, ...flags)
+    expect(verdictOf(report)).toEqual(verdict)
+    expect(report.changesIncomplete).toEqual(verdict.length > 0 ? undefined : [expect.stringContaining('/overlay')])
+  })
+
+  test('the root takes its name and its variables from the FluxInstance', async () => {
+    const patches = [{ patch: '[{ op: add, path: /spec/postBuild, value: { substitute: { ENV: prod } } }]' }]
+    const on = 'GitRepository/fleet'
+    const base = {
+      ...APPS,
+      'prod/layers.yaml': yaml(layer('apps', { on })),
+      'prod/flux.yaml': instance('prod', { sync: { name: 'fleet' }, kustomize: { patches } }),
+    }
+    const infra = layer('infra', { on, path: `./infra/${variable('ENV')}`, dependsOn: ['fleet'] })
+    const report = await render(base, { 'prod/infra.yaml': yaml(infra) })
+    expect([verdictOf(report), changesOf(report)]).toEqual([[], ['created infra in prod']])
+  })
+
+  test('the Flux Operator keeps what it takes over from flux bootstrap', async () => {
+    const report = await render(TWO, { 'prod/flux-system': null, 'prod/flux.yaml': instance('prod') })
+    expect(verdictOf(report)).toEqual([])
+  })
+
+  const withUnread = (spec, name = 'data') => ({
+    'apps/data.yaml': yaml(claim(name)),
+    'apps/web.yaml': APPS['apps/web.yaml'],
+    ...bootstrapped('prod', layer('parent', FROM_VARS)),
+    'parent/apps.yaml': yaml(layer('apps', spec)),
+  })
+  const NAMED = withUnread(FROM_VARS, `data-${variable('ENV')}`)
+  test.each([
+    ['gives its name a value', NAMED, { 'prod/vars.yaml': yaml(variables({ ENV: 'prod' })) }, 'warning'],
+    ['spells its name out', NAMED, { 'apps/data.yaml': yaml(claim('data-prod')) }, 'warning'],
+    ['gives it quite another name', NAMED, { 'apps/data.yaml': yaml(claim('files')) }, 'error'],
+    ['removes it, and a variable says `prune`', withUnread({ prune: variable('PRUNE') }), NO_CLAIM, 'warning'],
+    ['removes it, and a variable says `suspend`', withUnread({ suspend: variable('STOP') }), NO_CLAIM, 'error'],
+  ])("with variables that are not in Git, a claim's loss where the change %s", async (_how, base, edits, severity) => {
+    expect(verdictOf(await render(base, edits))).toEqual([`${severity} data-loss`])
+  })
+
+  test('a change that mends a broken base says that what it deletes is unknown', async () => {
+    const base = { ...TWO, 'apps/kustomization.yaml': 'resources: [absent.yaml]' }
+    const report = await render(base, { 'apps/kustomization.yaml': 'resources: [web.yaml]' })
+    expect(report.changesIncomplete).toEqual([expect.stringMatching(/base does not build here: \S+\/apps\.$/)])
+  })
+
+  test.each([[2024], [['./apps']]])('a path of %j is red', async (path) => {
+    const report = await render(TWO, { 'prod/more.yaml': yaml(layer('more', { path })) })
+    expect(report.findings).toMatchObject([{ code: 'build-failed', location: { file: 'prod/more.yaml' } }])
+  })
+
+  test('a pattern of helm-releases that matches nothing is named', async () => {
+    const report = await render(TWO, EDIT, '--helm-releases', 'shop/typo')
+    expect(report.changesIncomplete).toEqual([expect.stringContaining('shop/typo')])
   })
 })

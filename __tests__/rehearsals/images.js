@@ -128,6 +128,15 @@ export default [
     pushed: false,
   },
   {
+    name: "an image that is named after the cluster's version is red only where that is known",
+    arrange: withRegistry(
+      upgrade([], (s) => [job('migrate', '', running(s, 'tool:{{ .Capabilities.KubeVersion.Minor }}', HOOK))]),
+    ),
+    expect: red(finding('image-missing', '/tool:', 'Job/')),
+    rendered: green(undefined, { warnings: [finding('image-missing', '/tool:34')] }),
+    pushed: false,
+  },
+  {
     name: "a missing image in a chart's test, which Flux does not run, is green",
     arrange: withRegistry(upgrade([], (s) => [job('check', '', running(s, 'tool:1', TEST))])),
     expect: green(),

@@ -49,8 +49,8 @@ export function isKeptByHelm({ annotations }: Metadata, action: 'upgrade' | 'uni
   return (action === 'upgrade' ? policy : policy.trim().toLowerCase()) === 'keep'
 }
 
-/** Whether a Kustomization deletes what leaves its build. */
-export const prunes = ({ spec }: FluxObject): boolean => at(spec, 'prune') === true
+/** Whether a Kustomization deletes what leaves its build. It may, if a variable that we can't read decides. */
+export const prunes = ({ spec }: FluxObject): boolean => Boolean(at(spec, 'prune'))
 
 /** Whether deleting a Kustomization or a HelmRelease deletes what it applied. */
 export function deletesOnRemoval(applier: FluxObject): boolean {

@@ -14,7 +14,7 @@ import { type Builds, build } from './build/index.ts'
 import type { LayerInputs } from './build/layers.ts'
 import { type Conceal, concealerOf } from './build/private-variables.ts'
 import { changesOf } from './changes.ts'
-import { deletionGaps } from './compare/gaps.ts'
+import { deletionGaps, selectionGaps } from './compare/gaps.ts'
 import { compare } from './compare/index.ts'
 import { deletionProblems } from './compare/losses.ts'
 import { type ReferenceProblem, referenceProblems } from './compare/workload-references.ts'
@@ -86,7 +86,7 @@ export async function rehearse(inputs: RehearsalInputs): Promise<Rehearsal> {
 
   return {
     changes,
-    gaps: [...comparison.gaps, ...(await deletionGaps(deletions, builds))],
+    gaps: [...comparison.gaps, ...(await deletionGaps(deletions, builds)), ...selectionGaps(builds, selected.releases)],
     problems: finalProblems({ comparisonProblems, dryRunProblems, changes, builds }).filter(
       ({ code, layer }) => !code.startsWith('layer-') || isSelected(layer),
     ),

@@ -94,7 +94,7 @@ function fixKey(problem: Problem): string {
 function findingOf(group: [Problem, ...Problem[]], check: CheckName): Finding {
   const [first] = group
   const ids = [...new Set(group.map((it) => idOf(subjectOf(it))))]
-  const [who, one] = [someOf(ids, NAMED), ids.length > 1 ? `${ids[0]} and ${ids.length - 1} more` : ids.join()]
+  const [who, one] = [someOf(ids, NAMED), ids.length > 1 ? `${ids[0]} (and ${ids.length - 1} more)` : ids.join()]
   const { title, message, advice } = isOfChart(first) ? chartWording(first, who, one) : wordingOf(first, who, one)
   const cause = 'cause' in first ? first.cause : undefined
   const isError = ERRORS.includes(first.code) && !group.every(({ unproven }) => unproven)

@@ -36,7 +36,7 @@ function reasonText({ how, object }: DeletionReason, lost: string): string {
     case 'reinstalled':
       return `${subject} gets another release name, namespace or chart, so Helm first uninstalls it, with ${lost}.`
     case 'unreadable-name':
-      return `The change removes or renames an object whose name has a variable from a Secret. That may be ${what}.`
+      return `The change removes or renames an object whose name has a variable from a Secret or from outside Git. That may be ${what}.`
   }
 }
 

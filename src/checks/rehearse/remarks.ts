@@ -1,9 +1,11 @@
-/** What a rehearsal says of itself: its retries, its account and its checkout. */
+/** What a rehearsal says of itself: its retries, its account, its checkout and its clusters. */
+
 import type { CheckName, Finding } from '../../findings.ts'
 import { ruleToAdd } from '../../kube/permission.ts'
 import { append } from '../../lists.ts'
 import type { Rehearsal } from '../../rehearsal/index.ts'
 import type { Recovery } from '../../rehearsal/retrier.ts'
+import type { ClusterFolder } from '../../rehearsal/source/clusters.ts'
 import { someOf } from '../../words.ts'
 
 /** The role lacks these on purpose: a dry run returns the object, and these decide who may do what. */
@@ -66,4 +68,13 @@ export const behindNotice = (source: string): Finding => ({
   title: 'The checkout is behind the cluster',
   message: `${source} serves commits that the checkout lacks, so the two were merged for the rehearsal.`,
   advice: 'Update the branch to rehearse exactly what it holds.',
+})
+
+export const removedClusterFinding = ({ folder }: ClusterFolder): Finding => ({
+  check: 'render',
+  code: 'cluster-removed',
+  severity: 'warning',
+  title: `The change removes or moves the cluster at ${folder}`,
+  message: `On the base, ${folder} is a cluster's root folder. With the change, that folder or what marks it is gone.`,
+  advice: 'If the cluster still runs, check the path that its root Kustomization or FluxInstance names.',
 })

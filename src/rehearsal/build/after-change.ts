@@ -23,9 +23,11 @@ interface Declared {
 
 const LISTS = ['dependsOn', 'healthChecks', 'sources', 'artifacts', 'valuesFrom', 'substituteFrom']
 
-function withValidLists(value: unknown): Mapping {
+function withValidFields(value: unknown): Mapping {
   const entries = Object.entries(isMapping(value) ? value : {}).map(([field, inner]) => {
-    if (field === 'postBuild' && inner) return [field, withValidLists(inner)]
+    if (field === 'postBuild' && inner) return [field, withValidFields(inner)]
+    // A variable that we can't read is no reason to leave a layer or release unchecked.
+    if (field === 'suspend') return [field, inner === true]
     return [field, LISTS.includes(field) ? listOf(inner).filter((it) => typeof at(it, 'name') === 'string') : inner]
   })
   return Object.fromEntries(entries)
@@ -33,7 +35,7 @@ function withValidLists(value: unknown): Mapping {
 
 /** No API server has validated a manifest yet, so malformed lists are emptied here. Its dry run reports them. */
 export const wellFormed = (object: KubeObject): FluxObject =>
-  ({ ...object, spec: withValidLists(at(object, 'spec')) }) as FluxObject
+  ({ ...object, spec: withValidFields(at(object, 'spec')) }) as FluxObject
 
 export class AfterChange {
   /** The layers that were built, by id. */

@@ -1,17 +1,20 @@
 /** Answers "what exists now?" with no cluster: it builds every layer of the base, and takes them all for applied. */
-import type { ObjectRef } from '../../findings.ts'
+
+import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
-import { type FluxKind, type FluxObject, objectId } from '../../flux/objects.ts'
+import { FLUX_GROUPS, type FluxKind, type FluxObject, objectId } from '../../flux/objects.ts'
 import type { KubeObject } from '../../kube/cluster.ts'
 import { append } from '../../lists.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { isFlux, seemsNamespaced } from '../kinds.ts'
+import { isSameBranch } from '../source/artifacts.ts'
+import type { ClusterFolder } from '../source/clusters.ts'
 import type { Current, GroupKind, MetadataQuery } from '../view.ts'
 import { wellFormed } from './after-change.ts'
 import { isBuilt } from './builder.ts'
 import { type LayerInputs, settleLayers } from './layers.ts'
 import { type BuiltObject, refOfBuilt } from './output.ts'
-import { rootOf } from './root-layer.ts'
+import { fluxObject, rootOf } from './root-layer.ts'
 
 type Capabilities = Pick<Settings, 'kubeVersion' | 'apiVersions'>
 
@@ -20,17 +23,18 @@ const READY = [{ type: 'Ready', status: 'True' }]
 type Inputs = Omit<LayerInputs, 'current' | 'source'>
 
 /** A cluster that holds nothing but its root Kustomization and its source, as after `flux bootstrap`. */
-export async function bootstrapped(folder: string, inputs: Inputs, settings: Settings) {
-  const empty = new BuiltCluster([], settings)
-  const { root, source } = await rootOf(folder, { ...inputs, current: empty, named: settings.source })
-  const seed = [source, root] as unknown as BuiltObject[]
-  return { seed, source, current: new BuiltCluster(seed, settings) }
+export async function bootstrapped(cluster: ClusterFolder, inputs: Inputs, settings: Settings) {
+  const { source: named } = settings
+  const { root, source } = await rootOf(cluster, { ...inputs, current: new BuiltCluster([], settings), named })
+  const seed = [...(named ? [fluxObject(idOf(named))] : []), source, root] as unknown as BuiltObject[]
+  const servesCheckout = (other: FluxObject) =>
+    objectId(other) === (named && idOf(named)) || isSameBranch(other, source)
+  return { seed, source, servesCheckout, current: new BuiltCluster(seed, settings) }
 }
 
-/** `folder` is the cluster's root folder. */
-export async function clusterOfBase(folder: string, inputs: Inputs, settings: Settings) {
-  const { seed, ...start } = await bootstrapped(folder, inputs, settings)
-  const { source } = start
+export async function clusterOfBase(cluster: ClusterFolder, inputs: Inputs, settings: Settings) {
+  const { seed, ...start } = await bootstrapped(cluster, inputs, settings)
+  const { source, servesCheckout } = start
   const revisions = { next: inputs.revisions.base ?? new Map() }
   const { after, layers } = await settleLayers({ ...inputs, ...start, revisions })
 
@@ -45,14 +49,32 @@ export async function clusterOfBase(folder: string, inputs: Inputs, settings: Se
   const releases = declared
     .filter((object) => isFlux(refOfBuilt(object), 'HelmRelease'))
     .map((release) => ({ ...release, status: { conditions: READY } }))
-  const current = new BuiltCluster([...seed, ...declared, ...applied, ...releases], settings)
+  const objects = [...seed, ...declared, ...applied, ...releases]
+  const current = new BuiltCluster(
+    objects.map((it) => (cluster.instance && isOfBootstrap(it, seed) ? takenOver(it) : it)),
+    settings,
+  )
   return {
     current,
+    servesCheckout,
     source: (await current.flux(source.kind)).get(objectId(source)) ?? source,
     /** The ids of the layers whose objects are unknown, and with them any layers among those. */
     unbuilt: [...after.affected.values()].filter(({ next }) => !isBuilt(next)).map(({ id }) => id),
   }
 }
+
+const isOfBootstrap = (object: BuiltObject, seed: BuiltObject[]) =>
+  object.metadata.labels?.['app.kubernetes.io/part-of'] === 'flux' ||
+  seed.some((it) => idOf(refOfBuilt(it)) === idOf(refOfBuilt(object)))
+
+/** The Flux Operator marks what it takes over from `flux bootstrap`, so that those files can leave Git. */
+const takenOver = (object: BuiltObject): BuiltObject => ({
+  ...object,
+  metadata: {
+    ...object.metadata,
+    labels: { ...object.metadata.labels, [`${FLUX_GROUPS.Kustomization}/prune`]: 'disabled' },
+  },
+})
 
 class BuiltCluster implements Current {
   /** By inventory id. Of two objects with one id, the later is kept. */

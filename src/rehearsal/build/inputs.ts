@@ -5,7 +5,7 @@
 import { isAbsolute, join, posix, sep } from 'node:path'
 import type { FluxObject } from '../../flux/objects.ts'
 import { resolveIn } from '../../repo/kustomize.ts'
-import { at, textOf, textsOf } from '../../repo/values.ts'
+import { at, textsOf } from '../../repo/values.ts'
 import type { Unparsed } from '../../repo/yaml.ts'
 import { type Contents, pathInArtifact } from '../source/contents.ts'
 import { type Files, isWithin, type SourceFile } from '../source/files.ts'
@@ -55,7 +55,7 @@ function faultInRemote(address: string): string | undefined {
 }
 
 export function inputsOf({ spec }: FluxObject, contents: Contents): Inputs {
-  const root = pathInArtifact(textOf(spec?.path))
+  const root = pathInArtifact(spec?.path)
   const inputs: Inputs = {
     folder: root,
     exists: contents.folders.has(root),

@@ -4,11 +4,20 @@
  */
 
 import type { ObjectRef } from '../../findings.ts'
-import { type FluxObject, isFluxKind, ownerIdOf, refOf, refOfId, sourceIdOf } from '../../flux/objects.ts'
+import {
+  type FluxKind,
+  type FluxObject,
+  isFluxKind,
+  objectId,
+  ownerIdOf,
+  refOf,
+  refOfId,
+  sourceIdOf,
+} from '../../flux/objects.ts'
 import { FIELD_MANAGERS, prunes } from '../../flux/ownership.ts'
 import { mapAtMost } from '../../lists.ts'
 import { at } from '../../repo/values.ts'
-import { type Artifacts, artifactsOf } from '../source/artifacts.ts'
+import { type Artifacts, artifactsOf, SERVING_KINDS } from '../source/artifacts.ts'
 import type { Revisions } from '../source/base.ts'
 import type { Files } from '../source/files.ts'
 import { type Current, READS_AT_ONCE, readable } from '../view.ts'
@@ -23,6 +32,8 @@ const MAX_ROUNDS = 50
 
 export interface LayerInputs {
   source: FluxObject
+  /** Whether a further source serves this repository too. With a cluster none does, since each has its own revision. */
+  servesCheckout?(other: FluxObject): boolean
   revisions: Revisions
   current: Current
   builder: Builder
@@ -223,12 +234,15 @@ class Rounds {
   }
 
   async #artifactsIn(state: AfterChange, files: Files): Promise<Artifacts> {
-    const { current, scratch, revisions, source: liveSource } = this.#inputs
+    const { current, scratch, revisions, source: liveSource, servesCheckout } = this.#inputs
     const side = files === revisions.next ? 'next' : 'base'
+    const allOf = async (kind: FluxKind) => [...state.flux(kind, await current.flux(kind)).values()]
+    const others = servesCheckout ? (await Promise.all(SERVING_KINDS.map(allOf))).flat().filter(servesCheckout) : []
     const source = state.object(refOf(liveSource), liveSource) ?? liveSource
-    const generators = [...state.flux('ArtifactGenerator', await current.flux('ArtifactGenerator')).values()]
-    const key = JSON.stringify([side, source.spec, generators.map(({ metadata, spec }) => [metadata.namespace, spec])])
-    if (!this.#artifacts.has(key)) this.#artifacts.set(key, artifactsOf(files, source, generators, scratch))
+    const sources = [source, ...others.filter((it) => objectId(it) !== objectId(source))]
+    const generators = await allOf('ArtifactGenerator')
+    const key = JSON.stringify([side, [...sources, ...generators].map((it) => [objectId(it), it.spec])])
+    if (!this.#artifacts.has(key)) this.#artifacts.set(key, artifactsOf(files, sources, generators, scratch))
     return this.#artifacts.get(key) as Artifacts
   }
 }

@@ -55,10 +55,12 @@ export async function recipeOf(layer: FluxObject, artifact: Artifact, read: Conf
 }
 
 /** Why a recipe fails or must be skipped, where that is known without running flux. */
-export function resultWithoutBuild({ inputs, variables, artifact }: Recipe): NoBuild | undefined {
+export function resultWithoutBuild({ layer, inputs, variables, artifact }: Recipe): NoBuild | undefined {
   const failed = (reason: string, message: string, kind = 'Kustomization') => ({ failure: { kind, reason, message } })
   if (artifact.failure) return failed('BuildFailed', artifact.failure, 'ArtifactGenerator')
-  if (hasStandIn(inputs.folder)) return { skipped: 'its path has a variable from a Secret' }
+  if (typeof (layer.spec?.path ?? '') !== 'string')
+    return failed('ArtifactFailed', 'kustomization path not found: `spec.path` is not a string')
+  if (hasStandIn(inputs.folder)) return { skipped: "its path has a variable that can't be read" }
   if (inputs.refusal) return failed('BuildFailed', `kustomize build failed: ${inputs.refusal}`)
   const submodule = [...inputs.files.values()].find((file) => file.folder)
   if (submodule) return { skipped: `the submodule ${submodule.name} is not checked out, and could not be fetched` }

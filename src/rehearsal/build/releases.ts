@@ -219,7 +219,7 @@ function isReinstalled(
   const [latest] = snapshotsOf(live)
   const differs = (wanted?: string, ...installed: unknown[]) => {
     const known = textOf(installed.find(Boolean))
-    return wanted !== undefined && known !== undefined && wanted !== known && !couldBe(wanted, known)
+    return wanted !== undefined && known !== undefined && !couldBe(wanted, known) && !couldBe(known, wanted)
   }
   // A repository may list a chart under another name than its own, so a listed name is only compared with another.
   const ownName = isRendered(renders?.next) ? renders.next.chart.name : next.chart.inRepository && next.chart.name

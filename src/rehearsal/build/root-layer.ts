@@ -1,8 +1,20 @@
 /** Works out a cluster's root Kustomization and its source from the root folder, since no cluster can be asked. */
+
 import { idOf, type ObjectRef } from '../../findings.ts'
-import { FLUX_GROUPS, type FluxKind, type FluxObject, refOfId, sourceIdOf } from '../../flux/objects.ts'
+import {
+  FLUX_GROUPS,
+  type FluxKind,
+  type FluxObject,
+  isKind,
+  objectId,
+  refOfId,
+  sourceIdOf,
+} from '../../flux/objects.ts'
+import { at, stringsIn, textOf } from '../../repo/values.ts'
 import { isFlux } from '../kinds.ts'
+import { SERVING_KINDS } from '../source/artifacts.ts'
 import type { Revisions } from '../source/base.ts'
+import { type ClusterFolder, foldersOf } from '../source/clusters.ts'
 import { contentsOf, pathInArtifact } from '../source/contents.ts'
 import type { Current } from '../view.ts'
 import { wellFormed } from './after-change.ts'
@@ -10,20 +22,33 @@ import { type Builder, isBuilt } from './builder.ts'
 import { type BuiltObject, refOfBuilt } from './output.ts'
 import { recipeOf } from './recipe.ts'
 
-const DEFAULT_SOURCE = 'GitRepository/flux-system/flux-system'
-
-function fluxObject(id: string, spec: object = {}): FluxObject {
+export function fluxObject(id: string, spec: object = {}): FluxObject {
   const { kind, namespace, name } = refOfId(id)
   const apiVersion = `${FLUX_GROUPS[kind as FluxKind]}/v1`
   return { apiVersion, kind, metadata: { namespace, name }, spec } as FluxObject
 }
 
-/** The root as Flux makes it, for a folder that does not declare its own. It may well decrypt, for all that we know. */
-function madeUpRoot(path: string, sourceId: string): FluxObject {
-  const { kind, namespace, name } = refOfId(sourceId)
-  const spec = { path, prune: true, decryption: { provider: 'sops' }, sourceRef: { kind, namespace, name } }
-  return fluxObject('Kustomization/flux-system/flux-system', spec)
+/** The root and its source as Flux makes them, for a folder that does not declare its own. */
+function madeUp({ folder: path, instance }: ClusterFolder, otherSource?: string) {
+  const [kind = 'GitRepository', name = 'flux-system', url, ref] = ['kind', 'name', 'url', 'ref'].map((field) =>
+    textOf(at(instance, 'sync', field)),
+  )
+  const id = otherSource ?? `${kind}/flux-system/${name}`
+  const spec = {
+    path,
+    prune: true,
+    sourceRef: refOfId(id),
+    // For all that we know, it decrypts. It has variables only if the FluxInstance patches them in.
+    decryption: { provider: 'sops' },
+    ...(stringsIn(instance).some((it) => it.includes('postBuild')) && { postBuild: UNREAD_VARIABLES }),
+  }
+  return {
+    root: fluxObject(`Kustomization/flux-system/${name}`, spec),
+    source: fluxObject(id, otherSource ? {} : { url, ref: { name: ref } }),
+  }
 }
+
+const UNREAD_VARIABLES = { substituteFrom: [{ kind: 'Secret', name: 'unknown', optional: true }] }
 
 interface Inputs {
   revisions: Revisions
@@ -34,25 +59,26 @@ interface Inputs {
   named?: ObjectRef
 }
 
-export async function rootOf(folder: string, { revisions, builder, current, named }: Inputs) {
+export async function rootOf(cluster: ClusterFolder, { revisions, builder, current, named }: Inputs) {
+  const usual = madeUp(cluster)
   async function objectsIn(files = revisions.next): Promise<BuiltObject[] | undefined> {
-    const served = { contents: contentsOf(files, fluxObject(DEFAULT_SOURCE)) }
-    const recipe = await recipeOf(madeUpRoot(folder, DEFAULT_SOURCE), served, async () => 'unreadable')
+    const recipe = await recipeOf(usual.root, { contents: contentsOf(files, usual.source) }, async () => 'unreadable')
     await builder.build([recipe])
     const build = await builder.resultOf(recipe, current)
     return isBuilt(build) ? [...build.objects.values()] : undefined
   }
   const objects = (await objectsIn(revisions.base)) ?? (await objectsIn()) ?? []
   const layers = objects.filter((it) => isFlux(refOfBuilt(it), 'Kustomization')).map(wellFormed)
-  const own = layers.find(({ spec }) => pathInArtifact(spec?.path) === folder)
+  const own = layers.find(({ spec }) => pathInArtifact(spec?.path) === cluster.folder)
   // The source of this repository is the one whose layers name folders that are here.
-  const paths = [...revisions.next.keys()]
-  const isHere = ({ spec }: FluxObject) => paths.some((path) => path.startsWith(`${pathInArtifact(spec?.path)}/`))
-  const sources = (own ? [own] : layers.filter(isHere)).flatMap((it) => sourceIdOf(it) ?? [])
-  const candidates = sources.filter((id) => /^(GitRepository|OCIRepository|Bucket)\//.test(id))
-  const id = named
-    ? idOf(named)
-    : (candidates.find((it) => it.endsWith('/flux-system')) ?? candidates[0] ?? DEFAULT_SOURCE)
-  const source = objects.find((it) => idOf(refOfBuilt(it)) === id)
-  return { root: own ?? madeUpRoot(folder, id), source: source ? wellFormed(source) : fluxObject(id) }
+  const isHere = ({ spec }: FluxObject) =>
+    pathInArtifact(spec?.path) !== '.' && foldersOf(revisions.next).has(pathInArtifact(spec?.path))
+  const candidates = (own ? [own] : layers.filter(isHere))
+    .flatMap((it) => sourceIdOf(it) ?? [])
+    .filter((id) => SERVING_KINDS.some((kind) => isKind(id, kind)))
+  const likeliest = candidates.find((it) => it.endsWith(`/${usual.source.metadata.name}`)) ?? candidates[0]
+  const id = (named && !own ? idOf(named) : likeliest) ?? objectId(usual.source)
+  const { root, source } = id === objectId(usual.source) ? usual : madeUp(cluster, id)
+  const declared = objects.find((it) => idOf(refOfBuilt(it)) === id)
+  return { root: own ?? root, source: declared ? wellFormed(declared) : source }
 }

@@ -13,8 +13,8 @@ type Objects = Map<string, BuiltObject>
 export interface StaleEntry {
   id: string
   /**
-   * `one-of`: an object with an unreadable name is gone, and it may be this one. `maybe-kept`: a new object with an
-   * unreadable name may be this very object.
+   * `one-of`: an object with an unreadable name is gone, and it may be this one. `maybe-kept`: a new object may be
+   * this very one, since one of the two names is unreadable.
    */
   doubt?: 'one-of' | 'maybe-kept'
 }
@@ -49,7 +49,11 @@ export function staleEntries(inventory: string[], next: Objects, applied?: Objec
   for (const id of inventory.filter((it) => !next.has(it))) {
     if (applied?.has(id)) {
       // An unreadable name that the base has too stands for some other entry.
-      const mayBeKept = lookalikesIn(next, id).some((own) => !applied.has(own))
+      const successors = [
+        ...lookalikesIn(next, id),
+        ...(hasStandIn(id) ? [...next.keys()].filter((own) => couldBe(id, own)) : []),
+      ]
+      const mayBeKept = successors.some((own) => !applied.has(own))
       stale.set(id, { id, doubt: mayBeKept ? 'maybe-kept' : undefined })
     } else unnamed.push(id)
   }

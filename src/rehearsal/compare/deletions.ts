@@ -157,6 +157,7 @@ export class Deletions {
     const isInstalledAgain = this.#builds.releases.declarersOf(id).includes(objectId(holder))
     if (isKept && (cause.action === 'at-risk' || doubt || isInstalledAgain)) return
 
+    const mayNotPrune = hasStandIn(String(at((this.#builds.layers.get(objectId(holder)) ?? holder).spec, 'prune')))
     const isChild = isFlux(ref, 'Kustomization')
     await this.#add({
       ref,
@@ -168,7 +169,7 @@ export class Deletions {
       reason: cause.reason ?? reasonFor(ref, cause, adopter, doubt),
       concerns: [...(cause.concerns ?? [layer]), ...(isChild ? [idOf(ref)] : []), ...(adopter ? [adopter] : [])],
       pending: cause.pending ?? (base !== undefined && !before),
-      unproven: Boolean(cause.unproven) || doubt === 'maybe-kept' || !(live ?? before),
+      unproven: Boolean(cause.unproven) || mayNotPrune || doubt === 'maybe-kept' || !(live ?? before),
       cascaded: cause.cascaded,
     })
   }

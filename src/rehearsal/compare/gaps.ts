@@ -1,4 +1,6 @@
 import { idOf } from '../../findings.ts'
+import { isKind } from '../../flux/objects.ts'
+import type { Selector } from '../../settings/selection.ts'
 import { someOf } from '../../words.ts'
 import { isBuilt } from '../build/builder.ts'
 import { isRendered } from '../build/helm/result.ts'
@@ -45,7 +47,7 @@ export function gapsOf(
   )
   add(
     deletions.filter(({ reason }) => reason.how === 'unreadable-name').map(({ ref }) => idOf(ref)),
-    (named) => `Names have variables from a Secret, so it is unknown which of these are deleted: ${named}.`,
+    (named) => `Names have variables that can't be read, so it is unknown which of these are deleted: ${named}.`,
   )
   const hasCharts = !hasBase && [...(served?.contents.files.keys() ?? [])].some((path) => path.endsWith('Chart.yaml'))
   add(
@@ -74,4 +76,12 @@ export async function deletionGaps(deletions: PlannedDeletion[], builds: Builds)
   return unseen.length > 0
     ? [`What is deleted with ${someOf(unseen, 5)} is unknown, as its base could not be built here.`]
     : []
+}
+
+/** A mistyped pattern leaves charts unrendered. It is no error, since a layer that was not built may hold the release. */
+export function selectionGaps({ appliers, liveAppliers }: Builds, releases: Selector): string[] {
+  const unmatched = releases.unmatched(
+    [...appliers.keys(), ...liveAppliers.keys()].filter((id) => isKind(id, 'HelmRelease')),
+  )
+  return unmatched.length > 0 ? [`No HelmRelease matches ${someOf(unmatched, 5)}, of \`helm-releases\`.`] : []
 }

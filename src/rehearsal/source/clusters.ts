@@ -1,59 +1,103 @@
 /** Finds the root folder of each cluster in the files, for `render`. */
+
 import { posix } from 'node:path'
 import picomatch from 'picomatch/posix.js'
-import { lineage } from '../../repo/kustomize.ts'
-import { at, textOf } from '../../repo/values.ts'
+import { oncePer } from '../../once.ts'
+import { lineage, resolveIn } from '../../repo/kustomize.ts'
+import { at } from '../../repo/values.ts'
 import { parseDocuments } from '../../repo/yaml.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { UsageError } from '../../usage-error.ts'
 import { someOf } from '../../words.ts'
 import { pathInArtifact } from './contents.ts'
-import { type Files, readFile } from './files.ts'
+import { type Files, isWithin, readFile, type SourceFile } from './files.ts'
+import { KUSTOMIZATION_FILES, readKustomization } from './kustomization.ts'
 
 const isYaml = (path: string) => /\.ya?ml$/.test(path)
 
-/** The folders, by their paths from `source-root`: those that `cluster-path` names, or else those that are marked. */
-export function clusterFolders(files: Files, { clusterPaths, sourceRoot }: Settings): string[] {
-  const folders = new Set([...files.keys()].flatMap((path) => lineage(path).slice(1)))
-  const advice = () => {
-    const likely = likelyFolders(files)
-    const hint = likely.length > 0 ? ` These look likely: ${someOf(likely, 8)}.` : ''
-    return `Run this at the root of the repository, or set \`source-root\` to that. Set \`cluster-path\` to the folder of each cluster's root Kustomization, as in \`flux bootstrap --path\`.${hint}`
-  }
-  const named = clusterPaths.flatMap((typed) => {
-    // A path from the workspace is taken too.
-    const paths = [typed, posix.relative(sourceRoot, typed)].map((it) => pathInArtifact(it.replaceAll('\\', '/')))
-    const found = paths.map((path) =>
-      folders.has(path) ? [path] : [...folders].filter((it) => picomatch.isMatch(it, path)),
-    )
-    const matches = found.find((it) => it.length > 0)
-    if (matches) return matches
-    throw new UsageError(
-      'cluster-path-missing',
-      `\`cluster-path\` names ${typed}, which is no folder under \`source-root\`.`,
-      advice(),
-    )
-  })
-  const found = clusterPaths.length > 0 ? named : markedFolders(files).filter((path) => folders.has(path))
-  if (found.length > 0) return [...new Set(found)].sort()
-  const message = 'No cluster was found. No folder has the files of `flux bootstrap`, and no FluxInstance names one.'
-  throw new UsageError('cluster-path-missing', message, advice())
+export interface ClusterFolder {
+  /** The root folder, by its path from `source-root`. */
+  folder: string
+  /** The spec of the FluxInstance that syncs it. */
+  instance?: unknown
 }
 
-function markedFolders(files: Files): string[] {
+/** The folders that `cluster-path` names, or else those that are marked. */
+export function clustersIn(files: Files, settings: Settings): ClusterFolder[] {
+  const folders = foldersOf(files)
+  const instances = new Map([...files].flatMap(([path, file]) => (isYaml(path) ? instancesIn(file.disk, file) : [])))
+  const found =
+    settings.clusterPaths.length > 0
+      ? settings.clusterPaths.flatMap((typed) => foldersNamed(typed, folders, settings))
+      : [...bootstrappedFolders(files), ...instances.keys()].filter((path) => folders.has(path))
+  return [...new Set(found)].sort().map((folder) => ({ folder, instance: instances.get(folder) }))
+}
+
+export function requireNamedFolders(files: Files, settings: Settings): void {
+  const folders = foldersOf(files)
+  const typed = settings.clusterPaths.find((it) => foldersNamed(it, folders, settings).length === 0)
+  if (typed) throw clusterMissing(`\`cluster-path\` names ${typed}, which is no folder under \`source-root\`.`, files)
+}
+
+export function clusterMissing(message: string, files: Files): UsageError {
+  const likely = likelyFolders(files)
+  const hint = likely.length > 0 ? ` These look likely: ${someOf(likely, 8)}.` : ''
+  const advice = `Run this at the root of the repository, or set \`source-root\` to that. Set \`cluster-path\` to the folder of each cluster's root Kustomization, as in \`flux bootstrap --path\`.${hint}`
+  return new UsageError('cluster-path-missing', message, advice)
+}
+
+export const foldersOf = oncePer((files: Files) => new Set([...files.keys()].flatMap((it) => lineage(it).slice(1))))
+
+function foldersNamed(typed: string, folders: Set<string>, { sourceRoot }: Settings): string[] {
+  // A path from the workspace is taken too.
+  const paths = [typed, posix.relative(sourceRoot, typed)].map((it) => pathInArtifact(it.replaceAll('\\', '/')))
+  const found = paths.map((path) =>
+    folders.has(path) ? [path] : [...folders].filter((it) => picomatch.isMatch(it, path)),
+  )
+  return found.find((it) => it.length > 0) ?? []
+}
+
+const valuesIn = (file: SourceFile, pattern: RegExp): unknown[] =>
+  [...parseDocuments(file.name, readFile(file), (text) => pattern.test(text))].flatMap((it) =>
+    'value' in it ? [it.value] : [],
+  )
+
+/** Each FluxInstance's spec, after the folder that it syncs. The base has most of its files in common with the change. */
+const instancesIn = oncePer((_disk: string, file: SourceFile) =>
+  valuesIn(file, /FluxInstance|instance:[\s\S]*\bsync:/).flatMap((value): [string, unknown][] => {
+    // The chart flux-instance takes a FluxInstance's spec as its value `instance`.
+    const spec = at(value, 'kind') === 'FluxInstance' ? at(value, 'spec') : at(value, 'spec', 'values', 'instance')
+    return at(spec, 'sync') ? [[pathInArtifact(at(spec, 'sync', 'path')), spec]] : []
+  }),
+)
+
+/** `flux bootstrap` writes gotk-sync.yaml into a folder that is named after Flux's namespace. Clusters may share it. */
+function bootstrappedFolders(files: Files): string[] {
+  const syncFiles = [...files].filter(([path]) => posix.basename(path) === 'gotk-sync.yaml')
+  return syncFiles.flatMap(([path, file]) => {
+    const named = valuesIn(file, /Kustomization/).map((value) => pathInArtifact(at(value, 'spec', 'path')))
+    const namespace = posix.basename(posix.dirname(path))
+    const reached = new Set([posix.dirname(path)])
+    const roots: string[] = []
+    for (const each of reached) {
+      const folder = posix.basename(each) === namespace ? posix.dirname(each) : each
+      const overlays = named.includes(each) ? [] : overlaysOn(each, files)
+      if (overlays.length === 0 || named.includes(folder)) roots.push(folder)
+      for (const overlay of overlays) reached.add(overlay)
+    }
+    return roots
+  })
+}
+
+/** The folders whose kustomization takes this folder, or a file of it, as a base. */
+function overlaysOn(base: string, files: Files): string[] {
   return [...files].flatMap(([path, file]) => {
-    // `flux bootstrap` writes this into a folder that is named after Flux's namespace.
-    if (posix.basename(path) === 'gotk-sync.yaml') return posix.dirname(posix.dirname(path))
-    if (!isYaml(path)) return []
-    const documents = parseDocuments(file.name, readFile(file), (text) =>
-      /FluxInstance|instance:[\s\S]*\bsync:/.test(text),
-    )
-    return [...documents].flatMap((document) => {
-      const value = 'value' in document ? document.value : undefined
-      // The chart flux-instance takes a FluxInstance's spec as its value `instance`.
-      const spec = at(value, 'kind') === 'FluxInstance' ? at(value, 'spec') : at(value, 'spec', 'values', 'instance')
-      return at(spec, 'sync') ? pathInArtifact(textOf(at(spec, 'sync', 'path'))) : []
-    })
+    const folder = posix.dirname(path)
+    if (!KUSTOMIZATION_FILES.includes(posix.basename(path)) || isWithin(base, folder)) return []
+    const kustomization = readFile(file).includes(posix.basename(base)) && readKustomization(file)
+    const bases =
+      kustomization && 'bases' in kustomization ? kustomization.bases.map((it) => resolveIn(folder, it)) : []
+    return bases.some((it) => (files.has(it) ? posix.dirname(it) : it) === base) ? folder : []
   })
 }
 

@@ -7,7 +7,7 @@ import { type Files, isWithin, type SourceFile } from './files.ts'
 import { ignoreTest } from './ignore.ts'
 
 /** Flux takes `apps`, `./apps/` and `/apps` for one folder, and lets no path lead out of the artifact. */
-export const pathInArtifact = (path = ''): string => resolveIn('/', path).slice(1) || '.'
+export const pathInArtifact = (path: unknown): string => resolveIn('/', textOf(path) ?? '').slice(1) || '.'
 
 /** What an artifact holds. */
 export class Contents {
@@ -59,7 +59,7 @@ export function contentsOf(all: Files, { kind, spec }: FluxObject): Contents {
     }
   }
   for (const include of listOf(at(spec, 'include'))) {
-    contents.gaps.push(pathInArtifact(textOf(at(include, 'toPath') ?? at(include, 'repository', 'name'))))
+    contents.gaps.push(pathInArtifact(at(include, 'toPath') ?? at(include, 'repository', 'name')))
   }
   return contents
 }

@@ -32,7 +32,9 @@ export const REASONS = {
   version: "it depends on the cluster's version",
 }
 
-const [OLD_VERSION, RECENT_VERSION, FUTURE_VERSION] = ['v1.20.0', 'v1.34.0', 'v1.99.0']
+const RECENT_VERSION = 'v1.34.0'
+/** A chart that renders for the recent version likely does for the near one, and differs only where it prints it. */
+export const VERSIONS = { near: ['v1.33.1'], far: ['v1.20.0', 'v1.99.0'] }
 const RANDOM = callOf(
   'rand[A-Z]\\w*|uuidv4|shuffle|now|ago|gen(?:CA|PrivateKey|SelfSigned|Signed)\\w*|htpasswd|bcrypt|encryptAES|keys|values',
 )
@@ -159,8 +161,7 @@ export function withoutCustomApis(guess: Guess): Guess | undefined {
 
 export const withAllApis = (guess: Guess): Guess => withEdits(forRerender(guess), { apiVersions: 'all' })
 
-export const withOtherVersions = (guess: Guess): Guess[] =>
-  [OLD_VERSION, FUTURE_VERSION].map((kubeVersion) => ({ ...forRerender(guess), kubeVersion }))
+export const withVersion = (guess: Guess, kubeVersion: string): Guess => ({ ...forRerender(guess), kubeVersion })
 
 /** The chart's defaults apply in their place. */
 export function withoutValues(guess: Guess, paths: Path[]): Guess {

@@ -18,13 +18,14 @@ import {
   unknownPathsIn,
   usesOf,
   usesOfChart,
+  VERSIONS,
   withAllApis,
   withLookupsFound,
   withOtherUnknowns,
-  withOtherVersions,
   withoutCustomApis,
   withoutValues,
   withScrambledSecrets,
+  withVersion,
 } from './guesses.ts'
 import { type ManifestOptions, type Manifests, manifestsOf } from './manifests.ts'
 import type { Helm } from './program.ts'
@@ -133,7 +134,7 @@ export class Release {
       allDependOnUnknown: anyValueUnknown ?? (hasStandIn(`${releaseName} ${namespace}`) ? REASONS.values : undefined),
       unchecked,
     }
-    const others = role === 'next' ? this.#otherGuesses() : []
+    const others = role === 'next' ? this.#otherGuesses(VERSIONS.near) : []
     const secrets = secretPathsOf(values)
     if (role === 'next' && this.#uses.random && others.length + secrets.length === 0)
       others.push({ guess: forRerender(this.#guess) })
@@ -189,7 +190,7 @@ export class Release {
     return inline !== undefined && !isMapping(inline)
   }
 
-  #otherGuesses(): { guess: Guess; reason?: string }[] {
+  #otherGuesses(versions: string[]): { guess: Guess; reason?: string }[] {
     const { chart, capabilities } = this.input
     const fewerApis = capabilities.apiVersions ? undefined : withoutCustomApis(this.#guess)
     return [
@@ -198,6 +199,10 @@ export class Release {
         : []),
       ...(this.#uses.lookup ? [{ guess: withLookupsFound(this.#guess, chart), reason: REASONS.lookup }] : []),
       ...(fewerApis ? [{ guess: fewerApis, reason: REASONS.apis }] : []),
+      ...(this.#uses.version && !capabilities.kubeVersion ? versions : []).map((it) => ({
+        guess: withVersion(this.#guess, it),
+        reason: REASONS.version,
+      })),
     ]
   }
 
@@ -224,10 +229,7 @@ export class Release {
     if (unknown.length > 0 && 'objects' in (await this.#attempt(withoutValues(this.#guess, unknown))))
       return { skipped: REASONS.values }
 
-    const others = this.#otherGuesses()
-    if (this.#uses.version && !capabilities.kubeVersion) {
-      others.push(...withOtherVersions(this.#guess).map((guess) => ({ guess, reason: REASONS.version })))
-    }
+    const others = this.#otherGuesses(VERSIONS.far)
     const changed = await Promise.all(others.map(({ guess }) => changes(guess)))
     const reason = others.find((_other, index) => changed[index])?.reason
     if (reason) return { skipped: reason }
