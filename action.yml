@@ -36,8 +36,8 @@ inputs:
       flux bootstrap or a FluxInstance marks.
   base:
     description: >-
-      For render, the Git ref to compare with. Without it, the base of the pull request or the queue, else the merge
-      base with the default branch.
+      For render, the Git ref to compare with. Without it, the base of the pull request, queue or push to the default
+      branch, else the merge base with that branch.
   kube-version:
     description: For render, the version of Kubernetes that charts see, such as 1.33.2.
   api-versions:
@@ -96,7 +96,7 @@ inputs:
   comment-key:
     description: Any text that gives a leg of a matrix, or a second gate in one job, a comment of its own.
   github-token:
-    description: The token for the comment, and for commit ancestry in a shallow checkout.
+    description: The token for the comment, and for the history that a shallow checkout lacks.
     default: ${{ github.token }}
 
 outputs:

@@ -72,7 +72,7 @@ export const INPUTS = {
   },
   'github-token': {
     value: value.oneLine('token', 'a GitHub token'),
-    help: 'For the comment and commit ancestry; otherwise GITHUB_TOKEN',
+    help: 'For the comment and missing history; otherwise GITHUB_TOKEN',
     secret: true,
   },
 } as const satisfies Record<string, Input>
