@@ -375,8 +375,7 @@ export default [
       await s.apply(claim('data-db-0'), claim('data-db-1'))
       await edit(...[2, 1].map((replicas) => [statefulSet('db', '1', { replicas, ...claims })]))(s)
     },
-    unproven: 'no garbage collector runs',
-    pushed: 'pass',
+    ...(whenScaled === 'Delete' && { unproven: 'no garbage collector runs', pushed: 'pass' }),
     expect,
   })),
   {

@@ -34,6 +34,8 @@ export default [
   {
     name: 'a layer that also reads a submodule, by a relative URL, is rehearsed',
     needs: 'controllers',
+    // Flux 2.8 can't fetch such a submodule itself.
+    flux: '2.9',
     async arrange(s) {
       await withSubmodule(s, '../platform.git')
       await s.push({ apps: [configMap('own', 'changed')] })

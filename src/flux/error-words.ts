@@ -18,7 +18,7 @@ const WORDS = new Set(
   encounter encrypt end endpoint ensure entity entries entry env environment envsubst eof equal error escape
   etcdserver evaluate evaluation exactly exceed except exec executable execute execution exhausted exist existence
   exit expect expire explanation expression extract fail failure feature fetch field file find first float flow flux
-  follow for forbidden force form format found from fulfilling function gate gateway gave generation generator get git
+  follow for forbidden force form format found from fulfilling function gate gateway gave generate generation generator get git
   give given giving go gone got grant greater group had handle handler handshake has have header health healthy held
   helm hit hook host http https i/o id identities if ignore illegal image immutable import in include incompatible
   incorrect indent indentation index indicator information ingress init initialize input install instead insufficient

@@ -15,7 +15,7 @@ import { crdsLeftBehind } from './crds.ts'
 const causeIn = (message: string): string =>
   message
     .trim()
-    .replace(/;$/, '')
+    .replace(/(;|( <nil>)+)$/, '')
     .replace(/\S*\/|line \d+/g, '')
     .split(': ')
     .slice(-2)
