@@ -20,20 +20,29 @@ const bootstrapped = (folder, ...layers) => ({
 const APPS = { 'apps/web.yaml': yaml(configMap('web')), 'apps/data.yaml': yaml(claim('data')) }
 const EDIT = { 'apps/web.yaml': yaml(configMap('web', 'changed')) }
 
-/** Commits `base`, edits the checkout, and runs the command against HEAD. An edit of `null` deletes a file or folder. */
-async function render(base, edits, ...flags) {
+async function repositoryOf(base) {
   const workspace = temporaryFolder()
   onTestFinished(() => removeFolder(workspace))
   const git = (...args) => output('git', args, { cwd: workspace, env: { PATH: process.env.PATH } })
-  writeFiles(workspace, base)
-  await git('init', '--template=')
-  await git('add', '.')
-  await git('-c', 'user.name=Test', '-c', 'user.email=test@example.com', 'commit', '-m', 'Base')
+  async function commit(files) {
+    writeFiles(workspace, files)
+    await git('add', '.')
+    await git('-c', 'user.name=Test', '-c', 'user.email=test@example.com', 'commit', '-m', 'Base')
+  }
+  await git('init', '--template=', '--initial-branch=main')
+  await commit(base)
+  return { workspace, git, commit }
+}
+
+/** Commits `base`, edits the checkout, and runs the command. An edit of `null` deletes a file or folder. */
+const render = async (base, ...rest) => renderIn((await repositoryOf(base)).workspace, ...rest)
+
+async function renderIn(workspace, edits, ...flags) {
   for (const [path, text] of Object.entries(edits)) {
     if (text === null) removeFolder(join(workspace, path))
     else writeFiles(workspace, { [path]: text })
   }
-  const args = ['--checks', 'render', '--base', 'HEAD', '--registries', 'none', '--json', ...flags]
+  const args = ['--checks', 'render', '--base', 'main', '--registries', 'none', '--json', ...flags]
   return (await runCli(args, { workspace })).report
 }
 
@@ -152,6 +161,14 @@ describe.skipIf(!programOnPath('flux'))('render', () => {
     ["its FluxInstance's path", OPERATED, { 'prod/flux.yaml': instance('prd') }, []],
   ])('a cluster that loses %s is not dropped in silence', async (_what, base, edits, errors) => {
     expect(verdictOf(await render(base, edits))).toEqual([...errors, 'warning cluster-removed'])
+  })
+
+  test('a cluster that the base has gained since the branch began is rendered too', async () => {
+    const { workspace, git, commit } = await repositoryOf(TWO)
+    await commit(bootstrapped('edge', layer('apps')))
+    await git('checkout', '-b', 'topic', 'HEAD~1')
+    const report = await renderIn(workspace, EDIT)
+    expect([verdictOf(report), changesOf(report)]).toEqual([[], ['changed web in edge,prod,staging']])
   })
 
   test('clusters that share one gotk-sync.yaml are each found', async () => {

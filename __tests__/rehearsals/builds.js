@@ -314,7 +314,7 @@ export default [
       cluster: [
         layer('apps', { dependsOn: ['db'] }),
         layer('infra'),
-        source(s.remote.host, 'GitRepository', { name: 'other' }),
+        source(s.remote.host, 'GitRepository', { name: 'other', ref: { branch: 'tenants' } }),
         layer('tenant', { on: 'GitRepository/other' }),
       ],
       tenant: [layer('db', { on: 'GitRepository/other' })],
@@ -344,5 +344,7 @@ export default [
       tenant: [configMap('tenant')],
     })),
     expect: green(['created GitRepository/other', 'created Kustomization/tenant'], { gap: 'another source' }),
+    // That source follows this branch, so `render` builds it from the checkout.
+    rendered: green(['created GitRepository/other', 'created Kustomization/tenant', 'created ConfigMap/tenant']),
   },
 ]

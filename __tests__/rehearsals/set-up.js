@@ -57,7 +57,10 @@ const rows = [
     ...under(controller('kustomize-controller', ['--no-cross-namespace-refs=true']), async (s) => {
       await family(s)
       const tenant = layer('tenant', { sourceRef: { kind: 'GitRepository', name: 'tenant', namespace: 'other' } })
-      await s.push({ cluster: [layer('apps'), layer('infra'), elsewhere(s, 'GitRepository', 'tenant'), tenant] })
+      await s.push({
+        cluster: [layer('apps'), layer('infra'), elsewhere(s, 'GitRepository', 'tenant'), tenant],
+        tenant: [],
+      })
     }),
     expect: red(
       finding('reference-denied', '--no-cross-namespace-refs').on(

@@ -1,5 +1,4 @@
 /** What following a deploy came to, as plain data. This is all that a check sees of it. */
-
 import type { Layer } from '../findings.ts'
 import { inventoryId } from '../flux/inventory.ts'
 import type { KubeEvent } from '../flux/objects.ts'

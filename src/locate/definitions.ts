@@ -1,5 +1,4 @@
 /** Gathers the lines that define an object, across the files of its layer and the objects that it takes values from. */
-
 import { posix } from 'node:path'
 import { idOf, type ObjectRef } from '../findings.ts'
 import { refOfId } from '../flux/objects.ts'

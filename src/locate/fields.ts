@@ -1,5 +1,4 @@
 /** Lists the lines of a document or a text, each with the field that it sets. */
-
 import type { Location } from '../findings.ts'
 import { oncePer } from '../once.ts'
 import type { KubernetesObject } from '../repo/manifest.ts'

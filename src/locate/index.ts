@@ -1,5 +1,4 @@
 /** Finds the line for a finding, before the merge and after the push. It prefers a line that the commit changed. */
-
 import { idOf, type Location, type ObjectRef } from '../findings.ts'
 import { refOfId } from '../flux/objects.ts'
 import { oncePer } from '../once.ts'

@@ -1,5 +1,4 @@
 /** The manifests of a repository. Each file is parsed once, however many findings ask for it. */
-
 import { posix } from 'node:path'
 import type { ObjectRef } from '../findings.ts'
 import { append } from '../lists.ts'

@@ -1,5 +1,4 @@
 /** Lists what the change would do to each object, for the report, once all the stages have run. */
-
 import { type Change, type Difference, idOf, type ObjectRef } from '../findings.ts'
 import { configIdsOf } from '../flux/config.ts'
 import { inventoryId } from '../flux/inventory.ts'

@@ -3,7 +3,6 @@
  * Last, changes.ts lists the changes, and final-problems.ts settles what is reported. `rehearse` and `render` differ
  * only in `current`, which answers "what exists now?".
  */
-
 import type { RunContext } from '../context.ts'
 import type { Change, ObjectRef } from '../findings.ts'
 import { inventoryId } from '../flux/inventory.ts'

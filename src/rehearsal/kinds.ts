@@ -1,5 +1,4 @@
 /** The kinds that the rehearsal treats in a way of their own. */
-
 import { FLUX_GROUPS, type FluxKind } from '../flux/objects.ts'
 import { at } from '../repo/values.ts'
 import type { GroupKind } from './view.ts'

@@ -2,7 +2,6 @@
  * Runs once the problems are known. It tells locate/ which files each layer is built from, and which lines the change
  * edits.
  */
-
 import type { Location } from '../findings.ts'
 import { editsBetween } from '../locate/edits.ts'
 import { lineFinder } from '../locate/index.ts'

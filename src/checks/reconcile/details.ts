@@ -2,7 +2,6 @@
  * Looks up more evidence for the Kustomizations that failed, before their errors are worded. Whatever is forbidden,
  * slow or broken is left out.
  */
-
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
 import { isFailureProblem } from '../../deploy/rules/standing.ts'

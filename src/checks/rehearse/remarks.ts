@@ -1,5 +1,4 @@
 /** What a rehearsal says of itself: its retries, its account, its checkout and its clusters. */
-
 import type { CheckName, Finding } from '../../findings.ts'
 import { ruleToAdd } from '../../kube/permission.ts'
 import { append } from '../../lists.ts'

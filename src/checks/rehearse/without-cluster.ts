@@ -1,5 +1,4 @@
 /** `checks: render`. It runs the pipeline for each cluster in the repository, and says once what they share. */
-
 import { availableParallelism } from 'node:os'
 import type { Results } from '../../findings.ts'
 import { mapAtMost } from '../../lists.ts'
@@ -31,12 +30,15 @@ export async function render(shared: SharedInputs): Promise<Results> {
   const { settings, progress } = context
   const checkout = await readCheckout(context, scratch)
   requireNamedFolders(checkout.files, settings)
-  const present = clustersIn(checkout.files, settings)
   // The kind of source decides how the files are read, so the roots are built from the checkout first.
   const ofCheckout = { ...shared, revisions: { next: checkout.files } }
-  const sources = await forEach(present, async (it) => (await bootstrapped(it, ofCheckout, settings)).source)
+  const sources = await forEach(
+    clustersIn(checkout.files, settings),
+    async (it) => (await bootstrapped(it, ofCheckout, settings)).source,
+  )
   const revisions = await readRevisionsOfBase(context, checkout, scratch, sources)
 
+  const present = clustersIn(revisions.next, settings)
   // A change that breaks or removes a cluster's mark must not take that cluster out of the check.
   const unmarked = clustersIn(revisions.base, settings).filter(
     (it) => !present.some(({ folder }) => folder === it.folder),

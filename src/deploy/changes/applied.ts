@@ -1,5 +1,4 @@
 /** Step 2: what one layer created and changed, and which objects it may have removed. */
-
 import type { Change, ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, objectsOf, parseInventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, type KubeEvent, objectId, refOf, sourceIdOf, timeOf } from '../../flux/objects.ts'

@@ -2,7 +2,6 @@
  * What kustomize-controller's Events say that it did, in lines such as `Deployment/shop/web configured`. They add what
  * a look can't show: deletes from before the gate started, and edits of kinds that it may not read.
  */
-
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { objectsOf } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, type KubeEvent, lastSeenAt, revisionsOf, timeOf } from '../../flux/objects.ts'

@@ -2,7 +2,6 @@
  * Looks at the metadata of a layer's objects, for steps 2 and 3: whether they exist, how old they are, and when Flux
  * last wrote them.
  */
-
 import type { ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, objectId, timeOf } from '../../flux/objects.ts'

@@ -1,5 +1,4 @@
 /** Step 3: looks at each object that left a layer, to see whether it was deleted, recreated, moved or left running. */
-
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, objectsOf } from '../../flux/inventory.ts'
 import { eventsAbout, type FluxObject, type KubeEvent, objectId } from '../../flux/objects.ts'

@@ -1,5 +1,4 @@
 /** The facts for one run of one rule. Each read is recorded, which tells the engine what to fetch and when to run it again. */
-
 import type { Change } from '../../findings.ts'
 import { eventsAbout, isFluxKind, refOfId } from '../../flux/objects.ts'
 import type { ApiError } from '../../kube/cluster.ts'

@@ -2,7 +2,6 @@
  * What most other rules build on: which layers apply an object, when they were seen to apply the change, and whether
  * this deploy wrote the object. The source may move on, and any later revision has the change too.
  */
-
 import { configIdsOf, unchangedSince } from '../../flux/config.ts'
 import {
   eventsAbout,

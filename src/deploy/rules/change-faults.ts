@@ -1,5 +1,4 @@
 /** What can be wrong with a deploy's changes while Flux is Ready: a declared object is gone, two layers fight, or data is lost. */
-
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, objectsOf, parseInventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, objectId, timeOf } from '../../flux/objects.ts'

@@ -1,5 +1,4 @@
 /** Applies `changes/` to each judged layer and then to the whole deploy, and picks the objects whose rollout is judged. */
-
 import type { Change } from '../../findings.ts'
 import { findInInventory, inventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, isKind } from '../../flux/objects.ts'

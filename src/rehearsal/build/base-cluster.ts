@@ -1,5 +1,4 @@
 /** Answers "what exists now?" with no cluster: it builds every layer of the base, and takes them all for applied. */
-
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxKind, type FluxObject, objectId } from '../../flux/objects.ts'

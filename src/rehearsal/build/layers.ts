@@ -2,7 +2,6 @@
  * The first half of the build stage: finds the layers that the change affects, and builds each on the base and with
  * the change. One build can alter another layer's spec, variables or artifact, so it goes round until nothing changes.
  */
-
 import type { ObjectRef } from '../../findings.ts'
 import {
   type FluxKind,

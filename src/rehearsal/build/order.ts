@@ -1,5 +1,4 @@
 /** Which layers are sure to apply the new commit before which others. */
-
 import { dependencyIds, type FluxObject, sourceIdOf } from '../../flux/objects.ts'
 import { oncePer } from '../../once.ts'
 

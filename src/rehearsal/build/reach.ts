@@ -15,7 +15,7 @@ import { hasStandIn } from './stand-ins.ts'
 
 export interface Reach {
   mayBeTouched: boolean
-  /** The ids of layers on other sources that would read a changed file from this one. Their source may be this repository. */
+  /** The ids of layers on other sources that would read a changed file, were their source this repository. */
   onOtherSources: string[]
 }
 

@@ -1,5 +1,4 @@
 /** Works out a cluster's root Kustomization and its source from the root folder, since no cluster can be asked. */
-
 import { idOf, type ObjectRef } from '../../findings.ts'
 import {
   FLUX_GROUPS,
@@ -21,6 +20,8 @@ import { wellFormed } from './after-change.ts'
 import { type Builder, isBuilt } from './builder.ts'
 import { type BuiltObject, refOfBuilt } from './output.ts'
 import { recipeOf } from './recipe.ts'
+
+const UNREAD_VARIABLES = { substituteFrom: [{ kind: 'Secret', name: 'unknown', optional: true }] }
 
 export function fluxObject(id: string, spec: object = {}): FluxObject {
   const { kind, namespace, name } = refOfId(id)
@@ -47,8 +48,6 @@ function madeUp({ folder: path, instance }: ClusterFolder, otherSource?: string)
     source: fluxObject(id, otherSource ? {} : { url, ref: { name: ref } }),
   }
 }
-
-const UNREAD_VARIABLES = { substituteFrom: [{ kind: 'Secret', name: 'unknown', optional: true }] }
 
 interface Inputs {
   revisions: Revisions

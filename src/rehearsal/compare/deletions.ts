@@ -2,7 +2,6 @@
  * What the change would delete or stop managing: what leaves a layer's build or a release's manifest, and all that goes
  * with it at any depth. Kustomizations and HelmReleases take what they applied, and owners take what they own.
  */
-
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, objectId, refOf, timeOf } from '../../flux/objects.ts'

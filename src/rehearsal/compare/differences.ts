@@ -2,7 +2,6 @@
  * What a change does inside one object, for its reviewer. ../changes.ts calls it after the last stage. Both sides come
  * from builds, never from the cluster.
  */
-
 import { isDeepStrictEqual } from 'node:util'
 import { diffArrays } from 'diff'
 import type { Difference, VersionChange } from '../../findings.ts'

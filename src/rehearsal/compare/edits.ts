@@ -1,5 +1,4 @@
 /** The objects that Flux would create or alter: those in the layers' builds, and those in the releases' renders. */
-
 import { isDeepStrictEqual } from 'node:util'
 import type { ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'

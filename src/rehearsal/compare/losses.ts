@@ -2,7 +2,6 @@
  * What is wrong with the planned deletions: they lose data, race with a move, or take away what others still need. It
  * runs after try/, since only a dry run shows that `force` would delete an object.
  */
-
 import type { ObjectRef } from '../../findings.ts'
 import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'
 import { objectId, refOfId } from '../../flux/objects.ts'

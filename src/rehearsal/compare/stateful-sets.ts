@@ -1,5 +1,4 @@
 /** The claims that a StatefulSet's retention policy has Kubernetes delete. */
-
 import type { ObjectRef } from '../../findings.ts'
 import { CLAIM } from '../../flux/ownership.ts'
 import { at, listOf } from '../../repo/values.ts'

@@ -1,5 +1,4 @@
 /** What the checks of references, images and pod admission share. */
-
 import type { ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { at, type Path } from '../../repo/values.ts'

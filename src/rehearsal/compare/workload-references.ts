@@ -1,5 +1,4 @@
 /** The references of pods, Services and routes that a change breaks. One that was broken already is left out. */
-
 import { isDeepStrictEqual } from 'node:util'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'

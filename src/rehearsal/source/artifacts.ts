@@ -1,5 +1,4 @@
 /** What each Flux source would serve on the base and with the change. build/ looks a layer's files up here. */
-
 import { inputIdsOf } from '../../flux/generator.ts'
 import { type FluxObject, objectId } from '../../flux/objects.ts'
 import { at, textOf } from '../../repo/values.ts'

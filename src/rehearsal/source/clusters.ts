@@ -1,5 +1,4 @@
 /** Finds the root folder of each cluster in the files, for `render`. */
-
 import { posix } from 'node:path'
 import picomatch from 'picomatch/posix.js'
 import { oncePer } from '../../once.ts'

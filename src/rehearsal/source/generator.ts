@@ -2,7 +2,6 @@
  * The artifacts that an ArtifactGenerator would copy together, by source-watcher's rules. artifacts.ts calls this as
  * the layers are built, so that one on an ExternalArtifact has its files.
  */
-
 import { createHash } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import { join, posix } from 'node:path'

@@ -2,7 +2,6 @@
  * Stands in for a dry run under `render`, where Git holds the CRD of an object. It finds only unknown fields and wrong
  * types: a server-side apply refuses those before any default or webhook could mend them.
  */
-
 import { idOf } from '../../findings.ts'
 import { isSkippedOnApply } from '../../flux/ownership.ts'
 import { at, isMapping, listOf } from '../../repo/values.ts'

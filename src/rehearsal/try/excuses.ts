@@ -2,7 +2,6 @@
  * Why an object can't be tried, or why its refusal says nothing of the deploy: a dry run meets the cluster as it is
  * now, without the rest of the change. Each reason is a sentence.
  */
-
 import type { ObjectRef } from '../../findings.ts'
 import type { Classification } from '../../flux/failure.ts'
 import { refusedBy } from '../../flux/failure-message.ts'

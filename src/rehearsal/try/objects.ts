@@ -2,7 +2,6 @@
  * Tries one edit or one deletion, and says what is wrong with it. Under `render` there is no dry run, so it checks the
  * object itself, its CRD and the fields that are known to be immutable.
  */
-
 import { classify } from '../../flux/failure.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, objectId } from '../../flux/objects.ts'

@@ -6,7 +6,6 @@
  *    permission for Pods, and works for a level that the change has yet to set. Flux's own namespace is such a one.
  * 3. A dry run of the Namespace's new level, which names the running pods that break it.
  */
-
 import { isDeepStrictEqual } from 'node:util'
 import type { ObjectRef } from '../../findings.ts'
 import type { Cluster, KubeObject } from '../../kube/cluster.ts'

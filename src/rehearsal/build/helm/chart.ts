@@ -1,5 +1,4 @@
 /** A chart in memory, with its subcharts unpacked. */
-
 import { posix } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { gunzipSync } from 'node:zlib'

@@ -3,7 +3,6 @@
  * APIs. The release is then rendered with other guesses. Whatever comes out differently depends on the unknown.
  * release.ts also renders with known secrets scrambled, to find the output that must be hidden.
  */
-
 import { oncePer } from '../../../once.ts'
 import { isMapping, type Mapping, type Path, stringsIn, valueAt } from '../../../repo/values.ts'
 import { hasStandIn } from '../stand-ins.ts'

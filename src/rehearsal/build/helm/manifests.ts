@@ -1,5 +1,4 @@
 /** From what `helm template` prints to the objects that helm-controller would send. */
-
 import { mkdtempSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { inventoryId } from '../../../flux/inventory.ts'

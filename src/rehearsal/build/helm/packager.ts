@@ -1,5 +1,4 @@
 /** Makes the chart that source-controller would hand to helm-controller: with its dependencies and values files. */
-
 import { readFileSync, statSync } from 'node:fs'
 import { posix } from 'node:path'
 import { mergeMaps } from '../../../repo/values.ts'

@@ -2,7 +2,6 @@
  * Finds values that no template reads, from the paths that the templates spell out. Rendering can't tell, since the
  * values of a feature that is switched off change nothing either.
  */
-
 import { nearest } from '../../../nearest.ts'
 import { oncePer } from '../../../once.ts'
 import { at, isMapping, type Mapping, mergeMaps, stringsIn } from '../../../repo/values.ts'

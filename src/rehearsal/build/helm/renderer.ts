@@ -3,7 +3,6 @@
  * are recipe.ts (with origin.ts and values.ts), packager.ts (with fetcher.ts), release.ts, then blame.ts and
  * unread.ts.
  */
-
 import type { FluxObject } from '../../../flux/objects.ts'
 import { oncePer } from '../../../once.ts'
 import type { RegistryClient } from '../../../registry/client.ts'

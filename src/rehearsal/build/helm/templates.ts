@@ -1,5 +1,4 @@
 /** Reads the code in a chart's templates, to tell what its output may depend on. It runs none of it. */
-
 import { oncePer } from '../../../once.ts'
 import { type Chart, chartsIn, textIn } from './chart.ts'
 

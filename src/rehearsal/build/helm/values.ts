@@ -1,5 +1,4 @@
 /** The values that helm-controller composes from `valuesFrom` and `spec.values`. */
-
 import { idOf, type ObjectRef } from '../../../findings.ts'
 import { type FluxObject, refOf } from '../../../flux/objects.ts'
 import { at, isMapping, listOf, type Mapping, mergeMaps, type Path, textOf, valueAt } from '../../../repo/values.ts'
