@@ -24,6 +24,24 @@ async function stalledByWebhook(s) {
 export default withPods([
   { name: 'a healthy rollout under wait is green', arrange: upgrade({ readyMs: 1000 }, {}, WAITS), expect: passes() },
   {
+    name: "a health check that fails on the last version's deadline is repeated once the pods are Ready",
+    async arrange(s) {
+      await upgrade({ readyMs: Infinity }, { progressDeadlineSeconds: 2 }, WAITS)(s)
+      await s.fetch()
+      await s.fails('apps', 'HealthCheckFailed')
+      await s.nextSecond()
+      await s.push({ apps: [web('2', { progressDeadlineSeconds: 600 })] })
+    },
+    async during(s) {
+      await s.reaches('Kustomization/apps', 'a failure at the change', ({ status }) =>
+        status.history[0].metadata.revision.endsWith(s.head),
+      )
+      await s.undecided()
+      s.image('web:2')
+    },
+    expect: passes(),
+  },
+  {
     name: 'a missing image under wait is red at once, with the layers under it',
     async arrange(s) {
       await s.deployed([layer('apps', WAITS), layer('next', { dependsOn: ['apps'] })], {

@@ -11,6 +11,7 @@ import { isFluxKind } from '../../flux/objects.ts'
 import { keepsUnpruned } from '../../flux/prune.ts'
 import { endedLongWait, hasReadConfig } from '../../flux/reading.ts'
 import type { ObjectState } from '../state/object.ts'
+import type { Rollout } from '../state/rollouts.ts'
 import { isOfDeploy } from '../state/target.ts'
 import { hasBeenReady, revisionsWithChange } from './applied.ts'
 import { awaitConfig } from './config.ts'
@@ -101,6 +102,8 @@ const SLOW_NEXT_PASS_MS = 10_000
 const RECHECK_MS = 15_000
 /** How long a failed health check waits for its pods to be read. */
 const READ_PODS_MS = 2000
+/** How long a Deployment's status may take to follow its pods. */
+const LAGGING_DEPLOYMENT_MS = 5000
 
 /** A health check that failed before the run is given a moment to pass, and not its whole timeout again. */
 function failsAsBefore(facts: Facts, { id, history, passes, requests, reading }: ObjectState): Standing | undefined {
@@ -215,7 +218,14 @@ function followChildren(facts: Facts, layer: ObjectState, failure: Failure): Sta
   return waiting(judged, { id: layer.id, code: 'reconcile-failed', ...classified(facts, failure) })
 }
 
-/** When the infrastructure held the pods up, they are waited for, and the health check is then retried. */
+/** A Deployment goes on showing the deadline that its last version missed, and Flux's health check fails on that at once. */
+const hasLeftItsStall = ({ ref, phase, state }: Rollout) =>
+  ref.kind === 'Deployment' &&
+  phase !== 'failed' &&
+  state !== undefined &&
+  (state.diagnosis?.category ?? 'slow') === 'slow'
+
+/** When the pods are not to blame for a failed health check, they are waited for, and the check is then repeated. */
 function followRollouts(facts: Facts, layer: ObjectState, failure: Failure): Standing | undefined {
   if (!facts.options.checksRollouts) return undefined
   const problem = { id: layer.id, code: 'reconcile-failed', ...classified(facts, failure) } as const
@@ -228,9 +238,14 @@ function followRollouts(facts: Facts, layer: ObjectState, failure: Failure): Sta
     behind.some((it) => it.phase === 'reading' || it.isLooking)
   if (isReading && !facts.isPast(layer.passes.endedAt.now + READ_PODS_MS))
     return working(problem.cause.summary, { problem })
-  if (behind.length === 0 || behind.some((it) => it.fault?.category !== 'infrastructure' || it.phase === 'failed'))
-    return undefined
+  const wasHeldUp = behind.every((it) => it.fault?.category === 'infrastructure' && it.phase !== 'failed')
+  const isOutdated = canRepeat(facts, layer, failure) && behind.every(hasLeftItsStall)
+  if (behind.length === 0 || !(wasHeldUp || isOutdated)) return undefined
   if (behind.some(({ phase }) => phase !== 'ready'))
     return working(problem.cause.summary, { activity: 'checking', problem })
-  return assessFailure(facts, layer, failure, { known: { failure, cause: classify(failure, [problem.cause.cause]) } })
+  if (wasHeldUp)
+    return assessFailure(facts, layer, failure, { known: { failure, cause: classify(failure, [problem.cause.cause]) } })
+  const lastReadyAt = Math.max(...behind.map(({ readyAt = 0 }) => readyAt))
+  if (layer.passes.endedAt.now > lastReadyAt + LAGGING_DEPLOYMENT_MS) return undefined
+  return askForPass(facts, layer, 'confirm', 'what had stalled is ready now')
 }
