@@ -264,6 +264,20 @@ export default [
     verify: changesAre('changed ConfigMap/edited'),
   },
   {
+    name: 'a refused change is not given the writes of a deploy in the same second',
+    async arrange(s) {
+      await s.deployed([layer('apps')], { apps: [configMap('web')] })
+      await s.webhook(denies('refused'))
+      await s.push({ apps: [configMap('web'), configMap('refused')] })
+      await s.fetch()
+      await s.fails('apps', 'ReconciliationFailed')
+      const lastUpdateTime = (await s.get('ConfigMap/web')).metadata.creationTimestamp
+      await s.patchStatus('GitRepository/flux-system', { artifact: { lastUpdateTime } })
+    },
+    expect: fails('real', finding('reconcile-failed', '/apps')),
+    verify: all(changesAre(), (_s, { stdout }) => assert.match(stdout, /This change did not deploy/)),
+  },
+  {
     name: 'a layer that the commit leaves alone is not looked at',
     aboutTheGate: true,
     async arrange(s) {

@@ -1,8 +1,10 @@
 /** Step 2: what one layer created and changed, and which objects it may have removed. */
+
 import type { Change, ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, objectsOf, parseInventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, type KubeEvent, objectId, refOf, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import { CLAIM, HOOK, holdsData, isMarked, prunes } from '../../flux/ownership.ts'
+import { read } from '../../flux/reading.ts'
 import { chartChange } from '../../flux/release.ts'
 import type { ClusterView } from '../../kube/view.ts'
 import { at, textOf } from '../../repo/values.ts'
@@ -40,7 +42,9 @@ export function kustomizationChanges(layer: SeenLayer, period: Period, view: Clu
 
   // A write in a second that two deploys share, or a later one, may not be this deploy's. The log decides, if it can.
   const isTied = previousAt >= since
-  const logDecides = log.isWhole || log.lines.length > 0
+  // An apply that fails lists what it wrote in its error, so there an empty log is an answer too.
+  const { phase, applied } = read(object)
+  const logDecides = log.isWhole || log.lines.length > 0 || (phase === 'failed' && !applied)
   const isDoubtful = (time: number) => (isTied && time === since) || time > until
   const isOwnWrite = (time: number) => time >= since && !(logDecides && isDoubtful(time))
   const result = compare(object, baseline, live, log, { isOwnWrite, wasDropped: () => !prunes(object) })
