@@ -229,6 +229,19 @@ describe.skipIf(!programOnPath('flux'))('render', () => {
     expect([verdictOf(report), changesOf(report)]).toEqual([[], ['created infra in prod']])
   })
 
+  test("the root and its source are named after the FluxInstance's namespace", async () => {
+    const inFlux = (text) => text.replaceAll('flux-system', 'flux')
+    const base = { ...APPS, 'prod/layers.yaml': '', 'prod/flux.yaml': inFlux(instance('prod')) }
+    const report = await render(base, { 'prod/layers.yaml': inFlux(yaml(layer('apps', { dependsOn: ['flux'] }))) })
+    expect(verdictOf(report)).toEqual([])
+    expect(report.changes.map(({ layer }) => layer)).toContain('Kustomization/flux/flux')
+  })
+
+  test('a file past the limits, which no layer reads, does not stop the run', async () => {
+    const report = await render({ ...TWO, 'docs/openapi.yaml': '#\n'.repeat(1_000_001) }, EDIT)
+    expect([verdictOf(report), changesOf(report)]).toEqual([[], ['changed web in prod,staging']])
+  })
+
   test('the Flux Operator keeps what it takes over from flux bootstrap', async () => {
     const report = await render(TWO, { 'prod/flux-system': null, 'prod/flux.yaml': instance('prod') })
     expect(verdictOf(report)).toEqual([])

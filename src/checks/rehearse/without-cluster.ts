@@ -7,97 +7,92 @@ import { isBuilt } from '../../rehearsal/build/builder.ts'
 import type { Renderer } from '../../rehearsal/build/helm/renderer.ts'
 import { rendererFor } from '../../rehearsal/build/index.ts'
 import { reachOf } from '../../rehearsal/build/reach.ts'
-import { rehearse, type SharedInputs } from '../../rehearsal/index.ts'
+import { type Rehearsal, rehearse, type SharedInputs } from '../../rehearsal/index.ts'
 import { readRevisionsOfBase } from '../../rehearsal/source/base.ts'
 import { readCheckout } from '../../rehearsal/source/checkout.ts'
-import {
-  type ClusterFolder,
-  clusterMissing,
-  clustersIn,
-  foldersOf,
-  requireNamedFolders,
-} from '../../rehearsal/source/clusters.ts'
+import { clustersIn, clustersOfChange, foldersOf, requireNamedFolders } from '../../rehearsal/source/clusters.ts'
 import { UsageError } from '../../usage-error.ts'
 import { someOf } from '../../words.ts'
 import { resultsOf } from './findings.ts'
 import { removedClusterFinding } from './remarks.ts'
 
-const forEach = <T>(clusters: ClusterFolder[], work: (cluster: ClusterFolder) => Promise<T>) =>
+const forEach = <T, R>(clusters: T[], work: (cluster: T) => Promise<R>) =>
   mapAtMost(availableParallelism(), clusters, work)
 
 export async function render(shared: SharedInputs): Promise<Results> {
   const { context, scratch } = shared
   const { settings, progress } = context
-  const checkout = await readCheckout(context, scratch)
-  requireNamedFolders(checkout.files, settings)
-  // The kind of source decides how the files are read, so the roots are built from the checkout first.
-  const ofCheckout = { ...shared, revisions: { next: checkout.files } }
-  const sources = await forEach(
-    clustersIn(checkout.files, settings),
-    async (it) => (await bootstrapped(it, ofCheckout, settings)).source,
-  )
-  const revisions = await readRevisionsOfBase(context, checkout, scratch, sources)
-
-  const present = clustersIn(revisions.next, settings)
-  // A change that breaks or removes a cluster's mark must not take that cluster out of the check.
-  const unmarked = clustersIn(revisions.base, settings).filter(
-    (it) => !present.some(({ folder }) => folder === it.folder),
-  )
-  const clusters = [...present, ...unmarked.filter(({ folder }) => foldersOf(revisions.next).has(folder))]
+  const revisions = await revisionsOf(shared)
+  const { clusters, removed } = clustersOfChange(revisions, settings)
   const folders = clusters.map(({ folder }) => folder)
-  if (clusters.length === 0) {
-    const message = 'No cluster was found. No folder has the files of `flux bootstrap`, and no FluxInstance names one.'
-    throw clusterMissing(message, checkout.files)
-  }
   progress.note(`Rendering ${someOf(folders, 5)} against ${revisions.baseName}. No cluster is asked.`)
 
   const inputs = { ...shared, revisions }
-  const reaches = await forEach(clusters, async (it) =>
-    reachOf({ ...inputs, ...(await bootstrapped(it, inputs, settings)) }),
-  )
-  const touched = clusters.filter((_cluster, index) => reaches[index]?.mayBeTouched)
+  const reached = await forEach(clusters, async (cluster) => {
+    const start = await bootstrapped(cluster, inputs, settings)
+    return { ...start, ...(await reachOf({ ...inputs, ...start })) }
+  })
   const byCluster = new Map<string, Results>()
-  const unbuilt = new Set<string>()
+  const unbuilt: string[] = []
+  const unselected: UsageError[] = []
   let renderer: Renderer | undefined
-  let unselected: UsageError | undefined
-  for (const cluster of touched) {
-    const { unbuilt: unknown, ...base } = await clusterOfBase(cluster, inputs, settings)
+  for (const start of reached.filter(({ mayBeTouched }) => mayBeTouched)) {
+    const base = await clusterOfBase(start, inputs, settings)
     // The clusters share one renderer, so that each chart is fetched once.
     renderer ??= rendererFor(base.current, context, scratch)
     try {
       const rehearsal = await rehearse({ ...inputs, ...base, renderer })
+      byCluster.set(start.folder, resultsOf(rehearsal, 'render'))
       // A layer that does not build with the change either is reported as such, and a new cluster held nothing.
-      for (const id of foldersOf(revisions.base).has(cluster.folder) ? unknown : []) {
-        const { next } = rehearsal.builds.after.affected.get(id) ?? {}
-        if (!next || isBuilt(next)) unbuilt.add(id)
-      }
-      byCluster.set(cluster.folder, resultsOf(rehearsal, 'render'))
+      if (foldersOf(revisions.base).has(start.folder))
+        unbuilt.push(...base.unbuilt.filter((id) => !failsToBuild(id, rehearsal)))
     } catch (error) {
       // `kustomizations` may name a layer that only some of the clusters have.
       if (!(error instanceof UsageError) || error.finding.code !== 'selection-empty') throw error
-      unselected = error
+      unselected.push(error)
     }
   }
-  if (unselected && byCluster.size === 0 && touched.length === folders.length) throw unselected
+  if (unselected.length === clusters.length) throw unselected.at(-1)
 
   const all = [...byCluster.values()]
-  const gaps = [...new Set(all.flatMap((it) => it.changesIncomplete ?? []))]
-  const foreign = [...new Set(reaches.flatMap((it) => it.onOtherSources))]
-  if (unbuilt.size > 0)
-    gaps.push(`What these apply now is unknown, as the base does not build here: ${someOf([...unbuilt], 5)}.`)
-  if (foreign.length > 0)
-    gaps.push(
-      `These were not built, though they name a changed folder. If their source is this repository, set \`source\` to it: ${someOf(foreign, 5)}.`,
-    )
-  const images = [...new Map(all.flatMap((it) => it.imagesNotChecked ?? []).map((it) => [it.image, it])).values()]
+  const foreign = reached.flatMap((it) => it.onOtherSources)
+  const gaps = new Set([
+    ...all.flatMap((it) => it.changesIncomplete ?? []),
+    ...gapAbout(unbuilt, 'What these apply now is unknown, as the base does not build here'),
+    ...gapAbout(
+      foreign,
+      'These were not built, though they name a changed folder. If their source is this repository, set `source` to it',
+    ),
+  ])
+  const images = new Map(all.flatMap((it) => it.imagesNotChecked ?? []).map((it) => [it.image, it]))
   return {
     clusters: folders,
-    findings: [...withClusters(byCluster, (it) => it.findings), ...unmarked.map(removedClusterFinding)],
+    findings: [...withClusters(byCluster, (it) => it.findings), ...removed.map(removedClusterFinding)],
     changes: withClusters(byCluster, (it) => it.changes ?? []),
-    changesIncomplete: gaps.length > 0 ? gaps : undefined,
-    imagesNotChecked: images.length > 0 ? images : undefined,
+    changesIncomplete: gaps.size > 0 ? [...gaps] : undefined,
+    imagesNotChecked: images.size > 0 ? [...images.values()] : undefined,
   }
 }
+
+/** The kind of source decides how the files are read, so the roots are built from the checkout first. */
+async function revisionsOf(shared: SharedInputs) {
+  const { context, scratch } = shared
+  const { settings } = context
+  const checkout = await readCheckout(context, scratch)
+  requireNamedFolders(checkout.files, settings)
+  const inputs = { ...shared, revisions: { next: checkout.files } }
+  const roots = await forEach(clustersIn(checkout.files, settings), (it) => bootstrapped(it, inputs, settings))
+  const sources = roots.map(({ source }) => source)
+  return readRevisionsOfBase(context, checkout, scratch, sources)
+}
+
+function failsToBuild(layer: string, { builds }: Rehearsal): boolean {
+  const affected = builds.after.affected.get(layer)
+  return affected !== undefined && !isBuilt(affected.next)
+}
+
+const gapAbout = (layers: string[], why: string): string[] =>
+  layers.length > 0 ? [`${why}: ${someOf([...new Set(layers)], 5)}.`] : []
 
 /** Each distinct item once, with the clusters that have it. */
 function withClusters<T extends object>(byCluster: Map<string, Results>, itemsOf: (results: Results) => T[]) {

@@ -28,12 +28,13 @@ export async function bootstrapped(cluster: ClusterFolder, inputs: Inputs, setti
   const seed = [...(named ? [fluxObject(idOf(named))] : []), source, root] as unknown as BuiltObject[]
   const servesCheckout = (other: FluxObject) =>
     objectId(other) === (named && idOf(named)) || isSameBranch(other, source)
-  return { seed, source, servesCheckout, current: new BuiltCluster(seed, settings) }
+  return { ...cluster, seed, source, servesCheckout, current: new BuiltCluster(seed, settings) }
 }
 
-export async function clusterOfBase(cluster: ClusterFolder, inputs: Inputs, settings: Settings) {
-  const { seed, ...start } = await bootstrapped(cluster, inputs, settings)
-  const { source, servesCheckout } = start
+type Bootstrapped = Awaited<ReturnType<typeof bootstrapped>>
+
+export async function clusterOfBase(start: Bootstrapped, inputs: Inputs, settings: Settings) {
+  const { seed, source, servesCheckout, instance } = start
   const revisions = { next: inputs.revisions.base ?? new Map() }
   const { after, layers } = await settleLayers({ ...inputs, ...start, revisions })
 
@@ -50,7 +51,7 @@ export async function clusterOfBase(cluster: ClusterFolder, inputs: Inputs, sett
     .map((release) => ({ ...release, status: { conditions: READY } }))
   const objects = [...seed, ...declared, ...applied, ...releases]
   const current = new BuiltCluster(
-    objects.map((it) => (cluster.instance && isOfBootstrap(it, seed) ? takenOver(it) : it)),
+    objects.map((it) => (instance && isOfBootstrap(it, seed) ? takenOver(it) : it)),
     settings,
   )
   return {

@@ -40,7 +40,7 @@ export function requireFlux(): void {
   if (isOnPath('flux')) return
   throw new UsageError(
     'flux-missing',
-    'The check rehearse builds with the flux program, which is not on PATH.',
+    'The checks render and rehearse build with the flux program, which is not on PATH.',
     'Add a step that uses fluxcd/flux2/action before this one, or install it from https://fluxcd.io/flux/installation/.',
   )
 }

@@ -15,7 +15,6 @@ export const BUILD_FIELDS = [
   ...['buildMetadata', 'commonMetadata', 'postBuild', 'decryption', 'kubeConfig'],
 ]
 
-/** All that decides what a layer builds. */
 export interface Recipe {
   layer: FluxObject
   /** The fields of the layer's spec that affect its build. */

@@ -31,20 +31,21 @@ export function fluxObject(id: string, spec: object = {}): FluxObject {
 
 /** The root and its source as Flux makes them, for a folder that does not declare its own. */
 function madeUp({ folder: path, instance }: ClusterFolder, otherSource?: string) {
-  const [kind = 'GitRepository', name = 'flux-system', url, ref] = ['kind', 'name', 'url', 'ref'].map((field) =>
-    textOf(at(instance, 'sync', field)),
+  const namespace = instance?.namespace ?? 'flux-system'
+  const [kind = 'GitRepository', name = namespace, url, ref] = ['kind', 'name', 'url', 'ref'].map((field) =>
+    textOf(at(instance?.spec, 'sync', field)),
   )
-  const id = otherSource ?? `${kind}/flux-system/${name}`
+  const id = otherSource ?? `${kind}/${namespace}/${name}`
   const spec = {
     path,
     prune: true,
     sourceRef: refOfId(id),
     // For all that we know, it decrypts. It has variables only if the FluxInstance patches them in.
     decryption: { provider: 'sops' },
-    ...(stringsIn(instance).some((it) => it.includes('postBuild')) && { postBuild: UNREAD_VARIABLES }),
+    ...(stringsIn(instance?.spec).some((it) => it.includes('postBuild')) && { postBuild: UNREAD_VARIABLES }),
   }
   return {
-    root: fluxObject(`Kustomization/flux-system/${name}`, spec),
+    root: fluxObject(`Kustomization/${namespace}/${name}`, spec),
     source: fluxObject(id, otherSource ? {} : { url, ref: { name: ref } }),
   }
 }

@@ -1,9 +1,11 @@
 /** Finds the root folder of each cluster in the files, for `render`. */
+
 import { posix } from 'node:path'
 import picomatch from 'picomatch/posix.js'
+import { unlessRefused } from '../../locate/manifests.ts'
 import { oncePer } from '../../once.ts'
 import { lineage, resolveIn } from '../../repo/kustomize.ts'
-import { at } from '../../repo/values.ts'
+import { at, textOf } from '../../repo/values.ts'
 import { parseDocuments } from '../../repo/yaml.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { UsageError } from '../../usage-error.ts'
@@ -17,8 +19,13 @@ const isYaml = (path: string) => /\.ya?ml$/.test(path)
 export interface ClusterFolder {
   /** The root folder, by its path from `source-root`. */
   folder: string
-  /** The spec of the FluxInstance that syncs it. */
-  instance?: unknown
+  /** The FluxInstance that syncs it. */
+  instance?: Instance
+}
+
+interface Instance {
+  namespace?: string
+  spec: unknown
 }
 
 /** The folders that `cluster-path` names, or else those that are marked. */
@@ -32,13 +39,24 @@ export function clustersIn(files: Files, settings: Settings): ClusterFolder[] {
   return [...new Set(found)].sort().map((folder) => ({ folder, instance: instances.get(folder) }))
 }
 
+/** The clusters after the change, and those of the base whose folder or mark it `removed`. */
+export function clustersOfChange({ base, next }: { base: Files; next: Files }, settings: Settings) {
+  const present = clustersIn(next, settings)
+  const removed = clustersIn(base, settings).filter((it) => !present.some(({ folder }) => folder === it.folder))
+  // A change that breaks or removes a cluster's mark must not take that cluster out of the check.
+  const clusters = [...present, ...removed.filter(({ folder }) => foldersOf(next).has(folder))]
+  if (clusters.length > 0) return { clusters, removed }
+  const message = 'No cluster was found. No folder has the files of `flux bootstrap`, and no FluxInstance names one.'
+  throw clusterMissing(message, next)
+}
+
 export function requireNamedFolders(files: Files, settings: Settings): void {
   const folders = foldersOf(files)
   const typed = settings.clusterPaths.find((it) => foldersNamed(it, folders, settings).length === 0)
   if (typed) throw clusterMissing(`\`cluster-path\` names ${typed}, which is no folder under \`source-root\`.`, files)
 }
 
-export function clusterMissing(message: string, files: Files): UsageError {
+function clusterMissing(message: string, files: Files): UsageError {
   const likely = likelyFolders(files)
   const hint = likely.length > 0 ? ` These look likely: ${someOf(likely, 8)}.` : ''
   const advice = `Run this at the root of the repository, or set \`source-root\` to that. Set \`cluster-path\` to the folder of each cluster's root Kustomization, as in \`flux bootstrap --path\`.${hint}`
@@ -56,17 +74,19 @@ function foldersNamed(typed: string, folders: Set<string>, { sourceRoot }: Setti
   return found.find((it) => it.length > 0) ?? []
 }
 
-const valuesIn = (file: SourceFile, pattern: RegExp): unknown[] =>
-  [...parseDocuments(file.name, readFile(file), (text) => pattern.test(text))].flatMap((it) =>
-    'value' in it ? [it.value] : [],
-  )
+/** The documents of a file that match. One that is past the limits marks no cluster, since no layer may read it. */
+function valuesIn(file: SourceFile, pattern: RegExp): unknown[] {
+  const parse = () => [...parseDocuments(file.name, readFile(file), (text) => pattern.test(text))]
+  return unlessRefused(parse, []).flatMap((it) => ('value' in it ? [it.value] : []))
+}
 
-/** Each FluxInstance's spec, after the folder that it syncs. The base has most of its files in common with the change. */
+/** Each FluxInstance, after the folder that it syncs. The base has most of its files in common with the change. */
 const instancesIn = oncePer((_disk: string, file: SourceFile) =>
-  valuesIn(file, /FluxInstance|instance:[\s\S]*\bsync:/).flatMap((value): [string, unknown][] => {
+  valuesIn(file, /FluxInstance|instance:[\s\S]*\bsync:/).flatMap((value): [string, Instance][] => {
     // The chart flux-instance takes a FluxInstance's spec as its value `instance`.
     const spec = at(value, 'kind') === 'FluxInstance' ? at(value, 'spec') : at(value, 'spec', 'values', 'instance')
-    return at(spec, 'sync') ? [[pathInArtifact(at(spec, 'sync', 'path')), spec]] : []
+    const namespace = textOf(at(value, 'spec', 'targetNamespace') ?? at(value, 'metadata', 'namespace'))
+    return at(spec, 'sync') ? [[pathInArtifact(at(spec, 'sync', 'path')), { namespace, spec }]] : []
   }),
 )
 
@@ -104,7 +124,7 @@ function overlaysOn(base: string, files: Files): string[] {
 function likelyFolders(files: Files): string[] {
   const manifests = [...files].filter(([path]) => isYaml(path))
   const ofClusters = manifests.filter(([path]) => /(^|\/)clusters?\//.test(path) && !/(^|\/)bases?\//.test(path))
-  const ofLayers = () => manifests.filter(([, file]) => readFile(file).includes('kustomize.toolkit.fluxcd.io/v'))
+  const ofLayers = () => manifests.filter(([, file]) => valuesIn(file, /kustomize\.toolkit\.fluxcd\.io\/v/).length > 0)
   const folders = new Set((ofClusters.length > 0 ? ofClusters : ofLayers()).map(([path]) => posix.dirname(path)))
   return [...folders]
     .filter(
