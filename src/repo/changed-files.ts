@@ -1,5 +1,6 @@
 import { posix } from 'node:path'
 import type { RunContext } from '../context.ts'
+import { readCommit } from './commit.ts'
 import { git, headCommit } from './git.ts'
 import { askGitHub, compareOnGitHub } from './github.ts'
 
@@ -29,10 +30,7 @@ export async function changedFiles(
 }
 
 async function listedByGitHub(context: RunContext, base: string | undefined, head: string) {
-  const { workspace } = context.workflow
-  // A shallow commit still names its parents.
-  const from =
-    base ?? /^parent (\w+)$/m.exec((await git(workspace, ['cat-file', 'commit', head], context.signal)).output)?.[1]
+  const from = base ?? (await readCommit(context.workflow.workspace, head, context.signal))?.parents[0]
   const compared = from ? (await compareOnGitHub(context, from, head))?.files : undefined
   const files =
     compared ?? (await askGitHub(context, (repos, common) => repos.getCommit({ ...common, ref: head })))?.files
