@@ -1,6 +1,7 @@
+import { app, RELEASE_FILE, upgrade, web } from '../support/charts.js'
 import { finding, green, red } from '../support/rehearsal/expectations.js'
-import { layer, role } from '../support/stage/manifests.js'
-import { definition, variable, widget } from './common.js'
+import { configMap, deployment, layer, role } from '../support/stage/manifests.js'
+import { definition, edit, variable, widget } from './common.js'
 
 const OPEN = { 'x-kubernetes-preserve-unknown-fields': true }
 const named = { type: 'object', properties: { name: { type: 'string' } } }
@@ -40,7 +41,45 @@ const refused = (name, spec, line) => {
   return { name: `${name} is red, by the CRD`, arrange: editWidget(spec), expect, rendered: expect }
 }
 
+const mistyped = (name, fields, line) => {
+  const expect = red(finding('apply-refused', 'invalid-field').on('apps/deployment-web.yaml', line))
+  const arrange = edit([deployment('web')], [deployment('web', '1', fields)])
+  return { name: `${name} in a Deployment is red`, arrange, expect, rendered: expect }
+}
+
+const CHART_WITH_PORT = app('1.0.0', {
+  'templates/ports.yaml':
+    'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: ports }\ndata:\n  http: {{ .Values.port }}',
+})
+const UNQUOTED = red(finding('apply-refused', 'ConfigMap/', 'invalid-field').on(RELEASE_FILE, 'port:'))
+
 export default [
+  mistyped('a word for a number', { replicas: 'two' }, 'replicas:'),
+  mistyped('a quoted port', { container: { ports: [{ containerPort: '80' }] } }, 'containerPort:'),
+  mistyped('a number for a string', { container: { env: [{ name: 'PORT', value: 8080 }] } }, 'value:'),
+  mistyped('a map for a list', { pod: { tolerations: {} } }, 'tolerations:'),
+  {
+    name: 'a value that a chart leaves unquoted, where Kubernetes wants a string, is red',
+    arrange: upgrade([CHART_WITH_PORT], web({ values: { port: 'http' } }), web({ values: { port: 80 } })),
+    expect: UNQUOTED,
+    rendered: UNQUOTED,
+  },
+  {
+    name: 'a quantity or a port may be a number or a string, and any field may be null',
+    arrange: edit(
+      [deployment('web'), configMap('web')],
+      [
+        deployment('web', '1', {
+          replicas: null,
+          strategy: { rollingUpdate: { maxSurge: 1, maxUnavailable: '25%' } },
+          container: { resources: { limits: { cpu: 1, memory: '1Gi' } } },
+          pod: { volumes: [{ name: 'tmp', emptyDir: { sizeLimit: 1024 } }] },
+        }),
+        configMap('web', null),
+      ],
+    ),
+    expect: green(['changed Deployment/web', 'changed ConfigMap/web']),
+  },
   refused('a misspelt field', { szie: 1 }, 'szie:'),
   refused('a misspelt field in a list', { parts: [{ name: 'a' }, { nmae: 'b' }] }, 'nmae:'),
   refused('a word for a number', { size: 'two' }, 'size:'),

@@ -1,7 +1,8 @@
 /**
  * Tries one edit or one deletion, and says what is wrong with it. Under `render` there is no dry run, so it checks the
- * object itself, its CRD and the fields that are known to be immutable.
+ * object itself, its schema and the fields that are known to be immutable.
  */
+
 import { classify } from '../../flux/failure.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, objectId } from '../../flux/objects.ts'
@@ -16,11 +17,11 @@ import type { Edit } from '../compare/edits.ts'
 import { alteredImmutableField } from '../compare/immutable-fields.ts'
 import { isFailingWith } from '../compare/layer-problems.ts'
 import { type Problem, placesOf } from '../problems.ts'
-import { misfitOf } from './definitions.ts'
 import { type DryRuns, failureOf, type Trial } from './dry-runs.ts'
 import { Excuses, type Subject } from './excuses.ts'
 import { withFluxMetadata } from './flux-metadata.ts'
 import { helmWriteOf } from './helm-writes.ts'
+import { misfitOf } from './schemas.ts'
 
 export interface Tried extends Trial {
   problems: Problem[]
@@ -93,9 +94,7 @@ async function send(edit: Edit, { builds, dryRuns, crds, uninstalled }: TryConte
   const recreated = uninstalled.has(inventoryId(ref)) || undefined
   const subject = { ...subjectOf(ref, applier, layer, builds), comesLast: edit.hook }
   if (!dryRuns) {
-    // Helm may apply client-side, which drops an unknown field.
-    const message =
-      applier.kind === 'Kustomization' && !encrypted && !Excuses.whyNoDryRun(subject) && misfitOf(edit, crds)
+    const message = !encrypted && !Excuses.whyNoDryRun(subject) && (await misfitOf(edit, crds))
     if (!message) return { recreated }
     return { recreated, refusal: { message, cause: classify(failureOf(subject, message)), reason: '' } }
   }
