@@ -150,6 +150,20 @@ test("Docker Hub's login is found under its old address", async () => {
   expect(await loginFor('docker.io', signal)).toEqual({ basic: btoa(LOGIN) })
 })
 
+test.each([
+  ['linux', '.config/helm'],
+  ['darwin', 'Library/Preferences/helm'],
+])("on %s, Helm's login is found in ~/%s", async (platform, folder) => {
+  const original = Object.getOwnPropertyDescriptor(process, 'platform')
+  Object.defineProperty(process, 'platform', { value: platform })
+  onTestFinished(() => Object.defineProperty(process, 'platform', original))
+  for (const name of ['HELM_REGISTRY_CONFIG', 'HELM_CONFIG_HOME', 'XDG_CONFIG_HOME']) vi.stubEnv(name, '')
+  vi.stubEnv('HOME', home)
+  const auths = { 'registry.invalid': { auth: btoa(LOGIN) } }
+  writeFiles(home, { [`${folder}/registry/config.json`]: JSON.stringify({ auths }) })
+  expect(await loginFor('registry.invalid', signal)).toEqual({ basic: btoa(LOGIN) })
+})
+
 test("one host's login is not sent to another", async () => {
   const [own, other] = await Promise.all([started(), started({ auth: 'basic', login: LOGIN })])
   logIn(own)

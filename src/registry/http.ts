@@ -30,19 +30,19 @@ export interface NoResponse {
   tooLarge?: true
 }
 
-const SILENCE_MS = 10_000
-const LONGEST_MS = 60_000
+const IDLE_TIMEOUT_MS = 10_000
+const TOTAL_TIMEOUT_MS = 60_000
 const MAX_REDIRECTS = 5
 const REDIRECTS = [301, 302, 303, 307, 308]
 
-/** Docker Hub gives out its tokens on a host of their own. */
-const nameOf = ({ host }: URL) => (host === 'auth.docker.io' ? 'docker.io' : host)
+/** Docker Hub gives out its tokens on another host, which `registries` need not list. */
+const listedNameOf = ({ host }: URL) => (host === 'auth.docker.io' ? 'docker.io' : host)
 
 export class Http {
   readonly #context: RunContext
   readonly #agents = new Map<string, Promise<http.Agent>>()
   /** Origins that did not answer in time. Later requests don't each wait for them again. */
-  readonly #silent = new Map<string, NoResponse>()
+  readonly #timedOut = new Map<string, NoResponse>()
 
   constructor(context: RunContext) {
     this.#context = context
@@ -50,12 +50,12 @@ export class Http {
 
   /** Follows redirects. It rejects only when the run is aborted, or a proxy variable is wrong. */
   async get(start: URL, options: RequestOptions): Promise<Response | NoResponse> {
+    // The login and the client certificate are meant for the first origin alone.
+    const { authorization: _authorization, ...headers } = options.headers ?? {}
+    const anonymous = { ...options, headers, tls: { ca: options.tls?.ca } }
     let url = start
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      // Headers and client certificates are meant for the first host alone.
-      const { authorization: _authorization, ...headers } = options.headers ?? {}
-      const elsewhere = { ...options, headers, tls: { ca: options.tls?.ca } }
-      const response = await this.#send(url, url.origin === start.origin ? options : elsewhere)
+      const response = await this.#send(url, url.origin === start.origin ? options : anonymous)
       if ('refused' in response || !REDIRECTS.includes(response.status) || options.form) return response
       const next = nextUrl(url, response.headers.location)
       if (!next) return { refused: `${url.host} redirects to an address that is not safe to follow` }
@@ -66,14 +66,15 @@ export class Http {
 
   async #send(url: URL, options: RequestOptions): Promise<Response | NoResponse> {
     const { settings, signal } = this.#context
-    if (!mayAsk(nameOf(url), settings.registries)) return { refused: `\`registries\` does not include ${url.host}` }
-    const silent = this.#silent.get(url.origin)
-    if (silent) return silent
+    if (!mayAsk(listedNameOf(url), settings.registries))
+      return { refused: `\`registries\` does not include ${url.host}` }
+    const timedOut = this.#timedOut.get(url.origin)
+    if (timedOut) return timedOut
     const agent = this.#agents.get(url.origin) ?? createAgent({ url }, signal)
     this.#agents.set(url.origin, agent)
     const response = await exchange(url, options, await agent, signal)
     signal.throwIfAborted()
-    if ('refused' in response && response.code === 'ETIMEDOUT') this.#silent.set(url.origin, response)
+    if ('refused' in response && response.code === 'ETIMEDOUT') this.#timedOut.set(url.origin, response)
     return response
   }
 }
@@ -97,10 +98,10 @@ function exchange(url: URL, options: RequestOptions, agent: http.Agent, signal: 
     const { request } = url.protocol === 'https:' ? https : http
     const outgoing = request(url, { ...tls, agent, signal, headers, method: form ? 'POST' : 'GET' })
     const giveUp = () => end({ refused: `${url.host} did not answer in time`, code: 'ETIMEDOUT' })
-    const silence = setTimeout(giveUp, SILENCE_MS)
-    const deadline = setTimeout(giveUp, LONGEST_MS)
+    const idle = setTimeout(giveUp, IDLE_TIMEOUT_MS)
+    const deadline = setTimeout(giveUp, TOTAL_TIMEOUT_MS)
     function end(result: Response | NoResponse) {
-      clearTimeout(silence)
+      clearTimeout(idle)
       clearTimeout(deadline)
       resolve(result)
       if ('refused' in result) outgoing.destroy()
@@ -118,7 +119,7 @@ function exchange(url: URL, options: RequestOptions, agent: http.Agent, signal: 
       let size = 0
       incoming.on('error', fail)
       incoming.on('data', (chunk: Buffer) => {
-        silence.refresh()
+        idle.refresh()
         chunks.push(chunk)
         size += chunk.length
         if (size > maxBytes) end({ refused: `${url.host} sent more than ${maxBytes / 2 ** 20} MiB`, tooLarge: true })

@@ -1,3 +1,5 @@
+/** Splits the name of a container image into its registry, repository and tag or digest. */
+
 export const DOCKER_HUB = 'docker.io'
 
 export interface ImageName {

@@ -24,13 +24,17 @@ const HELPER_VARIABLES = [
 ]
 const DOCKER_HUB_KEY = 'https://index.docker.io/v1/'
 
-function configFiles({ DOCKER_CONFIG, HELM_REGISTRY_CONFIG, HELM_CONFIG_HOME, XDG_CONFIG_HOME } = process.env) {
-  const helmHome = HELM_CONFIG_HOME || join(XDG_CONFIG_HOME || join(homedir(), '.config'), 'helm')
-  return [
-    join(DOCKER_CONFIG || join(homedir(), '.docker'), 'config.json'),
-    HELM_REGISTRY_CONFIG || join(helmHome, 'registry', 'config.json'),
-  ]
+/** A path in Helm's configuration folder, as Helm's `helmpath.ConfigPath` gives it. */
+export function helmConfigPath(path: string): string {
+  const { HELM_CONFIG_HOME, XDG_CONFIG_HOME, APPDATA } = process.env
+  const ofPlatform = { darwin: join(homedir(), 'Library/Preferences'), win32: APPDATA }[process.platform as string]
+  return join(HELM_CONFIG_HOME || join(XDG_CONFIG_HOME || ofPlatform || join(homedir(), '.config'), 'helm'), path)
 }
+
+const configFiles = (): string[] => [
+  join(process.env.DOCKER_CONFIG || join(homedir(), '.docker'), 'config.json'),
+  process.env.HELM_REGISTRY_CONFIG || helmConfigPath('registry/config.json'),
+]
 
 /** A file that is missing or broken holds no login. */
 function readConfig(file: string): Mapping | undefined {
@@ -41,7 +45,7 @@ function readConfig(file: string): Mapping | undefined {
   }
 }
 
-/** A key may be a URL. */
+/** A host's entry in `auths` or `credHelpers`, whose keys may be URLs. */
 const entryFor = (host: string, entries: unknown): unknown =>
   Object.entries(isMapping(entries) ? entries : {}).find(
     ([key]) => canonicalHost(key.replace(/^https?:\/\/|\/.*/g, '')) === host,
