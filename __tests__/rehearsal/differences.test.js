@@ -172,6 +172,19 @@ test.each([
   }
 })
 
+test.each([
+  ['password: postgres', 'password: (hidden)'],
+  ['postgresPassword: postgres', 'postgresPassword: (hidden)'],
+  ['postgres: "postgres"', 'postgres: (hidden)'],
+  ['- postgres', '- (hidden)'],
+  ['- postgres: postgres', '- postgres: (hidden)'],
+  ['postgres', '(hidden)'],
+  ['host: postgres.db', 'host: postgres.db'],
+])("with a Secret's value postgres, the line %j of a values file is shown as %j", (line, shown) => {
+  const [before, after] = ['a: 1\n', `a: 1\n${line}\n`].map((text) => configMap({ 'values.yaml': text }))
+  expect(changedLines({ before, after, secrets: new Set(['postgres']) })).toEqual([`+${shown}`])
+})
+
 test('a large object with many edits gets its shortest difference', () => {
   const schema = (n) => Object.fromEntries(times(10_000, (i) => [`f${i}`, { type: 'string', text: `a${i % 2 && n}` }]))
   expect(changedLines({ before: configMap(schema(1)), after: configMap(schema(2)) })).toHaveLength(10_000)

@@ -7,7 +7,7 @@ import type { BuiltObject } from '../build/output.ts'
 
 export interface Line {
   text: string
-  /** Equal for two lines that say the same in the same section. It holds what `text` hides, so it is never shown. */
+  /** Lines are compared by this: the section and the full text. It holds what `text` hides, so it is never shown. */
   identity: string
   /** The mapping, list or string that holds the line, such as `spec.containers[app].env`. */
   section: string
@@ -22,6 +22,8 @@ const OWNER_MARK = /^((kustomize|helm)\.toolkit\.fluxcd\.io\/name(space)?|meta\.
 const SECRET_DATA = ['data', 'stringData']
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 const HIDDEN = '(hidden)'
+/** What stands before the value in a line of a values file: a key, or the dash of a list's item. */
+const BEFORE_VALUE = /^(?:.*?: |\s*- )?\s*/s
 /** A shorter value of a Secret, such as `1`, would hide settings that have nothing to do with it. */
 const SHORTEST_SECRET = 4
 
@@ -38,7 +40,7 @@ function withoutNoise(metadata: Mapping): Mapping {
   return { ...metadata, labels, annotations: kept(metadata.annotations, isChecksum) }
 }
 
-/** With `name` first, which says what an item of a list is. */
+/** The entries to print, sorted. `name` comes first, since it says what an item of a list is. */
 function entriesOf(mapping: Mapping, field: Path): [string, unknown][] {
   // A StatefulSet's claim templates are immutable, so any label of theirs matters.
   const isMetadata = field.at(-1) === 'metadata' && !field.includes('volumeClaimTemplates')
@@ -89,8 +91,9 @@ export function linesOf(object: BuiltObject, secrets: ReadonlySet<string> = new 
     const { field, inner, start, indent } = position
     add(position, `${start} ${text.endsWith('\n') ? '|' : '|-'}`)
     for (const [index, line] of text.replace(/\n$/, '').split('\n').entries()) {
-      const value = line.slice(line.indexOf(': ') + 1).trim()
-      const shown = isSecret(value.replace(/^(["'])(.*)\1$/, '$2'), field) ? line.replace(value, HIDDEN) : line
+      const lead = BEFORE_VALUE.exec(line)?.[0] ?? ''
+      const value = line.slice(lead.length).trimEnd()
+      const shown = isSecret(value.replace(/^(["'])(.*)\1$/, '$2'), field) ? lead + HIDDEN : line
       add({ field: [...field, index], section: inner }, indent + line, indent + shown)
     }
   }
