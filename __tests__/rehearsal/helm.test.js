@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest'
-import { Allowance, loadChart } from '../../src/rehearsal/build/helm/chart.ts'
-import { suspectsIn } from '../../src/rehearsal/build/helm/reads.ts'
+import { loadChart, SizeLimit } from '../../src/rehearsal/build/helm/chart.ts'
 import { releaseRecipeOf } from '../../src/rehearsal/build/helm/recipe.ts'
 import { skipped } from '../../src/rehearsal/build/helm/result.ts'
-import { selfContained } from '../../src/rehearsal/build/helm/schema.ts'
 import { pathsIn, schemaErrorsIn } from '../../src/rehearsal/build/helm/schema-errors.ts'
+import { selfContained } from '../../src/rehearsal/build/helm/schema-refs.ts'
 import { editTemplate } from '../../src/rehearsal/build/helm/stage.ts'
 import { setTargetPath } from '../../src/rehearsal/build/helm/target-path.ts'
+import { unreadKeysIn } from '../../src/rehearsal/build/helm/unread-keys.ts'
 import { parseValues } from '../../src/rehearsal/build/helm/yaml.ts'
 
 test.each([
@@ -180,9 +180,9 @@ describe('values that nothing reads', () => {
   ])('%j gives "%s"', async (values, wanted) => {
     const chart = await loadChart(
       new Map(Object.entries(FILES).map(([name, text]) => [name, Buffer.from(text)])),
-      new Allowance(),
+      new SizeLimit(),
     )
-    const suspects = suspectsIn(values, chart).map(({ path, nearest }) =>
+    const suspects = unreadKeysIn(values, chart).map(({ path, nearest }) =>
       [path, nearest]
         .filter(Boolean)
         .map((it) => it.join('.'))

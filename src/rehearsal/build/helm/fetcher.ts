@@ -20,16 +20,29 @@ const MANIFESTS = 'application/vnd.oci.image.manifest.v1+json, application/vnd.d
 const OCI_URL = /^oci:\/\/([\w.-]+(?::\d+)?|\[[\da-f:]+\](?::\d+)?)((?:\/\w[\w.-]*)+)\/*$/i
 const REFERENCE = /^(\w[\w.-]{0,127}|\w+:[\da-f]+)$/
 
+/** A chart from an OCI registry, with the digest of its manifest. */
+interface Pulled {
+  chart: Chart
+  digest: string
+}
+
 const unreachable = (reason: string) => skipped(`its chart can't be fetched from here: ${reason}`)
 const digestOf = (body: Buffer) => `sha256:${createHash('sha256').update(body).digest('hex')}`
 /** A tag can't hold a plus sign, so Helm writes an underscore. */
+const tagOfVersion = (version: string) => version.replaceAll('+', '_')
 const versionOfTag = (tag: string) => tag.replaceAll('_', '+')
 
-function bodyOf(response: Response | NoResponse, maxMib: number): Buffer {
+/** As `oncePer`, for all the arguments together. */
+function oncePerCall<Args extends unknown[], Result>(work: (...args: Args) => Result): (...args: Args) => Result {
+  const once = oncePer((_key: string, args: Args) => work(...args))
+  return (...args) => once(JSON.stringify(args), args)
+}
+
+function requireOk(response: Response | NoResponse, maxMib: number): Response {
   if ('refused' in response)
     throw unreachable(response.tooLarge ? `a file of it has over ${maxMib} MiB` : response.refused)
   if (response.status !== 200) throw unreachable(`${response.url.host} answers with HTTP ${response.status}`)
-  return response.body
+  return response
 }
 
 /** An index may list thousands of charts. Where Helm wrote it, only one chart's lines need to be parsed. */
@@ -57,21 +70,21 @@ export class Fetcher {
     const url = URL.canParse(href) ? new URL(href) : undefined
     if (!url || !/^https?:$/.test(url.protocol)) throw unreachable('its address is neither HTTP nor OCI')
     const login = repository && loginFor(repository, url)
-    return bodyOf(await this.#client.http.get(url, { ...login, maxBytes: maxMib * 2 ** 20 }), maxMib)
+    return requireOk(await this.#client.http.get(url, { ...login, maxBytes: maxMib * 2 ** 20 }), maxMib).body
   })
 
   async fromHelmRepository(repository: Repository, name: string, range: string): Promise<Chart> {
     const base = repository.url.replace(/\/*(?=\?|$)/, '/')
     if (base.startsWith('oci://')) {
       const artifact = { ...repository, url: base + name }
-      const tag = isVersion(range) ? range.replaceAll('+', '_') : await this.#highestTag(artifact, range)
+      const tag = isVersion(range) ? tagOfVersion(range) : await this.#highestTag(artifact, range)
       return (await this.#pull(artifact, tag, CHART_LAYER)).chart
     }
     if (!URL.canParse(base)) throw unreachable("its repository's address is not a URL")
     // As Helm does, this keeps the query of the repository's URL, which may hold a token.
     const resolve = (path: string) =>
       URL.canParse(path) || !URL.canParse(path, base) ? path : new URL(path + new URL(base).search, base).href
-    const entries = await this.#entries(`${base} ${name}`, resolve('index.yaml'), repository.url, name)
+    const entries = await this.#entries(resolve('index.yaml'), repository.url, name)
     const where = `${new URL(base).origin}${new URL(base).pathname}`
     if (entries.size === 0 && repository.hasLogin) throw unreachable(`${where} may list it only to the cluster's login`)
     if (entries.size === 0) throw missing(`The repository ${where} has no chart named ${name}.`)
@@ -80,14 +93,10 @@ export class Fetcher {
     const href = resolve(entries.get(version) ?? '')
     if (!href.startsWith('oci://')) return this.#unpack(await this.download(href, MAX_ARCHIVE_MIB, repository.url))
     const [, url = href, tag = version] = /^(.*):([^:/]+)$/.exec(href) ?? []
-    return (await this.#pull({ ...repository, url }, tag.replaceAll('+', '_'), CHART_LAYER)).chart
+    return (await this.#pull({ ...repository, url }, tagOfVersion(tag), CHART_LAYER)).chart
   }
 
-  async fromOciRepository({
-    repository,
-    ref,
-    mediaType,
-  }: Origin & { kind: 'OCIRepository' }): Promise<{ chart: Chart; digest: string }> {
+  async fromOciRepository({ repository, ref, mediaType }: Origin & { kind: 'OCIRepository' }): Promise<Pulled> {
     const { digest, semver, semverFilter, tag = 'latest' } = ref
     const reference = digest ?? (semver ? await this.#highestTag(repository, semver, semverFilter) : tag)
     const pulled = await this.#pull(repository, reference, mediaType)
@@ -98,15 +107,13 @@ export class Fetcher {
     return pulled
   }
 
-  highest(versions: string[], range: string): Promise<string | undefined> {
-    return this.#highest(JSON.stringify([versions, range]), versions, range)
-  }
+  /** The highest of these versions that meets a range. */
+  readonly highest = oncePerCall((versions: string[], range: string) => this.#helm.highest(versions, range))
 
-  readonly #highest = oncePer((_key: string, versions: string[], range: string) => this.#helm.highest(versions, range))
   readonly #unpack = oncePer((archive: Buffer) => unpackChart(archive))
 
-  /** The address of each version of a chart. */
-  readonly #entries = oncePer(async (_key: string, index: string, repository: string, name: string) => {
+  /** The address of each version of a chart in an index. If a version is listed twice, the first entry counts. */
+  readonly #entries = oncePerCall(async (index: string, repository: string, name: string) => {
     const entries = entriesIn(String(await this.download(index, MAX_INDEX_MIB, repository)), name)
     return new Map(entries.toReversed().map((it) => [textOf(at(it, 'version')) ?? '', textsOf(at(it, 'urls'))[0]]))
   })
@@ -125,14 +132,10 @@ export class Fetcher {
     }
     const version = await this.highest(matching(tags, filter).map(versionOfTag), range)
     if (!version) throw missing(`The repository ${repository.url} has no tag that matches ${range}.`)
-    return version.replaceAll('+', '_')
+    return tagOfVersion(version)
   }
 
-  async #pull(
-    repository: Repository,
-    reference: string,
-    mediaType?: string,
-  ): Promise<{ chart: Chart; digest: string }> {
+  async #pull(repository: Repository, reference: string, mediaType?: string): Promise<Pulled> {
     const absent = `The repository ${repository.url} has no ${reference.includes(':') ? 'digest' : 'tag'} ${reference}.`
     if (!REFERENCE.test(reference)) throw missing(absent)
     const { body } = await this.#ask(repository, `manifests/${reference}`, absent)
@@ -146,22 +149,21 @@ export class Fetcher {
     return { chart: await this.#unpack(blob), digest: digestOf(body) }
   }
 
-  /** `absent` is what it means if the registry knows no such thing. */
+  /** `absent` is the failure's message if the registry says that it has no such thing. */
   async #ask({ url, insecure, hasLogin }: Repository, path: string, absent?: string): Promise<Response> {
     const [, host, name] = OCI_URL.exec(url) ?? []
     if (!host || !name || !URL.canParse(`https://${host}`))
       throw unreachable("its repository's address is not an OCI URL")
-    const response = await this.#get(`${insecure} ${host}${name}/${path}`, host, name.slice(1), path, insecure)
+    const response = await this.#get(host, name.slice(1), path, Boolean(insecure))
     if ('status' in response && response.status === 404 && absent) {
       // A proxy or a web server says 404 without a registry's code. A registry may hide a repository from strangers.
       const code = at(listOf(parseObject(String(response.body))?.errors)[0], 'code')
       if (code === 'MANIFEST_UNKNOWN' || (code && !hasLogin)) throw missing(absent)
     }
-    bodyOf(response, MAX_ARCHIVE_MIB)
-    return response as Response
+    return requireOk(response, MAX_ARCHIVE_MIB)
   }
 
-  readonly #get = oncePer((_key: string, host: string, name: string, path: string, insecure?: boolean) =>
+  readonly #get = oncePerCall((host: string, name: string, path: string, insecure: boolean) =>
     this.#client.get(host, name, path, {
       accept: path.startsWith('manifests/') ? MANIFESTS : undefined,
       maxBytes: MAX_ARCHIVE_MIB * 2 ** 20,
@@ -170,7 +172,7 @@ export class Fetcher {
   )
 }
 
-/** A filter is a pattern from a file, which Go matches in linear time and JavaScript may not. */
+/** Go matches the user's `semverFilter` in linear time and JavaScript may not, so it gets a time limit. */
 function matching(tags: string[], filter: string): string[] {
   try {
     return [...runInNewContext('tags.filter((tag) => RegExp(filter).test(tag))', { tags, filter }, { timeout: 1000 })]

@@ -7,8 +7,8 @@ import { oncePer } from '../../../once.ts'
 import { isMapping, type Mapping, type Path, stringsIn, valueAt } from '../../../repo/values.ts'
 import { hasStandIn } from '../stand-ins.ts'
 import { type Chart, chartsIn, defaultsOf } from './chart.ts'
-import { type Edits, HAS_API, LOOKUP } from './stage.ts'
-import { actionsIn, allTemplatesOf, callOf, codeIn, stringsInCode } from './templates.ts'
+import type { ChartEdits } from './stage.ts'
+import { actionsIn, allTemplatesOf, codeIn, LOOKUP, stringsInCode } from './templates.ts'
 import { leavesOf, mapScalars, startsWith } from './trees.ts'
 
 export interface Capabilities {
@@ -21,7 +21,7 @@ export interface Capabilities {
 export interface Guess {
   values: Mapping
   kubeVersion: string
-  edits: Edits
+  edits: ChartEdits
 }
 
 export const REASONS = {
@@ -32,35 +32,13 @@ export const REASONS = {
 }
 
 const RECENT_VERSION = 'v1.34.0'
-/** A chart that renders for the recent version likely does for the near one, and differs only where it prints it. */
-export const VERSIONS = { near: ['v1.33.1'], far: ['v1.20.0', 'v1.99.0'] }
-const RANDOM = callOf(
-  'rand[A-Z]\\w*|uuidv4|shuffle|now|ago|gen(?:CA|PrivateKey|SelfSigned|Signed)\\w*|htpasswd|bcrypt|encryptAES|keys|values',
-)
-const TEST_HOOK = /helm\.sh\/hook["']?: *["']?test[\w-]*["']?\s*$/m
-const API = /^[a-z][a-z\d.-]*\/v\d\w*(\/\w+)?$|^v1(\/\w+)?$/
+/** A chart that renders for the recent version likely does for this one too, and differs only where it prints it. */
+export const NEAR_VERSIONS = ['v1.33.1']
+/** A failure that stays the same on these has nothing to do with the version. */
+export const FAR_VERSIONS = ['v1.20.0', 'v1.99.0']
 const BUILT_IN = /^(\w+|(?!gateway|autoscaling|snapshot)[\w.]+\.k8s\.io)(\/|$)/
-const KEY = /^[\w.-]{1,63}$/
-
-/** What these templates call. Only `random` leaves out test hooks. */
-export function usesOf(templates: string[]) {
-  const code = templates.map(codeIn)
-  const has = (pattern: RegExp) => code.some((it) => pattern.test(it))
-  const literals = () => [...new Set(templates.flatMap(actionsIn).flatMap(stringsInCode))]
-  return {
-    lookup: has(LOOKUP),
-    random: templates.some(
-      (text, index) => RANDOM.test((code[index] ?? '').replace(/\bkeys\b.*sortAlpha/g, '')) && !TEST_HOOK.test(text),
-    ),
-    randomIncludingTests: has(RANDOM),
-    revision: has(/\.Revision\b/),
-    version: has(/KubeVersion/),
-    listsApis: code.some((it) => /APIVersions/.test(it.replace(new RegExp(HAS_API, 'g'), ''))),
-    apis: has(HAS_API) ? literals().filter((it) => API.test(it)) : undefined,
-  }
-}
-
-export const usesOfChart = oncePer((chart: Chart) => usesOf(allTemplatesOf(chart)))
+/** A key of a Secret's or a ConfigMap's data. */
+const DATA_KEY = /^[\w.-]{1,63}$/
 
 export const unknownPathsIn = (values: Mapping): Path[] =>
   leavesOf(values).flatMap(([path, value]) => (typeof value === 'string' && hasStandIn(value) ? [path] : []))
@@ -83,7 +61,10 @@ const ownGroupsOf = oncePer((chart: Chart) => {
   )
 })
 
-/** Where no cluster tells, a user who turns on a feature probably has its CRDs. */
+/**
+ * The APIs that count as served: the cluster's, and those of the chart's own CRDs. With no cluster to ask, those that
+ * the chart asks about count too, since a user who turns on a feature probably has its CRDs.
+ */
 export function guessApis(
   chart: Chart,
   asked: string[],
@@ -100,7 +81,10 @@ export function guessApis(
 
 export const guessVersion = ({ kubeVersion }: Capabilities): string => kubeVersion ?? RECENT_VERSION
 
-const withEdits = (guess: Guess, edits: Partial<Edits>): Guess => ({ ...guess, edits: { ...guess.edits, ...edits } })
+const withEdits = (guess: Guess, edits: Partial<ChartEdits>): Guess => ({
+  ...guess,
+  edits: { ...guess.edits, ...edits },
+})
 
 /** The same values with the clock moved and no schema check, so that random and time-dependent output differs. */
 export const forRerender = (guess: Guess): Guess => withEdits(guess, { validate: false, anotherTime: true })
@@ -117,7 +101,7 @@ function withValuesAt(guess: Guess, paths: Path[], replace: (value: unknown) => 
   return { ...forRerender(guess), values }
 }
 
-/** The text around a stand-in is known, and stays. */
+/** Gives the unknown values other guesses. The text around a stand-in is known, and stays. */
 export const withOtherUnknowns = (guess: Guess, paths: Path[]): Guess =>
   withValuesAt(guess, paths, (value) =>
     typeof value === 'string'
@@ -128,15 +112,16 @@ export const withOtherUnknowns = (guess: Guess, paths: Path[]): Guess =>
 export const withScrambledSecrets = (guess: Guess, paths: Path[]): Guess =>
   withValuesAt(guess, paths, (value) => (typeof value === 'string' ? scrambled(value) : value))
 
-const keysOf = oncePer((chart: Chart) => {
+/** The words that a chart may use as keys in the data of what `lookup` finds. */
+const likelyDataKeysOf = oncePer((chart: Chart) => {
   const templates = allTemplatesOf(chart)
   const nearLookups = templates.filter((it) => LOOKUP.test(codeIn(it))).flatMap((it) => it.match(/[\w-]+/g) ?? [])
-  const defined = templates.flatMap((it) =>
+  const betweenActions = templates.flatMap((it) =>
     [...it.matchAll(/(?<=\}\})\s*([\w.-]+)\s*(?=\{\{)/g)].map(([, word = '']) => word),
   )
   return [
     ...nearLookups,
-    ...defined,
+    ...betweenActions,
     ...templates.flatMap(actionsIn).flatMap(stringsInCode),
     ...stringsIn(defaultsOf(chart)),
   ]
@@ -144,7 +129,7 @@ const keysOf = oncePer((chart: Chart) => {
 
 /** Every `lookup` finds an object, whose data has each key that the chart might ask for. */
 export function withLookupsFound(guess: Guess, chart: Chart): Guess {
-  const keys = [...keysOf(chart), ...stringsIn(guess.values)].filter((it) => KEY.test(it))
+  const keys = [...likelyDataKeysOf(chart), ...stringsIn(guess.values)].filter((it) => DATA_KEY.test(it))
   const data = Object.fromEntries(keys.map((key) => [key, 'Zm91bmQ=']))
   const metadata = { name: 'found', namespace: 'found', uid: 'found', labels: {}, annotations: {} }
   const fields = Object.fromEntries(['clusterIP', 'volumeName', 'storageClassName'].map((key) => [key, 'found']))
@@ -152,6 +137,7 @@ export function withLookupsFound(guess: Guess, chart: Chart): Guess {
   return withEdits(forRerender(guess), { found: { ...item, data, items: [{ ...item, data: {} }] } })
 }
 
+/** It is undefined if the guess has no custom API to take away. */
 export function withoutCustomApis(guess: Guess): Guess | undefined {
   const apis = [guess.edits.apiVersions ?? []].flat()
   const apiVersions = apis.filter((it) => BUILT_IN.test(it))
@@ -162,7 +148,7 @@ export const withAllApis = (guess: Guess): Guess => withEdits(forRerender(guess)
 
 export const withVersion = (guess: Guess, kubeVersion: string): Guess => ({ ...forRerender(guess), kubeVersion })
 
-/** The chart's defaults apply in their place. */
+/** Removes these values, so that the chart's defaults apply. */
 export function withoutValues(guess: Guess, paths: Path[]): Guess {
   const strip = (value: unknown, path: Path): unknown => {
     if (!isMapping(value)) return value

@@ -7,7 +7,7 @@ import type { Packaged } from './packager.ts'
 import { isVersion } from './program.ts'
 import type { ReleaseRecipe } from './recipe.ts'
 
-export interface Request {
+export interface RenderRequest {
   base?: ReleaseRecipe
   next: ReleaseRecipe
   /** The release with its status, if it is in the cluster. */
@@ -20,14 +20,15 @@ export interface Request {
 const USUAL_REVISION = 2
 
 const digestOf = (snapshot?: Snapshot) => textOf(at(snapshot, 'ociDigest'))
-const metadataOf = (snapshot?: Snapshot) => snapshot?.chartVersion?.split('+')[1]
+/** What follows the `+` in the version of a snapshot's chart. */
+const buildMetadataOf = (snapshot?: Snapshot) => snapshot?.chartVersion?.split('+')[1]
 
 export const deployedOf = (live?: FluxObject): Snapshot | undefined =>
   snapshotsOf(live).find(({ status }) => status === 'deployed' || status === 'superseded')
 
 /** Helm's count of installs and upgrades, for the base and for the change. An install is the first. */
 export function revisionsOf(
-  { base, next, live, running }: Request,
+  { base, next, live, running }: RenderRequest,
   chartName: string,
 ): Record<'base' | 'next', number> {
   const [[latest], deployed] = [snapshotsOf(live), deployedOf(live)]
@@ -44,25 +45,21 @@ export function revisionsOf(
   }
 }
 
-/** A range, or a tag that may have moved, stands on the base for what the cluster runs. */
-export function pinned(origin: Origin, deployed?: Snapshot): Origin {
+/** A range or a moving tag may give a newer chart today, so the base is rendered with the one that is deployed. */
+export function pinnedToDeployed(origin: Origin, deployed?: Snapshot): Origin {
   if (origin.kind === 'OCIRepository') {
     const { digest, semver, tag = '' } = origin.ref
     const isFloating = !digest && (semver || !isVersion(tag))
     return isFloating && digestOf(deployed) ? { ...origin, ref: { digest: digestOf(deployed) } } : origin
   }
+  if (origin.kind !== 'HelmRepository' || isVersion(origin.version)) return origin
   const { chartName = '', chartVersion } = deployed ?? {}
-  if (
-    origin.kind !== 'HelmRepository' ||
-    isVersion(origin.version) ||
-    !origin.name.endsWith(chartName) ||
-    !chartVersion
-  )
-    return origin
+  if (!chartVersion || !origin.name.endsWith(chartName)) return origin
+  // With `valuesFiles`, Flux has added to the version that the repository lists.
   return { ...origin, version: origin.valuesFiles.length > 0 ? chartVersion.replace(/\+.*/, '') : chartVersion }
 }
 
-/** source-controller packages a chart again only for a new version, or when the HelmChart's spec changes. */
+/** Whether Flux keeps the base's chart. One in Git is packaged again only for a new version or HelmChart spec. */
 export function keepsChart(base: ReleaseRecipe, next: ReleaseRecipe): boolean {
   const facts = ({ origin }: ReleaseRecipe) => {
     if (!('kind' in origin) || origin.kind !== 'files' || origin.chart.everyRevision || origin.chart.missing)
@@ -76,7 +73,7 @@ export function keepsChart(base: ReleaseRecipe, next: ReleaseRecipe): boolean {
 /** Whether helm-controller adds digests to versions, as it does unless `DisableChartDigestTracking` is on. */
 export function tracksDigests(releases: FluxObject[]): boolean {
   const fromOci = releases.map((it) => snapshotsOf(it)[0]).filter(digestOf)
-  return fromOci.length === 0 || fromOci.some((it) => digestOf(it)?.includes(`:${metadataOf(it)}`))
+  return fromOci.length === 0 || fromOci.some((it) => digestOf(it)?.includes(`:${buildMetadataOf(it)}`))
 }
 
 /**
@@ -86,6 +83,6 @@ export function tracksDigests(releases: FluxObject[]): boolean {
 export function versionOf({ chart, digest }: Packaged, origin: Origin, deployed?: Snapshot): string {
   const everyRevision = origin.kind === 'files' && origin.chart.everyRevision
   const madeUp = [everyRevision && '0'.repeat(12), origin.valuesFiles.length > 0 && '1'].filter(Boolean).join('.')
-  const added = digest?.split(':')[1]?.slice(0, 12) ?? (madeUp && (metadataOf(deployed) ?? madeUp))
+  const added = digest?.split(':')[1]?.slice(0, 12) ?? (madeUp && (buildMetadataOf(deployed) ?? madeUp))
   return added ? `${chart.version.replace(/^v|\+.*/g, '')}+${added}` : chart.version
 }

@@ -20,11 +20,12 @@ export type Manifests = Pick<Rendered, 'objects' | 'hooks' | 'crds'>
 export interface ManifestOptions {
   scratch: string
   signal: AbortSignal
-  /** Undefined for a kind that is unknown. */
+  /** The answer is undefined for a kind that is not known. */
   isNamespaced(type: { group: string; version: string; kind: string }): Promise<boolean | undefined>
 }
 
-const eventsOf = ({ metadata }: BuiltObject) =>
+/** The events that a hook runs on. It is undefined for an object that is no hook. */
+const hookEventsOf = ({ metadata }: BuiltObject) =>
   textOf(at(metadata, 'annotations', HOOK))
     ?.split(',')
     .map((it) => it.trim().toLowerCase().replace('test-success', 'test'))
@@ -61,7 +62,8 @@ const definitionsIn = oncePer((text: string) =>
 )
 
 function parseOutput(output: string): { templated: BuiltObject[]; crds: BuiltObject[] } {
-  const [templated, crds]: [BuiltObject[], BuiltObject[]] = [[], []]
+  const templated: BuiltObject[] = []
+  const crds: BuiltObject[] = []
   for (const text of `\n${output}`.split(/(?<=\n)---\n# Source: /).slice(1)) {
     const source = text.slice(0, text.indexOf('\n'))
     const isCrd = /^[^/]+\/(charts\/[^/]+\/)*crds\//.test(source)
@@ -71,8 +73,8 @@ function parseOutput(output: string): { templated: BuiltObject[]; crds: BuiltObj
   return { templated, crds }
 }
 
-/** A post-renderer has the patches and images of a Kustomization, so `flux build` can apply it. */
-async function postRender(
+/** A post-renderer has the patches and images of a Kustomization, so `flux build` runs it. A string is its error. */
+async function runKustomize(
   objects: BuiltObject[],
   kustomize: Mapping,
   { scratch, signal }: ManifestOptions,
@@ -101,11 +103,61 @@ async function postRender(
   })
 }
 
+/**
+ * Gives the objects that go through the post-renderers, and the hooks that bypass them. Kustomize takes no object
+ * twice. An older Flux kept hooks from it, so a hook may share an object's name unless the strategy is `combined`.
+ */
+function splitForPostRender(templated: BuiltObject[], strategy: unknown): [BuiltObject[], BuiltObject[]] {
+  const unique = new Map<string, BuiltObject>()
+  const bypassing: BuiltObject[] = []
+  // Helm prints the hooks last.
+  for (const object of templated) {
+    const id = `${object.apiVersion} ${inventoryId(refOfBuilt(object))}`
+    const bypasses = hookEventsOf(object) && (strategy === 'nohooks' || (strategy !== 'combined' && unique.has(id)))
+    if (bypasses) bypassing.push(object)
+    else if (!unique.has(id)) unique.set(id, object)
+    else throw failed(`The chart renders the ${object.kind} ${object.metadata.name} twice, which Flux refuses.`)
+  }
+  return [[...unique.values()], bypassing]
+}
+
+async function postRender(input: BuiltObject[], release: FluxObject, options: ManifestOptions): Promise<BuiltObject[]> {
+  let objects = input
+  for (const [index, renderer] of listOf(at(release.spec, 'postRenderers')).entries()) {
+    const kustomize = at(renderer, 'kustomize')
+    if (!isMapping(kustomize)) continue
+    const result = await runKustomize(objects, kustomize, options)
+    const place = { object: refOf(release), field: ['spec', 'postRenderers', index] }
+    if (typeof result === 'string') throw failed(`A post-renderer fails: ${result}`, place)
+    objects = result
+  }
+  return objects
+}
+
 function addMetadata({ metadata }: BuiltObject, added: unknown): void {
   for (const field of ['labels', 'annotations'] as const) {
     const merged = { ...metadata[field], ...(at(added, field) as Record<string, string>) }
     if (Object.keys(merged).length > 0) metadata[field] = merged
     else delete metadata[field]
+  }
+}
+
+/** Adds the labels and annotations that helm-controller and Helm put on what they apply. */
+function addReleaseMetadata(objects: BuiltObject[], crds: BuiltObject[], recipe: ReleaseRecipe): void {
+  const { release, releaseName, namespace } = recipe
+  const group = FLUX_GROUPS.HelmRelease
+  const ofFlux = {
+    labels: { [`${group}/name`]: release.metadata.name, [`${group}/namespace`]: release.metadata.namespace },
+  }
+  const ofHelm = {
+    labels: { 'app.kubernetes.io/managed-by': 'Helm' },
+    annotations: { 'meta.helm.sh/release-name': releaseName, 'meta.helm.sh/release-namespace': namespace },
+  }
+  for (const crd of crds) addMetadata(crd, ofFlux)
+  for (const object of objects) {
+    addMetadata(object, at(release.spec, 'commonMetadata'))
+    addMetadata(object, ofFlux)
+    if (!hookEventsOf(object)) addMetadata(object, ofHelm)
   }
 }
 
@@ -116,51 +168,18 @@ export async function manifestsOf(
   action: 'install' | 'upgrade',
   options: ManifestOptions,
 ): Promise<Manifests> {
-  const { release, releaseName, namespace } = recipe
+  const { release, namespace } = recipe
   const { templated, crds } = parseOutput(output)
+  const [toPostRender, bypassing] = splitForPostRender(templated, at(release.spec, 'postRenderStrategy'))
+  const objects = await postRender(toPostRender, release, options)
+  addReleaseMetadata(objects, crds, recipe)
+
   const events = at(release.spec, action, 'disableHooks') ? [] : [`pre-${action}`, `post-${action}`]
   if (at(release.spec, 'test', 'enable')) events.push('test')
-  const wouldRun = (object: BuiltObject) => eventsOf(object)?.some((it) => events.includes(it))
-
-  // Kustomize takes no object twice. An older Flux kept hooks from it, so a hook may share a name unless told otherwise.
-  const strategy = at(release.spec, 'postRenderStrategy')
-  const unique = new Map<string, BuiltObject>()
-  const apart: BuiltObject[] = []
-  // Helm prints the hooks last.
-  for (const object of templated) {
-    const id = `${object.apiVersion} ${inventoryId(refOfBuilt(object))}`
-    if (eventsOf(object) && strategy !== 'combined' && (strategy === 'nohooks' || unique.has(id))) apart.push(object)
-    else if (!unique.has(id)) unique.set(id, object)
-    else throw failed(`The chart renders the ${object.kind} ${object.metadata.name} twice, which Flux refuses.`)
-  }
-
-  let objects = [...unique.values()]
-  for (const [index, renderer] of listOf(at(release.spec, 'postRenderers')).entries()) {
-    const kustomize = at(renderer, 'kustomize')
-    const result = isMapping(kustomize) ? await postRender(objects, kustomize, options) : objects
-    if (typeof result === 'string')
-      throw failed(`A post-renderer fails: ${result}`, {
-        object: refOf(release),
-        field: ['spec', 'postRenderers', index],
-      })
-    objects = result
-  }
-
-  const label = FLUX_GROUPS.HelmRelease
-  const origin = {
-    labels: { [`${label}/name`]: release.metadata.name, [`${label}/namespace`]: release.metadata.namespace },
-  }
-  const ownership = {
-    labels: { 'app.kubernetes.io/managed-by': 'Helm' },
-    annotations: { 'meta.helm.sh/release-name': releaseName, 'meta.helm.sh/release-namespace': namespace },
-  }
-  for (const object of crds) addMetadata(object, origin)
-  for (const object of objects) {
-    for (const added of [at(release.spec, 'commonMetadata'), origin, !eventsOf(object) && ownership])
-      addMetadata(object, added)
-  }
+  const wouldRun = (object: BuiltObject) => hookEventsOf(object)?.some((it) => events.includes(it))
 
   const definitions = [...crds, ...objects].filter(({ kind }) => kind === 'CustomResourceDefinition')
+  /** Gives each object the namespace that it would be applied in, and keys it by its inventory id. */
   async function byId(list: BuiltObject[]): Promise<Map<string, BuiltObject>> {
     for (const object of list) {
       const type = typeOfBuilt(object)
@@ -176,8 +195,8 @@ export async function manifestsOf(
     )
   }
   return {
-    objects: await byId(objects.filter((it) => !eventsOf(it))),
-    hooks: await byId([...objects, ...apart].filter(wouldRun)),
+    objects: await byId(objects.filter((it) => !hookEventsOf(it))),
+    hooks: await byId([...objects, ...bypassing].filter(wouldRun)),
     crds: await byId(crds),
   }
 }

@@ -5,23 +5,24 @@ import { mergeMaps } from '../../../repo/values.ts'
 import type { Contents } from '../../source/contents.ts'
 import { readFile } from '../../source/files.ts'
 import {
-  Allowance,
   type Chart,
   type ChartFiles,
   type Dependency,
   dependenciesOf,
   loadChart,
+  SizeLimit,
   textIn,
   unpackChart,
 } from './chart.ts'
+import { filesIn, localPathOf } from './chart-in-repository.ts'
 import type { Fetcher } from './fetcher.ts'
-import { filesIn, localPathOf, type Origin } from './origin.ts'
+import type { Origin } from './origin.ts'
 import { failed, missing, skipped } from './result.ts'
 import { parseValues, toYaml } from './yaml.ts'
 
 export interface Packaged {
   chart: Chart
-  /** Of the manifest, for a chart from an OCIRepository. */
+  /** The digest of the OCI manifest, for a chart from an OCIRepository. */
   digest?: string
 }
 
@@ -34,22 +35,13 @@ export async function packageChart(origin: Origin, fetcher: Fetcher): Promise<Pa
     return { chart: withValuesFiles(chart, origin, read) }
   }
 
-  const {
-    contents,
-    chart: { path, missing: lack },
-  } = origin
-  if (lack) {
-    const places = origin.places.filter((it) => it.field.at(-1) === lack.field)
-    throw missing(`The source would not have ${lack.path}.`, 'missing-path', ...places)
-  }
+  const { contents } = origin
+  const { path, missing: absent } = origin.chart
+  if (absent)
+    throw missing(`The source would not have ${absent.path}.`, 'missing-path', ...placesOfField(origin, absent.field))
   const chart = await readChart(contents, path)
-  const wanted = contents.files.has(path)
-    ? []
-    : dependenciesOf(chart, ['Chart.lock', 'requirements.lock', 'requirements.yaml', 'Chart.yaml'])
-  const absent = wanted.filter(({ name }) => !chart.subcharts.some((it) => it.name === name))
-  const added = await Promise.all(absent.map((it) => dependency(it, contents, path, fetcher)))
-  // A chart that is listed under several aliases is stored once.
-  chart.subcharts.push(...new Map(added.map((it) => [`${it.name} ${it.version}`, it])).values())
+  const isArchive = contents.files.has(path)
+  if (!isArchive) await addDependencies(chart, contents, path, fetcher)
   const read = (name: string) => {
     const file = contents.files.get(name)
     return file && readFile(file)
@@ -57,19 +49,31 @@ export async function packageChart(origin: Origin, fetcher: Fetcher): Promise<Pa
   return { chart: withValuesFiles(chart, origin, read) }
 }
 
-/** From a folder, or from a package that is kept in the repository. */
+const placesOfField = ({ places }: Origin, name: string) => places.filter(({ field }) => field.at(-1) === name)
+
+/** Reads a chart's folder, or an archive that is kept in the repository. */
 async function readChart(contents: Contents, path: string): Promise<Chart> {
-  const allowance = new Allowance()
+  const limit = new SizeLimit()
   const files: ChartFiles = new Map()
   for (const [name, { disk }] of filesIn(contents, path)) {
-    allowance.spend(statSync(disk).size)
+    limit.addFile(statSync(disk).size)
     files.set(name, readFileSync(disk))
   }
+  // If `path` is a file, its name from there is empty.
   const archive = files.get('')
-  return archive ? unpackChart(archive) : loadChart(files, allowance)
+  return archive ? unpackChart(archive) : loadChart(files, limit)
 }
 
-async function dependency(
+/** Adds the dependencies that the chart's folder `charts` lacks. */
+async function addDependencies(chart: Chart, contents: Contents, path: string, fetcher: Fetcher): Promise<void> {
+  const listed = dependenciesOf(chart, ['Chart.lock', 'requirements.lock', 'requirements.yaml', 'Chart.yaml'])
+  const absent = listed.filter(({ name }) => !chart.subcharts.some((it) => it.name === name))
+  const added = await Promise.all(absent.map((it) => loadDependency(it, contents, path, fetcher)))
+  // A chart that is listed under several aliases is stored once.
+  chart.subcharts.push(...new Map(added.map((it) => [`${it.name} ${it.version}`, it])).values())
+}
+
+async function loadDependency(
   { name, version = '*', repository = '' }: Dependency,
   contents: Contents,
   parent: string,
@@ -87,7 +91,7 @@ async function dependency(
 
 /** Values files take the place of the chart's own values.yaml. */
 function withValuesFiles(chart: Chart, origin: Origin, read: (path: string) => string | undefined): Chart {
-  const places = origin.places.filter((it) => it.field.at(-1) === 'valuesFiles')
+  const places = placesOfField(origin, 'valuesFiles')
   let merged = {}
   for (const path of origin.valuesFiles) {
     const text = read(path)

@@ -4,7 +4,7 @@ import { availableParallelism, devNull } from 'node:os'
 import { join } from 'node:path'
 import { runProgram } from '../../../repo/program.ts'
 import type { Mapping } from '../../../repo/values.ts'
-import { missing, Obstacle, skipped } from './result.ts'
+import { missing, NoRenderError, skipped } from './result.ts'
 import { leavesOf } from './trees.ts'
 import { toYaml } from './yaml.ts'
 
@@ -15,7 +15,7 @@ const SEMVER = /^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/
 
 export const isVersion = (text: string): boolean => SEMVER.test(text)
 
-export interface Template {
+interface TemplateOptions {
   /** The chart's folder. */
   folder: string
   releaseName: string
@@ -26,50 +26,42 @@ export interface Template {
   apiVersions: string[]
 }
 
-export type Printed = { output: string } | { error: string }
+type Printed = { output: string } | { error: string }
+
+/** Helm reads every number of a values file as a float, so integers are set a second time. */
+function integerFlagsOf(values: Mapping): string[] {
+  return leavesOf(values).flatMap(([path, value]) => {
+    if (typeof value !== 'bigint') return []
+    const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step.replace(/\W/gu, '\\$&')}`))
+    return `--set=${steps.join('').slice(1)}=${value}`
+  })
+}
 
 export class Helm {
   readonly #scratch: string
   readonly #signal: AbortSignal
-  #idle = availableParallelism()
+  #freeSlots = availableParallelism()
   readonly #waiting: (() => void)[] = []
   /** Folders of charts that went past a limit. The other releases of such a chart don't each wait for it again. */
-  readonly #refused = new Map<string, Obstacle>()
+  readonly #overLimit = new Map<string, NoRenderError>()
 
   constructor(scratch: string, signal: AbortSignal) {
     this.#scratch = scratch
     this.#signal = signal
   }
 
-  template({
-    folder,
-    releaseName,
-    namespace,
-    isUpgrade,
-    values,
-    kubeVersion,
-    apiVersions,
-  }: Template): Promise<Printed> {
-    // A values file has only floats, so integers are set a second time.
-    const integers = leavesOf(values).flatMap(([path, value]) => {
-      if (typeof value !== 'bigint') return []
-      const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step.replace(/\W/gu, '\\$&')}`))
-      return `--set=${steps.join('').slice(1)}=${value}`
-    })
-    const args = [
-      ...[
-        'template',
-        `--namespace=${namespace}`,
-        `--is-upgrade=${isUpgrade}`,
-        '--include-crds',
-        '--values=-',
-        ...integers,
-      ],
+  template(options: TemplateOptions): Promise<Printed> {
+    const { folder, releaseName, namespace, isUpgrade, values, kubeVersion, apiVersions } = options
+    const flags = [
+      `--namespace=${namespace}`,
+      `--is-upgrade=${isUpgrade}`,
+      '--include-crds',
+      '--values=-',
+      ...integerFlagsOf(values),
       `--kube-version=${kubeVersion}`,
       ...apiVersions.map((it) => `--api-versions=${it}`),
-      ...['--', releaseName, folder],
     ]
-    return this.#run(args, folder, toYaml(values))
+    return this.#run(['template', ...flags, '--', releaseName, folder], folder, toYaml(values))
   }
 
   /** The highest version that meets a range. Helm is asked with an index of just these versions. */
@@ -88,18 +80,19 @@ export class Helm {
     throw skipped('the helm on PATH could not choose a version of its chart')
   }
 
+  /** At most one helm runs for each core. */
   async #run(args: string[], folder: string, stdin?: string): Promise<Printed> {
-    if (this.#idle-- <= 0) await new Promise<void>((start) => this.#waiting.push(start))
+    if (this.#freeSlots-- <= 0) await new Promise<void>((start) => this.#waiting.push(start))
     try {
       return await this.#start(args, folder, stdin)
     } finally {
-      this.#idle++
+      this.#freeSlots++
       this.#waiting.shift()?.()
     }
   }
 
   async #start(args: string[], folder: string, stdin?: string): Promise<Printed> {
-    if (this.#refused.has(folder)) throw this.#refused.get(folder)
+    if (this.#overLimit.has(folder)) throw this.#overLimit.get(folder)
     const home = join(this.#scratch, 'helm-home')
     const isolated = { HOME: home, HELM_CONFIG_HOME: home, HELM_CACHE_HOME: home, HELM_PLUGINS: home }
     const { end, code, stdout, stderr } = await runProgram('helm', args, {
@@ -113,14 +106,14 @@ export class Helm {
     })
     this.#signal.throwIfAborted()
     if (code === 0) return { output: stdout }
-    if (end === 'missing') throw new Obstacle({ skipped: 'helm is not on PATH', helmMissing: true })
+    if (end === 'missing') throw new NoRenderError({ skipped: 'helm is not on PATH', helmMissing: true })
     const excess = {
       'too-slow': `takes over ${MAX_SECONDS} seconds to render`,
       'too-much-output': `renders over ${MAX_OUTPUT_MIB} MiB`,
     }[end as string]
     if (excess) {
-      this.#refused.set(folder, skipped(`its chart ${excess}`))
-      throw this.#refused.get(folder)
+      this.#overLimit.set(folder, skipped(`its chart ${excess}`))
+      throw this.#overLimit.get(folder)
     }
     // Warnings come before the error. A crash, or a program that is too old, says nothing of the change.
     const error = /^Error: (?!unknown (?:flag|command))(.*)/ms.exec(stderr)?.[1]

@@ -3,7 +3,8 @@ import { createHash } from 'node:crypto'
 import { posix } from 'node:path'
 import { type FluxObject, objectId } from '../../../flux/objects.ts'
 import { at, isMapping, type Mapping, textOf } from '../../../repo/values.ts'
-import { type ChartInRepository, keyOfOrigin, type Origin, originOf, type Side } from './origin.ts'
+import type { ChartInRepository } from './chart-in-repository.ts'
+import { keyOfOrigin, type Origin, originOf, type Side } from './origin.ts'
 import { type NoRender, resultOf } from './result.ts'
 import { type Values, valuesOf } from './values.ts'
 
@@ -12,23 +13,25 @@ export interface ReleaseRecipe {
   releaseName: string
   namespace: string
   storageNamespace: string
-  /** As far as the manifests tell. The version of a remote chart may be a range. */
+  /** What the manifests say of the chart. The version of a remote chart may be a range. */
   chart: { name?: string; version?: string; inRepository?: ChartInRepository }
   origin: Origin | NoRender
   values: Values | NoRender
-  /** Equal for recipes that ask for the same chart. */
+  /** Two recipes have the same `chartKey` if they ask for the same chart. */
   chartKey: string
-  /** Equal for recipes that must give the same result. */
+  /** Two recipes have the same `key` if they must give the same result. */
   key: string
 }
 
 const MAX_NAME_LENGTH = 53
 
+/** helm-controller shortens a release's name like this to fit Helm's limit. */
 const shortened = (name: string) =>
   name.length > MAX_NAME_LENGTH
     ? `${name.slice(0, 40)}-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`
     : name
 
+/** JSON with sorted keys, so that the order of a map makes no difference. */
 const keyOf = (facts: unknown) =>
   JSON.stringify(facts, (_key, value) => {
     if (typeof value === 'bigint') return `${value}n`
@@ -64,7 +67,7 @@ export async function releaseRecipeOf(release: FluxObject, side: Side): Promise<
   ])
   const chart = chartOf(origin)
 
-  // What can't be worked out is compared as it was asked for. The API server fills in the defaults of a live spec.
+  // A chart or values that can't be resolved are compared by their spec, less the `*` that the API server fills in.
   const asked = ['chart', 'version', 'sourceRef', 'valuesFiles'].map((field) => at(spec, 'chart', 'spec', field))
   const chartKey =
     'kind' in origin

@@ -1,17 +1,28 @@
 /**
- * Renders a HelmRelease on the base and after the change, as helm-controller would. ../releases.ts calls it. The steps
- * are recipe.ts (with origin.ts and values.ts), packager.ts (with fetcher.ts), release.ts, then blame.ts and
- * unread.ts.
+ * Renders a HelmRelease on the base and after the change, as helm-controller would. ../releases.ts calls it.
+ *
+ * 1. recipe.ts reads where the chart comes from (origin.ts) and what the values are (values.ts).
+ * 2. packager.ts makes the chart, with what fetcher.ts downloads.
+ * 3. release.ts runs helm, and finds what in the output depends on things that we can't see.
+ * 4. blame.ts places a failure, and unread-values.ts finds the values that the chart ignores.
  */
 import type { FluxObject } from '../../../flux/objects.ts'
 import { oncePer } from '../../../once.ts'
 import type { RegistryClient } from '../../../registry/client.ts'
 import { at, mergeMaps } from '../../../repo/values.ts'
-import { blamed, excuseFor } from './blame.ts'
+import { reasonToSkip, withBlame } from './blame.ts'
 import { type Chart, chartsIn, textIn } from './chart.ts'
 import { Fetcher } from './fetcher.ts'
 import type { Capabilities } from './guesses.ts'
-import { deployedOf, keepsChart, pinned, type Request, revisionsOf, tracksDigests, versionOf } from './history.ts'
+import {
+  deployedOf,
+  keepsChart,
+  pinnedToDeployed,
+  type RenderRequest,
+  revisionsOf,
+  tracksDigests,
+  versionOf,
+} from './history.ts'
 import type { ManifestOptions } from './manifests.ts'
 import { keyOfOrigin, type Origin } from './origin.ts'
 import { packageChart } from './packager.ts'
@@ -19,14 +30,14 @@ import { Helm } from './program.ts'
 import { mergedValuesOf, type ReleaseRecipe } from './recipe.ts'
 import { Release } from './release.ts'
 import { isRendered, markUnstable, type NoRender, type RenderResult, resultOf, type UnreadValue } from './result.ts'
-import { selfContained } from './schema.ts'
-import { type Edits, type Schemas, stageChart } from './stage.ts'
-import { unreadValuesOf } from './unread.ts'
+import { selfContained } from './schema-refs.ts'
+import { type ChartEdits, type Schemas, stageChart } from './stage.ts'
+import { unreadValuesOf } from './unread-values.ts'
 
-export interface RendererOptions extends ManifestOptions {
+interface RendererOptions extends ManifestOptions {
   client: RegistryClient
   capabilities(): Promise<Capabilities>
-  /** They show whether helm-controller adds digests to the versions of charts. */
+  /** The live releases show whether helm-controller adds digests to the versions of charts. */
   liveReleases?(): Promise<FluxObject[]>
 }
 
@@ -50,7 +61,7 @@ export class Renderer {
     this.#fetcher = new Fetcher(options.client, this.#helm)
   }
 
-  async render(request: Request): Promise<Renders> {
+  async render(request: RenderRequest): Promise<Renders> {
     const [before, after] = await Promise.all([
       request.base && this.#prepare(request, request.base, 'base').catch(resultOf),
       this.#prepare(request, request.next, 'next').catch(resultOf),
@@ -59,12 +70,10 @@ export class Renderer {
       before instanceof Release ? before.render('base') : before,
       after instanceof Release ? after.render('next') : after,
     ])
-    const told = (result: RenderResult, recipe: ReleaseRecipe) =>
-      'failure' in result ? { failure: blamed(result.failure, recipe, request.base) } : result
-    const excuse = excuseFor(request, base, next)
+    const skipped = reasonToSkip(request, base, next)
     const renders = {
-      base: base && request.base && told(base, request.base),
-      next: excuse ? { skipped: excuse } : told(next, request.next),
+      base: base && request.base && withBlame(base, request.base, request.base),
+      next: skipped ? { skipped } : withBlame(next, request.next, request.base),
     }
     if (!(after instanceof Release) || !isRendered(next)) return { ...renders, unreadValues: [] }
 
@@ -76,40 +85,41 @@ export class Renderer {
     }
   }
 
-  async #prepare(request: Request, recipe: ReleaseRecipe, role: 'base' | 'next'): Promise<Release | NoRender> {
+  /** Packages the chart of one side, and works out all else that its render needs. */
+  async #prepare(request: RenderRequest, recipe: ReleaseRecipe, role: 'base' | 'next'): Promise<Release | NoRender> {
     const { base, next, live } = request
     const { values } = recipe
     const { origin: asked, chartKey } = base && keepsChart(base, next) ? base : recipe
     if (!('kind' in asked)) return asked
     if (!('merged' in values)) return values
     const deployed = deployedOf(live)
-    const origin = role === 'base' ? pinned(asked, deployed) : asked
+    const origin = role === 'base' ? pinnedToDeployed(asked, deployed) : asked
     const [{ chart, digest }, capabilities] = await Promise.all([
       this.#package(keyOfOrigin(origin), origin),
       this.#options.capabilities(),
     ])
-    const isTracked = digest && tracksDigests((await this.#options.liveReleases?.()) ?? [])
+    const addsDigest = digest && tracksDigests((await this.#options.liveReleases?.()) ?? [])
 
     const revisions = revisionsOf(request, chart.name)
     const action = revisions.next > 1 ? 'upgrade' : 'install'
-    const preserves = action === 'upgrade' && at(recipe.release.spec, 'upgrade', 'preserveValues') === true
+    const preservesValues = action === 'upgrade' && at(recipe.release.spec, 'upgrade', 'preserveValues') === true
     const [unreadable] = values.unreadable
     const { schemas, unchecked } = await this.#schemasOf(chart)
-    const stage = (edits: Edits) => this.#stagesOf(chart)(JSON.stringify(edits), schemas, edits)
+    const stage = (edits: ChartEdits) => this.#stagesOf(chart)(JSON.stringify(edits), schemas, edits)
     return new Release(
       {
         recipe,
-        values: { ...values, merged: mergeMaps((preserves && mergedValuesOf(base)) || {}, values.merged) },
+        values: { ...values, merged: mergeMaps((preservesValues && mergedValuesOf(base)) || {}, values.merged) },
         chart,
         version: versionOf(
-          { chart, digest: isTracked ? digest : undefined },
+          { chart, digest: addsDigest ? digest : undefined },
           origin,
           chartKey === base?.chartKey ? deployed : undefined,
         ),
         revision: revisions[role],
         action,
         capabilities,
-        anyValueUnknown: preserves
+        anyValueUnknown: preservesValues
           ? PRESERVED
           : unreadable && `it takes values from ${unreadable}, which can't be read from here`,
         unchecked,
@@ -120,8 +130,11 @@ export class Renderer {
 
   readonly #package = oncePer((_key: string, origin: Origin) => packageChart(origin, this.#fetcher))
 
+  /** Each chart is written out once for each set of edits. */
   readonly #stagesOf = oncePer((chart: Chart) =>
-    oncePer((_key: string, schemas: Schemas, edits: Edits) => stageChart(this.#options.scratch, chart, schemas, edits)),
+    oncePer((_key: string, schemas: Schemas, edits: ChartEdits) =>
+      stageChart(this.#options.scratch, chart, schemas, edits),
+    ),
   )
 
   readonly #schemasOf = oncePer(async (root: Chart) => {

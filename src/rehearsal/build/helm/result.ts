@@ -7,7 +7,7 @@ import type { BuiltObject } from '../output.ts'
 
 export type Field = { object: ObjectRef; field: Path }
 
-/** Every map is by inventory id. */
+/** Every map is keyed by inventory id. */
 export interface Rendered {
   objects: Map<string, BuiltObject>
   hooks: Map<string, BuiltObject>
@@ -18,7 +18,7 @@ export interface Rendered {
   unstable: Map<string, Path[]>
   /** Objects whose content or presence may be different in the cluster, each with the reason. */
   dependsOnUnknown: Map<string, string>
-  /** Why that is so of every object, those that were not rendered included. */
+  /** Why the whole render may be different in the cluster, where it may also have more objects. */
   allDependOnUnknown?: string
   /** Why the values were not checked against the chart's schema. */
   unchecked?: string
@@ -32,7 +32,7 @@ export interface RenderFailure {
   cause: 'source-not-found' | 'missing-path' | 'helm-render-error'
   /** The chart would render if the cluster served more APIs, which the same change may add. */
   dependsOnApis?: true
-  /** The best comes first. */
+  /** Where the line at fault may be, likeliest first. */
   places: Place[]
 }
 
@@ -47,7 +47,7 @@ export function markUnstable({ unstable }: Rendered, id: string, paths: Path[]):
 }
 
 /** A failure's message without what shifts when a chart is edited, or from one run to the next. */
-export const gistOf = ({ message }: RenderFailure): string =>
+export const stableMessageOf = ({ message }: RenderFailure): string =>
   message
     .replace(/:\d+|line \d+/g, '')
     .split('\n')
@@ -58,13 +58,13 @@ export interface UnreadValue {
   path: Path
   /** The release or the ConfigMap that sets it, and for a value that the chart stops reading, the chart's version. */
   places: Place[]
-  /** The chart read it on the base. */
+  /** The base's chart read this value, and the new chart does not. */
   dropped: boolean
   nearest?: Path
 }
 
-/** Ends the work on one release, from any depth. */
-export class Obstacle extends Error {
+/** Any step throws this to end the work on one release. `resultOf` turns it into that release's result. */
+export class NoRenderError extends Error {
   readonly result: NoRender
 
   constructor(result: NoRender) {
@@ -73,16 +73,16 @@ export class Obstacle extends Error {
   }
 }
 
-export const skipped = (reason: string) => new Obstacle({ skipped: reason })
+export const skipped = (reason: string) => new NoRenderError({ skipped: reason })
 
 export const failed = (message: string, ...places: Place[]) =>
-  new Obstacle({ failure: { code: 'render-failed', cause: 'helm-render-error', message, places } })
+  new NoRenderError({ failure: { code: 'render-failed', cause: 'helm-render-error', message, places } })
 
 export const missing = (message: string, cause: RenderFailure['cause'] = 'source-not-found', ...places: Place[]) =>
-  new Obstacle({ failure: { code: 'chart-missing', cause, message, places } })
+  new NoRenderError({ failure: { code: 'chart-missing', cause, message, places } })
 
-/** For `catch`: any error but an obstacle is thrown on. */
+/** A `catch` handler that gives the result of a NoRenderError, and rethrows any other error. */
 export function resultOf(error: unknown): NoRender {
-  if (error instanceof Obstacle) return error.result
+  if (error instanceof NoRenderError) return error.result
   throw error
 }

@@ -2,10 +2,10 @@
 import type { Path } from '../../../repo/values.ts'
 
 export interface SchemaError {
-  /** From the root of the chart or subchart whose schema it is. */
+  /** The path starts at the root of the chart or subchart whose schema is broken. */
   path: Path
   text: string
-  /** The keys that it says are not allowed. */
+  /** The keys that the error says are not allowed. */
   extra: string[]
   /** The errors that make it up, such as those of each branch of an `anyOf`. */
   parts: SchemaError[]
@@ -28,10 +28,10 @@ export function schemaErrorsIn(message: string): SchemaError[] {
   return errors
 }
 
-/** Whether the error would stand whatever the doubtful ones among its parts turn out to be. */
-export function stands(error: SchemaError, isCertain: (error: SchemaError) => boolean): boolean {
+/** Whether an error holds whatever the unknown values are. `isCertain` says so of an error that has no parts. */
+export function holdsForCertain(error: SchemaError, isCertain: (error: SchemaError) => boolean): boolean {
   if (error.parts.length === 0) return isCertain(error)
-  const parts = error.parts.map((it) => stands(it, isCertain))
+  const parts = error.parts.map((it) => holdsForCertain(it, isCertain))
   return /anyOf|oneOf/.test(error.text) ? parts.every(Boolean) : parts.includes(true)
 }
 

@@ -4,15 +4,13 @@ import { dirname, join } from 'node:path'
 import type { Mapping } from '../../../repo/values.ts'
 import { type Chart, textIn } from './chart.ts'
 import { skipped } from './result.ts'
-import { callOf, replaceInCode, templatesOf } from './templates.ts'
+import { callOf, HAS_API, LOOKUP, replaceInCode, templatesOf } from './templates.ts'
 
-export const LOOKUP = callOf('lookup')
-export const HAS_API = /(?<![\w.$)])(?:\$\w*)?(?:\.\w+)*\.APIVersions\.Has\b/
-/** Helm runs the deepest template first. */
+/** A template of our own that must run before the chart's. Helm runs the deepest one first. */
 const PRELUDE = `templates/${'z/'.repeat(24)}prelude.yaml`
 
-export interface Edits {
-  /** Flux adds a digest or a revision to some versions. */
+export interface ChartEdits {
+  /** The chart's version, with the digest or revision that Flux may add. */
   version: string
   /** `.Release.Revision`, which `helm template` takes for 1. */
   revision?: number
@@ -36,7 +34,7 @@ const definition = (name: string, value: unknown) =>
   `{{- define "flux-deploy-gate.${name}" }}{{ ${JSON.stringify(JSON.stringify(value))} }}{{ end -}}`
 
 /** Each replacement takes the same arguments as the function that it stands for. */
-export function editTemplate(text: string, { apiVersions, found, anotherTime }: Edits): string {
+export function editTemplate(text: string, { apiVersions, found, anotherTime }: ChartEdits): string {
   let edited = text
   if (apiVersions)
     edited = replaceInCode(edited, HAS_API, apiVersions === 'all' ? 'or true' : `hasKey ${constant('apis')}`)
@@ -44,7 +42,7 @@ export function editTemplate(text: string, { apiVersions, found, anotherTime }: 
   return anotherTime ? replaceInCode(edited, callOf('now'), '(now | dateModify `-9999h59m59s`)') : edited
 }
 
-function preludeOf({ revision, apiVersions = [], found = {} }: Edits): string {
+function preludeOf({ revision, apiVersions = [], found = {} }: ChartEdits): string {
   return [
     definition('apis', Object.fromEntries([apiVersions].flat().map((it) => [it, 1]))),
     definition('found', found),
@@ -52,14 +50,20 @@ function preludeOf({ revision, apiVersions = [], found = {} }: Edits): string {
   ].join('')
 }
 
-function writeChart(folder: string, chart: Chart, schemas: Schemas, edits: Edits, own: [string, string][] = []): void {
+function writeChart(
+  folder: string,
+  chart: Chart,
+  schemas: Schemas,
+  edits: ChartEdits,
+  extraFiles: [string, string][] = [],
+): void {
   const files = new Map<string, Buffer | string | undefined>(chart.files)
   for (const [name, text] of templatesOf(chart)) {
     const edited = name.startsWith('templates/') ? editTemplate(text, edits) : text
     if (edited !== text) files.set(name, edited)
   }
   files.set('values.schema.json', edits.validate ? schemas.get(chart) : undefined)
-  for (const [name, data] of [...files, ...own]) {
+  for (const [name, data] of [...files, ...extraFiles]) {
     if (data === undefined) continue
     mkdirSync(dirname(join(folder, name)), { recursive: true })
     writeFileSync(join(folder, name), data)
@@ -68,8 +72,8 @@ function writeChart(folder: string, chart: Chart, schemas: Schemas, edits: Edits
     writeChart(join(folder, `charts/${index}`), subchart, schemas, edits)
 }
 
-/** Gives the folder. */
-export function stageChart(scratch: string, chart: Chart, schemas: Schemas, edits: Edits): string {
+/** Writes the edited chart to a new folder, and gives its path. */
+export function stageChart(scratch: string, chart: Chart, schemas: Schemas, edits: ChartEdits): string {
   const folder = mkdtempSync(join(scratch, 'chart-'))
   const field = (name: string) => new RegExp(String.raw`^["']?${name}["']?\s*:.*(\n +\S.*)*`, 'm')
   let metadata = textIn(chart, 'Chart.yaml')

@@ -34,7 +34,10 @@ function parseSet(line: string, read: (text: string) => unknown): [Path, unknown
   return path.length > 0 ? undefined : assignments
 }
 
-/** Changes maps and lists in place as Go does, so a list that must grow is a new one. Undefined is a wrong type. */
+/**
+ * Sets a value and gives its holder, or undefined if the path leads through a value of another type. As in Go, maps and
+ * lists change in place, but a list that must grow is a new one.
+ */
 function assign(parent: unknown, [step, ...rest]: Path, value: unknown): unknown {
   if (step === undefined) return value
   const isIndex = typeof step === 'number'
@@ -44,17 +47,16 @@ function assign(parent: unknown, [step, ...rest]: Path, value: unknown): unknown
   const holder = (mustGrow ? Array.from({ length: step + 1 }, (_, index) => held[index] ?? null) : held) as Mapping
   const child = assign(Object.hasOwn(holder, step) ? holder[step] : undefined, rest, value)
   if (child === undefined) return undefined
+  // A plain assignment to `__proto__` would change the prototype.
   return Object.defineProperty(holder, step, { value: child, enumerable: true, writable: true, configurable: true })
 }
 
 /** Gives the paths that it set, or nothing where Helm's parser would fail. */
 export function setTargetPath(values: Mapping, targetPath: string, text: string, literal = false): Path[] | undefined {
   const isQuoted = !literal && /^(['"])(.*\1)?$/s.test(text)
-  const value = literal
-    ? text.replace(/[\\,[\]{}]/g, '\\$&')
-    : isQuoted
-      ? text.replace(/^['"]+|(?<!['"])['"]+$/g, '')
-      : text
+  let value = text
+  if (literal) value = text.replace(/[\\,[\]{}]/g, '\\$&')
+  else if (isQuoted) value = text.replace(/^['"]+|(?<!['"])['"]+$/g, '')
   const assignments = parseSet(`${targetPath}=${value}`, literal || isQuoted ? String : typed)
   return assignments?.every(([path, it]) => assign(values, path, it)) ? assignments.map(([path]) => path) : undefined
 }

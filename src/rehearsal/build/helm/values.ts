@@ -19,7 +19,7 @@ interface ValuesReference {
 }
 
 export interface Values {
-  /** A value that we may not read is a stand-in. */
+  /** All the values. One that we can't read is a stand-in. */
   merged: Mapping
   /** `spec.values`, which no file of `valuesFrom` overrides. */
   inline: Mapping
@@ -32,17 +32,19 @@ export interface Values {
 /** The flux program masks the data of a Secret that SOPS has encrypted. */
 const ENCRYPTED = /ENC\[|\*\*SOPS\*\*/
 
+const UNREADABLE = Symbol('unreadable')
+
 const isCiphertext = (value: unknown) => typeof value === 'string' && ENCRYPTED.test(value)
 
 /** The text under a key of a ConfigMap, or of a Secret that a build declares. */
-function textIn(object: Mapping, key: string): string | { unreadable: true } | undefined {
+function textIn(object: Mapping, key: string): string | typeof UNREADABLE | undefined {
   const [plain, stored] = [textOf(at(object, 'stringData', key)), textOf(at(object, 'data', key))]
   const text = plain ?? stored
   const isEncoded = object.kind === 'Secret' && plain === undefined
   if (text === undefined) return undefined
-  if (isEncoded && hasStandIn(text)) return { unreadable: true }
+  if (isEncoded && hasStandIn(text)) return UNREADABLE
   const decoded = isEncoded ? Buffer.from(text, 'base64').toString() : text
-  return [text, decoded].some((it) => ENCRYPTED.test(it)) ? { unreadable: true } : decoded
+  return [text, decoded].some((it) => ENCRYPTED.test(it)) ? UNREADABLE : decoded
 }
 
 export async function valuesOf(release: FluxObject, view: View): Promise<Values> {
@@ -52,54 +54,55 @@ export async function valuesOf(release: FluxObject, view: View): Promise<Values>
   if (typeof spec === 'string' && hasStandIn(spec)) values.unreadable.push('a variable')
 
   for (const [index, reference] of listOf(at(release.spec, 'valuesFrom')).entries()) {
-    if (!isMapping(reference)) continue
-    const { kind, name, valuesKey, targetPath, literal, optional } = reference as unknown as ValuesReference
-    const key = valuesKey || 'values.yaml'
-    const object = { group: '', kind, namespace: release.metadata.namespace, name }
-    const entry = { object: refOf(release), field: ['spec', 'valuesFrom', index] }
-    const field = ['data', key]
-    const found = hasStandIn(`${name} ${key}`) ? 'unreadable' : await view.get(object)
-    const text = found === 'unreadable' ? { unreadable: true } : found && textIn(found, key)
-    if (text === undefined && optional) continue
-    if (!found) throw skipped(`its values come from ${idOf(object)}, which would not exist`)
-    if (text === undefined) {
-      throw failed(
-        `${idOf(object)} has no key ${key}.`,
-        { ...entry, field: [...entry.field, 'valuesKey'] },
-        { object, field },
-      )
-    }
-
-    if (targetPath) {
-      // Flux merges `spec.values` in first. A target inside a map that nothing has merged yet changes that map, and wins.
-      values.merged = mergeMaps(values.merged, inline)
-      const paths = setTargetPath(
-        values.merged,
-        String(targetPath),
-        typeof text === 'string' ? text : standInFor(key),
-        literal,
-      )
-      if (!paths) {
-        const message = `The key ${key} of ${idOf(object)} can't be set at ${targetPath}. Helm reads it as it does --set, so a comma ends the value unless \`literal\` is set.`
-        throw failed(message, { object, field }, entry)
-      }
-      if (typeof text === 'string') values.entries.push({ object, field, paths, isFile: false })
-      continue
-    }
-    const file = typeof text === 'string' ? parseValues(text) : ''
-    if (typeof file !== 'string') {
-      values.merged = mergeMaps(
-        values.merged,
-        mapScalars(file, (it) => it),
-      )
-      values.entries.push({ object, field, paths: leavesOf(file).map(([path]) => path), isFile: true })
-    } else if (typeof text !== 'string' || hasStandIn(text)) values.unreadable.push(idOf(object))
-    else {
-      const reason = kind === 'Secret' ? '' : ` (${file})`
-      throw failed(`The key ${key} of ${idOf(object)} is not a YAML map of values${reason}.`, { object, field }, entry)
-    }
+    const place = { object: refOf(release), field: ['spec', 'valuesFrom', index] }
+    if (isMapping(reference)) await addReference(values, reference as unknown as ValuesReference, place, view)
   }
   return { ...values, merged: mergeMaps(values.merged, inline) }
+}
+
+/** Merges one entry of `valuesFrom` into `values`. `place` is that entry in the release. */
+async function addReference(values: Values, reference: ValuesReference, place: Field, view: View): Promise<void> {
+  const { kind, name, valuesKey, targetPath, literal, optional } = reference
+  const key = valuesKey || 'values.yaml'
+  const object = { group: '', kind, namespace: place.object.namespace, name }
+  const data = { object, field: ['data', key] }
+  const found = hasStandIn(`${name} ${key}`) ? 'unreadable' : await view.get(object)
+  const text = found === 'unreadable' ? UNREADABLE : found && textIn(found, key)
+  if (text === undefined && optional) return
+  if (!found) throw skipped(`its values come from ${idOf(object)}, which would not exist`)
+  if (text === undefined)
+    throw failed(`${idOf(object)} has no key ${key}.`, { ...place, field: [...place.field, 'valuesKey'] }, data)
+
+  if (targetPath) {
+    // Flux merges `spec.values` in first. A target inside a map that nothing has merged yet changes that map, and wins.
+    values.merged = mergeMaps(values.merged, values.inline)
+    const paths = setTargetPath(
+      values.merged,
+      String(targetPath),
+      text === UNREADABLE ? standInFor(key) : text,
+      literal,
+    )
+    if (!paths) {
+      const message = `The key ${key} of ${idOf(object)} can't be set at ${targetPath}. Helm reads it as it does --set, so a comma ends the value unless \`literal\` is set.`
+      throw failed(message, data, place)
+    }
+    if (text !== UNREADABLE) values.entries.push({ ...data, paths, isFile: false })
+    return
+  }
+
+  const file = text === UNREADABLE ? text : parseValues(text)
+  if (typeof file === 'object') {
+    // YAML aliases share their maps, and a later `targetPath` must change only one of them.
+    const copy = mapScalars(file, (it) => it)
+    values.merged = mergeMaps(values.merged, copy)
+    values.entries.push({ ...data, paths: leavesOf(file).map(([path]) => path), isFile: true })
+  } else if (text === UNREADABLE || hasStandIn(text)) {
+    values.unreadable.push(idOf(object))
+  } else {
+    // The parser's reason may quote the text, so a Secret's is left out.
+    const reason = kind === 'Secret' ? '' : ` (${String(file)})`
+    throw failed(`The key ${key} of ${idOf(object)} is not a YAML map of values${reason}.`, data, place)
+  }
 }
 
 /** Where a value is set. One that nothing sets is looked for in `spec.values`. */

@@ -37,7 +37,7 @@ const MANIFESTS = schemaWith(/^(true|True|TRUE|false|False|FALSE)$/).extend({
 })
 const VALUES = schemaWith(/^(true|True|TRUE|false|False|FALSE|[yYnN]|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF)$/)
 
-/** Gives the reason where the text does not parse. */
+/** Gives the value, or a string with the reason if the text does not parse. */
 function parse<Value>(read: (options: LoadOptions) => Value): Value | string {
   try {
     const value = read({ maxDepth: MAX_DEPTH, maxTotalMergeKeys: MAX_ALIASED_VALUES } as LoadOptions)
@@ -56,7 +56,7 @@ export const parseValues = (text: string): Mapping | string =>
     return isMapping(values) ? values : 'it is not a map'
   })
 
-/** For Chart.yaml and an index, whose versions must stay as they were typed. */
+/** Reads scalars as strings, since a version such as `1.10` in Chart.yaml or an index must stay as it was typed. */
 export const parseStrings = (text: string): Mapping | string =>
   parse((options) => {
     const value = load(text, { ...options, schema: STRINGS, json: true })

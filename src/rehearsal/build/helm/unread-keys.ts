@@ -19,52 +19,54 @@ interface Reads {
 
 interface Code {
   reads: Reads
-  /** Every word in it. */
+  /** Every word in the code. */
   words: Set<string>
 }
 
-export interface Suspect {
+interface UnreadKey {
   path: string[]
-  /** No code holds a map above it, so nothing can read it. Otherwise a render without it must confirm that. */
+  /** No code holds a map above the key, so nothing can read it. Otherwise a render without it must confirm that. */
   isCertain: boolean
   nearest?: string[]
 }
 
 /** Users keep YAML anchors under such keys, and know that no chart reads them. */
 const ANCHOR_HOLDER = /^(x-|[._])/
-const CHAIN = /\.Values\b((?:\.\w+)*)/g
-const WHOLESALE = /\b(?:to(?:Yaml|Json|Toml|PrettyJson|RawJson)\w*|mustTo\w+|range|keys|values)\b/
+const VALUES_PATH = /\.Values\b((?:\.\w+)*)/g
+const TAKES_WHOLE_MAP = /\b(?:to(?:Yaml|Json|Toml|PrettyJson|RawJson)\w*|mustTo\w+|range|keys|values)\b/
 /** The context itself is printed, or its values are reached without being spelt out. */
 const INDIRECT = /\b(?:index|get|dig|pluck)\b.*"Values"|\bto[A-Z]\w+ \$(?![\w.])/
 
-function codeOf(texts: string[], paths: string[] = []): Code {
+/** `otherPaths` are dotted paths of values that something other than these texts reads. */
+function codeOf(texts: string[], otherPaths: string[] = []): Code {
   const reads: Reads = { keys: new Map() }
-  const follow = (path: string) =>
-    path
-      .split('.')
-      .filter(Boolean)
-      .reduce((node, key) => {
-        if (!node.keys.has(key)) node.keys.set(key, { keys: new Map() })
-        return node.keys.get(key) as Reads
-      }, reads)
+  function nodeAt(path: string): Reads {
+    let node = reads
+    for (const key of path.split('.').filter(Boolean)) {
+      const child = node.keys.get(key) ?? { keys: new Map() }
+      node.keys.set(key, child)
+      node = child
+    }
+    return node
+  }
   const actions = texts.flatMap(actionsIn)
   for (const action of actions) {
     reads.held ||= INDIRECT.test(action)
-    for (const [, chain = ''] of action.matchAll(CHAIN)) {
-      const node = follow(chain)
+    for (const [, path = ''] of action.matchAll(VALUES_PATH)) {
+      const node = nodeAt(path)
       node.held = true
-      node.freeForm ||= chain !== '' && WHOLESALE.test(action.replace(CHAIN, ''))
+      node.freeForm ||= path !== '' && TAKES_WHOLE_MAP.test(action.replace(VALUES_PATH, ''))
     }
   }
-  for (const path of paths) follow(path).held = true
+  for (const path of otherPaths) nodeAt(path).held = true
   return {
     reads,
     words: new Set(actions.flatMap((it) => [...(it.match(/[\w-]+/g) ?? []), ...(it.match(/\w+/g) ?? [])])),
   }
 }
 
-/** A chart's values may be read by its own templates and by any helper, since all charts share their helpers. */
-const readersOf = oncePer((root: Chart) => {
+/** The code that may read a chart's values: its own, and every library's, since all charts share their helpers. */
+const codeReaderOf = oncePer((root: Chart) => {
   const isLibrary = ({ metadata }: Chart) => metadata.type === 'library'
   const shared = chartsIn(root)
     .filter(isLibrary)
@@ -94,33 +96,35 @@ const isEmpty = (value: unknown): boolean =>
   value === null || value === '' || (typeof value === 'object' && Object.values(value as object).every(isEmpty))
 
 /** The topmost keys of the values that nothing seems to read. */
-export function suspectsIn(values: Mapping, root: Chart): Suspect[] {
-  const reader = readersOf(root)
-  const given = codeOf(stringsIn(values))
-  const codes = [...chartsIn(root).map((it) => reader(it)), given]
+export function unreadKeysIn(values: Mapping, root: Chart): UnreadKey[] {
+  const codeOfChart = codeReaderOf(root)
+  const codeInValues = codeOf(stringsIn(values))
+  const codes = [...chartsIn(root).map((it) => codeOfChart(it)), codeInValues]
   const isNamed = (key: string) => codes.some(({ words }) => words.has(key))
   const isDeclared = (key: string) => chartsIn(root).some((it) => schemaWordsOf(it).has(key))
   const start = ({ reads }: Code): Cursor => ({ reads, held: Boolean(reads.held) })
+  const cursorsAtTopOf = (chart: Chart) => [codeOfChart(chart), codeInValues].map(start)
   const step = ({ reads, held }: Cursor, key: string): Cursor => {
     const next = reads?.keys.get(key)
     return { reads: next, held: held || Boolean(next?.held) }
   }
 
-  function walk(own: Mapping, path: string[], cursors: Cursor[], chart?: Chart): Suspect[] {
+  /** `chart` is set where `own` is the top of a chart's or a subchart's values. */
+  function walk(own: Mapping, path: string[], cursors: Cursor[], chart?: Chart): UnreadKey[] {
     if (cursors.some(({ reads }) => reads?.freeForm)) return []
     const usual = at(defaultsOf(root), ...path)
     const defaults = isMapping(usual) ? usual : {}
     const subcharts = new Map(chart ? subchartsByKey(chart) : [])
     const held = cursors.some((it) => it.held)
     const spelt = cursors.flatMap(({ reads }) => [...(reads?.keys.keys() ?? [])])
-    // A map that is held has a fixed set of keys only if the code names each one of its defaults.
+    // A map that is held has a fixed set of keys only if the code names all its defaults, or most of those at the top.
     const fields = Object.keys(defaults).filter((key) => !subcharts.has(key))
     const isFixed =
       !held || (fields.length > 0 && fields.filter(isNamed).length >= fields.length * (path.length > 0 ? 1 : 0.8))
     const known = [...new Set([...spelt, ...subcharts.keys(), ...Object.keys(defaults).filter(() => held)])]
     const isOff = path.length > 0 && mergeMaps(defaults, own).enabled === false
 
-    return Object.entries(own).flatMap(([key, value]): Suspect[] => {
+    return Object.entries(own).flatMap(([key, value]): UnreadKey[] => {
       const here = [...path, key]
       const subchart = subcharts.get(key)
       const isGlobal = chart && key === 'global'
@@ -128,27 +132,27 @@ export function suspectsIn(values: Mapping, root: Chart): Suspect[] {
       if (isGlobal || known.includes(key)) {
         if (isOff || !isMapping(value)) return []
         const next = [...cursors, ...(isGlobal ? codes.map(start) : [])].map((it) => step(it, key))
-        return walk(value, here, subchart ? [...next, start(reader(subchart)), start(given)] : next, subchart)
+        return walk(value, here, subchart ? [...next, ...cursorsAtTopOf(subchart)] : next, subchart)
       }
       if (!isFixed || (held && (isNamed(key) || isDeclared(key)))) return []
       const near = nearest(key, known) ?? known.find((it) => sharesStem(it, key))
       if ((isOff && near !== 'enabled') || at(value, 'enabled') === false) return []
       return [
-        { path: here, isCertain: !held, nearest: near ? [...path, near] : elsewhere(key, defaultsOf(root), here) },
+        { path: here, isCertain: !held, nearest: near ? [...path, near] : otherPathOf(key, defaultsOf(root), here) },
       ]
     })
   }
-  return walk(values, [], [start(reader(root)), start(given)], root)
+  return walk(values, [], cursorsAtTopOf(root), root)
 }
 
-/** Such as `replicas` and `replicaCount`. */
+/** Whether two keys start alike, as `replicas` and `replicaCount` do. */
 function sharesStem(a: string, b: string): boolean {
   const length = Math.max(5, Math.min(a.length, b.length) - 1)
   return a.length >= length && a.slice(0, length).toLowerCase() === b.slice(0, length).toLowerCase()
 }
 
 /** The one other place where the chart has a key of this name, as when it was moved or is indented wrongly. */
-function elsewhere(key: string, defaults: Mapping, not: string[]): string[] | undefined {
+function otherPathOf(key: string, defaults: Mapping, not: string[]): string[] | undefined {
   const find = (map: unknown, path: string[]): string[][] =>
     isMapping(map)
       ? Object.entries(map).flatMap(([name, it]) => (name === key ? [[...path, name]] : find(it, [...path, name])))

@@ -3,7 +3,7 @@
  * they name is fetched here, from the hosts that may be asked, and becomes part of the one document.
  */
 import { isMapping, type Mapping } from '../../../repo/values.ts'
-import { Obstacle } from './result.ts'
+import { NoRenderError } from './result.ts'
 
 const MAX_DOCUMENTS = 50
 const ROOT = 'file:///values.schema.json'
@@ -26,18 +26,19 @@ function parseJson(text: string): unknown {
   }
 }
 
-/** Gives nothing if the schema names something that can't be had. */
+/** Gives the schema with all that it refers to, or undefined if some of that can't be fetched. */
 export async function selfContained(
   text: string,
   download: (url: string) => Promise<Buffer>,
 ): Promise<string | undefined> {
   const root = parseJson(text)
-  // Helm gets no text that we could not read, and fails on this as it would on that.
+  // Text that we can't parse might hide a reference, so Helm gets other invalid JSON to fail on.
   if (root === undefined) return text.trim() && '?'
   if (!isMapping(root)) return text
   /** Where each document and anchor lies in the result, as a JSON pointer. */
   const pointers = new Map<string, string>()
   const references: Reference[] = []
+  const idKey = String(root.$schema).includes('draft-04') ? 'id' : '$id'
   let isUsable = true
 
   function visit(node: unknown, base: string, pointer: string): void {
@@ -49,7 +50,6 @@ export async function selfContained(
       isUsable &&= URL.canParse(value, base)
       return isUsable ? new URL(value, base) : undefined
     }
-    const idKey = String((root as Mapping).$schema).includes('draft-04') ? 'id' : '$id'
     const id = resolve(idKey)
     if (id) {
       delete holder[idKey]
@@ -79,7 +79,9 @@ export async function selfContained(
     const address = url.href.replace(/#.*/, '')
     if (!pointers.has(address)) {
       if (!isUsable || !/^https?:$/.test(url.protocol) || fetched.length === MAX_DOCUMENTS) return undefined
-      const body = await download(address).catch((error) => (error instanceof Obstacle ? '' : Promise.reject(error)))
+      const body = await download(address).catch((error) =>
+        error instanceof NoRenderError ? '' : Promise.reject(error),
+      )
       const document = parseJson(String(body))
       if (document === undefined) return undefined
       const pointer = `/${FETCHED}/${fetched.push(document) - 1}`
