@@ -6,7 +6,7 @@ import { isRendered } from '../build/helm/result.ts'
 import type { AffectedRelease } from '../build/releases.ts'
 import { installsServerSide } from '../controllers.ts'
 import { isDefinition } from '../kinds.ts'
-import type { Current } from '../view.ts'
+import { type Current, readable } from '../view.ts'
 
 /** An upgrade keeps the method of the last release, unless the spec says otherwise. Its objects show which that was. */
 export async function isServerSide({ release, live, next, reinstalled }: AffectedRelease, current: Current) {
@@ -17,8 +17,7 @@ export async function isServerSide({ release, live, next, reinstalled }: Affecte
   if (chosen === 'enabled' || chosen === 'disabled') return chosen === 'enabled'
   const refs = [...(isRendered(next) ? next.objects.keys() : []), ...inventoryOf(live)].map(parseInventoryId)
   for (const ref of refs.filter((it) => !isDefinition(it))) {
-    const found = await current.get(ref)
-    const entries = typeof found === 'object' ? found.metadata.managedFields : undefined
+    const entries = readable(await current.get(ref))?.metadata.managedFields
     const own = entries?.filter(({ manager }) => manager === FIELD_MANAGERS.HelmRelease) ?? []
     if (own.length > 0) return own.some(({ operation }) => operation === 'Apply')
   }

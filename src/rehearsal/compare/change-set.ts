@@ -11,10 +11,10 @@ import { type BuiltObject, refOfBuilt } from '../build/output.ts'
 import { isOfKind } from '../kinds.ts'
 import type { ChangedObject, ChangeSet, View } from '../view.ts'
 import { type PlannedDeletion, takesEffect } from './deletions.ts'
-import type { Edit } from './edits.ts'
+import { type Edit, isOfThisChange } from './edits.ts'
 import type { Supplier } from './suppliers.ts'
 
-/** `base` under the objects of `overlay`, which are by inventory id. An entry of `undefined` is a deleted object. */
+/** A view in which the objects of `overlay`, by inventory id, replace those of `base`. `undefined` deletes one. */
 function overlaid(base: View, overlay: Map<string, BuiltObject | undefined>): View {
   return {
     get: async (ref) => (overlay.has(inventoryId(ref)) ? overlay.get(inventoryId(ref)) : base.get(ref)),
@@ -53,15 +53,13 @@ export function changeSetOf(
     ...applied.map(({ ref, object }) => [inventoryId(ref), object] as const),
   ])
   const changed: ChangedObject[] = [
-    ...applied
-      .filter(({ evidence }) => evidence === 'base' || evidence === 'live')
-      .map(({ ref, applier, before, object, hook }) => ({
-        ref,
-        applier: objectId(applier),
-        before,
-        after: object,
-        hook,
-      })),
+    ...applied.filter(isOfThisChange).map(({ ref, applier, before, object, hook }) => ({
+      ref,
+      applier: objectId(applier),
+      before,
+      after: object,
+      hook,
+    })),
     ...deleted
       .filter(({ ref, pending }) => !pending && !afterwards.get(inventoryId(ref)))
       .map(({ ref, holder, before }) => ({ ref, applier: objectId(holder), before })),

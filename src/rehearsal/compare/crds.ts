@@ -7,7 +7,7 @@ import { at, textOf } from '../../repo/values.ts'
 import { isRendered } from '../build/helm/result.ts'
 import type { BuiltObject } from '../build/output.ts'
 import type { AffectedRelease } from '../build/releases.ts'
-import type { Current } from '../view.ts'
+import { type Current, readable } from '../view.ts'
 import { isServerSide } from './apply-method.ts'
 
 function policyOf({ release: { spec } }: AffectedRelease, action: 'install' | 'upgrade'): string {
@@ -16,12 +16,13 @@ function policyOf({ release: { spec } }: AffectedRelease, action: 'install' | 'u
   return textOf(at(spec, action, 'crds')) ?? byDefault
 }
 
-/** The CRDs that helm-controller would apply, by inventory id. `Create` spares those that exist only client-side. */
+/** The CRDs that helm-controller would apply, by inventory id. Client-side, `Create` skips existing ones. */
 export async function crdsToApply(affected: AffectedRelease, current: Current): Promise<Map<string, BuiltObject>> {
   const { next, base, live, reinstalled } = affected
   const policy = policyOf(affected, live && !reinstalled ? 'upgrade' : 'install')
   const applied = new Map<string, BuiltObject>()
-  for (const [id, crd] of isRendered(next) && policy !== 'Skip' ? next.crds : []) {
+  if (!isRendered(next) || policy === 'Skip') return applied
+  for (const [id, crd] of next.crds) {
     const found = await current.get(parseInventoryId(id))
     const exists = found === 'unreadable' ? isRendered(base) && base.crds.has(id) : found !== undefined
     if (policy === 'CreateReplace' || !exists || (await isServerSide(affected, current))) applied.set(id, crd)
@@ -38,13 +39,10 @@ export async function crdsLeftBehind(affected: AffectedRelease, current: Current
   for (const [id, crd] of next.crds) {
     if (applied.has(id) || isDeepStrictEqual(crd.spec, base.crds.get(id)?.spec)) continue
     const ref = parseInventoryId(id)
-    const found = await current.get(ref)
+    const found = readable(await current.get(ref))
     // A layer or another release may keep it up to date. So may anything, if this release never installed it.
-    const owner =
-      typeof found === 'object' &&
-      (applierIdOf(found.metadata, 'Kustomization') ?? applierIdOf(found.metadata, 'HelmRelease'))
-    const isKeptElsewhere =
-      typeof found === 'object' ? owner && owner !== affected.id : policyOf(affected, 'install') === 'Skip'
+    const owner = found && (applierIdOf(found.metadata, 'Kustomization') ?? applierIdOf(found.metadata, 'HelmRelease'))
+    const isKeptElsewhere = found ? owner && owner !== affected.id : policyOf(affected, 'install') === 'Skip'
     if (!isKeptElsewhere) left.push(ref)
   }
   return left

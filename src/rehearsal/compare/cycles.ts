@@ -40,6 +40,7 @@ export function cycleProblems(builds: Builds, affected: Set<string>): (Problem &
       const fieldOf = (id: string) => waits.get(id)?.get(awaited(id))
       const added = cycle.filter((id) => !before.get(id)?.has(awaited(id)))
       const suspects = added.length > 0 ? added : cycle
+      // A `dependsOn` entry is the likeliest mistake, and then a health check.
       const culprit =
         suspects.find((id) => fieldOf(id)?.[0] === 'dependsOn') ?? suspects.find(fieldOf) ?? (suspects[0] as string)
       const object = refOfId(culprit)

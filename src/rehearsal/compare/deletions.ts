@@ -21,12 +21,12 @@ import { snapshotsOf } from '../../flux/release.ts'
 import type { KubeObject } from '../../kube/cluster.ts'
 import { mapAtMost } from '../../lists.ts'
 import { at, listOf, textOf } from '../../repo/values.ts'
-import { keyIn } from '../build/affected-layer.ts'
+import { type AffectedLayer, keyIn } from '../build/affected-layer.ts'
 import { isBuilt } from '../build/builder.ts'
 import { isRendered } from '../build/helm/result.ts'
 import type { Builds } from '../build/index.ts'
 import type { BuiltObject } from '../build/output.ts'
-import { doubtAbout, isSettled } from '../build/releases.ts'
+import { type AffectedRelease, doubtAbout, isSettled } from '../build/releases.ts'
 import { findIn, type StaleEntry, staleEntries, staleIn } from '../build/stale.ts'
 import { couldBe, hasStandIn } from '../build/stand-ins.ts'
 import { isDefinition, isFlux, isNamespace, isOfKind } from '../kinds.ts'
@@ -50,7 +50,7 @@ export interface PlannedDeletion {
   concerns: string[]
   /** The base lacks it too, so an earlier commit causes it. */
   pending: boolean
-  /** It may well be kept, for all that we can see. */
+  /** Something that we can't read may keep it. */
   unproven: boolean
   /** Kubernetes deletes it, or its holder, along with an owner or a Namespace. */
   cascaded?: boolean
@@ -59,8 +59,14 @@ export interface PlannedDeletion {
 }
 
 /** What is known of a deletion before its object has been looked at. */
-type Cause = Pick<PlannedDeletion, 'holder' | 'layer' | 'action'> & Partial<PlannedDeletion> & { uninstall?: boolean }
+interface Cause
+  extends Pick<PlannedDeletion, 'holder' | 'layer' | 'action'>,
+    Partial<Pick<PlannedDeletion, 'reason' | 'concerns' | 'pending' | 'unproven' | 'cascaded'>> {
+  /** The holder is a release that Helm uninstalls, rather than upgrades. */
+  uninstall?: boolean
+}
 
+/** Whether a layer or release applies to another cluster. */
 export const isRemote = ({ spec }: FluxObject): boolean => Boolean(spec?.kubeConfig)
 
 /** Objects in other clusters can share an inventory id with each other, and with one in this cluster. */
@@ -86,37 +92,41 @@ export class Deletions {
   /** Finds what the builds no longer have. Certain deletions come first, so that a race does not report them again. */
   async plan(): Promise<void> {
     const { after, layers, firstPasses, releases } = this.#builds
-    for (const affected of after.affected.values()) {
-      const { id: layer, live: holder } = affected
-      const action = prunes(affected.layer) ? 'deleted' : 'left-running'
-      if (holder) await this.#letGoOfAll(staleIn(affected), { holder, layer, action })
-    }
-    // We can't build a layer of another source, but a new target namespace empties the old one.
-    for (const [layer, next] of layers) {
-      const holder = after.liveLayers.get(layer)
-      const [from, to] = [holder, next].map((it) => textOf(at(it?.spec, 'targetNamespace')))
-      if (!holder || after.affected.has(layer) || from === to || !to || !prunes(next)) continue
-      const left = inventoryOf(holder).filter((id) => !couldBe(to, parseInventoryId(id).namespace ?? to))
-      await this.#letGoOfAll(entriesOf(left), { holder, layer, action: 'deleted' })
-    }
-    for (const { live: holder, layer, next, base, reinstalled } of releases.affected.values()) {
-      if (!holder) continue
-      // Whatever the base says, it is this change that sets off the upgrade.
-      const cause = { holder, layer, action: 'deleted', pending: false } as const
-      const held = await this.#heldBy(holder)
-      if (reinstalled) {
-        const reason = { how: 'reinstalled', object: refOf(holder) } as const
-        await this.#letGoOfAll(entriesOf(held), { ...cause, reason, uninstall: true })
-      } else if (isRendered(next)) {
-        const stale = staleEntries(held, next.objects, isRendered(base) && isSettled(holder) ? base.objects : undefined)
-        const unsure = stale.filter(({ id }) => doubtAbout(next, id))
-        await this.#letGoOfAll(unsure, { ...cause, unproven: true })
-        await this.#letGoOfAll(stale, cause)
-      }
-    }
-    for (const first of firstPasses.values()) {
-      const { id: layer, live: holder } = first
-      if (holder && prunes(first.layer)) await this.#letGoOfAll(staleIn(first), { holder, layer, action: 'at-risk' })
+    for (const affected of after.affected.values())
+      await this.#planLayer(affected, prunes(affected.layer) ? 'deleted' : 'left-running')
+    for (const [id, layer] of layers) if (!after.affected.has(id)) await this.#planUnbuiltLayer(id, layer)
+    for (const affected of releases.affected.values()) await this.#planRelease(affected)
+    for (const first of firstPasses.values()) if (prunes(first.layer)) await this.#planLayer(first, 'at-risk')
+  }
+
+  async #planLayer(affected: AffectedLayer, action: Cause['action']): Promise<void> {
+    const { id: layer, live: holder } = affected
+    if (holder) await this.#letGoOfAll(staleIn(affected), { holder, layer, action })
+  }
+
+  /** We can't build a layer of another source, but a new target namespace empties the old one. */
+  async #planUnbuiltLayer(layer: string, next: FluxObject): Promise<void> {
+    const holder = this.#builds.after.liveLayers.get(layer)
+    const [from, to] = [holder, next].map((it) => textOf(at(it?.spec, 'targetNamespace')))
+    if (!holder || from === to || !to || !prunes(next)) return
+    const left = inventoryOf(holder).filter((id) => !couldBe(to, parseInventoryId(id).namespace ?? to))
+    await this.#letGoOfAll(entriesOf(left), { holder, layer, action: 'deleted' })
+  }
+
+  async #planRelease({ live: holder, layer, next, base, reinstalled }: AffectedRelease): Promise<void> {
+    if (!holder) return
+    // Whatever the base says, it is this change that sets off the upgrade.
+    const cause = { holder, layer, action: 'deleted', pending: false } as const
+    const held = await this.#heldBy(holder)
+    if (reinstalled) {
+      const reason = { how: 'reinstalled', object: refOf(holder) } as const
+      await this.#letGoOfAll(entriesOf(held), { ...cause, reason, uninstall: true })
+    } else if (isRendered(next)) {
+      const stale = staleEntries(held, next.objects, isRendered(base) && isSettled(holder) ? base.objects : undefined)
+      // The doubtful ones go first, since the first entry for an object is the one that is kept.
+      const doubtful = stale.filter(({ id }) => doubtAbout(next, id))
+      await this.#letGoOfAll(doubtful, { ...cause, unproven: true })
+      await this.#letGoOfAll(stale, cause)
     }
   }
 
@@ -157,7 +167,7 @@ export class Deletions {
     if (isKept && (cause.action === 'at-risk' || doubt || isInstalledAgain)) return
 
     const mayNotPrune = hasStandIn(String(at((this.#builds.layers.get(objectId(holder)) ?? holder).spec, 'prune')))
-    const isChild = isFlux(ref, 'Kustomization')
+    const isLayer = isFlux(ref, 'Kustomization')
     await this.#add({
       ref,
       holder,
@@ -166,13 +176,14 @@ export class Deletions {
       before,
       action: isKept ? 'left-running' : adopter || doubt ? 'at-risk' : cause.action,
       reason: cause.reason ?? reasonFor(ref, cause, adopter, doubt),
-      concerns: [...(cause.concerns ?? [layer]), ...(isChild ? [idOf(ref)] : []), ...(adopter ? [adopter] : [])],
+      concerns: [...(cause.concerns ?? [layer]), ...(isLayer ? [idOf(ref)] : []), ...(adopter ? [adopter] : [])],
       pending: cause.pending ?? (base !== undefined && !before),
       unproven: Boolean(cause.unproven) || mayNotPrune || doubt === 'maybe-kept' || !(live ?? before),
       cascaded: cause.cascaded,
     })
   }
 
+  /** Records a deletion, and then all that goes with it. */
   async #add(deletion: PlannedDeletion): Promise<void> {
     const { ref, holder, action } = deletion
     const keyOf = (action: string) => `${action} ${objectId(holder)} ${inventoryId(ref)}`
@@ -184,9 +195,10 @@ export class Deletions {
 
     const child = this.#builds.liveAppliers.get(idOf(ref))
     if (child && isFlux(ref, child.kind) && (deletesOnRemoval(child) || action === 'deleted')) {
-      const cause = { ...deletion, holder: child, uninstall: child.kind === 'HelmRelease' }
       await this.#letGoOfAll(entriesOf(await this.#heldBy(child)), {
-        ...cause,
+        ...deletion,
+        holder: child,
+        uninstall: child.kind === 'HelmRelease',
         action: deletesOnRemoval(child) ? action : 'left-running',
       })
     }
@@ -249,10 +261,10 @@ export class Deletions {
       const first = firstPasses.get(of)?.next
       return isBuilt(first) ? findIn(first.objects, id) !== undefined : undefined
     }
-    const mayComeFirst = adopter === layer || (waitsFor(layer, adopter) && isInFirstPass(adopter) !== false)
+    const isAdoptedFirst = adopter === layer || (waitsFor(layer, adopter) && isInFirstPass(adopter) !== false)
     const from = objectId(holder)
     // A layer that is deleted with the object still in its build may take it back first.
-    return mayComeFirst && (from === layer || (firstPasses.has(from) && !isInFirstPass(from)))
+    return isAdoptedFirst && (from === layer || (firstPasses.has(from) && !isInFirstPass(from)))
   }
 
   /** What Kubernetes deletes with an object and may lead to a loss: a database's claims, or a Namespace's releases. */

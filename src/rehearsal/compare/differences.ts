@@ -11,7 +11,7 @@ import type { BuiltObject } from '../build/output.ts'
 import { withVariables } from '../build/stand-ins.ts'
 import { type Line, linesOf } from './differences-yaml.ts'
 
-export interface Builds {
+interface Sides {
   before?: BuiltObject
   after?: BuiltObject
   /** The fields of `after` on which two renders of the same input disagree. A line of a string has its index. */
@@ -24,13 +24,13 @@ const CONTEXT_LINES = 3
 /** The search for the shortest difference costs the square of this. Past it, a longer one is shown. */
 const MAX_MOVED_LINES = 1000
 
-/** With variables as the repository spells them, and without SOPS ciphertext. */
-const readable = (text: string) => withVariables(text).replace(/ENC\[[^\]\n]*\]?/g, '(encrypted)')
+/** Spells variables as the repository does, and leaves out SOPS ciphertext. */
+const forDisplay = (text: string) => withVariables(text).replace(/ENC\[[^\]\n]*\]?/g, '(encrypted)')
 
-export function differenceOf({ before, after, unstable = [], secrets }: Builds): Difference {
+export function differenceOf({ before, after, unstable = [], secrets }: Sides): Difference {
   if (isDeepStrictEqual(before, after)) return {}
-  const next = after ? linesOf(after, secrets) : []
-  const diff = hunksOf(align(...withoutUnstable(before ? linesOf(before, secrets) : [], next, unstable)))
+  const [old = [], next = []] = [before, after].map((it) => it && linesOf(it, secrets))
+  const diff = hunksOf(align(...withoutUnstable(old, next, unstable)))
   if (!diff) return { onlyNoise: true }
   const versions = after ? versionChanges(before, after) : []
   const replicas = before && after && replicasChange(before, after)
@@ -64,23 +64,22 @@ function versionsIn(object: BuiltObject): Version[] {
   const images = imagesOf(object).map(
     ({ container, image }): Version => ({ of: 'image', name: container, version: image }),
   )
-  return [...images, ...[chartOf(object)].flatMap((chart) => chart ?? [])].map(({ of, name, version }) => ({
+  const chart = chartOf(object)
+  return (chart ? [...images, chart] : images).map(({ of, name, version }) => ({
     of,
-    name: readable(name),
-    version: readable(version),
+    name: forDisplay(name),
+    version: forDisplay(version),
   }))
 }
 
 function versionChanges(before: BuiltObject | undefined, after: BuiltObject): VersionChange[] {
   const changes = new Map<string, VersionChange>()
-  for (const [side, object] of [
-    ['to', after],
-    ['from', before],
-  ] as const) {
-    for (const { of, name, version } of object ? versionsIn(object) : []) {
+  function add(side: 'from' | 'to', versions: Version[]): void {
+    for (const { of, name, version } of versions)
       changes.set(`${of} ${name}`, { of, name, ...changes.get(`${of} ${name}`), [side]: version })
-    }
   }
+  add('to', versionsIn(after))
+  if (before) add('from', versionsIn(before))
   return [...changes.values()].filter(({ from, to }) => from !== to)
 }
 
@@ -93,7 +92,10 @@ function replicasChange(before: BuiltObject, after: BuiltObject): Difference['re
 /** The key that a line starts with, in YAML or in a file of settings. The padding of base64 makes no key. */
 const keyIn = ({ text }: Line) => /^[^:=]*(: |=(?!=*$)|:(?!$))|^[\s-]*/.exec(text)?.[0] ?? ''
 
-/** The base's line may have moved, so it is known by its key, and by having no equal in the new render. */
+/**
+ * Masks the unstable lines on both sides, so that they compare equal. `unstable` names fields of the new render. The
+ * base's line may have moved, so it is known by its key, and by having no equal in the new render.
+ */
 function withoutUnstable(old: Line[], next: Line[], unstable: Path[]): [Line[], Line[]] {
   if (unstable.length === 0) return [old, next]
   const fields = new Set(unstable.map((field) => JSON.stringify(field)))
@@ -130,10 +132,12 @@ function align(old: Line[], next: Line[]): Row[] {
 
   const rows: Row[] = []
   let [inOld, inNext, inLeft, inRight] = [0, 0, 0, 0]
+  /** Adds the lines before the next unchanged one as removed or added, and steps past that one. */
   const changedUpTo = (oldEnd = old.length, nextEnd = next.length) => {
     for (const line of old.slice(inOld, oldEnd)) rows.push({ sign: '-', line })
     for (const line of next.slice(inNext, nextEnd)) rows.push({ sign: '+', line })
-    ;[inOld, inNext] = [oldEnd + 1, nextEnd + 1]
+    inOld = oldEnd + 1
+    inNext = nextEnd + 1
   }
   for (const { added, removed, count } of parts) {
     for (let step = 0; step < count && !added && !removed; step++) {
@@ -161,5 +165,5 @@ function hunksOf(rows: Row[]): string {
     ...(section || start > 0 ? [`@@ ${section || '.'} @@`] : []),
     ...rows.slice(start, end).map(({ sign, line }) => `${sign}${line.text}`),
   ])
-  return readable(lines.join('\n'))
+  return forDisplay(lines.join('\n'))
 }

@@ -42,11 +42,14 @@ export interface Edit {
   /** Ids of other layers and releases that would apply it too. */
   rivals: string[]
   encrypted?: boolean
-  /** Helm makes it anew for each install or upgrade. */
+  /** It is a Helm hook, which is made anew for each install or upgrade. */
   hook?: boolean
   /** Why helm-controller may render it otherwise than we did. */
   doubt?: string
 }
+
+/** Whether an edit is known to be this change's doing. */
+export const isOfThisChange = ({ evidence }: Edit): boolean => evidence === 'base' || evidence === 'live'
 
 /** An object of a build, before the cluster has been asked about it. `differs` is undefined if there is no base. */
 type Candidate = Pick<Edit, 'object' | 'before' | 'applier' | 'layer' | 'encrypted' | 'hook' | 'doubt'> & {
@@ -84,7 +87,7 @@ async function candidatesOfRelease(affected: AffectedRelease, { current }: Build
   const { release: applier, layer, live, next, base, reinstalled } = affected
   if (!isRendered(next)) return []
   const onBase = isRendered(base) ? base : undefined
-  const of = (part: 'objects' | 'hooks' | 'crds', objects = next[part]) =>
+  const candidatesIn = (part: 'objects' | 'hooks' | 'crds', objects = next[part]) =>
     [...objects].flatMap(([id, object]): Candidate[] => {
       const before = onBase?.[part].get(id)
       const isAsOnBase = isDeepStrictEqual(before, object)
@@ -96,13 +99,14 @@ async function candidatesOfRelease(affected: AffectedRelease, { current }: Build
         ? []
         : [{ id, object, before, applier, layer, hook, differs, doubt: doubtAbout(next, id) }]
     })
-  return [...of('crds', await crdsToApply(affected, current)), ...of('objects'), ...of('hooks')]
+  const crds = await crdsToApply(affected, current)
+  return [...candidatesIn('crds', crds), ...candidatesIn('objects'), ...candidatesIn('hooks')]
 }
 
-/** `letGo` is the same object as its old layer or release lets go of it. */
-async function editOf(candidate: Candidate, builds: Builds, letGo?: PlannedDeletion): Promise<Edit | undefined> {
-  const { id, differs, unblocked, ...known } = candidate
-  const { object, before, applier, encrypted, hook } = known
+/** `deletion` is set if the object's old layer or release may delete it, though this one adopts it. */
+async function editOf(candidate: Candidate, builds: Builds, deletion?: PlannedDeletion): Promise<Edit | undefined> {
+  const { id, differs: _differs, unblocked: _unblocked, ...known } = candidate
+  const { object, before, applier, hook } = known
   const { after, releases, liveAppliers, appliers, current } = builds
   const [ref, own] = [refOfBuilt(object), objectId(applier)]
   const inventory = () => inventoryOf(liveAppliers.get(own) ?? {})
@@ -120,9 +124,10 @@ async function editOf(candidate: Candidate, builds: Builds, letGo?: PlannedDelet
   const isInOwnRelease = applier.kind === 'HelmRelease' && (before || inventory().includes(liveId))
   const holders = [
     ...(after.holders.get(key) ?? []),
-    ...(letGo ? [letGo.holder] : []),
+    ...(deletion ? [deletion.holder] : []),
     ...(isInOwnRelease ? [applier] : []),
   ]
+  // Owners apply the object now, and declarers would apply it after the change.
   const owners = live ? APPLIER_KINDS.flatMap((kind) => applierIdOf(live.metadata, kind) ?? []) : holders.map(objectId)
   const declarers = [...after.declarersOf(key), ...releases.declarersOf(key)].filter((it) => appliers.has(it))
   // Layers and charts often share a Namespace or a CRD, and `ssa: Merge` is for sharing an object.
@@ -131,12 +136,20 @@ async function editOf(candidate: Candidate, builds: Builds, letGo?: PlannedDelet
   const exists = live !== undefined || (found === 'unreadable' && owners.length > 0)
   const hasMoved = !owners.includes(own) && owners.some((it) => liveAppliers.has(it) && !declarers.includes(it))
   const action = !exists ? 'created' : hasMoved ? 'moved' : 'changed'
+  const evidence = evidenceOf(candidate, action, live)
+  if (!evidence) return undefined
 
-  // With no cluster, what exists now is itself a build of the base.
-  const [elsewhere] = current.cluster ? owners.flatMap((it) => onBaseOf(after.affected.get(it), ref) ?? []) : [live]
-  const edit = { ...known, before: before ?? (hasMoved ? elsewhere : undefined), ref, live, action, rivals } as const
-  if (differs) return { ...edit, evidence: 'base' }
-  if (action === 'changed' && (!live || encrypted)) return differs === false ? undefined : { ...edit, evidence: 'none' }
+  // A moved object is compared with its old layer's build. With no cluster, what exists now is itself such a build.
+  const [inOldLayer] = current.cluster ? owners.flatMap((it) => onBaseOf(after.affected.get(it), ref) ?? []) : [live]
+  return { ...known, before: before ?? (hasMoved ? inOldLayer : undefined), ref, live, action, rivals, evidence }
+}
+
+/** The result is undefined if the object would stay as it is. */
+function evidenceOf(candidate: Candidate, action: Edit['action'], live?: BuiltObject): Edit['evidence'] | undefined {
+  const { object, differs, unblocked, encrypted } = candidate
+  if (differs) return 'base'
+  // The object exists, but can't be compared with its manifest.
+  if (action === 'changed' && (!live || encrypted)) return differs === false ? undefined : 'none'
   if (live && !mayAlter(live, object)) return undefined
-  return { ...edit, evidence: differs === false && !unblocked ? 'pending' : 'live' }
+  return differs === false && !unblocked ? 'pending' : 'live'
 }

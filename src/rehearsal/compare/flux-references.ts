@@ -10,10 +10,14 @@ import { controllerSetting } from '../controllers.ts'
 import type { Problem } from '../problems.ts'
 import type { ChangeSet } from '../view.ts'
 
+/** A reference in a spec, with the path of the field that holds it. */
 interface Link {
   path: Path
   target: ObjectRef
 }
+
+const isDependency = ({ path }: Link) => path[1] === 'dependsOn'
+const isForVariables = ({ path }: Link) => path[1] === 'postBuild'
 
 function linksOf(object: FluxObject): Link[] {
   const one = (...fields: string[]) => [{ path: ['spec', ...fields], reference: at(object.spec, ...fields) }]
@@ -59,12 +63,13 @@ export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, {
     (used ??= new Set([...liveAppliers.values()].flatMap(linksOf).map(({ target }) => idOf(target))))
 
   /** Why a link would not work, if it would not. */
-  async function fateOf(object: FluxObject, { path, target }: Link, id: string) {
+  async function fateOf(object: FluxObject, link: Link, id: string) {
+    const { target } = link
     const targetId = idOf(target)
     if (deleted.has(inventoryId(target)) || (baseArtifacts.has(targetId) && !artifacts.has(targetId))) return 'deleted'
-    // Nothing can be said of a Secret that no build has.
-    if (!affected.has(id) || target.kind === 'Secret' || (path[1] === 'postBuild' && current.cluster)) return undefined
-    const crosses = target.namespace !== object.metadata.namespace && path[1] !== 'dependsOn'
+    // Nothing can be said of a Secret that no build has. With a cluster, the build has looked for the variables.
+    if (!affected.has(id) || target.kind === 'Secret' || (isForVariables(link) && current.cluster)) return undefined
+    const crosses = target.namespace !== object.metadata.namespace && !isDependency(link)
     const kind = object.kind === 'HelmRelease' ? object.kind : 'Kustomization'
     if (crosses && (await controllerSetting(current, kind, '--no-cross-namespace-refs'))) return 'cross-namespace'
     if (artifacts.has(targetId) || after.declared.has(inventoryId(target)) || isGeneratedElsewhere(target, builds))
@@ -81,12 +86,14 @@ export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, {
       const fate = await fateOf(object, link, id)
       const { path, target } = link
       // The build has said so if a ConfigMap of variables is missing.
-      if (!fate || (path[1] === 'postBuild' && target.kind === 'ConfigMap' && fate !== 'not-in-git')) continue
+      if (!fate || (isForVariables(link) && target.kind === 'ConfigMap' && fate !== 'not-in-git')) continue
       const before = liveAppliers.get(id)
       const isOld = fate !== 'deleted' && before && linksOf(before).some((it) => idOf(it.target) === idOf(target))
       // A Secret often leaves Git for an operator that makes it.
       const mayBeSupplied = fate === 'missing' || fate === 'not-in-git' || target.kind === 'Secret'
-      const supplier = mayBeSupplied ? change.supplierOf(target) : undefined
+      const found = mayBeSupplied ? change.supplierOf(target) : undefined
+      // A layer or release that lacks something never runs, so it can't be its own supplier.
+      const supplier = found === id ? undefined : found
       problems.push({
         code: fate === 'cross-namespace' ? 'reference-denied' : 'reference-missing',
         layer: builds.layerAround(id),
@@ -94,8 +101,8 @@ export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, {
         target,
         field: path.filter((step) => typeof step === 'string').join('.'),
         fate,
-        supplier: supplier === id ? undefined : supplier,
-        unproven: fate === 'not-in-git' || (supplier !== undefined && supplier !== id),
+        supplier,
+        unproven: fate === 'not-in-git' || supplier !== undefined,
         alreadyFailing: isOld,
         places: [{ object: refOf(object), field: [...path, fate === 'cross-namespace' ? 'namespace' : 'name'] }],
       })
@@ -104,6 +111,7 @@ export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, {
   return problems
 }
 
+/** Whether an ArtifactGenerator that reads only other sources may make this artifact. */
 const isGeneratedElsewhere = ({ kind, name }: ObjectRef, { after, artifacts }: Builds): boolean =>
   kind === 'ExternalArtifact' &&
   [...after.flux('ArtifactGenerator', new Map()).values()].some(

@@ -1,3 +1,4 @@
+/** What the rehearsal could not see. Each gap is a sentence for the report. */
 import { idOf } from '../../findings.ts'
 import { isKind } from '../../flux/objects.ts'
 import type { Selector } from '../../settings/selection.ts'
@@ -9,16 +10,15 @@ import { withVariables } from '../build/stand-ins.ts'
 import { isApplier } from '../kinds.ts'
 import type { PlannedDeletion } from './deletions.ts'
 import type { Edit } from './edits.ts'
-
 import { altersSpec, foreignLayers } from './suppliers.ts'
 
-/** Why the list of changes may lack something, a sentence each. */
+/** Why the list of changes may lack something. */
 export function gapsOf(
   builds: Builds,
   edits: Edit[],
   deletions: PlannedDeletion[],
   isSelected: (id: string) => boolean,
-) {
+): string[] {
   const { after, artifacts, converged, hasBase } = builds
   const gaps = [...after.affected.values()]
     .filter(({ id }) => isSelected(id))
@@ -30,6 +30,7 @@ export function gapsOf(
   }
   const withEvidence = (evidence: Edit['evidence']) =>
     edits.filter((it) => it.evidence === evidence && isSelected(it.layer)).map(({ ref }) => idOf(ref))
+  // The first artifact is the checkout's own.
   const [source, served] = [...artifacts][0] ?? []
 
   add(
@@ -49,11 +50,13 @@ export function gapsOf(
     deletions.filter(({ reason }) => reason.how === 'unreadable-name').map(({ ref }) => idOf(ref)),
     (named) => `Names have variables that can't be read, so it is unknown which of these are deleted: ${named}.`,
   )
-  const hasCharts = !hasBase && [...(served?.contents.files.keys() ?? [])].some((path) => path.endsWith('Chart.yaml'))
-  add(
-    hasBase ? [] : [...withEvidence('none'), ...(hasCharts ? ['the charts in the checkout'] : [])],
-    (named) => `The commit that Flux has applied could not be read, so it is unknown whether these change: ${named}.`,
-  )
+  if (!hasBase) {
+    const hasCharts = [...(served?.contents.files.keys() ?? [])].some((path) => path.endsWith('Chart.yaml'))
+    add(
+      [...withEvidence('none'), ...(hasCharts ? ['the charts in the checkout'] : [])],
+      (named) => `The commit that Flux has applied could not be read, so it is unknown whether these change: ${named}.`,
+    )
+  }
   return gaps
 }
 

@@ -11,7 +11,7 @@ import type { ChangeSet } from '../view.ts'
 import { changeSetOf } from './change-set.ts'
 import { cycleProblems } from './cycles.ts'
 import { Deletions, isRemote } from './deletions.ts'
-import { type Edit, editsOf } from './edits.ts'
+import { type Edit, editsOf, isOfThisChange } from './edits.ts'
 import { fluxReferenceProblems } from './flux-references.ts'
 import { gapsOf } from './gaps.ts'
 import { buildProblems, releaseProblems } from './layer-problems.ts'
@@ -50,6 +50,7 @@ export async function compare(
   ])
   const gone = deletions.all.filter(({ action, holder }) => action === 'deleted' && !isRemote(holder))
   const deleted = new Set(gone.map(({ ref }) => inventoryId(ref)).filter((id) => releases.declarersOf(id).length === 0))
+  /** Whether something in the change, other than this release, may install CRDs. */
   const mayAddApis = (id: string) =>
     edits.some(({ ref }) => isDefinition(ref)) ||
     suppliers.some((it) => it.id !== id && it.mayCreate({ ...DEFINITION, name: '' }))
@@ -60,7 +61,7 @@ export async function compare(
     ...[...after.affected.values()].flatMap((layer) => buildProblems(layer, retrier)),
     ...(await fluxReferenceProblems(builds, changeSet, { affected, deleted })),
     ...ofReleases.flat(),
-    ...edits.filter(({ evidence }) => evidence === 'base' || evidence === 'live').flatMap(manifestProblems),
+    ...edits.filter(isOfThisChange).flatMap(manifestProblems),
   ]
   return {
     edits,

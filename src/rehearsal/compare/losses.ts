@@ -6,7 +6,7 @@ import type { ObjectRef } from '../../findings.ts'
 import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'
 import { objectId, refOfId } from '../../flux/objects.ts'
 import { CLAIM, holdsData } from '../../flux/ownership.ts'
-import { append, mapAtMost } from '../../lists.ts'
+import { mapAtMost } from '../../lists.ts'
 import { at, textOf } from '../../repo/values.ts'
 import { ROLLING_KINDS } from '../../workloads/neighbours.ts'
 import type { Builds } from '../build/index.ts'
@@ -15,6 +15,7 @@ import { type Problem, placesOf } from '../problems.ts'
 import { type Current, type GroupKind, READS_AT_ONCE } from '../view.ts'
 import { isRemote, keyAcrossClusters, type PlannedDeletion, refsOf } from './deletions.ts'
 
+/** The kinds that a finding lists as lost with a Namespace. */
 const NAMED_WITH_A_NAMESPACE = [CLAIM, ...ROLLING_KINDS]
 
 /** These take their pods or their address with them. Other kinds that move between layers are back a moment later. */
@@ -22,22 +23,21 @@ const SERVING = [...ROLLING_KINDS.map(({ kind }) => kind), 'Service', 'HelmRelea
 
 export const isLoss = ({ ref, action }: PlannedDeletion): boolean => action !== 'left-running' && holdsData(ref)
 
+/** If several items have the same key, the first is kept. */
+function firstOfEach<Item>(items: Item[], keyOf: (item: Item) => string): Item[] {
+  const first = new Map<string, Item>()
+  for (const item of items) if (!first.has(keyOf(item))) first.set(keyOf(item), item)
+  return [...first.values()]
+}
+
 /** `accepted` are the objects on the retired list, whose loss is meant. */
 export async function deletionProblems(
   deletions: PlannedDeletion[],
   accepted: ObjectRef[],
   builds: Builds,
 ): Promise<Problem[]> {
-  // If an object is listed twice, the first entry is kept.
-  const losses = [
-    ...new Map(
-      deletions
-        .filter(isLoss)
-        .reverse()
-        .map((it) => [keyAcrossClusters(it.ref, it.holder), it]),
-    ).values(),
-  ].reverse()
-  // Like kubectl, the list passes over the namespace of a kind that has none.
+  const losses = firstOfEach(deletions.filter(isLoss), (it) => keyAcrossClusters(it.ref, it.holder))
+  // Like kubectl, the retired list ignores a namespace that is given for a cluster-scoped kind.
   const isAccepted = ({ ref }: PlannedDeletion) =>
     accepted.some((it) => inventoryId({ ...it, namespace: ref.namespace && it.namespace }) === inventoryId(ref))
   // The finding about a Namespace names the claims in it.
@@ -63,7 +63,7 @@ async function lossProblem(loss: PlannedDeletion, losses: PlannedDeletion[], cur
     object: ref,
     reason,
     holder: objectId(holder),
-    contents: [...new Map(contents.map((it) => [inventoryId(it), it])).values()],
+    contents: firstOfEach(contents, inventoryId),
     alreadyFailing: pending,
     unproven,
     places: reason.how === 'removed' ? [{ removed: reason.object, layer }] : placesOf(reason.object, objectId(holder)),
@@ -84,26 +84,31 @@ async function kindDefinedBy(ref: ObjectRef, current: Current): Promise<GroupKin
   return group && kind ? { group, kind } : undefined
 }
 
+type Race = Pick<Extract<Problem, { code: 'prune-race' }>, 'how' | 'layer' | 'holder'>
+
+/** The race that puts an object at risk, if it is worth a warning. */
+function raceOf({ ref, reason, layer, holder, adopter }: PlannedDeletion): Race | undefined {
+  if (reason.how === 'first-pass') return { how: reason.how, layer, holder: layer }
+  if (holder.kind === 'HelmRelease' || adopter?.startsWith('HelmRelease/'))
+    return adopter ? { how: 'helm', layer, holder: objectId(holder) } : undefined
+  const matters = reason.how !== 'unreadable-name' && (SERVING.includes(ref.kind) || holdsData(ref))
+  return matters ? { how: 'moved', layer: objectId(holder), holder: objectId(holder) } : undefined
+}
+
 /** One warning for each layer or release that may delete something in a race, unless a loss says so already. */
 function raceProblems(deletions: PlannedDeletion[], losses: PlannedDeletion[]): Problem[] {
-  function raceOf({ ref, reason, layer, holder, adopter }: PlannedDeletion) {
-    if (reason.how === 'first-pass') return { how: reason.how, layer, holder: layer }
-    if (holder.kind === 'HelmRelease' || adopter?.startsWith('HelmRelease/'))
-      return adopter ? { how: 'helm' as const, layer, holder: objectId(holder) } : undefined
-    const matters = reason.how !== 'unreadable-name' && (SERVING.includes(ref.kind) || holdsData(ref))
-    return matters ? { how: 'moved' as const, layer: objectId(holder), holder: objectId(holder) } : undefined
-  }
-  const told = new Set(losses.map((loss) => JSON.stringify(raceOf(loss))))
-  const races = new Map<string, PlannedDeletion[]>()
+  const ofLosses = new Set(losses.map((loss) => JSON.stringify(raceOf(loss))))
+  const races = new Map<string, Race & { objects: ObjectRef[] }>()
   for (const deletion of deletions.filter((it) => it.action === 'at-risk' && !it.pending && !it.cascaded)) {
-    const key = JSON.stringify(raceOf(deletion))
-    if (key && !told.has(key)) append(races, key, deletion)
+    const race = raceOf(deletion)
+    const key = JSON.stringify(race)
+    if (!race || ofLosses.has(key)) continue
+    if (!races.has(key)) races.set(key, { ...race, objects: [] })
+    races.get(key)?.objects.push(deletion.ref)
   }
-  return [...races.values()].flatMap((group) => {
-    const [objects, race] = [group.map(({ ref }) => ref), raceOf(group[0] as PlannedDeletion)]
-    if (!race) return []
-    const places = [...(race.how === 'first-pass' ? [] : objects.slice(0, 1)), refOfId(race.holder)]
-    return { code: 'prune-race', ...race, objects, places: places.map((object) => ({ object })) }
+  return [...races.values()].map((race) => {
+    const blamed = [...(race.how === 'first-pass' ? [] : race.objects.slice(0, 1)), refOfId(race.holder)]
+    return { code: 'prune-race', ...race, places: blamed.map((object) => ({ object })) }
   })
 }
 
@@ -113,6 +118,7 @@ async function strandedBy(target: ObjectRef, deleted: Set<string>, builds: Build
   const kind = await kindDefinedBy(target, current)
   const needsIt = (ref: ObjectRef) =>
     isNamespace(target) ? ref.namespace === target.name : kind && isOfKind(ref, kind)
+  // `keyIn` puts a space in the key of an object in another cluster.
   const object = [...after.declared.keys(), ...after.holders.keys()]
     .filter((id) => !deleted.has(id) && !id.includes(' ') && after.declarersOf(id).some((it) => layers.has(it)))
     .map(parseInventoryId)

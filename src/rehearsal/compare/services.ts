@@ -47,9 +47,9 @@ export async function serviceProblems({ changed, now, after }: ChangeSet): Promi
   const candidates = changed.filter(
     (it) => !it.hook && !isUnknown(it.ref) && (!it.after || wiringOf(it.after).length > 0),
   )
-  const withPast = await Promise.all(candidates.map(async (it) => ({ ...it, before: await versionBefore(it, now) })))
+  const withBefore = await Promise.all(candidates.map(async (it) => ({ ...it, before: await versionBefore(it, now) })))
   const byNamespace = new Map<string, ChangedObject[]>()
-  for (const each of withPast) {
+  for (const each of withBefore) {
     const isRewired = !isDeepStrictEqual(wiringOf(each.before), wiringOf(each.after))
     if (isRewired && each.ref.namespace) append(byNamespace, each.ref.namespace, each)
   }
@@ -58,6 +58,7 @@ export async function serviceProblems({ changed, now, after }: ChangeSet): Promi
   ).flat()
 }
 
+/** `rewired` are the Services and workloads of the namespace whose `wiringOf` changes. */
 async function problemsIn(namespace: string, rewired: ChangedObject[], view: View): Promise<ServiceProblem[]> {
   const services = (await listAll(view, [{ group: '', kind: 'Service' }], namespace)).filter(selectorOf)
   if (services.length === 0 || isUnknown(rewired.map(({ after }) => labelsOf(after)))) return []
@@ -71,19 +72,19 @@ async function problemsIn(namespace: string, rewired: ChangedObject[], view: Vie
   const after = [...rewired.flatMap((it) => it.after ?? []), ...staying]
 
   return services.flatMap((service) => {
-    const ofService = changeOf(service)
-    const old = ofService ? ofService.before : service
+    const serviceChange = changeOf(service)
+    const old = serviceChange ? serviceChange.before : service
     const [formerly, selected] = [selectedBy(old, before), selectedBy(service, after)]
-    const ofWorkload = [...formerly, ...selected].map(changeOf).find((it) => it !== undefined)
+    const workloadChange = [...formerly, ...selected].map(changeOf).find((it) => it !== undefined)
 
-    /** Blames the Service if its own field changed, and otherwise the workload. */
+    /** Blames `field` of the Service if that changed, and otherwise `inTemplate` of the workload's pod template. */
     function problem(details: Details, field: Path, inTemplate: Path): ServiceProblem[] {
       const [was, is] = [old, service].map((it) => at(it, 'spec', String(field[1])))
-      const template = ofWorkload?.after && podTemplateOf(ofWorkload.after)
+      const template = workloadChange?.after && podTemplateOf(workloadChange.after)
       const blamed =
-        ofService && !(ofWorkload && isDeepStrictEqual(was, is))
-          ? problemAt(ofService, field)
-          : ofWorkload && problemAt(ofWorkload, template ? [...template.field, ...inTemplate] : [])
+        serviceChange && !(workloadChange && isDeepStrictEqual(was, is))
+          ? problemAt(serviceChange, field)
+          : workloadChange && problemAt(workloadChange, template ? [...template.field, ...inTemplate] : [])
       return blamed ? [{ ...blamed, ...details, service: refOfBuilt(service), warning: true }] : []
     }
 

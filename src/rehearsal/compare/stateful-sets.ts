@@ -1,24 +1,28 @@
-/** The claims that a StatefulSet's retention policy has Kubernetes delete. */
+/** The claims that a StatefulSet makes, and those that its retention policy has Kubernetes delete. */
 import type { ObjectRef } from '../../findings.ts'
 import { CLAIM } from '../../flux/ownership.ts'
 import { at, listOf } from '../../repo/values.ts'
 
 export const STATEFUL_SET = { group: 'apps', kind: 'StatefulSet' }
 
-const MOST_ORDINALS = 100
+const MAX_ORDINALS = 100
 
 const deletes = (statefulSet: unknown, when: 'whenDeleted' | 'whenScaled') =>
   at(statefulSet, 'spec', 'persistentVolumeClaimRetentionPolicy', when) === 'Delete'
 
-/** Undefined if a variable that we can't read decides which pods it has. */
+/** A StatefulSet's claims are each named by one of these and an ordinal. */
+export const claimPrefixesOf = (statefulSet: unknown): string[] =>
+  listOf(at(statefulSet, 'spec', 'volumeClaimTemplates')).map(
+    (template) => `${at(template, 'metadata', 'name')}-${at(statefulSet, 'metadata', 'name')}-`,
+  )
+
+/** The result is undefined if a variable that we can't read decides which pods the StatefulSet has. */
 function claimNamesOf(statefulSet: unknown): string[] | undefined {
   const spec = at(statefulSet, 'spec')
   const [first, replicas] = [at(spec, 'ordinals', 'start') ?? 0, at(spec, 'replicas') ?? 1]
   if (typeof first !== 'number' || typeof replicas !== 'number') return undefined
-  return listOf(at(spec, 'volumeClaimTemplates')).flatMap((template) => {
-    const prefix = `${at(template, 'metadata', 'name')}-${at(statefulSet, 'metadata', 'name')}`
-    return Array.from({ length: Math.min(replicas, MOST_ORDINALS) }, (_it, index) => `${prefix}-${first + index}`)
-  })
+  const ordinals = Array.from({ length: Math.min(replicas, MAX_ORDINALS) }, (_it, index) => first + index)
+  return claimPrefixesOf(statefulSet).flatMap((prefix) => ordinals.map((ordinal) => prefix + ordinal))
 }
 
 /** With no cluster, there are no owner references to follow, so the manifest must say what goes with it. */

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
-import { FLUX_GROUPS, refOfId, sourceIdOf } from '../../flux/objects.ts'
+import { FLUX_GROUPS, type FluxObject, refOfId, sourceIdOf } from '../../flux/objects.ts'
 import { mapAtMost } from '../../lists.ts'
 import { at, textOf } from '../../repo/values.ts'
 import { isBuilt } from '../build/builder.ts'
@@ -36,14 +36,28 @@ export function foreignLayers({ layers, artifacts }: Builds, edits: Edit[]): str
 }
 
 export async function suppliersOf(builds: Builds, edits: Edit[]): Promise<Supplier[]> {
-  const { after, layers, releases, current } = builds
-  const supplier = (id: string, namespace?: string, mayHave = (_ref: ObjectRef) => true): Supplier => ({
-    id,
-    mayCreate: (ref) => (!namespace || !ref.namespace || couldBe(namespace, ref.namespace)) && mayHave(ref),
-  })
-  const targetOf = (id: string) => textOf(at(layers.get(id)?.spec, 'targetNamespace'))
+  return [
+    ...unbuiltLayerSuppliers(builds),
+    ...(await foreignLayerSuppliers(builds, edits)),
+    ...releaseSuppliers(builds),
+    ...operatorSuppliers(edits),
+  ]
+}
 
-  const unbuilt = [...after.affected.values()]
+/** A supplier with a `namespace` creates nothing in any other. */
+const supplier = (id: string, namespace?: string, mayHave = (_ref: ObjectRef) => true): Supplier => ({
+  id,
+  mayCreate: (ref) => (!namespace || !ref.namespace || couldBe(namespace, ref.namespace)) && mayHave(ref),
+})
+
+const targetNamespaceOf = (layer?: FluxObject) => textOf(at(layer?.spec, 'targetNamespace'))
+
+/** Charts and operators are not taken to make Flux's own objects, or every mistyped source would be excused. */
+const isNotOfFlux = (ref: ObjectRef) => !isOfFlux(ref)
+
+/** A changed layer that we could not build may create whatever its files mention. */
+function unbuiltLayerSuppliers({ after, layers }: Builds): Supplier[] {
+  return [...after.affected.values()]
     .filter(
       ({ next, recipe, baseRecipe, layer }) =>
         !isBuilt(next) && recipe.key !== baseRecipe?.key && !layer.spec?.kubeConfig,
@@ -54,25 +68,33 @@ export async function suppliersOf(builds: Builds, edits: Edit[]): Promise<Suppli
       // A child layer may create anything.
       const mentions = ({ name }: ObjectRef) =>
         texts.some((text) => text.includes(name) || text.includes(`${FLUX_GROUPS.Kustomization}/v`))
-      return supplier(id, targetOf(id), (ref) => hasUnreadFiles || mentions(ref))
+      return supplier(id, targetNamespaceOf(layers.get(id)), (ref) => hasUnreadFiles || mentions(ref))
     })
-  // A layer whose source won't exist creates nothing.
-  const foreign = await mapAtMost(READS_AT_ONCE, foreignLayers(builds, edits), async (id) => {
+}
+
+/** A layer of another source may create anything, unless that source won't exist. */
+async function foreignLayerSuppliers(builds: Builds, edits: Edit[]): Promise<Supplier[]> {
+  const { after, layers, current } = builds
+  const suppliers = await mapAtMost(READS_AT_ONCE, foreignLayers(builds, edits), async (id) => {
     const layer = layers.get(id)
     const source = refOfId((layer && sourceIdOf(layer)) ?? '')
     const hasSource = source.group && (after.declared.has(inventoryId(source)) || (await current.get(source)))
-    return hasSource && !layer?.spec?.kubeConfig ? [supplier(id, targetOf(id))] : []
+    return hasSource && !layer?.spec?.kubeConfig ? [supplier(id, targetNamespaceOf(layer))] : []
   })
-  // Charts and operators are not taken to make Flux's own objects, or every mistyped source would be excused.
-  const isPlain = (ref: ObjectRef) => !isOfFlux(ref)
-  const unrendered = [...releases.affected.values()]
-    .filter(({ next, release }) => (!isRendered(next) || next.allDependOnUnknown) && !release.spec?.kubeConfig)
-    .map(({ id, recipe }) => supplier(id, recipe.namespace, isPlain))
-  // An operator may create objects in its custom resource's namespace, and a ResourceSet anywhere.
-  const byOperators = edits
-    .filter(
-      ({ ref }) => !isBuiltIn(ref) && !isOfFlux(ref) && !isDefinition(ref) && ref.group !== 'gateway.networking.k8s.io',
-    )
-    .map(({ ref }) => (isFlux(ref, 'ResourceSet') ? supplier(idOf(ref)) : supplier(idOf(ref), ref.namespace, isPlain)))
-  return [...unbuilt, ...foreign.flat(), ...unrendered, ...byOperators]
+  return suppliers.flat()
 }
+
+/** A release that was not rendered, or not for certain, may create objects in its namespace. */
+const releaseSuppliers = ({ releases }: Builds): Supplier[] =>
+  [...releases.affected.values()]
+    .filter(({ next, release }) => (!isRendered(next) || next.allDependOnUnknown) && !release.spec?.kubeConfig)
+    .map(({ id, recipe }) => supplier(id, recipe.namespace, isNotOfFlux))
+
+/** An operator may create objects in its custom resource's namespace, and a ResourceSet anywhere. */
+const operatorSuppliers = (edits: Edit[]): Supplier[] =>
+  edits
+    .map(({ ref }) => ref)
+    .filter(
+      (ref) => !isBuiltIn(ref) && !isOfFlux(ref) && !isDefinition(ref) && ref.group !== 'gateway.networking.k8s.io',
+    )
+    .map((ref) => (isFlux(ref, 'ResourceSet') ? supplier(idOf(ref)) : supplier(idOf(ref), ref.namespace, isNotOfFlux)))

@@ -5,8 +5,7 @@ import { at, type Path } from '../../repo/values.ts'
 import { ROLLING_KINDS } from '../../workloads/neighbours.ts'
 import type { BuiltObject } from '../build/output.ts'
 import { hasStandIn } from '../build/stand-ins.ts'
-import type { ChangedObject, GroupKind, View } from '../view.ts'
-import { readable } from '../view.ts'
+import { type ChangedObject, type GroupKind, readable, type View } from '../view.ts'
 
 export interface WorkloadProblem {
   /** The changed object that causes the problem, with the field that does. The field is empty for a deletion. */

@@ -4,7 +4,7 @@ import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'
 import { CLAIM } from '../../flux/ownership.ts'
 import { mapAtMost } from '../../lists.ts'
-import { at, listOf, type Path, stringsIn } from '../../repo/values.ts'
+import { at, type Path, stringsIn } from '../../repo/values.ts'
 import { ROUTING_KINDS } from '../../workloads/index.ts'
 import { INGRESS } from '../../workloads/ingress.ts'
 import {
@@ -17,9 +17,9 @@ import {
 } from '../../workloads/references.ts'
 import { type BuiltObject, refOfBuilt } from '../build/output.ts'
 import { couldBe } from '../build/stand-ins.ts'
-import type { ChangedObject, ChangeSet } from '../view.ts'
-import { readable } from '../view.ts'
+import { type ChangedObject, type ChangeSet, readable } from '../view.ts'
 import { type ServiceProblem, serviceProblems } from './services.ts'
+import { claimPrefixesOf } from './stateful-sets.ts'
 import {
   controllerOf,
   isCustom,
@@ -82,7 +82,7 @@ export async function referenceProblems(change: ChangeSet): Promise<ReferencePro
 
 class References {
   readonly #change: ChangeSet
-  /** By inventory id. A Secret that goes with its owner has an entry too, which names the owner. */
+  /** The changed objects, by inventory id. A Secret that goes with its owner has an entry too, naming the owner. */
   readonly #changed: Map<string, ChangedObject>
 
   constructor(change: ChangeSet) {
@@ -97,7 +97,7 @@ class References {
   }
 
   async missing(): Promise<MissingReference[]> {
-    const users = [...this.#change.changed.flatMap(({ after }) => after ?? []), ...(await this.#bystanders())]
+    const users = [...this.#change.changed.flatMap(({ after }) => after ?? []), ...(await this.#unchangedUsers())]
     const uses = users.flatMap((user) => referencesOf(user).map((reference) => ({ user, reference })))
     const problems = await mapAtMost(LOOKUPS_AT_ONCE, uses, ({ user, reference }) => this.#problemOf(user, reference))
     return problems.filter((problem) => problem !== undefined)
@@ -108,7 +108,7 @@ class References {
   }
 
   /** The unchanged objects that may need what the change deletes, or a key that it drops. */
-  async #bystanders(): Promise<BuiltObject[]> {
+  async #unchangedUsers(): Promise<BuiltObject[]> {
     const { now, after: view } = this.#change
     const lists = new Map<string, Promise<BuiltObject[]>>()
     for (const [targetId, each] of this.#changed) {
@@ -130,40 +130,42 @@ class References {
     const { now, after } = this.#change
     const { target, key, field } = reference
     const user = refOfBuilt(object)
-    const [ofUser, ofTarget] = [this.#changeOf(user), this.#changeOf(target)]
+    const [userChange, targetChange] = [this.#changeOf(user), this.#changeOf(target)]
     if (isUnknown([target, key]) || ALWAYS_THERE.includes(`${target.kind}/${target.name}`)) return undefined
-    const before = ofUser ? await versionBefore(ofUser, now) : object
+    const before = userChange ? await versionBefore(userChange, now) : object
     const isOld = referencesOf(before).some((it) => isSame(it.target, target) && it.key === key)
-    if (isOld && !ofTarget) return undefined
+    if (isOld && !targetChange) return undefined
 
-    const [present, future] = await Promise.all([now.get(target), ofTarget?.after ?? after.get(target)])
-    const past = ofTarget?.before ?? readable(present)
+    const [targetNow, targetAfter] = await Promise.all([now.get(target), targetChange?.after ?? after.get(target)])
+    const targetBefore = targetChange?.before ?? readable(targetNow)
     const willLack =
       key === undefined
-        ? future === undefined || (future === 'unreadable' && ofTarget !== undefined)
-        : typeof future === 'object' && !willHaveKey(key, future, readable(present), ofTarget)
-    const removed = ofTarget !== undefined && (key === undefined ? present !== undefined : keysOf(past).includes(key))
+        ? targetAfter === undefined || (targetAfter === 'unreadable' && targetChange !== undefined)
+        : typeof targetAfter === 'object' && !willHaveKey(key, targetAfter, readable(targetNow), targetChange)
+    const removed =
+      targetChange !== undefined && (key === undefined ? targetNow !== undefined : keysOf(targetBefore).includes(key))
     // We can't read Secrets, so we know only of those that the change removes.
     if (!willLack || (!removed && (isOld || target.kind === 'Secret'))) return undefined
     if (this.#comesWithChange(target) || !(await this.#wouldUse(object, before, target))) return undefined
 
+    // An old reference is broken by the change to its target, and a new one by the change that adds it.
     const blamed = isOld
-      ? ofTarget && problemAt(ofTarget, key ? keyField(past, key) : [])
-      : ofUser && problemAt(ofUser, field)
+      ? targetChange && problemAt(targetChange, key ? keyField(targetBefore, key) : [])
+      : userChange && problemAt(userChange, field)
     if (!blamed) return undefined
-    const supplier = ofTarget?.after ? undefined : await this.#supplierOf(target, object)
+    const supplier = targetChange?.after ? undefined : await this.#supplierOf(target, object)
     const code = target.kind === 'Service' ? 'backend-missing' : 'pod-reference-missing'
     // An operator may put a custom resource's template to any use.
     const warning = code === 'backend-missing' || supplier !== undefined || isCustom(user)
     return { ...blamed, code, user, target, key, removed, supplier, warning }
   }
 
-  /** A StatefulSet makes its claims, and a name with a variable in it may turn out to be this one. */
+  /** Whether the change may make a target that no build names: a StatefulSet's claim, or a name with a variable. */
   #comesWithChange({ kind, namespace = '', name }: ObjectRef): boolean {
     return this.#change.changed.some(({ ref, after }) => {
       if (!after || !couldBe(ref.namespace ?? '', namespace)) return false
       if (ref.kind === kind) return isUnknown(ref) && couldBe(ref.name, name)
-      return kind === CLAIM.kind && claimPrefixes(after).includes(name.replace(/\d+$/, ''))
+      return kind === CLAIM.kind && claimPrefixesOf(after).includes(name.replace(/\d+$/, ''))
     })
   }
 
@@ -178,7 +180,7 @@ class References {
     if (volumes === 'unreadable' || volumes.some((it) => isOfClass(it) && (phaseOf(it) ?? 'Available') === 'Available'))
       return false
     const lastOrdinal = Number(at(object, 'spec', 'replicas') ?? 1) - 1
-    const names = object.kind === CLAIM.kind ? [name] : claimPrefixes(object).map((prefix) => prefix + lastOrdinal)
+    const names = object.kind === CLAIM.kind ? [name] : claimPrefixesOf(object).map((prefix) => prefix + lastOrdinal)
     const claims = await Promise.all(names.map((name) => now.get({ ...CLAIM, namespace, name })))
     return claims.length === 0 || claims.some((claim) => !claim || (isOfClass(claim) && phaseOf(claim) === 'Pending'))
   }
@@ -192,12 +194,13 @@ class References {
     if (ref.kind === 'Job' && !this.#changeOf(ref)?.hook && before && isDeepStrictEqual(before.spec, object.spec))
       return Boolean(at(await now.get(ref), 'status', 'active'))
     const owner = controllerOf(object)
-    const releasesIt = ({ ref: { name }, before, after }: ChangedObject) =>
+    const stopsNamingIt = ({ ref: { name }, before, after }: ChangedObject) =>
       (name === owner?.name || mentions(before?.spec, target.name)) && !mentions(after?.spec, target.name)
     // An operator replaces or deletes its pods when their custom resource stops naming the target.
-    return !owner || !changed.some((it) => isCustom(it.ref) && it.ref.namespace === ref.namespace && releasesIt(it))
+    return !owner || !changed.some((it) => isCustom(it.ref) && it.ref.namespace === ref.namespace && stopsNamingIt(it))
   }
 
+  /** What in the change may create a target that no build has. */
   async #supplierOf(target: ObjectRef, user: BuiltObject): Promise<string | undefined> {
     const { changed, now, supplierOf } = this.#change
     const mayCreateIt = ({ ref, after }: ChangedObject) => {
@@ -218,19 +221,14 @@ class References {
   }
 }
 
-/** A StatefulSet's claims are named by one of these and an ordinal. */
-const claimPrefixes = (object: BuiltObject): string[] =>
-  listOf(at(object, 'spec', 'volumeClaimTemplates')).map(
-    (it) => `${at(it, 'metadata', 'name')}-${object.metadata.name}-`,
-  )
-
+/** The field of a ConfigMap or a Secret that holds a key. */
 const keyField = (object: BuiltObject | undefined, key: string): Path => [
   ['binaryData', 'stringData'].find((field) => at(object, field, key) !== undefined) ?? 'data',
   key,
 ]
 
 /** A key that an operator has added to the live object outlasts the change. */
-function willHaveKey(key: string, future: BuiltObject, live: BuiltObject | undefined, change?: ChangedObject): boolean {
+function willHaveKey(key: string, after: BuiltObject, live: BuiltObject | undefined, change?: ChangedObject): boolean {
   const isDeclared = change !== undefined && keysOf(change.before ?? live).includes(key)
-  return keysOf(future).some((it) => couldBe(it, key)) || (keysOf(live).includes(key) && !isDeclared)
+  return keysOf(after).some((it) => couldBe(it, key)) || (keysOf(live).includes(key) && !isDeclared)
 }
