@@ -25,6 +25,7 @@ const TIME_LIMIT_MS = 2000
 /** The edits since the event's base, or else since the first parent. A shallow checkout has neither, but GitHub has. */
 async function editsOfPush(context: RunContext): Promise<Edits> {
   const { workspace, baseSha } = context.workflow
+  // Node 20 may garbage-collect an `AbortSignal.timeout` that only `AbortSignal.any` holds.
   const tooSlow = new AbortController()
   setTimeout(() => tooSlow.abort(), TIME_LIMIT_MS).unref()
   const signal = AbortSignal.any([context.interrupt, tooSlow.signal])

@@ -2,9 +2,10 @@
 import { posix } from 'node:path'
 import { fieldIn } from '../flux/field-path.ts'
 import { type Edits, isChanged } from './edits.ts'
-import { type FieldLine, isIdentity, lastKey, type Position, partsOfImage, positionOf } from './fields.ts'
+import { type FieldLine, identifiesObject, lastKey, type Position, partsOfImage, positionOf } from './fields.ts'
 import type { Hint } from './place.ts'
 
+/** The value that the API server or Flux quotes in an error. */
 const ECHOED_VALUE = /(?:(?:Invalid|Unsupported|Duplicate) value: "?|\{Value:)([^\s":}]+)/
 
 const highest = (lines: FieldLine[], score: (line: FieldLine) => number) =>
@@ -23,10 +24,11 @@ export function chooseLine(all: FieldLine[], hint: Hint, edits: Edits, isRelease
     field = fieldIn(error),
     text: value = ECHOED_VALUE.exec(error)?.[1],
   } = hint
+  // The lines of other containers can't be at fault.
   const lines = all.filter(
     ({ items }) => !items.some(({ list, name }) => container && name && /ontainers$/.test(list) && name !== container),
   )
-  const leaves = lines.filter((line) => line.text !== undefined && !isIdentity(line))
+  const leaves = lines.filter((line) => line.text !== undefined && !identifiesObject(line))
   const words = new Set(error.split(/[^\w-]+/))
 
   const isEdited = ({ location }: FieldLine) => isChanged(edits, location)
@@ -51,7 +53,7 @@ export function chooseLine(all: FieldLine[], hint: Hint, edits: Edits, isRelease
   const score = (line: FieldLine) => signs.reduce((sum, sign) => 2 * sum + Number(Boolean(sign(line))), 0)
 
   const isWholePath = typeof field !== 'string' || field.startsWith('.')
-  /** The field's own line, or one below it that stands out. A field that is missing is looked for in its parent. */
+  /** The field's own line, or one below it that stands out. A field that is not written gets its parent's. */
   function atField(position: Position): FieldLine | undefined {
     const { keys, items } = position
     const found = lines.filter((line) => {

@@ -11,7 +11,7 @@ import { type FieldLine, lastKey, linesOfManifest, linesOfText } from './fields.
 import { Manifests } from './manifests.ts'
 import { imageOverrides, linesOfGenerator, overridesIn, selects } from './overrides.ts'
 
-/** Files are named from the workspace, and layers by the id of their Kustomization. */
+/** What each wing tells the finder. Files are named from the workspace, and layers by the id of their Kustomization. */
 export interface Repository {
   read(file: string): string
   edits: Edits
@@ -34,7 +34,7 @@ export function definitions(repository: Repository) {
   const manifests = new Manifests(repository.read)
   const filesOf = oncePer(repository.filesOf)
   const overridesOf = oncePer((source: KubernetesObject) => overridesIn(source, manifests))
-  const patchesIn = oncePer(
+  const patchFilesIn = oncePer(
     (files: string[]) =>
       new Set(
         manifests
@@ -44,23 +44,25 @@ export function definitions(repository: Repository) {
       ),
   )
 
-  /** The manifest of an object, and the overlays that build it. Of two that can't be told apart it takes neither. */
+  /** An object's manifest, and the overlays that build it. There is no manifest if two fit equally well. */
   function manifestIn(files: string[], ref: ObjectRef, mayBeRenamed = false) {
+    const isWholeRepository = files === allFiles
     const builds = (overlay: KubernetesObject, { file }: KubernetesObject) =>
       manifests.builtFrom(files)(posix.dirname(overlay.file)).has(file)
     const overlays = manifests.kustomizationsIn(files)
-    const placing = overlays.filter((it) => ref.namespace && namespaceOf(it) === ref.namespace)
+    const settingNamespace = overlays.filter((it) => ref.namespace && namespaceOf(it) === ref.namespace)
     const isInNamespace = (it: KubernetesObject) =>
-      namespaceOf(it) === ref.namespace || placing.some((overlay) => builds(overlay, it))
+      namespaceOf(it) === ref.namespace || settingNamespace.some((overlay) => builds(overlay, it))
+    // A manifest with no namespace, or with a variable for one, may end up in any.
     const mayBeInNamespace = (it: KubernetesObject) =>
-      !ref.namespace || (namespaceOf(it) ?? '$').includes('$') || isInNamespace(it)
+      !ref.namespace || (namespaceOf(it)?.includes('$') ?? true) || isInNamespace(it)
     const path = repository.pathOf?.(idOf(ref))
     const hasPath = ({ value }: KubernetesObject) =>
       path !== undefined && folderOf(at(value, 'spec', 'path')) === folderOf(path)
-    const isEdited = ({ file }: KubernetesObject) => files !== allFiles && edits.has(file)
+    const isEdited = ({ file }: KubernetesObject) => !isWholeRepository && edits.has(file)
 
     const named = mayBeRenamed ? manifests.of(ref, files) : manifests.named(ref, files)
-    let found = named.filter((it) => !patchesIn(files).has(it.file) && (files !== allFiles || mayBeInNamespace(it)))
+    let found = named.filter((it) => !patchFilesIn(files).has(it.file) && (!isWholeRepository || mayBeInNamespace(it)))
     for (const isLikelier of [isInNamespace, mayBeInNamespace, hasPath, isEdited]) {
       if (found.length > 1 && found.some(isLikelier)) found = found.filter(isLikelier)
     }
@@ -69,10 +71,11 @@ export function definitions(repository: Repository) {
     // An overlay for another namespace makes another object of the same manifest.
     return {
       manifest,
-      overlays: overlays.filter((it) => applies(it) && (placing.length === 0 || mayBeInNamespace(it))),
+      overlays: overlays.filter((it) => applies(it) && (settingNamespace.length === 0 || mayBeInNamespace(it))),
     }
   }
 
+  /** A layer's own Kustomization, whose patches and images override its objects. */
   const manifestOfLayer = oncePer((layer: string): KubernetesObject | undefined => {
     const ref = refOfId(layer)
     const scopes = [...layersOf(ref).map((parent) => filesOf(parent) ?? []), allFiles]
@@ -105,7 +108,7 @@ export function definitions(repository: Repository) {
       const lines = linesIn(layer, ref, mayBeRenamed)
       if (lines.length > 0) return { lines, layer }
     }
-    // What none of its layers builds is another cluster's.
+    // If the files of all its layers are known and lack it, a manifest elsewhere is another cluster's.
     return { lines: layers.length > 0 && layers.every(filesOf) ? [] : linesIn(undefined, ref, false) }
   }
 
@@ -124,6 +127,7 @@ export function definitions(repository: Repository) {
     })
   }
 
+  /** The changed lines that set a layer's variables. */
   const changedVariablesOf = oncePer((id: string): FieldLine[] => {
     const { lines, layer } = find(refOfId(id), [])
     const inline = lines.filter(({ keys }) => keys.startsWith('.spec.postBuild.substitute.'))
@@ -131,7 +135,7 @@ export function definitions(repository: Repository) {
     return [...inline, ...read].filter(({ location }) => isChanged(edits, location))
   })
 
-  /** A changed variable stands for each field that uses it. */
+  /** The changed lines that set the variables which a field uses. Each counts as a line of that field. */
   function variablesIn(line: FieldLine, layer: string): FieldLine[] {
     const names = [...(line.text ?? '').matchAll(/\$\{(\w+)/g)].map(([, name]) => name)
     if (names.length === 0 || isChanged(edits, line.location)) return []

@@ -6,7 +6,7 @@ import { at, isMapping, listOf, type Path, textOf, valueAt } from '../repo/value
 import type { Document } from '../repo/yaml.ts'
 
 /** An item of a list. A strategic merge patch knows it by name alone, and a JSON patch by index alone. */
-export interface Item {
+interface Item {
   list: string
   index?: number
   name?: string
@@ -16,22 +16,25 @@ export interface FieldLine {
   /** The path without its list items, such as `.spec.ports.port`. */
   keys: string
   items: Item[]
-  /** Absent for a mapping or a list. */
+  /** The field's value. It is absent for a mapping or a list. */
   text?: string
   /** An overlay or a layer sets it, and so overrides the manifest. */
   overrides?: boolean
   location: Location
 }
 
+/** Where a field lies in an object. */
 export type Position = Omit<FieldLine, 'text' | 'location'>
-export type Source = Pick<KubernetesObject, 'file' | 'value' | 'lineOf'> & Partial<Pick<Document, 'lineWithin'>>
+/** A manifest or a patch, with the lines of its values. */
+export type ParsedYaml = Pick<KubernetesObject, 'file' | 'value' | 'lineOf'> & Partial<Pick<Document, 'lineWithin'>>
 
 export const ROOT: Position = { keys: '', items: [] }
-/** An alias can hold itself. */
-const DEEPEST = 30
+/** A YAML alias can hold itself, so the walk needs a limit. */
+const MAX_DEPTH = 30
 
 export const lastKey = (keys: string): string => keys.slice(keys.lastIndexOf('.') + 1)
 
+/** The position one key or one list item further in. */
 export const step = (from: Position, key: string | Omit<Item, 'list'>): Position =>
   typeof key === 'string'
     ? { ...from, keys: `${from.keys}.${key}` }
@@ -63,18 +66,23 @@ export function linesOfText(text: string, locate: (line: number) => Location, fr
   })
 }
 
-export const within = ({ file, lineOf, lineWithin = lineOf }: Source, path: Path, line: number): Location => ({
+/** Where a line of the multi-line string at `path` lies in its file. */
+export const locationWithin = (
+  { file, lineOf, lineWithin = lineOf }: ParsedYaml,
+  path: Path,
+  line: number,
+): Location => ({
   file,
   line: lineWithin(path, line),
 })
 
 /** The lines of the value at `path` in a document, which stands for the field at `position` in the object. */
-export function linesAt(source: Source, path: Path = [], position = ROOT, isPatch = false): FieldLine[] {
+export function linesAt(source: ParsedYaml, path: Path = [], position = ROOT, isPatch = false): FieldLine[] {
   const value = valueAt(source.value, path)
-  if (value === undefined || path.length > DEEPEST) return []
+  if (value === undefined || path.length > MAX_DEPTH) return []
   const text = textOf(value)
   const own = { ...position, text, location: { file: source.file, line: source.lineOf(path) } }
-  if (text?.includes('\n')) return [own, ...linesOfText(text, (line) => within(source, path, line), position)]
+  if (text?.includes('\n')) return [own, ...linesOfText(text, (line) => locationWithin(source, path, line), position)]
   const children = isMapping(value)
     ? Object.keys(value).map((key) => [key, key] as const)
     : listOf(value).map((it, index) => [index, { name: textOf(at(it, 'name')), ...(!isPatch && { index }) }] as const)
@@ -84,7 +92,9 @@ export function linesAt(source: Source, path: Path = [], position = ROOT, isPatc
 
 export const linesOfManifest = oncePer((manifest: KubernetesObject) => linesAt(manifest))
 
-export const isIdentity = ({ keys }: FieldLine): boolean => /^\.(?:apiVersion|kind|metadata(?:\.name)?)$/.test(keys)
+/** Whether a line only says which object this is. */
+export const identifiesObject = ({ keys }: FieldLine): boolean =>
+  /^\.(?:apiVersion|kind|metadata(?:\.name)?)$/.test(keys)
 
 /** An image's repository, and its tag or digest. */
 export function partsOfImage(image: string): [string, string | undefined] {

@@ -1,4 +1,7 @@
-/** Finds the line for a finding, before the merge and after the push. It prefers a line that the commit changed. */
+/**
+ * Finds the line for a finding, before the merge and after the push. It prefers a line that the commit changed. For an
+ * object, definitions.ts gathers the lines that set its fields, and choice.ts picks one. layer-files.ts does the rest.
+ */
 import { idOf, type Location, type ObjectRef } from '../findings.ts'
 import { refOfId } from '../flux/objects.ts'
 import { oncePer } from '../once.ts'

@@ -4,7 +4,7 @@ import type { Location, ObjectRef } from '../findings.ts'
 import { resolveIn } from '../repo/kustomize.ts'
 import { isKustomizationFile, isYamlFile } from '../repo/tree.ts'
 import { type Edits, isChanged } from './edits.ts'
-import { lastKey, linesOfManifest } from './fields.ts'
+import { type FieldLine, lastKey, linesOfManifest } from './fields.ts'
 import type { Manifests } from './manifests.ts'
 import type { Hint, Place } from './place.ts'
 
@@ -17,12 +17,17 @@ interface LayerFiles {
 /** A line of the files or, where they have none, what to look for in the layer's own Kustomization. */
 type Found = Location | Hint
 
+/** The fields of a kustomization file that hold paths. */
+const PATH_FIELD = /^\.(?:resources|bases|components)$|\.(?:path|files|envs|patchesStrategicMerge)$/
+
+/** The first edited line of the first of these files that has one. */
 function firstEdit(files: string[], edits: Edits): Location | undefined {
-  const [first] = files.flatMap((file) => {
-    const [line = edits.get(file)?.removed[0]?.line] = edits.get(file)?.added ?? []
-    return line ? { file, line } : []
-  })
-  return first
+  for (const file of files) {
+    const { added = [], removed = [] } = edits.get(file) ?? {}
+    const line = [...added][0] ?? removed[0]?.line
+    if (line) return { file, line }
+  }
+  return undefined
 }
 
 /** What is removed has no line left. The nearest is where its manifest was, or where its file was listed. */
@@ -30,7 +35,9 @@ function lineOfRemoval({ name }: ObjectRef, { files, edits }: LayerFiles): Found
   const edited = files.filter((file) => edits.has(file))
   for (const file of edited) {
     const gone = edits.get(file)?.removed.find(({ text }) => /\bname: +["']?([^\s"']+)/.exec(text)?.[1] === name)
-    if (gone) return { file, line: gone.line + Number(edits.get(file)?.added.has(gone.line + 1)) }
+    if (!gone) continue
+    const replacement = { file, line: gone.line + 1 }
+    return isChanged(edits, replacement) ? replacement : { file, line: gone.line }
   }
   return firstEdit(edited.filter(isKustomizationFile), edits) ?? {}
 }
@@ -49,6 +56,30 @@ function lineOfVariable(name: string, { files, manifests, edits }: LayerFiles): 
   return lines.find((it) => isChanged(edits, it)) ?? lines[0] ?? { field: '.spec.postBuild' }
 }
 
+/** Flux builds in a temporary folder, so only the end of a path in its error is the repository's. */
+const isNamedIn = (error: string, path: string) => error.includes(posix.basename(path))
+
+/** kustomize counts lines from the start of each document, so only our own parser knows the line in the file. */
+function lineOfSyntaxError(files: string[], manifests: Manifests): Location | undefined {
+  for (const file of files.filter(isYamlFile)) {
+    const broken = manifests.documentsOf(file).find((document) => 'reason' in document)
+    if (broken) return { file, line: Math.min(broken.line, manifests.textOf(file).trimEnd().split('\n').length) }
+  }
+  return undefined
+}
+
+/** The line of a kustomization file with the missing path, or the unknown field, that an error names. */
+function lineOfBadEntry(error: string, { files, manifests }: LayerFiles): Location | undefined {
+  const unknownField = /unknown field "(\w+)"/.exec(error)?.[1]
+  function isBad({ keys, text, location }: FieldLine): boolean {
+    const path = PATH_FIELD.test(keys) && text?.replace(/^[^=]*=/, '')
+    const isMissing =
+      path && isNamedIn(error, path) && !manifests.has(resolveIn(posix.dirname(location.file), path), files)
+    return isMissing || lastKey(keys) === unknownField
+  }
+  return manifests.kustomizationsIn(files).flatMap(linesOfManifest).find(isBad)?.location
+}
+
 function lineOfBuildError(error: string, layer: LayerFiles): Found {
   const { files, manifests, edits } = layer
   if (/path not found/.test(error)) return { field: '.spec.path' }
@@ -56,29 +87,14 @@ function lineOfBuildError(error: string, layer: LayerFiles): Found {
   const unset = /variable not set \(strict mode\): "(\w+)"/.exec(error)?.[1]
   if (unset) return lineOfVariable(unset, layer)
 
-  // Flux builds in a temporary folder, so only the end of a path in its error is the repository's.
-  const isNamed = (path: string) => error.includes(posix.basename(path))
-  const rank = (file: string) => 2 * Number(isNamed(file)) + Number(edits.has(file))
+  const rank = (file: string) => 2 * Number(isNamedIn(error, file)) + Number(edits.has(file))
   const suspects = files.toSorted((a, b) => rank(b) - rank(a))
-  // kustomize counts lines from the start of each document, so only our own parser knows the line in the file.
-  for (const file of /yaml: |YAML/.test(error) ? suspects.filter(isYamlFile) : []) {
-    const broken = manifests.documentsOf(file).find((document) => 'reason' in document)
-    if (broken) return { file, line: Math.min(broken.line, manifests.textOf(file).trimEnd().split('\n').length) }
-  }
-  const unknownField = /unknown field "(\w+)"/.exec(error)?.[1]
-  const wrong = manifests
-    .kustomizationsIn(files)
-    .flatMap(linesOfManifest)
-    .find(({ keys, text, location }) => {
-      const path =
-        /^\.(?:resources|bases|components)$|\.(?:path|files|envs|patchesStrategicMerge)$/.test(keys) &&
-        text?.replace(/^[^=]*=/, '')
-      const isMissing = path && isNamed(path) && !manifests.has(resolveIn(posix.dirname(location.file), path), files)
-      return isMissing || lastKey(keys) === unknownField
-    })
-  const [named] = suspects.filter(isNamed)
+  const syntaxError = /yaml: |YAML/.test(error) ? lineOfSyntaxError(suspects, manifests) : undefined
+  const found = syntaxError ?? lineOfBadEntry(error, layer) ?? firstEdit(suspects, edits)
+  if (found) return found
+  const file = suspects.find((it) => isNamedIn(error, it))
   const line = Number(/\byaml: (?:unmarshal errors:\s+)?line (\d{1,9}):/.exec(error)?.[1] ?? 1)
-  return wrong?.location ?? firstEdit(suspects, edits) ?? (named ? { file: named, line } : { field: '.spec.path' })
+  return file ? { file, line } : { field: '.spec.path' }
 }
 
 export function lineInLayer(place: Extract<Place, { layer: string }>, layer: LayerFiles): Found {

@@ -10,6 +10,8 @@ import { stringsIn } from '../repo/values.ts'
 import { type Document, parseDocuments, type Unparsed } from '../repo/yaml.ts'
 import { UsageError } from '../usage-error.ts'
 
+const VARIABLE = /\$\{[^}]*\}/g
+
 /** A file that is too large or can't be read has no line to offer, and the finding stands without one. */
 export function unlessRefused<Value>(read: () => Value, otherwise: Value): Value {
   try {
@@ -22,8 +24,7 @@ export function unlessRefused<Value>(read: () => Value, otherwise: Value): Value
 
 /** Whether a name may be what a build made of the written one, with a prefix, a suffix or variables. */
 export function mayBecome(written: string, name: string): boolean {
-  const [first = '', ...parts] = written.split(/\$\{[^}]*\}/)
-  return parts.length === 0 ? name.includes(written) : [first, ...parts].every((part) => name.includes(part))
+  return written.split(VARIABLE).every((part) => name.includes(part))
 }
 
 export class Manifests {
@@ -56,7 +57,7 @@ export class Manifests {
     }),
   )
 
-  /** The manifests and patches with an object's very name. Pass the same array of files each time. */
+  /** The manifests and patches with an object's exact name. The index is kept for each array of files, so reuse it. */
   named({ group, kind, name }: ObjectRef, files: string[]): KubernetesObject[] {
     return (this.#byKindAndName(files)(kind).get(name) ?? []).filter(({ type }) => type.group === (group ?? type.group))
   }
@@ -66,18 +67,22 @@ export class Manifests {
     const exact = this.named(ref, files)
     if (exact.length > 0) return exact
     const written = [...this.#byKindAndName(files)(ref.kind).keys()].filter((name) => mayBecome(name, ref.name))
-    const literalLength = (name: string) => name.replace(/\$\{[^}]*\}/g, '').length
+    const literalLength = (name: string) => name.replace(VARIABLE, '').length
     const [name = ''] = written.sort((a, b) => literalLength(b) - literalLength(a))
     return this.named({ ...ref, name }, files)
   }
 
+  /** What each folder holds. A file has an entry too, which is empty. */
   readonly #contentsOf = oncePer((files: string[]) => {
     const contents = new Map<string, string[]>(files.map((file) => [file, []]))
     for (const path of contents.keys()) if (path !== '.') append(contents, posix.dirname(path), path)
     return contents
   })
 
-  has = (path: string, files: string[]): boolean => this.#contentsOf(files).has(path)
+  /** Whether a path is one of the files, or a folder above one. */
+  has(path: string, files: string[]): boolean {
+    return this.#contentsOf(files).has(path)
+  }
 
   /** The files that a folder is built from: what its kustomization file names or, if it has none, all below it. */
   readonly builtFrom = oncePer((files: string[]) =>
@@ -87,6 +92,7 @@ export class Manifests {
       for (const path of reached) {
         const inside = contents.get(path) ?? []
         const kustomization = inside.find(isKustomizationFile)
+        // Any string of a kustomization file may be a path, or a generator's `key=path`.
         const strings = isKustomizationFile(path) ? stringsIn(this.objectsOf(path)[0]?.value) : []
         const named = strings.map((text) => resolveIn(posix.dirname(path), text.replace(/^[^=]*=/, '') || path))
         for (const next of kustomization ? [kustomization] : [...inside, ...named]) reached.add(next)

@@ -6,46 +6,62 @@ import { at, isMapping, listOf, type Path, textOf, textsOf, valueAt } from '../r
 import { parseDocuments } from '../repo/yaml.ts'
 import {
   type FieldLine,
-  isIdentity,
+  identifiesObject,
   lastKey,
   linesAt,
   linesOfText,
+  locationWithin,
+  type ParsedYaml,
   type Position,
   partsOfImage,
   ROOT,
-  type Source,
   step,
-  within,
 } from './fields.ts'
 import { type Manifests, mayBecome } from './manifests.ts'
 
 const OVERRIDE: Position = { ...ROOT, overrides: true }
 
-/** A Flux Kustomization has in its `spec` what a kustomization file has at its top. */
-const rootOf = ({ value }: Source): Path => (at(value, 'spec') ? ['spec'] : [])
+/** The fields of an overlay or a layer that set a field of every object. */
+const COMMON_FIELDS = {
+  namespace: '.metadata.namespace',
+  targetNamespace: '.metadata.namespace',
+  commonLabels: '.metadata.labels',
+  commonAnnotations: '.metadata.annotations',
+  'commonMetadata.labels': '.metadata.labels',
+  'commonMetadata.annotations': '.metadata.annotations',
+}
 
-function linesOfPatch(patch: Source): FieldLine[] {
-  if (!Array.isArray(patch.value)) return linesAt(patch, [], OVERRIDE, true).filter((line) => !isIdentity(line))
+/** A Flux Kustomization has in its `spec` what a kustomization file has at its top. */
+const rootOf = ({ value }: ParsedYaml): Path => (at(value, 'spec') ? ['spec'] : [])
+
+/** A JSON pointer, in which `-` is a new item at the end of a list. */
+function positionOfPointer(pointer: string): Position {
+  const [, ...keys] = pointer.split('/')
+  return keys.reduce((from, key) => {
+    if (/^\d+$/.test(key)) return step(from, { index: Number(key) })
+    return step(from, key === '-' ? {} : key.replaceAll('~1', '/'))
+  }, OVERRIDE)
+}
+
+/** A JSON patch is a list of operations. Anything else is a strategic merge patch. */
+function linesOfPatch(patch: ParsedYaml): FieldLine[] {
+  if (!Array.isArray(patch.value)) return linesAt(patch, [], OVERRIDE, true).filter((line) => !identifiesObject(line))
   return patch.value.flatMap((operation, index) => {
-    const steps = (textOf(at(operation, 'path')) ?? '').split('/').slice(1)
-    const position = steps.reduce(
-      (from, key) =>
-        step(from, /^\d+$/.test(key) ? { index: Number(key) } : key === '-' ? {} : key.replaceAll('~1', '/')),
-      OVERRIDE,
-    )
+    const position = positionOfPointer(textOf(at(operation, 'path')) ?? '')
     const target = linesAt(patch, [index, 'path'], position).map((line) => ({ ...line, text: undefined }))
     return [...linesAt(patch, [index, 'value'], position, true), ...target]
   })
 }
 
 /** Something that an overlay or a layer does to the objects that `target` selects. */
-export interface Override {
+interface Override {
   target: { kind?: string; name?: string }
   lines: FieldLine[]
   /** The patch's own file, which is therefore no manifest. */
   file?: string
 }
 
+/** A patch with no `target` selects the object that it names itself. */
 const targetOf = (selector: unknown, value?: unknown): Override['target'] => ({
   kind: textOf(at(selector ?? value, 'kind')),
   name: textOf(selector ? at(selector, 'name') : at(value, 'metadata', 'name')),
@@ -60,7 +76,7 @@ export const selects = ({ target: { kind, name } }: Override, ref: ObjectRef, wr
       name.split('|').some((it) => it.split(/\.[*+]|[()^$]/).every((part) => ref.name.includes(part)))))
 
 /** The patches, replicas and common fields of a kustomization file or a Flux Kustomization. */
-export function overridesIn(source: Source, manifests: Manifests): Override[] {
+export function overridesIn(source: ParsedYaml, manifests: Manifests): Override[] {
   const root = rootOf(source)
   const entries = (...fields: string[]) =>
     fields.flatMap((field) =>
@@ -74,7 +90,7 @@ export function overridesIn(source: Source, manifests: Manifests): Override[] {
     const documents = file ? manifests.documentsOf(file) : [...parseDocuments(source.file, text ?? '')]
     return documents.flatMap((document) => {
       if (!('value' in document)) return []
-      const lineOf = (inner: Path) => within(source, textAt, document.lineOf(inner)).line
+      const lineOf = (inner: Path) => locationWithin(source, textAt, document.lineOf(inner)).line
       const patch = file ? { ...document, file } : { file: source.file, value: document.value, lineOf }
       return { target: targetOf(at(entry, 'target'), patch.value), lines: linesOfPatch(patch), file }
     })
@@ -88,18 +104,8 @@ export function overridesIn(source: Source, manifests: Manifests): Override[] {
   return [...patches, ...replicas, { target: {}, lines: common }]
 }
 
-/** The fields of an overlay or a layer that set a field of every object. */
-const COMMON_FIELDS = {
-  namespace: '.metadata.namespace',
-  targetNamespace: '.metadata.namespace',
-  commonLabels: '.metadata.labels',
-  commonAnnotations: '.metadata.annotations',
-  'commonMetadata.labels': '.metadata.labels',
-  'commonMetadata.annotations': '.metadata.annotations',
-}
-
 /** The lines of the `images` entries that rewrite one of the lines `written`. */
-export function imageOverrides(source: Source, written: FieldLine[]): FieldLine[] {
+export function imageOverrides(source: ParsedYaml, written: FieldLine[]): FieldLine[] {
   const root = rootOf(source)
   return listOf(valueAt(source.value, [...root, 'images'])).flatMap((entry, index) =>
     written
@@ -113,13 +119,14 @@ export function imageOverrides(source: Source, written: FieldLine[]): FieldLine[
 }
 
 /** The lines of the generator in a kustomization file that makes a ConfigMap or a Secret, and of the files it reads. */
-export function linesOfGenerator(source: Source, { kind, name }: ObjectRef, manifests: Manifests): FieldLine[] {
+export function linesOfGenerator(source: ParsedYaml, { kind, name }: ObjectRef, manifests: Manifests): FieldLine[] {
   const field = { ConfigMap: 'configMapGenerator', Secret: 'secretGenerator' }[kind] ?? ''
   return listOf(at(source.value, field)).flatMap((entry, index) => {
-    if (!mayBecome(textOf(at(entry, 'name')) ?? '\0', name)) return []
+    const written = textOf(at(entry, 'name'))
+    if (written === undefined || !mayBecome(written, name)) return []
     const data = step(ROOT, 'data')
     const literals = textsOf(at(entry, 'literals')).flatMap((text, item) =>
-      linesOfText(text, () => within(source, [field, index, 'literals', item], 0), data),
+      linesOfText(text, () => locationWithin(source, [field, index, 'literals', item], 0), data),
     )
     const files = ['files', 'envs'].flatMap((list) =>
       textsOf(at(entry, list)).flatMap((text) => {
