@@ -84,6 +84,16 @@ export default [
     rendered: green(['changed HelmRelease/web']),
   },
   {
+    name: "a template in a value that needs another version is red, where the cluster's is known",
+    arrange: withValues(
+      settings('# {{ tpl (.Values.check | default "") . }}'),
+      {},
+      { check: '{{ if semverCompare "<1.90.0-0" .Capabilities.KubeVersion.Version }}{{ fail "too old" }}{{ end }}' },
+    ),
+    expect: red(finding('render-failed', 'too old')),
+    rendered: notRendered("the cluster's version"),
+  },
+  {
     name: 'a key that a chart renders twice is red, though Helm alone takes it',
     arrange: bump(settings('message: again')),
     expect: red(finding('render-failed', 'same key twice').on(...VERSION_LINE)),

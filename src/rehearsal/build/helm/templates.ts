@@ -94,8 +94,8 @@ export function usesOfRelease(chart: Chart, values: Mapping, runsTests: boolean)
     lookup: inChart.lookup || inValues.lookup,
     random: (runsTests ? inChart.randomWithTests : inChart.random) || inValues.random,
     revision: inChart.revision || inValues.revision,
-    kubeVersion: inChart.kubeVersion,
-    apiList: inChart.apiList,
+    kubeVersion: inChart.kubeVersion || inValues.kubeVersion,
+    apiList: inChart.apiList || inValues.apiList,
     apis: (inChart.apis || inValues.apis) && [...(inChart.apis ?? []), ...(inValues.apis ?? [])],
   }
 }
