@@ -179,10 +179,19 @@ test.each([
   ['- postgres', '- (hidden)'],
   ['- postgres: postgres', '- postgres: (hidden)'],
   ['postgres', '(hidden)'],
+  ['password: postgres  # Change it.', 'password: (hidden)'],
+  ['password: "postgres"  # Change "it".', 'password: (hidden)'],
   ['host: postgres.db', 'host: postgres.db'],
 ])("with a Secret's value postgres, the line %j of a values file is shown as %j", (line, shown) => {
   const [before, after] = ['a: 1\n', `a: 1\n${line}\n`].map((text) => configMap({ 'values.yaml': text }))
   expect(changedLines({ before, after, secrets: new Set(['postgres']) })).toEqual([`+${shown}`])
+})
+
+test("each line of a Secret's value is hidden in a values file", () => {
+  const secrets = new Set(secretValuesIn([{ kind: 'Secret', stringData: { key: 'first line\nuser: second\n' } }]))
+  const texts = ['a: 1\n', 'a: 1\nkey: |\n  first line\n  user: second\n']
+  const [before, after] = texts.map((text) => configMap({ 'values.yaml': text }))
+  expect(changedLines({ before, after, secrets })).toEqual(['+key: |', '+(hidden)', '+(hidden)'])
 })
 
 test('a large object with many edits gets its shortest difference', () => {

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest'
 import { staleEntries } from '../../src/rehearsal/build/stale.ts'
 import { standInFor } from '../../src/rehearsal/build/stand-ins.ts'
 import { alteredImmutableField } from '../../src/rehearsal/compare/immutable-fields.ts'
+import { claimsScaledAway } from '../../src/rehearsal/compare/stateful-sets.ts'
 import { mergePatch } from '../../src/rehearsal/try/helm-writes.ts'
 import { claim, service } from '../rehearsals/common.js'
 import { deployment, job, statefulSet } from '../support/stage/manifests.js'
@@ -95,4 +96,25 @@ test.each([
   [undefined, { a: 1 }, { a: 1 }],
 ])('the merge patch from %j to %j', (before, after, patch) => {
   expect(mergePatch(before, after)).toEqual(patch)
+})
+
+test.each([
+  [{ replicas: 3 }, { replicas: 1 }, [1, 2]],
+  [{ replicas: 1 }, { replicas: 3 }, []],
+  [{ replicas: 150 }, { replicas: 149 }, [149]],
+  [{ replicas: 2 }, { replicas: 2, ordinals: { start: 1 } }, [0]],
+  [{ replicas: 2 }, { replicas: 2, ordinals: { start: 5 } }, [0, 1]],
+  [{ replicas: 2 }, { replicas: 'unknown', ordinals: { start: 5 } }, []],
+  [{ replicas: 2 }, {}, []],
+])('a StatefulSet that goes from %j to %j loses the claims %j', (before, after, ordinals) => {
+  const statefulSet = (spec) => ({
+    metadata: { name: 'db' },
+    spec: {
+      volumeClaimTemplates: [{ metadata: { name: 'data' } }],
+      persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' },
+      ...spec,
+    },
+  })
+  const lost = claimsScaledAway({ namespace: 'shop' }, statefulSet(before), statefulSet(after))
+  expect(lost.map(({ name }) => name)).toEqual(ordinals.map((it) => `data-db-${it}`))
 })

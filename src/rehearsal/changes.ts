@@ -1,4 +1,5 @@
 /** Lists what the change would do to each object, for the report, once all the stages have run. */
+
 import { type Change, type Difference, idOf, type ObjectRef } from '../findings.ts'
 import { configIdsOf } from '../flux/config.ts'
 import { inventoryId } from '../flux/inventory.ts'
@@ -8,7 +9,8 @@ import type { Builds } from './build/index.ts'
 import type { Conceal } from './build/private-variables.ts'
 import type { AffectedRelease } from './build/releases.ts'
 import { withVariables } from './build/stand-ins.ts'
-import { isRemote, keyAcrossClusters, type PlannedDeletion } from './compare/deletions.ts'
+import { isRemote, keyAcrossClusters } from './compare/appliers.ts'
+import type { PlannedDeletion } from './compare/deletions.ts'
 import { differenceOf, secretValuesIn } from './compare/differences.ts'
 import { isLoss } from './compare/losses.ts'
 import { isFlux } from './kinds.ts'

@@ -2,6 +2,7 @@
  * The changed objects, plain and rendered alike, with the cluster before and after them. It is made from the edits and
  * deletions, for the checks of references, images and Pod Security.
  */
+
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { objectId } from '../../flux/objects.ts'
@@ -10,7 +11,8 @@ import type { Builds } from '../build/index.ts'
 import { type BuiltObject, refOfBuilt } from '../build/output.ts'
 import { isOfKind } from '../kinds.ts'
 import type { ChangedObject, ChangeSet, View } from '../view.ts'
-import { type PlannedDeletion, takesEffect } from './deletions.ts'
+import { takesEffect } from './appliers.ts'
+import type { PlannedDeletion } from './deletions.ts'
 import { type Edit, isOfThisChange } from './edits.ts'
 import type { Supplier } from './suppliers.ts'
 

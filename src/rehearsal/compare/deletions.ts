@@ -2,6 +2,7 @@
  * What the change would delete or stop managing: what leaves a layer's build or a release's manifest, and all that goes
  * with it at any depth. Kustomizations and HelmReleases take what they applied, and owners take what they own.
  */
+
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, objectId, refOf, timeOf } from '../../flux/objects.ts'
@@ -32,6 +33,7 @@ import { couldBe, hasStandIn } from '../build/stand-ins.ts'
 import { isDefinition, isFlux, isNamespace, isOfKind } from '../kinds.ts'
 import type { DeletionReason } from '../problems.ts'
 import { type GroupKind, READS_AT_ONCE, readable } from '../view.ts'
+import { isRemote, takesEffect } from './appliers.ts'
 import type { Edit } from './edits.ts'
 import { claimsDeletedWith, claimsScaledAway, STATEFUL_SET } from './stateful-sets.ts'
 
@@ -65,17 +67,6 @@ interface Cause
   /** The holder is a release that Helm uninstalls, rather than upgrades. */
   uninstall?: boolean
 }
-
-/** Whether a layer or release applies to another cluster. */
-export const isRemote = ({ spec }: FluxObject): boolean => Boolean(spec?.kubeConfig)
-
-/** Objects in other clusters can share an inventory id with each other, and with one in this cluster. */
-export const keyAcrossClusters = (ref: ObjectRef, applier: FluxObject): string =>
-  `${inventoryId(ref)} ${isRemote(applier) ? objectId(applier) : ''}`
-
-/** Whether what this layer or release would do happens in this cluster, and now. */
-export const takesEffect = ({ layer, applier }: Pick<Edit, 'layer' | 'applier'>, { after }: Builds): boolean =>
-  !isRemote(applier) && !applier.spec?.suspend && !after.affected.get(layer)?.layer.spec?.suspend
 
 export class Deletions {
   readonly #builds: Builds

@@ -22,8 +22,6 @@ const OWNER_MARK = /^((kustomize|helm)\.toolkit\.fluxcd\.io\/name(space)?|meta\.
 const SECRET_DATA = ['data', 'stringData']
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 const HIDDEN = '(hidden)'
-/** What stands before the value in a line of a values file: a key, or the dash of a list's item. */
-const BEFORE_VALUE = /^(?:.*?: |\s*- )?\s*/s
 /** A shorter value of a Secret, such as `1`, would hide settings that have nothing to do with it. */
 const SHORTEST_SECRET = 4
 
@@ -66,6 +64,17 @@ function scalarText(value: unknown): string {
   return isAmbiguous || !Number.isNaN(Number(value)) ? JSON.stringify(value) : value
 }
 
+/** Hides a line of a values file if it is a secret, or else the value after its key or its dash if that is one. */
+function withoutSecret(line: string, isSecret: (value: string) => boolean): string {
+  for (const pattern of [/^\s*/, /^(?:.*?: |\s*- )\s*/s]) {
+    const lead = pattern.exec(line)?.[0] ?? ''
+    const rest = line.slice(lead.length).trimEnd()
+    const [, , quoted, bare] = /^(?:(["'])(.*?)\1|(.*?)(?: #|$))/s.exec(rest) ?? []
+    if (isSecret(rest) || isSecret(quoted ?? bare?.trimEnd() ?? '')) return lead + HIDDEN
+  }
+  return line
+}
+
 interface Position {
   field: Path
   /** The section of this value's own line, and that of the lines below it. */
@@ -91,9 +100,7 @@ export function linesOf(object: BuiltObject, secrets: ReadonlySet<string> = new 
     const { field, inner, start, indent } = position
     add(position, `${start} ${text.endsWith('\n') ? '|' : '|-'}`)
     for (const [index, line] of text.replace(/\n$/, '').split('\n').entries()) {
-      const lead = BEFORE_VALUE.exec(line)?.[0] ?? ''
-      const value = line.slice(lead.length).trimEnd()
-      const shown = isSecret(value.replace(/^(["'])(.*)\1$/, '$2'), field) ? lead + HIDDEN : line
+      const shown = withoutSecret(line, (value) => isSecret(value, field))
       add({ field: [...field, index], section: inner }, indent + line, indent + shown)
     }
   }

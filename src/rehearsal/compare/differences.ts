@@ -37,7 +37,7 @@ export function differenceOf({ before, after, unstable = [], secrets }: Sides): 
   return { ...(versions.length > 0 && { versions }), ...(replicas && { replicas }), diff }
 }
 
-/** The values of the Secrets among these objects, in clear. */
+/** The values of the Secrets among these objects, in clear. Each of their lines counts too, as a values file has it. */
 export const secretValuesIn = (objects: BuiltObject[]): string[] =>
   objects
     .filter(({ kind }) => kind === 'Secret')
@@ -45,6 +45,7 @@ export const secretValuesIn = (objects: BuiltObject[]): string[] =>
       ...stringsIn(data).map((value) => Buffer.from(value, 'base64').toString()),
       ...stringsIn(stringData),
     ])
+    .flatMap((value) => [value, ...value.split('\n').map((line) => line.trim())])
 
 type Version = Pick<VersionChange, 'of' | 'name'> & { version: string }
 

@@ -1,4 +1,5 @@
 /** The objects that Flux would create or alter: those in the layers' builds, and those in the releases' renders. */
+
 import { isDeepStrictEqual } from 'node:util'
 import type { ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
@@ -17,8 +18,9 @@ import { couldBe, hasStandIn } from '../build/stand-ins.ts'
 import { isDefinition, isNamespace } from '../kinds.ts'
 import { mayAlter } from '../live-diff.ts'
 import { READS_AT_ONCE, readable } from '../view.ts'
+import { isRemote } from './appliers.ts'
 import { crdsToApply } from './crds.ts'
-import { isRemote, type PlannedDeletion } from './deletions.ts'
+import type { PlannedDeletion } from './deletions.ts'
 
 const APPLIER_KINDS = ['Kustomization', 'HelmRelease'] as const
 

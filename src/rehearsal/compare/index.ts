@@ -1,4 +1,5 @@
 /** The third stage. It works out from the builds what Flux would create, alter and delete, and what is wrong with that. */
+
 import { idOf } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { objectId } from '../../flux/objects.ts'
@@ -8,9 +9,10 @@ import { DEFINITION, isDefinition, isFlux } from '../kinds.ts'
 import { type Problem, placesOf } from '../problems.ts'
 import type { Retrier } from '../retrier.ts'
 import type { ChangeSet } from '../view.ts'
+import { isRemote } from './appliers.ts'
 import { changeSetOf } from './change-set.ts'
 import { cycleProblems } from './cycles.ts'
-import { Deletions, isRemote } from './deletions.ts'
+import { Deletions } from './deletions.ts'
 import { type Edit, editsOf, isOfThisChange } from './edits.ts'
 import { fluxReferenceProblems } from './flux-references.ts'
 import { gapsOf } from './gaps.ts'

@@ -2,6 +2,7 @@
  * What is wrong with the planned deletions: they lose data, race with a move, or take away what others still need. It
  * runs after try/, since only a dry run shows that `force` would delete an object.
  */
+
 import type { ObjectRef } from '../../findings.ts'
 import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'
 import { objectId, refOfId } from '../../flux/objects.ts'
@@ -13,7 +14,8 @@ import type { Builds } from '../build/index.ts'
 import { isDefinition, isNamespace, isOfKind } from '../kinds.ts'
 import { type Problem, placesOf } from '../problems.ts'
 import { type Current, type GroupKind, READS_AT_ONCE } from '../view.ts'
-import { isRemote, keyAcrossClusters, type PlannedDeletion, refsOf } from './deletions.ts'
+import { isRemote, keyAcrossClusters } from './appliers.ts'
+import { type PlannedDeletion, refsOf } from './deletions.ts'
 
 /** The kinds that a finding lists as lost with a Namespace. */
 const NAMED_WITH_A_NAMESPACE = [CLAIM, ...ROLLING_KINDS]

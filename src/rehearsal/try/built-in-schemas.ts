@@ -2,7 +2,17 @@
 import * as models from '@kubernetes/client-node/dist/gen/models/all.js'
 import { oncePer } from '../../once.ts'
 import { capitalised } from '../../words.ts'
-import type { Schema } from './schemas.ts'
+
+/** The part of an OpenAPI schema that decides types and fields. */
+export interface Schema {
+  type?: string
+  format?: string
+  properties?: Record<string, Schema>
+  additionalProperties?: Schema | boolean
+  items?: Schema
+  'x-kubernetes-preserve-unknown-fields'?: boolean
+  'x-kubernetes-embedded-resource'?: boolean
+}
 
 const MODELS = models as unknown as Record<string, { attributeTypeMap?: { baseName: string; type: string }[] }>
 

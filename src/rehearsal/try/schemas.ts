@@ -2,6 +2,7 @@
  * Stands in for a dry run under `render`. It finds only wrong types, and the fields that a CRD in Git lacks: the API
  * server refuses those before any default or webhook could mend them.
  */
+
 import { idOf } from '../../findings.ts'
 import { isSkippedOnApply } from '../../flux/ownership.ts'
 import { at, isMapping, listOf } from '../../repo/values.ts'
@@ -9,17 +10,8 @@ import { type BuiltObject, typeOfBuilt } from '../build/output.ts'
 import { withVariables } from '../build/stand-ins.ts'
 import type { Edit } from '../compare/edits.ts'
 import { defines, isBuiltIn } from '../kinds.ts'
+import type { Schema } from './built-in-schemas.ts'
 import { normalised } from './normalise.ts'
-
-export interface Schema {
-  type?: string
-  format?: string
-  properties?: Record<string, Schema>
-  additionalProperties?: Schema | boolean
-  items?: Schema
-  'x-kubernetes-preserve-unknown-fields'?: boolean
-  'x-kubernetes-embedded-resource'?: boolean
-}
 
 type Type = ReturnType<typeof typeOfBuilt>
 
