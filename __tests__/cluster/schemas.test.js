@@ -1,8 +1,19 @@
 /** A type that `render` asks for, and the API server does not, would be a false red. */
-import { expect, onTestFinished, test } from 'vitest'
-import { isBuiltIn } from '../../src/rehearsal/kinds.ts'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { isBuiltIn, seemsNamespaced } from '../../src/rehearsal/kinds.ts'
 import { builtInSchemaOf } from '../../src/rehearsal/try/built-in-schemas.ts'
 import { startCluster } from '../support/cluster/index.js'
+
+let cluster
+/** The path of each API group's version, such as `apis/apps/v1`. */
+let versions
+beforeAll(async () => {
+  cluster = await startCluster({ real: true, flux: false })
+  // The server does not say that its index is JSON.
+  const { paths } = JSON.parse((await cluster.client.request('GET', '/openapi/v3')).message)
+  versions = Object.keys(paths).filter((it) => /^apis?\/(.*\/)?v\d/.test(it))
+})
+afterAll(() => cluster?.stop())
 
 /** Gives `[path, our type, the server's]` for each field whose type we check. */
 function typesAt(path, ours, served, schemas) {
@@ -21,12 +32,8 @@ function typesAt(path, ours, served, schemas) {
 }
 
 test("every type that render asks of Kubernetes' own kinds is the API server's", async () => {
-  const cluster = await startCluster({ real: true, flux: false })
-  onTestFinished(() => cluster.stop())
-  // The server does not say that its index is JSON.
-  const { paths } = JSON.parse((await cluster.client.request('GET', '/openapi/v3')).message)
   const types = []
-  for (const path of Object.keys(paths).filter((it) => /^apis?\/(.*\/)?v\d/.test(it))) {
+  for (const path of versions) {
     const { schemas } = (await cluster.client.request('GET', `/openapi/v3/${path}`)).components
     for (const served of Object.values(schemas)) {
       const [type] = served['x-kubernetes-group-version-kind'] ?? []
@@ -36,4 +43,11 @@ test("every type that render asks of Kubernetes' own kinds is the API server's",
   }
   expect(types).toContainEqual(['Deployment.spec.template.spec.containers[].env[].value', 'string', 'string'])
   expect(types.filter(([, ours, served]) => ours !== served)).toEqual([])
+})
+
+test('render asks for a namespace just where the API server does', async () => {
+  const lists = await Promise.all(versions.map((path) => cluster.client.request('GET', `/${path}`)))
+  const stored = lists.flatMap(({ resources }) => resources).filter(({ verbs }) => verbs.includes('list'))
+  expect(stored.map(({ kind }) => kind)).toContain('Deployment')
+  expect(stored.filter((it) => seemsNamespaced(it) !== it.namespaced).map(({ kind }) => kind)).toEqual([])
 })

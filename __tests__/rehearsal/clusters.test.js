@@ -6,7 +6,7 @@ import { claim, FROM_VARS, variable, variables } from '../rehearsals/common.js'
 import { runCli } from '../support/action.js'
 import { removeFolder, temporaryFolder, writeFiles } from '../support/files.js'
 import { output, programOnPath } from '../support/programs.js'
-import { configMap, inNamespace, layer, source } from '../support/stage/manifests.js'
+import { configMap, inNamespace, layer, release, source } from '../support/stage/manifests.js'
 
 const yaml = (...manifests) => manifests.map((it) => stringify(inNamespace('flux-system', it))).join('---\n')
 
@@ -268,6 +268,65 @@ describe.skipIf(!programOnPath('flux'))('render', () => {
     const base = { ...TWO, 'apps/kustomization.yaml': 'resources: [absent.yaml]' }
     const report = await render(base, { 'apps/kustomization.yaml': 'resources: [web.yaml]' })
     expect(report.changesIncomplete).toEqual([expect.stringMatching(/base does not build here: \S+\/apps\.$/)])
+  })
+
+  test('a new cluster whose root names another folder is not passed in silence', async () => {
+    const copy = Object.entries(bootstrapped('staging', layer('apps'))).map(([path, text]) => [
+      path.replace('staging', 'dev'),
+      text,
+    ])
+    const report = await render(TWO, Object.fromEntries(copy))
+    expect(report.changesIncomplete).toEqual([expect.stringMatching(/names another folder: dev\.$/)])
+  })
+
+  const ALERT = {
+    type: 'object',
+    required: ['provider', 'severity'],
+    properties: {
+      provider: { type: 'string' },
+      severity: { type: 'string', enum: ['info', 'error'], default: 'info' },
+      interval: { type: 'string', pattern: '^[0-9]+[smh]$' },
+    },
+  }
+  const alertsOf = (group) => ({
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `alerts.${group}` },
+    spec: {
+      group,
+      names: { kind: 'Alert' },
+      versions: ['v1', 'v2'].map((name) => ({
+        name,
+        served: name === 'v2',
+        schema: { openAPIV3Schema: { type: 'object', properties: { spec: ALERT } } },
+      })),
+    },
+  })
+  const OF_FLUX = 'notification.toolkit.fluxcd.io'
+  test.each([
+    ['fits', OF_FLUX, { spec: { provider: 'chat', interval: '5m' } }, undefined],
+    ['lacks a field', OF_FLUX, { spec: {} }, '.spec.provider: Required value'],
+    ['has no such choice', OF_FLUX, { spec: { provider: 'chat', severity: 'Info' } }, 'must be one of'],
+    ['breaks a pattern', OF_FLUX, { spec: { provider: 'chat', interval: '1d' } }, 'should match'],
+    ['has a variable', OF_FLUX, { spec: { provider: 'chat', interval: variable('EVERY') } }, undefined],
+    ['has an old version', OF_FLUX, { apiVersion: `${OF_FLUX}/v1` }, 'no matches for kind'],
+    ['has a misspelt kind', OF_FLUX, { kind: 'Alerts' }, 'no matches for kind'],
+    ['has no namespace', OF_FLUX, { metadata: { name: 'chat', namespace: undefined } }, 'namespace not specified'],
+    ['lacks a field that a webhook may add', 'example.com', { spec: { severity: 'Info' } }, undefined],
+    ['has a kind whose CRD may come from elsewhere', 'example.com', { kind: 'Alerts' }, undefined],
+  ])('by its CRD in Git, an object that %s', async (_how, group, fields, complaint) => {
+    const alert = { apiVersion: `${group}/v2`, kind: 'Alert', metadata: { name: 'chat' }, ...fields }
+    const base = { ...TWO, 'apps/crd.yaml': yaml(alertsOf(group)) }
+    const { findings } = await render(base, { 'apps/alert.yaml': yaml(alert) })
+    const refusal = { code: 'apply-refused', severity: 'error', evidence: [expect.stringContaining(complaint ?? '')] }
+    expect(findings).toMatchObject(complaint ? [refusal] : [])
+  })
+
+  test('a release with both a chart and a chartRef is red', async () => {
+    const { spec, ...web } = release('web')
+    const both = { ...web, spec: { ...spec, chartRef: { kind: 'OCIRepository', name: 'app' } } }
+    const { findings } = await render(TWO, { 'apps/release.yaml': yaml(both) })
+    expect(findings.flatMap(({ evidence = [] }) => evidence)).toEqual([expect.stringContaining('either chart or')])
   })
 
   test.each([[2024], [['./apps']]])('a path of %j is red', async (path) => {

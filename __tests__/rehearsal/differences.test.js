@@ -194,6 +194,15 @@ test("each line of a Secret's value is hidden in a values file", () => {
   expect(changedLines({ before, after, secrets })).toEqual(['+key: |', '+(hidden)', '+(hidden)'])
 })
 
+test.each([[{ 'PASSWORD: hunter2': '' }], [{ hunter2: '' }], [{ hunter2: btoa('=') }]])(
+  "the keys of a Secret's data %j may be lines of a value, and are hidden",
+  (data) => {
+    const [before, after] = [{ USER: 'YQ==' }, data].map((data) => ({ kind: 'Secret', metadata: { name: 'db' }, data }))
+    expect(differenceOf({ before, after }).diff).toContain('+data: (hidden)')
+    expect(differenceOf({ before, after }).diff).not.toContain('hunter2')
+  },
+)
+
 test('a large object with many edits gets its shortest difference', () => {
   const schema = (n) => Object.fromEntries(times(10_000, (i) => [`f${i}`, { type: 'string', text: `a${i % 2 && n}` }]))
   expect(changedLines({ before: configMap(schema(1)), after: configMap(schema(2)) })).toHaveLength(10_000)

@@ -19,7 +19,8 @@ import { writeFiles } from '../support/files.js'
 import { finding, green, red } from '../support/rehearsal/expectations.js'
 import { archiveOf } from '../support/remote/archives.js'
 import { listen } from '../support/servers.js'
-import { release, source } from '../support/stage/manifests.js'
+import { release, source, workloadChart } from '../support/stage/manifests.js'
+import { claim } from './common.js'
 
 const saying = (version) => app(version, { 'values.yaml': `message: from ${version}\n` })
 const VERSIONS = ['1.0.0', '1.1.0', '1.2.0', '1.3.0-rc.1', '2.0.0'].map(saying)
@@ -70,6 +71,23 @@ const gitEdit = (change, spec, tree) =>
   })
 
 export default [
+  {
+    name: 'an oci:// URL in a HelmRepository without its type is red',
+    arrange: upgrade(VERSIONS, web(), (s) => [
+      source(s.remote.host, 'HelmRepository', { name: 'new', url: `oci://${s.remote.host}/team`, insecure: true }),
+      web({ from: 'new' }),
+    ]),
+    expect: red(finding('chart-missing', 'type: oci').on('apps/helmrepository-new.yaml', 'url:')),
+  },
+  {
+    name: "a misspelt chart's name uninstalls nothing",
+    arrange: upgrade([workloadChart('1.0.0', { manifests: [claim('data')] })], web(), [
+      web({
+        chart: { spec: { chart: 'ap', version: '1.0.0', sourceRef: { kind: 'HelmRepository', name: 'charts' } } },
+      }),
+    ]),
+    expect: red(finding('chart-missing', 'no chart named ap')),
+  },
   {
     name: 'a new version is rendered, and each file is fetched once for all releases',
     arrange: upgrade(

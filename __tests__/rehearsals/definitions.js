@@ -1,6 +1,7 @@
+import assert from 'node:assert/strict'
 import { app, RELEASE_FILE, upgrade, web } from '../support/charts.js'
 import { finding, green, red } from '../support/rehearsal/expectations.js'
-import { configMap, deployment, layer, role } from '../support/stage/manifests.js'
+import { configMap, deployment, layer, role, secret } from '../support/stage/manifests.js'
 import { definition, edit, variable, widget } from './common.js'
 
 const OPEN = { 'x-kubernetes-preserve-unknown-fields': true }
@@ -53,6 +54,13 @@ const CHART_WITH_PORT = app('1.0.0', {
 })
 const UNQUOTED = red(finding('apply-refused', 'ConfigMap/', 'invalid-field').on(RELEASE_FILE, 'port:'))
 
+const NUMERIC_SECRET = red(finding('apply-refused', '.stringData.pin: expected string'))
+const STRAY_LINE = red(finding('apply-refused', 'each key to be a valid name'))
+const doesNotShow =
+  (text) =>
+  (_s, { stdout, summary, report }) =>
+    assert.ok(!(stdout + summary + JSON.stringify(report)).includes(text))
+
 export default [
   mistyped('a word for a number', { replicas: 'two' }, 'replicas:'),
   mistyped('a quoted port', { container: { ports: [{ containerPort: '80' }] } }, 'containerPort:'),
@@ -63,6 +71,24 @@ export default [
     arrange: upgrade([CHART_WITH_PORT], web({ values: { port: 'http' } }), web({ values: { port: 80 } })),
     expect: UNQUOTED,
     rendered: UNQUOTED,
+  },
+  {
+    name: "a Secret's value that is no string is red, though no Secret is sent",
+    arrange: edit([], [secret('card', { pin: 98765432 })]),
+    expect: NUMERIC_SECRET,
+    rendered: NUMERIC_SECRET,
+    verify: doesNotShow('98765432'),
+  },
+  {
+    name: "a line of a Secret's env file that is not NAME=value is red, and is not shown",
+    async arrange(s) {
+      const kustomization = `namespace: ${s.namespace}\nsecretGenerator: [{ name: db, envs: [db.env] }]\n`
+      await s.deployed([layer('apps')], { apps: [] })
+      await s.push({ apps: { 'kustomization.yaml': kustomization, 'db.env': 'USER=shop\nPASSWORD: hunter2\n' } })
+    },
+    expect: STRAY_LINE,
+    rendered: STRAY_LINE,
+    verify: doesNotShow('hunter2'),
   },
   {
     name: 'a quantity or a port may be a number or a string, and any field may be null',

@@ -356,7 +356,7 @@ export default [
     },
     unproven: 'no garbage collector runs',
     pushed: 'pass',
-    expect: red(finding('data-loss', '/data-db-0 would be deleted')),
+    expect: red(finding('data-loss', '/data-db-0 would be deleted', '/db with `whenDeleted: Retain`')),
   },
   ...[
     [

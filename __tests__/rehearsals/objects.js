@@ -8,6 +8,7 @@ const marked = (key, value) => ({ annotations: { [`kustomize.toolkit.fluxcd.io/$
 const SIZED = { container: { ports: [{ containerPort: 80 }], resources: { requests: { cpu: 0.5, memory: '1024Mi' } } } }
 const BYSTANDERS = [deployment('api', '1', SIZED), statefulSet('db'), service('api'), claim('data'), job('seed')]
 const TIER = { postBuild: { substitute: { TIER: '2' } } }
+const NO_NAMESPACE = red(finding('apply-refused', 'namespace-not-specified').on('apps/configmap-web.yaml', 'name: web'))
 const ownLabelsOf = ({ metadata }) => Object.keys(metadata.labels).filter((key) => !key.includes('fluxcd.io/'))
 const meets = (review) => async (s) => {
   await edit([configMap('web')], [configMap('web', 'changed')])(s)
@@ -101,7 +102,8 @@ export default [
   {
     name: 'an object with no namespace is red',
     arrange: edit([], [configMap('web', 'hello', { namespace: undefined })]),
-    expect: red(finding('apply-refused', 'namespace-not-specified').on('apps/configmap-web.yaml', 'name: web')),
+    expect: NO_NAMESPACE,
+    rendered: NO_NAMESPACE,
   },
   {
     name: 'a namespace that is a number is red on its line',

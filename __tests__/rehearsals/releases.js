@@ -226,6 +226,17 @@ export default [
     rendered: false,
   },
   {
+    name: 'a release that is suspended as it drops a claim leaves no pod without it',
+    async arrange(s) {
+      const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }]
+      await publish(s, [deployment('db', '1', { pod: { volumes } }), claim('data')], [deployment('db')])
+      await s.deployed([layer('apps')], { apps: [db()] })
+      await s.push({ apps: [db({ version: '2.0.0', suspend: true })] })
+    },
+    pushed: false,
+    expect: red(finding('data-loss', '/data would be deleted')),
+  },
+  {
     name: 'resuming a release loses the claim that a version dropped while it was suspended',
     async arrange(s) {
       await publish(s, [configMap('db'), claim('data')], [configMap('db')])

@@ -135,7 +135,7 @@ test.each([
   [{ changes: [change('changed', 'a', { diff: `+${'x'.repeat(500)}` })] }, /x … x.*Long lines were cut/s],
   [
     { clusters, changes: [change('changed', 'a', prod), change('changed', 'b', { clusters })] },
-    /shop\/a.*clusters\/prod.*\n.*shop\/b.*all 2/,
+    /shop\/a.*clusters\/prod.*\n.*shop\/b.*both/,
   ],
   [{ clusters, findings: [finding(prod)] }, /lusters: .?clusters\/prod.?\n/],
   [{ changes: [change('changed', 'a', { onlyNoise: true })] }, /Changes: none to review\s+1 object differs only in/],

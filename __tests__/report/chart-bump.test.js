@@ -35,11 +35,7 @@ describe.skipIf(!['flux', 'helm'].every((name) => programOnPath(name)))('with fl
 
   test('what two clusters share is shown once', async () => {
     const { comment, report } = await commentOn({ clusters: ['clusters/prod', 'clusters/staging'] })
-    for (const once of [
-      /code `data-loss` · clusters: all 2/g,
-      /would be deleted \| .*\| all 2 \|/g,
-      /^\+ +claimName/gm,
-    ])
+    for (const once of [/code `data-loss` · clusters: both/g, /would be deleted \| .*\| both \|/g, /^\+ +claimName/gm])
       expect(comment.match(once)).toHaveLength(1)
     expect(conform(report)).toEqual(
       expect.arrayContaining(['Report.clusters?', 'Finding.clusters?', 'Change.clusters?']),

@@ -23,7 +23,10 @@ const BUILT_IN =
 export const isBuiltIn = ({ group = '' }: GroupKind): boolean => BUILT_IN.test(group)
 
 const CLUSTER_SCOPED =
-  /^(Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|CSIDriver|FlowSchema|PriorityLevelConfiguration|Cluster(Role|RoleBinding|Issuer|Policy|SecretStore)|\w+Class|\w+WebhookConfiguration|\w+AdmissionPolicy(Binding)?)$/
+  /^(Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|CSI(Driver|Node)|VolumeAttachment|CertificateSigningRequest|ComponentStatus|IPAddress|ServiceCIDR|ResourceSlice|DeviceTaintRule|FlowSchema|PriorityLevelConfiguration|Cluster(TrustBundle|Role|RoleBinding|Issuer|Policy|SecretStore)|\w+Class|\w+WebhookConfiguration|\w+AdmissionPolicy(Binding)?)$/
 
 /** Kubernetes' own kinds that have no namespace, and custom kinds named like them. It serves where no server can say. */
 export const seemsNamespaced = ({ kind }: GroupKind): boolean => !CLUSTER_SCOPED.test(kind)
+
+/** Whether a ConfigMap or a Secret may have this key. */
+export const isDataKey = (key: string): boolean => /^[\w.-]{1,253}$/.test(key)

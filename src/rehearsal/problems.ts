@@ -55,7 +55,7 @@ type OfObject =
   | { code: 'field-dropped'; fields: string[] }
   | { code: 'not-decrypted' }
   | { code: 'declared-twice'; appliers: string[] }
-  | { code: 'data-loss'; reason: DeletionReason; holder: string; contents: ObjectRef[] }
+  | { code: 'data-loss'; reason: DeletionReason; holder: string; owner?: ObjectRef; contents: ObjectRef[] }
   | {
       code: 'reference-missing' | 'reference-denied'
       target: ObjectRef

@@ -71,5 +71,6 @@ export function headingAndBody({ title, message }: Finding): { heading: string; 
 /** The clusters that a finding or a change affects. Empty if the report has only one. */
 export function clustersText({ clusters = [] }: Pick<Finding, 'clusters'>, all: string[] = [], quote = plain): string {
   if (all.length < 2) return ''
-  return clusters.length === all.length ? `all ${all.length}` : someOf(clusters, 10, (folder) => quote(folder))
+  if (clusters.length < all.length) return someOf(clusters, 10, (folder) => quote(folder))
+  return all.length === 2 ? 'both' : `all ${all.length}`
 }

@@ -15,7 +15,6 @@ const REASONS: [RegExp, reason: string, advice: string][] = [
   ],
   [/^A post-renderer/, 'a post-renderer fails', 'Correct the patch, so that it fits what the chart renders.'],
   [/^The tag /, "the tag is not the chart's version", 'Push the chart under the tag of its own version.'],
-  [/^The key |has no key/, 'an entry of `valuesFrom` is wrong', 'Correct the entry, or the data that it names.'],
   [/(?:)/, 'the chart fails with these values', 'Correct the values or the template.'],
 ]
 
@@ -29,13 +28,18 @@ export function chartWording(problem: ChartProblem, who: string, one: string): W
         advice:
           problem.failure.cause === 'missing-path'
             ? "Correct the path, or restore the file. Check too that the source's ignore rules do not leave it out."
-            : "Correct the chart's name or version, or publish it before the merge.",
+            : "Correct the chart's name, version or repository, or publish it before the merge.",
       }
     case 'render-failed': {
+      const title = `${one} would not render`
+      if (problem.failure.isOurs) {
+        const message = `Flux could not render ${who}: an entry of \`valuesFrom\` is wrong. ${problem.failure.message}`
+        return { title, message, advice: 'Correct the entry, or the data that it names.' }
+      }
       const [, reason, advice] = REASONS.find(([pattern]) =>
         pattern.test(problem.failure.message),
       ) as (typeof REASONS)[number]
-      return { title: `${one} would not render`, message: `Flux could not render ${who}: ${reason}.`, advice }
+      return { title, message: `Flux could not render ${who}: ${reason}.`, advice }
     }
     case 'value-unread': {
       const { path, nearest, dropped } = problem.value

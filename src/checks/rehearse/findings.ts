@@ -71,7 +71,11 @@ const applierOf = (problem: Problem): string => ('applier' in problem ? problem.
 const isOfChart = (problem: Problem): problem is ChartProblem =>
   'failure' in problem || 'value' in problem || problem.code === 'helm-missing'
 const evidenceOf = (problem: Problem): string[] =>
-  'message' in problem ? [problem.message] : problem.code === 'render-failed' ? [problem.failure.message] : []
+  'message' in problem
+    ? [problem.message]
+    : problem.code === 'render-failed' && !problem.failure.isOurs
+      ? [problem.failure.message]
+      : []
 
 /** Problems have the same key if one fix would end them. */
 function fixKey(problem: Problem): string {

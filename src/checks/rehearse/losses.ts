@@ -40,7 +40,10 @@ function reasonText({ how, object }: DeletionReason, lost: string): string {
   }
 }
 
-export function lossText({ object, reason, contents, holder, unproven }: Problem & { code: 'data-loss' }): Wording {
+type Loss = Problem & { code: 'data-loss' }
+
+export function lossText(loss: Loss): Wording {
+  const { object, reason, contents, unproven } = loss
   const id = idOf(object)
   const including = contents.length > 0 ? `, including ${someOf(contents.map(idOf), 10)}` : ''
   const { group, kind, namespace, name } = object
@@ -49,24 +52,27 @@ export function lossText({ object, reason, contents, holder, unproven }: Problem
   return {
     title: `${id} ${isUncertain(reason) || unproven ? 'may' : 'would'} be deleted`,
     message: `${reasonText(reason, id)} ${AT_STAKE[kind]}${including}.`,
-    advice: `${safeWay(reason, holder)} ${toAccept}`,
+    advice: `${safeWay(loss)} ${toAccept}`,
   }
 }
 
-function safeWay({ how, object }: DeletionReason, holder: string): string {
+function safeWay({ reason: { how, object }, holder, owner }: Loss): string {
   if (how === 'recreated') return 'To keep it, revert the field, or add a new object under another name.'
   if (how === 'scaled-down') return 'To keep it, set `whenScaled: Retain`.'
+  if (owner?.kind === 'StatefulSet') return `To keep it, first deploy ${idOf(owner)} with \`whenDeleted: Retain\`.`
+  // Kubernetes deletes a dependent whatever its own annotations say.
+  const it = owner ? `its owner ${idOf(owner)}` : 'it'
   const annotation = `\`${keepAnnotationFor(holder)}\``
   if (isKind(holder, 'HelmRelease')) {
     const rename =
-      how === 'upgraded'
+      how === 'upgraded' && !owner
         ? " To go on using it, set the chart's value for its name or, once it is annotated, for an existing claim."
         : ''
-    return `To keep it, give it the annotation ${annotation} through the chart's values or a post-renderer, and deploy that before this change.${rename}`
+    return `To keep it, give ${it} the annotation ${annotation} through the chart's values or a post-renderer, and deploy that before this change.${rename}`
   }
   const mayBeMove = how === 'moved' || (how === 'removed' && object.kind === 'Kustomization')
   const toMove = mayBeMove ? ` To rename its layer or move it, ${SAFE_MOVE}.` : ''
-  return `To keep it, annotate it with ${annotation}, and deploy that before this change.${toMove}`
+  return `To keep it, annotate ${it} with ${annotation}, and deploy that before this change.${toMove}`
 }
 
 export function raceText({ holder, how, objects }: Problem & { code: 'prune-race' }): Wording {

@@ -56,9 +56,14 @@ export async function render(shared: SharedInputs): Promise<Results> {
 
   const all = [...byCluster.values()]
   const foreign = reached.flatMap((it) => it.onOtherSources)
+  const astray = reached.filter((it) => !it.mayBeTouched && !foldersOf(revisions.base).has(it.folder))
   const gaps = new Set([
     ...all.flatMap((it) => it.changesIncomplete ?? []),
     ...gapAbout(unbuilt, 'What these apply now is unknown, as the base does not build here'),
+    ...gapAbout(
+      astray.map(({ folder }) => folder),
+      'These new clusters were not built, as their root Kustomization names another folder',
+    ),
     ...gapAbout(
       foreign,
       'These were not built, though they name a changed folder. If their source is this repository, set `source` to it',
@@ -91,8 +96,8 @@ function failsToBuild(layer: string, { builds }: Rehearsal): boolean {
   return affected !== undefined && !isBuilt(affected.next)
 }
 
-const gapAbout = (layers: string[], why: string): string[] =>
-  layers.length > 0 ? [`${why}: ${someOf([...new Set(layers)], 5)}.`] : []
+const gapAbout = (names: string[], why: string): string[] =>
+  names.length > 0 ? [`${why}: ${someOf([...new Set(names)], 5)}.`] : []
 
 /** Each distinct item once, with the clusters that have it. */
 function withClusters<T extends object>(byCluster: Map<string, Results>, itemsOf: (results: Results) => T[]) {

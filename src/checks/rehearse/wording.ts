@@ -1,5 +1,5 @@
 /** The title, message and advice of each problem. Those about deletes, charts and workloads have files of their own. */
-import { idOf, type Wording } from '../../findings.ts'
+import { idOf, type ObjectRef, type Wording } from '../../findings.ts'
 import { holdsData } from '../../flux/ownership.ts'
 import type { ChartProblem, Problem } from '../../rehearsal/problems.ts'
 import { capitalised, count, someOf } from '../../words.ts'
@@ -72,9 +72,7 @@ export function wordingOf(problem: Exclude<Problem, ChartProblem>, who: string, 
       return {
         title: `The field ${problem.field} of ${one} can't be changed`,
         message: `Kubernetes is known to refuse a change to that field, so expect ${problem.applier} to fail on ${who}. No dry run has confirmed it.`,
-        advice: holdsData(problem.object)
-          ? 'Revert the field, or the value that sets it. Deleting or renaming the object would lose its data.'
-          : 'Revert the field, or the value that sets it. Otherwise give the object a new name, or delete it by hand when the change is deployed.',
+        advice: `Revert the field, or the value that sets it. ${otherWayToChange(problem.object)}`,
       }
     case 'api-warning':
       return {
@@ -124,6 +122,14 @@ export function wordingOf(problem: Exclude<Problem, ChartProblem>, who: string, 
   }
 }
 
+function otherWayToChange(object: ObjectRef): string {
+  if (holdsData(object)) return 'Deleting or renaming the object would lose its data.'
+  // Its claims are named after it, so under a new name it would start on empty volumes.
+  if (object.kind === 'StatefulSet')
+    return 'Otherwise delete it by hand with `--cascade=orphan` when the change is deployed, which keeps its claims.'
+  return 'Otherwise give the object a new name, or delete it by hand when the change is deployed.'
+}
+
 const FATES = {
   missing: ['would not exist', 'Correct the name and namespace, or add the object.'],
   deleted: ['this change deletes', 'Keep it, or remove what refers to it as well.'],
@@ -137,12 +143,14 @@ const FATES = {
   ],
 } as const
 
+const OF_GENERATED = 'If kustomize generates it, its name gets a hash, unless you set `disableNameSuffixHash`.'
+
 function referenceWording(problem: Extract<Problem, { fate: string }>, who: string, one: string): Wording {
   const { target, field, supplier } = problem
   const [fate, advice] = FATES[problem.fate]
   return {
     title: `${one} needs ${idOf(target)}, which ${supplier ? 'may not exist' : fate}`,
     message: `It is named in the ${field} of ${who}, which would fail${supplier ? ` unless ${supplier} creates it` : ' without it'}.`,
-    advice,
+    advice: problem.fate !== 'deleted' && target.kind === 'ConfigMap' ? `${advice} ${OF_GENERATED}` : advice,
   }
 }

@@ -137,7 +137,10 @@ export class Releases {
           running: live !== undefined && hasRendered(live),
         })
     const { base, unreadValues } = renders
-    const reinstalled = live !== undefined && !release.spec?.suspend && isReinstalled(live, recipe, baseRecipe, renders)
+    // helm-controller waits for the new chart before it uninstalls anything.
+    const isHeldUp =
+      release.spec?.suspend || ('failure' in renders.next && renders.next.failure.code === 'chart-missing')
+    const reinstalled = live !== undefined && !isHeldUp && isReinstalled(live, recipe, baseRecipe, renders)
     if (live) this.#onBase.set(id, Promise.resolve(base))
     await this.#notePrivateValues(release)
     const unreleasedEdit = !reinstalled && isUnreleasedEdit(recipe, baseRecipe)

@@ -38,10 +38,11 @@ export function changeSetOf(
   suppliers: Supplier[],
   builds: Builds,
 ): ChangeSet {
-  const { current, releases } = builds
+  const { current, releases, appliers } = builds
   const applied = edits.filter((edit) => takesEffect(edit, builds))
   const deleted = deletions.filter(
-    ({ action, layer, holder }) => action === 'deleted' && takesEffect({ layer, applier: holder }, builds),
+    ({ action, layer, holder }) =>
+      action === 'deleted' && takesEffect({ layer, applier: appliers.get(objectId(holder)) ?? holder }, builds),
   )
   // With no cluster, what a chart has now is known only from its render.
   const rendered = [...(current.cluster ? [] : releases.affected.values())].flatMap(({ base }) =>

@@ -56,6 +56,8 @@ export interface PlannedDeletion {
   unproven: boolean
   /** Kubernetes deletes it, or its holder, along with an owner or a Namespace. */
   cascaded?: boolean
+  /** The object that Flux or Helm deletes, where Kubernetes deletes this one as its dependent. */
+  owner?: ObjectRef
   /** Its manifest on the base, if we have that. */
   before?: BuiltObject
 }
@@ -194,7 +196,7 @@ export class Deletions {
       })
     }
     const dependents = await this.#dependentsOf(deletion)
-    const cascade = { ...deletion, adopter: undefined, before: undefined, cascaded: true }
+    const cascade = { ...deletion, adopter: undefined, before: undefined, cascaded: true, owner: deletion.owner ?? ref }
     await mapAtMost(READS_AT_ONCE, dependents, (ref) => this.#add({ ...cascade, ref }))
   }
 

@@ -2,8 +2,10 @@
  * Prints a built object as lines of YAML that a reviewer may see: keys sorted, noise left out, secrets hidden. A YAML
  * library would put a file with tabs or CRLF on one line, and could not say which field a line belongs to.
  */
+
 import { at, isMapping, type Mapping, type Path, textOf } from '../../repo/values.ts'
 import type { BuiltObject } from '../build/output.ts'
+import { isDataKey } from '../kinds.ts'
 
 export interface Line {
   text: string
@@ -53,6 +55,10 @@ const hidesBelow = (holder: Mapping, key: string): boolean =>
   (at(holder, 'target', 'kind') === 'Secret' && key === 'patch') ||
   key === 'binaryData' ||
   key === LAST_APPLIED
+
+/** A generator makes a key of any line in its file that is not `NAME=value`, so such keys may be secret too. */
+const hasStrayLines = (data: unknown): boolean =>
+  isMapping(data) && Object.entries(data).some(([key, value]) => !isDataKey(key) || value === '' || value === btoa('='))
 
 const holdsSecretManifest = (text: string) =>
   /\bkind"?: *["']?Secret\b/.test(text) && /\b(data|stringData)"?:/.test(text)
@@ -121,7 +127,9 @@ export function linesOf(object: BuiltObject, secrets: ReadonlySet<string> = new 
 
   function print(value: unknown, position: Position): void {
     const { field, inner, start, indent, isHidden } = position
-    if (isMapping(value) && entriesOf(value, field).length > 0) {
+    const hide = () => add(position, `${start} ${JSON.stringify(value)}`, `${start} ${HIDDEN}`)
+    if (isHidden && hasStrayLines(value)) hide()
+    else if (isMapping(value) && entriesOf(value, field).length > 0) {
       const isItem = typeof field.at(-1) === 'number'
       if (!isItem) add(position, start)
       printEntries(value, position, isItem ? `${start} ` : indent)
@@ -135,7 +143,7 @@ export function linesOf(object: BuiltObject, secrets: ReadonlySet<string> = new 
     } else if (isMapping(value)) {
       if (field.at(-1) !== 'metadata') add(position, `${start} {}`)
     } else if (isHidden || (typeof value === 'string' && (isSecret(value, field) || holdsSecretManifest(value)))) {
-      add(position, `${start} ${JSON.stringify(value)}`, `${start} ${HIDDEN}`)
+      hide()
     } else if (typeof value === 'string' && value.includes('\n')) printBlock(value, position)
     else add(position, `${start} ${scalarText(value)}`)
   }

@@ -55,7 +55,7 @@ export async function deletionProblems(
 }
 
 async function lossProblem(loss: PlannedDeletion, losses: PlannedDeletion[], current: Current): Promise<Problem> {
-  const { ref, reason, layer, holder, pending, unproven } = loss
+  const { ref, reason, layer, holder, owner, pending, unproven } = loss
   // With no cluster, the claims of a release are known only from its own deletion.
   const lostWithIt = isNamespace(ref) ? losses.map((it) => it.ref).filter((it) => it.namespace === ref.name) : []
   const contents = [...lostWithIt, ...(isRemote(holder) ? [] : await contentsOf(ref, current))]
@@ -65,6 +65,7 @@ async function lossProblem(loss: PlannedDeletion, losses: PlannedDeletion[], cur
     object: ref,
     reason,
     holder: objectId(holder),
+    owner,
     contents: firstOfEach(contents, inventoryId),
     alreadyFailing: pending,
     unproven,

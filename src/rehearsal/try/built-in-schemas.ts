@@ -3,13 +3,16 @@ import * as models from '@kubernetes/client-node/dist/gen/models/all.js'
 import { oncePer } from '../../once.ts'
 import { capitalised } from '../../words.ts'
 
-/** The part of an OpenAPI schema that decides types and fields. */
+/** The part of an OpenAPI schema that is checked. */
 export interface Schema {
   type?: string
   format?: string
   properties?: Record<string, Schema>
   additionalProperties?: Schema | boolean
   items?: Schema
+  required?: string[]
+  enum?: unknown[]
+  pattern?: string
   'x-kubernetes-preserve-unknown-fields'?: boolean
   'x-kubernetes-embedded-resource'?: boolean
 }

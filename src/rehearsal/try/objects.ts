@@ -1,6 +1,6 @@
 /**
- * Tries one edit or one deletion, and says what is wrong with it. Under `render` there is no dry run, so it checks the
- * object itself, its schema and the fields that are known to be immutable.
+ * Tries one edit or one deletion, and says what is wrong with it. Where no dry run is sent, it checks the object's
+ * schema and the fields that are known to be immutable.
  */
 
 import { classify } from '../../flux/failure.ts'
@@ -17,6 +17,7 @@ import type { PlannedDeletion } from '../compare/deletions.ts'
 import type { Edit } from '../compare/edits.ts'
 import { alteredImmutableField } from '../compare/immutable-fields.ts'
 import { isFailingWith } from '../compare/layer-problems.ts'
+import { isSecret } from '../kinds.ts'
 import { type Problem, placesOf } from '../problems.ts'
 import { type DryRuns, failureOf, type Trial } from './dry-runs.ts'
 import { Excuses, type Subject } from './excuses.ts'
@@ -94,11 +95,13 @@ async function send(edit: Edit, { builds, dryRuns, crds, uninstalled }: TryConte
   const { ref, object, applier, layer, live, encrypted, evidence } = edit
   const recreated = uninstalled.has(inventoryId(ref)) || undefined
   const subject = { ...subjectOf(ref, applier, layer, builds), comesLast: edit.hook }
-  if (!dryRuns) {
-    const message = !encrypted && !Excuses.whyNoDryRun(subject) && (await misfitOf(edit, crds))
-    if (!message) return { recreated }
-    return { recreated, refusal: { message, cause: classify(failureOf(subject, message)), reason: '' } }
+  const isCheckedHere = (!dryRuns || isSecret(ref)) && !encrypted && evidence !== 'pending' && takesEffect(edit, builds)
+  const misfit = isCheckedHere && (await misfitOf(edit, crds))
+  if (misfit) {
+    const cause = { ...classify(failureOf(subject, misfit)), summary: 'Kubernetes is known to refuse it' }
+    return { recreated, refusal: { message: misfit, cause, reason: '' } }
   }
+  if (!dryRuns) return { recreated }
   if (evidence === 'pending') return dryRuns.recall(subject, builds.after.affected.get(layer)?.refusal)
   const notRehearsed =
     Excuses.whyNoDryRun(subject) ??

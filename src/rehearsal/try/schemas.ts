@@ -1,69 +1,110 @@
 /**
- * Stands in for a dry run under `render`. It finds only wrong types, and the fields that a CRD in Git lacks: the API
- * server refuses those before any default or webhook could mend them.
+ * Stands in for a dry run: under `render`, and for a Secret, which is never sent. It finds only what the API server
+ * refuses whatever its webhooks do.
  */
-
 import { idOf } from '../../findings.ts'
 import { isSkippedOnApply } from '../../flux/ownership.ts'
-import { at, isMapping, listOf } from '../../repo/values.ts'
-import { type BuiltObject, typeOfBuilt } from '../build/output.ts'
+import { at, isMapping, listOf, textsOf } from '../../repo/values.ts'
+import { type BuiltObject, refOfBuilt, typeOfBuilt } from '../build/output.ts'
 import { withVariables } from '../build/stand-ins.ts'
 import type { Edit } from '../compare/edits.ts'
-import { defines, isBuiltIn } from '../kinds.ts'
+import { matching } from '../go-regexp.ts'
+import { defines, isBuiltIn, isDataKey, isFlux, isOfFlux, seemsNamespaced } from '../kinds.ts'
 import type { Schema } from './built-in-schemas.ts'
 import { normalised } from './normalise.ts'
-
-type Type = ReturnType<typeof typeOfBuilt>
 
 /** The API server has its own schema for these, whatever a CRD says. */
 const OF_EVERY_OBJECT = ['apiVersion', 'kind', 'metadata']
 
 /** Why the API server would refuse the object. What the base has too is left out, since that is taken to be running. */
-export async function misfitOf(edit: Edit, crds: BuiltObject[]): Promise<string | undefined> {
-  const { ref, object, before, applier } = edit
-  // Helm may apply client-side, which drops an unknown field.
-  const schemaOf = isBuiltIn(ref)
-    ? (await import('./built-in-schemas.ts')).builtInSchemaOf
-    : (type: Type) => (applier.kind === 'Kustomization' ? schemaInGit(type, crds) : undefined)
-  function complaintsAbout(each: BuiltObject): string[] {
-    const schema = schemaOf(typeOfBuilt(each))
-    return schema ? complaintsAt('', normalised(each), { ...schema, 'x-kubernetes-embedded-resource': true }) : []
-  }
-  const known = before ? complaintsAbout(before) : []
-  const added = complaintsAbout(object).filter((it) => !known.includes(it))
-  return added.length > 0 ? `${idOf(ref)} is invalid by its schema: ${added.join('\n  ')}` : undefined
+export async function misfitOf({ ref, object, before, applier }: Edit, inGit: BuiltObject[]) {
+  // A chart may bring other CRDs, and Helm may apply client-side, which drops an unknown field.
+  const crds = applier.kind === 'Kustomization' ? inGit : []
+  const known = before ? await complaintsAbout(before, crds) : []
+  const added = (await complaintsAbout(object, crds)).filter((it) => !known.includes(it))
+  return added.length > 0 ? `${idOf(ref)} ${added.join('\n  ')}` : undefined
 }
 
-function schemaInGit(type: Type, crds: BuiltObject[]): Schema | undefined {
-  const crd = crds.find((it) => defines(it, type))
+async function complaintsAbout(object: BuiltObject, crds: BuiltObject[]): Promise<string[]> {
+  const ref = refOfBuilt(object)
+  const schema = isBuiltIn(ref)
+    ? (await import('./built-in-schemas.ts')).builtInSchemaOf(typeOfBuilt(object))
+    : schemaIn(crds, object)
+  if (!schema) return [`has no matches for kind "${ref.kind}" in version "${object.apiVersion}" among the CRDs in Git`]
+  const isNamespaced = schema.type && isBuiltIn(ref) ? seemsNamespaced(ref) : isOfFlux(ref)
+  if (isNamespaced && !ref.namespace) return ['namespace not specified']
+  const root = { ...schema, 'x-kubernetes-embedded-resource': true }
+  // An operator's webhook may fill a field in or respell it. Flux has no webhook.
+  const complaints = complaintsAt('', normalised(object), root, { isOpen: false, checksValues: isOfFlux(ref) })
+  return [...complaints, ...beyondSchema(object)].map((it) => `is invalid: ${it}`)
+}
+
+/** The result is undefined if Git has the CRDs that would define this kind and version, and they don't. */
+function schemaIn(crds: BuiltObject[], object: BuiltObject): Schema | undefined {
+  const type = typeOfBuilt(object)
   // The cluster may have another version of a CRD that Flux does not keep up to date.
-  if (!crd || isSkippedOnApply(crd.metadata, crd.metadata)) return undefined
-  const served = listOf(at(crd.spec, 'versions')).find((it) => at(it, 'name') === type.version)
+  const current = crds.filter(
+    (it) => at(it.spec, 'group') === type.group && !isSkippedOnApply(it.metadata, it.metadata),
+  )
+  const crd = current.find((it) => defines(it, type))
+  // The CRDs of one of Flux's groups are installed together.
+  if (!crd) return isOfFlux(type) && current.length > 0 ? undefined : {}
+  const served = listOf(at(crd.spec, 'versions')).find((it) => at(it, 'name') === type.version && at(it, 'served'))
+  if (!served) return undefined
   const schema = at(served, 'schema', 'openAPIV3Schema') as Schema | undefined
-  return at(crd.spec, 'preserveUnknownFields') ? { ...schema, 'x-kubernetes-preserve-unknown-fields': true } : schema
+  return at(crd.spec, 'preserveUnknownFields')
+    ? { ...schema, 'x-kubernetes-preserve-unknown-fields': true }
+    : { ...schema }
+}
+
+/** The common mistakes that no type shows. A wrong key is not named, since it may be a line of a Secret's value. */
+function beyondSchema(object: BuiltObject): string[] {
+  const ref = refOfBuilt(object)
+  if (isFlux(ref, 'HelmRelease') && !at(object.spec, 'chart') === !at(object.spec, 'chartRef'))
+    return ['.spec.chartRef: either chart or chartRef must be set']
+  const hasWrongKey = (data: unknown) =>
+    isMapping(data) && Object.keys(data).some((it) => !isDataKey(it) && !isVariable(it))
+  const fields = ref.group === '' ? ['data', 'stringData'].filter((it) => hasWrongKey(object[it])) : []
+  return fields.map((it) => `.${it}: expected each key to be a valid name`)
 }
 
 /** A layer that is not in Git may have variables that we don't know of. */
 const isVariable = (value: unknown) => typeof value === 'string' && withVariables(value).includes('${')
 
-function complaintsAt(path: string, value: unknown, schema: Schema | undefined, wasOpen = false): string[] {
+interface Scope {
+  /** A schema above this one takes unknown fields. */
+  isOpen: boolean
+  checksValues: boolean
+}
+
+function complaintsAt(path: string, value: unknown, schema: Schema | undefined, above: Scope): string[] {
   if (!schema || value === null || isVariable(value)) return []
   const { type, format, additionalProperties: others, items } = schema
-  // No API server has validated a CRD that the change brings.
-  const properties = isMapping(schema.properties) ? schema.properties : {}
   const actual = Array.isArray(value) ? 'array' : typeof value
   const wanted = type === 'integer' ? 'number' : type
   // A server-side apply does not check the type of a string that has a `format`.
   if (wanted && wanted !== actual && !(format && type === 'string')) return [`${path}: expected ${type}, got ${actual}`]
 
-  const isOpen = wasOpen || schema['x-kubernetes-preserve-unknown-fields'] === true
-  if (Array.isArray(value))
-    return value.flatMap((item, index) => complaintsAt(`${path}[${index}]`, item, items, isOpen))
-  const takesAnyField = others ?? (isOpen || Object.keys(properties).length === 0)
-  return Object.entries(isMapping(value) ? value : {}).flatMap(([key, inner]) => {
+  const scope = { ...above, isOpen: above.isOpen || schema['x-kubernetes-preserve-unknown-fields'] === true }
+  if (Array.isArray(value)) return value.flatMap((it, index) => complaintsAt(`${path}[${index}]`, it, items, scope))
+  // No API server has validated a CRD that the change brings.
+  const properties = isMapping(schema.properties) ? schema.properties : {}
+  const takesAnyField = others ?? (scope.isOpen || Object.keys(properties).length === 0)
+  const ofFields = Object.entries(isMapping(value) ? value : {}).flatMap(([key, inner]) => {
     if (isVariable(key) || (schema['x-kubernetes-embedded-resource'] && OF_EVERY_OBJECT.includes(key))) return []
     const declared = Object.hasOwn(properties, key) ? properties[key] : isMapping(others) ? others : undefined
     if (!declared && !takesAnyField) return `${path}.${key}: field not declared in schema`
-    return complaintsAt(`${path}.${key}`, inner, declared, isOpen)
+    return complaintsAt(`${path}.${key}`, inner, declared, scope)
   })
+  return [...ofFields, ...(scope.checksValues ? valueComplaintsAt(path, value, schema) : [])]
+}
+
+function valueComplaintsAt(path: string, value: unknown, schema: Schema): string[] {
+  if (typeof value !== 'string') {
+    const isMissing = (key: string) => (at(value, key) ?? at(schema.properties, key, 'default')) === undefined
+    return textsOf(schema.required).flatMap((key) => (isMissing(key) ? `${path}.${key}: Required value` : []))
+  }
+  const [choices, { pattern }] = [textsOf(schema.enum), schema]
+  if (choices.length > 0 && !choices.includes(value)) return [`${path}: must be one of "${choices.join('", "')}"`]
+  return pattern && matching([value], pattern)?.length === 0 ? [`${path}: should match '${pattern}'`] : []
 }

@@ -1,11 +1,12 @@
 /** Fetches charts from chart repositories and OCI registries, as source-controller does, and each thing once. */
+
 import { createHash } from 'node:crypto'
-import { runInNewContext } from 'node:vm'
 import { parseObject } from '../../../kube/answer.ts'
 import { oncePer } from '../../../once.ts'
 import type { RegistryClient } from '../../../registry/client.ts'
 import type { NoResponse, Response } from '../../../registry/http.ts'
 import { at, listOf, textOf, textsOf } from '../../../repo/values.ts'
+import { matching } from '../../go-regexp.ts'
 import { type Chart, MAX_ARCHIVE_MIB, unpackChart } from './chart.ts'
 import { loginFor } from './logins.ts'
 import type { Origin, Repository } from './origin.ts'
@@ -130,7 +131,9 @@ export class Fetcher {
       tags.push(...textsOf(parseObject(String(body))?.tags))
       query = /<[^?>]*(\?[^>]*)>;\s*rel="?next/.exec(String(headers.link))?.[1]
     }
-    const version = await this.highest(matching(tags, filter).map(versionOfTag), range)
+    const filtered = matching(tags, filter)
+    if (!filtered) throw unreachable("its semverFilter can't be applied here")
+    const version = await this.highest(filtered.map(versionOfTag), range)
     if (!version) throw missing(`The repository ${repository.url} has no tag that matches ${range}.`)
     return tagOfVersion(version)
   }
@@ -170,13 +173,4 @@ export class Fetcher {
       insecure,
     }),
   )
-}
-
-/** Go matches the user's `semverFilter` in linear time and JavaScript may not, so it gets a time limit. */
-function matching(tags: string[], filter: string): string[] {
-  try {
-    return [...runInNewContext('tags.filter((tag) => RegExp(filter).test(tag))', { tags, filter }, { timeout: 1000 })]
-  } catch {
-    throw unreachable("its semverFilter can't be applied here")
-  }
 }

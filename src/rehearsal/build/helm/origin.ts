@@ -8,7 +8,7 @@ import { type Contents, pathInArtifact } from '../../source/contents.ts'
 import type { View } from '../../view.ts'
 import { hasStandIn } from '../stand-ins.ts'
 import { type ChartInRepository, chartAt, digestOf } from './chart-in-repository.ts'
-import { type Field, skipped } from './result.ts'
+import { type Field, missing, skipped } from './result.ts'
 
 /** The objects and the files of one side: the base, or the change. */
 export interface Side {
@@ -112,10 +112,16 @@ async function originOfChartSpec(owner: FluxObject, field: string[], side: Side)
   if (sourceRef.kind === 'HelmRepository') {
     const source = await objectNamed(owner, sourceRef, side)
     places.push({ object: refOf(source), field: ['spec', 'url'] })
+    const repository = repositoryOf(source)
+    const [isOci, hasOciUrl] = [at(source.spec, 'type') === 'oci', repository.url.startsWith('oci://')]
+    if (isOci !== hasOciUrl && !hasStandIn(JSON.stringify(source.spec))) {
+      const message = `${idOf(refOf(source))} must have both \`type: oci\` and an oci:// URL, or neither.`
+      throw missing(message, 'source-not-found', ...fieldsOf(refOf(source), ['spec'], ['url']))
+    }
     const version = String(at(spec, 'version') || '*')
     return {
       kind: 'HelmRepository',
-      repository: repositoryOf(source),
+      repository,
       name,
       version,
       valuesFiles,

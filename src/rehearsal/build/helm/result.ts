@@ -30,6 +30,8 @@ export interface RenderFailure {
   message: string
   /** A name from the table of failure causes. */
   cause: 'source-not-found' | 'missing-path' | 'helm-render-error'
+  /** The message is our own sentence, which quotes no value. */
+  isOurs?: true
   /** The chart would render if the cluster served more APIs, which the same change may add. */
   dependsOnApis?: true
   /** Where the line at fault may be, likeliest first. */
@@ -77,6 +79,9 @@ export const skipped = (reason: string) => new NoRenderError({ skipped: reason }
 
 export const failed = (message: string, ...places: Place[]) =>
   new NoRenderError({ failure: { code: 'render-failed', cause: 'helm-render-error', message, places } })
+
+export const wrongValues = (message: string, ...places: Place[]) =>
+  new NoRenderError({ failure: { code: 'render-failed', cause: 'helm-render-error', message, places, isOurs: true } })
 
 export const missing = (message: string, cause: RenderFailure['cause'] = 'source-not-found', ...places: Place[]) =>
   new NoRenderError({ failure: { code: 'chart-missing', cause, message, places } })

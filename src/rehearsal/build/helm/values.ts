@@ -4,7 +4,7 @@ import { type FluxObject, refOf } from '../../../flux/objects.ts'
 import { at, isMapping, listOf, type Mapping, mergeMaps, type Path, textOf, valueAt } from '../../../repo/values.ts'
 import type { View } from '../../view.ts'
 import { hasStandIn, standInFor } from '../stand-ins.ts'
-import { type Field, failed, skipped } from './result.ts'
+import { type Field, skipped, wrongValues } from './result.ts'
 import { setTargetPath } from './target-path.ts'
 import { leavesOf, mapScalars, startsWith } from './trees.ts'
 import { parseValues } from './yaml.ts'
@@ -71,7 +71,7 @@ async function addReference(values: Values, reference: ValuesReference, place: F
   if (text === undefined && optional) return
   if (!found) throw skipped(`its values come from ${idOf(object)}, which would not exist`)
   if (text === undefined)
-    throw failed(`${idOf(object)} has no key ${key}.`, { ...place, field: [...place.field, 'valuesKey'] }, data)
+    throw wrongValues(`${idOf(object)} has no key ${key}.`, { ...place, field: [...place.field, 'valuesKey'] }, data)
 
   if (targetPath) {
     // Flux merges `spec.values` in first. A target inside a map that nothing has merged yet changes that map, and wins.
@@ -84,7 +84,7 @@ async function addReference(values: Values, reference: ValuesReference, place: F
     )
     if (!paths) {
       const message = `The key ${key} of ${idOf(object)} can't be set at ${targetPath}. Helm reads it as it does --set, so a comma ends the value unless \`literal\` is set.`
-      throw failed(message, data, place)
+      throw wrongValues(message, data, place)
     }
     if (text !== UNREADABLE) values.entries.push({ ...data, paths, isFile: false })
     return
@@ -101,7 +101,7 @@ async function addReference(values: Values, reference: ValuesReference, place: F
   } else {
     // The parser's reason may quote the text, so a Secret's is left out.
     const reason = kind === 'Secret' ? '' : ` (${String(file)})`
-    throw failed(`The key ${key} of ${idOf(object)} is not a YAML map of values${reason}.`, data, place)
+    throw wrongValues(`The key ${key} of ${idOf(object)} is not a YAML map of values${reason}.`, data, place)
   }
 }
 
