@@ -10,7 +10,7 @@ import { idOf } from '../findings.ts'
 import { configIdsOf } from '../flux/config.ts'
 import { type FluxObject, objectId, referenceId } from '../flux/objects.ts'
 import { chartIdOf } from '../flux/release.ts'
-import { parseRevision } from '../flux/revision.ts'
+import { parseRevision, shaOf } from '../flux/revision.ts'
 import { readCheckout } from '../locate/checkout.ts'
 import { changedFiles } from '../repo/changed-files.ts'
 import type { DeployFinding } from './deploy-finding.ts'
@@ -58,12 +58,9 @@ function hasNewInputs(layer: FluxObject, deploy: DeployOutcome, isEdited: (layer
 
 /** Gives the test for whether the commit edits a file that a Kustomization builds from, or a release's chart in Git. */
 async function editedLayers(context: RunContext, { options, target, objects }: DeployOutcome) {
-  const [head, previous] = [options.expected, parseRevision(target?.previous ?? '')].map((revision) =>
-    revision?.kind === 'commit' ? revision.hex : undefined,
-  )
   const live = new Map([...objects].map(([id, { object }]) => [id, object]))
   const [changed, checkout] = await Promise.all([
-    changedFiles(context, head, previous),
+    changedFiles(context, shaOf(options.expected), shaOf(parseRevision(target?.previous ?? ''))),
     readCheckout(context, live, options.source),
   ])
   const present = new Set(checkout.allFiles)

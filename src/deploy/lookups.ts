@@ -1,7 +1,7 @@
 /** Answers the questions of rules that no watch can: about Git, about a container's log, and about a refused prune. */
 import type { RunContext } from '../context.ts'
 import { pruneFailures } from '../flux/failure-message.ts'
-import { parseRevision } from '../flux/revision.ts'
+import { parseRevision, shaOf } from '../flux/revision.ts'
 import type { ApiError, Cluster } from '../kube/cluster.ts'
 import { type Ancestry, descendsOnOwnBranch } from '../repo/ancestry.ts'
 import { changedFiles } from '../repo/changed-files.ts'
@@ -24,10 +24,8 @@ export function lookupsIn(context: RunContext, cluster: Cluster) {
       }
       case 'commit':
         return (await readCommit(context.workflow.workspace, lookup.sha, context.signal)) ?? 'unknown'
-      case 'changedFiles': {
-        const previous = parseRevision(lookup.previous ?? '')
-        return changedFiles(context, lookup.head, previous?.kind === 'commit' ? previous.hex : undefined)
-      }
+      case 'changedFiles':
+        return changedFiles(context, lookup.head, shaOf(parseRevision(lookup.previous ?? '')))
       case 'log': {
         const { namespace, pod: name, container, previous } = lookup
         const request = { container, previous, tailLines: context.settings.logLines }

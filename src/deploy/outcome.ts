@@ -2,11 +2,11 @@
 import type { Layer } from '../findings.ts'
 import { inventoryId } from '../flux/inventory.ts'
 import type { KubeEvent } from '../flux/objects.ts'
+import type { DeployChanges } from './changes/results.ts'
 import type { DeployOptions } from './options.ts'
-import type { DeployChanges } from './rules/change-faults.ts'
-import type { Problem, StandingWithRole } from './rules/standing.ts'
 import type { DeployState, FluxEnd } from './state/index.ts'
 import type { Rollout } from './state/rollouts.ts'
+import type { Problem, StandingWithRole } from './state/standing.ts'
 import { LAYER_WARNINGS } from './state/store.ts'
 import type { Target } from './state/target.ts'
 

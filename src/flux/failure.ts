@@ -1,8 +1,8 @@
 /** Says whether a failure of a Flux object will pass by itself, what caused it and what to do. */
 import { someOf } from '../words.ts'
-import { WORKLOAD_CAUSES } from '../workloads/causes.ts'
 import { CAUSES, type Cause, UNKNOWN } from './causes/index.ts'
 import { type CauseClass, type Explanation, matches } from './causes/row.ts'
+import { WORKLOAD_CAUSES } from './causes/workloads.ts'
 import { type ReportedFailure, type SingleError, singleErrors } from './failure-errors.ts'
 import { missingObject, refusedBy } from './failure-message.ts'
 
@@ -28,7 +28,7 @@ function match(errors: SingleError[]): MatchedError[] {
   return matched
 }
 
-const NAMES = new Set([...CAUSES.map(({ cause }) => cause), ...WORKLOAD_CAUSES])
+const NAMES = new Set([...CAUSES.map(({ cause }) => cause), ...Object.keys(WORKLOAD_CAUSES)])
 
 /** A cause's name is never read as a substring: `rbac` would match every error about a Role. */
 const substringsOf = (retryAlso: string[]) => retryAlso.filter((entry) => entry.trim() !== '' && !NAMES.has(entry))

@@ -30,6 +30,10 @@ export function parseExpectedRevision(text: string): ExpectedRevision | undefine
   return text.toLowerCase() === 'source' ? { kind: 'source' } : parseRevision(text)
 }
 
+/** Undefined for a revision that is no commit. */
+export const shaOf = (revision: ExpectedRevision | undefined): string | undefined =>
+  revision?.kind === 'commit' ? revision.hex : undefined
+
 export const originOf = (artifact: Artifact): string | undefined => artifact.metadata?.[ORIGIN_ANNOTATION]?.trim()
 
 /** The commit that an artifact was made from, by its own revision or by its publisher's word. */

@@ -1,7 +1,6 @@
 /** An Argo Rollout is Available on its old pods, so only its phase says how the new ones are doing. */
-import { diagnosis } from './causes.ts'
 import { type Conditioned, conditionsState } from './conditions.ts'
-import { held, notReady, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
+import { diagnosis, held, notReady, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
 
 type ArgoRollout = Conditioned & {
   spec?: {

@@ -2,10 +2,9 @@
 import { isDeepStrictEqual } from 'node:util'
 import { type Condition, timeOf } from '../flux/objects.ts'
 import type { KubeObject } from '../kube/cluster.ts'
-import { diagnosis } from './causes.ts'
 import type { Neighbours } from './neighbours.ts'
 import { conditionIn, containersOf, type PodTemplate, type Workload } from './objects.ts'
-import { held, notReady, ready, type WorkloadState } from './state.ts'
+import { diagnosis, held, isFault, notReady, ready, type WorkloadState } from './state.ts'
 
 type Canary = KubeObject & {
   spec?: { suspend?: boolean; targetRef?: { kind?: string; name?: string } }
@@ -38,7 +37,7 @@ export function canaryState(workload: Workload, own: WorkloadState, neighbours: 
   }
   // The primary's pods serve meanwhile, so the counts of these would mislead.
   const { pods: _pods, isDown: _isDown, ...ofPods } = own
-  if (!own.ready && (own.diagnosis?.category ?? 'slow') !== 'slow') return ofPods
+  if (!own.ready && isFault(own.diagnosis)) return ofPods
   if (isFresh && reason.startsWith('Waiting')) return held(`${subject} waits for approval`, 'Approve it to go on.')
   const summary = status === 'Unknown' ? `${subject} is ${reason}` : `${subject} has not begun its analysis`
   return { ...ofPods, ...notReady(diagnosis('canary-running', summary)) }

@@ -1,9 +1,10 @@
 /** Any other kind, by the conditions that Kubernetes' conventions, kstatus and the common operators give a meaning. */
+import type { WorkloadCause } from '../flux/causes/workloads.ts'
 import { type Condition, timeOf } from '../flux/objects.ts'
 import type { KubeObject } from '../kube/cluster.ts'
-import { diagnosis, type WorkloadCause } from './causes.ts'
 import {
   type Diagnosis,
+  diagnosis,
   held,
   notReady,
   pending,

@@ -1,8 +1,7 @@
 import { timeOf } from '../flux/objects.ts'
-import { diagnosis } from './causes.ts'
 import { conditionIn, type Deployment, isObserved, isOwnedBy } from './objects.ts'
 import { isAutoscaled, replicasState } from './pods/replicas.ts'
-import { notReady, pending, ready, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
+import { diagnosis, notReady, pending, ready, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
 import { currentRevision, REVISION } from './templates.ts'
 
 export function deploymentState(deployment: Deployment, around: Surroundings): WorkloadState {

@@ -1,10 +1,9 @@
 import { type KubeEvent, lastSeenAt, timeOf } from '../flux/objects.ts'
-import { diagnosis } from './causes.ts'
 import { conditionIn, isOwnedBy, type Job } from './objects.ts'
 import { podDiagnosis } from './pod.ts'
 import { lastRefusal } from './pods/refusal.ts'
 import { isLive } from './pods/steady.ts'
-import { mostSevere, notReady, pending, ready, type Surroundings, type WorkloadState } from './state.ts'
+import { diagnosis, mostSevere, notReady, pending, ready, type Surroundings, type WorkloadState } from './state.ts'
 
 const FAILURES = [
   'BackoffLimitExceeded',

@@ -1,12 +1,20 @@
 import { type KubeEvent, lastSeenAt } from '../flux/objects.ts'
-import { diagnosis } from './causes.ts'
 import { type Container, type ContainerStatus, conditionIn, containersOf, type Pod } from './objects.ts'
 import { crashDiagnosis, execErrorIn, failedProbe } from './pods/crash.ts'
 import { pullDiagnosis } from './pods/pull.ts'
 import { type ContainerRecord, endingsOf, statusesOf } from './pods/record.ts'
 import { isReadyPod, steadyAt } from './pods/steady.ts'
 import { claimDiagnosis, mountDiagnosis } from './pods/volumes.ts'
-import { type Diagnosis, mostSevere, notReady, pending, ready, type Surroundings, type WorkloadState } from './state.ts'
+import {
+  type Diagnosis,
+  diagnosis,
+  mostSevere,
+  notReady,
+  pending,
+  ready,
+  type Surroundings,
+  type WorkloadState,
+} from './state.ts'
 
 const MISSING = /\b(secret|configmap)s? "([^"]{1,253})" not found/i
 const MISSING_KEY = /(?:couldn't find key|references non-existent (?:config|secret) key:) (\S{1,253})/

@@ -7,7 +7,6 @@ import { idOf, type ObjectRef } from '../findings.ts'
 import { timeOf } from '../flux/objects.ts'
 import { applierIdOf } from '../flux/ownership.ts'
 import type { KubeObject } from '../kube/cluster.ts'
-import { diagnosis } from './causes.ts'
 import { isTouched, type Neighbours, ROLLING_KINDS } from './neighbours.ts'
 import {
   containersOf,
@@ -21,7 +20,7 @@ import {
 } from './objects.ts'
 import { isLive, isReadyPod } from './pods/steady.ts'
 import { missingPorts, selectorOf, selects } from './references.ts'
-import { notReady, ready, type Surroundings, type Warning, type WorkloadState } from './state.ts'
+import { diagnosis, notReady, ready, type Surroundings, type Warning, type WorkloadState } from './state.ts'
 
 /** A Service that the deploy changed. */
 export function serviceState(ref: ObjectRef, neighbours: Neighbours): WorkloadState {

@@ -1,5 +1,6 @@
 /** What goes into the rule of a kind, and what comes out. */
 import type { ObjectRef } from '../findings.ts'
+import { type Category, WORKLOAD_CAUSES, type WorkloadCause } from '../flux/causes/workloads.ts'
 import type { KubeEvent } from '../flux/objects.ts'
 import type { ApiError } from '../kube/cluster.ts'
 import type { Neighbours } from './neighbours.ts'
@@ -32,8 +33,7 @@ export interface Surroundings {
 
 /** Why an object does not run. */
 export interface Diagnosis {
-  /** `permanent` can't heal, `recoverable` may, `infrastructure` is the infrastructure's, and `slow` is no fault yet. */
-  category: 'permanent' | 'recoverable' | 'infrastructure' | 'slow'
+  category: Category
   cause: string
   /** A lower-case clause for a headline. */
   summary: string
@@ -90,6 +90,14 @@ export interface WorkloadState {
   recheckAt?: number
 }
 
+export function diagnosis(cause: WorkloadCause, summary: string, more?: Partial<Diagnosis>): Diagnosis {
+  const [category, advice] = WORKLOAD_CAUSES[cause]
+  return { category, cause, summary, advice, ...more }
+}
+
+/** Whether a diagnosis says more than that the object is slow. */
+export const isFault = (found: Diagnosis | undefined): boolean => found !== undefined && found.category !== 'slow'
+
 export const ready = (detail: string): WorkloadState => ({ ready: true, detail })
 
 export const pending = (detail: string): WorkloadState => ({ ready: false, detail })
@@ -116,7 +124,7 @@ export const held = (why: string, advice: string, field?: string): WorkloadState
 
 export const UNOBSERVED = pending('its controller has not seen the change yet')
 
-const SEVERITY: Diagnosis['category'][] = ['permanent', 'recoverable', 'infrastructure', 'slow']
+const SEVERITY: Category[] = ['permanent', 'recoverable', 'infrastructure', 'slow']
 
 /** If several are equally severe, this gives the first. */
 export const mostSevere = (diagnoses: (Diagnosis | undefined)[]): Diagnosis | undefined =>

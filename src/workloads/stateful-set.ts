@@ -1,9 +1,8 @@
-import { diagnosis } from './causes.ts'
 import { isObserved, isOwnedBy, type Pod, type StatefulSet } from './objects.ts'
 import { podDiagnosis } from './pod.ts'
 import { isAutoscaled, replicasState } from './pods/replicas.ts'
 import { isLive, isReadyPod } from './pods/steady.ts'
-import { notReady, ready, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
+import { diagnosis, notReady, ready, type Surroundings, UNOBSERVED, type WorkloadState } from './state.ts'
 
 export function statefulSetState(set: StatefulSet, around: Surroundings): WorkloadState {
   const { metadata, spec, status } = set

@@ -4,9 +4,8 @@ import { timeOf } from '../flux/objects.ts'
 import { isSkippedOnApply } from '../flux/ownership.ts'
 import type { ManagedFieldsEntry } from '../kube/cluster.ts'
 import { at, isMapping } from '../repo/values.ts'
-import { diagnosis } from './causes.ts'
 import { isFluxWrite, type Workload } from './objects.ts'
-import { notReady, type Surroundings, type WorkloadState } from './state.ts'
+import { diagnosis, notReady, type Surroundings, type WorkloadState } from './state.ts'
 import { currentRevision, revisionsOf, templateOf } from './templates.ts'
 
 /** Autoscalers and operators, such as Reloader, write under other names. */

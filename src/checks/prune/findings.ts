@@ -6,7 +6,7 @@ import type { Settings } from '../../settings/settings.ts'
 import { count, someOf } from '../../words.ts'
 import { pruneAdvice } from '../advice.ts'
 import { flux, kubectl } from '../commands.ts'
-import { placesOf } from '../places.ts'
+import { placesOf } from '../deploy-finding.ts'
 import type { FailedPrune } from './failed-prunes.ts'
 import type { Leftover } from './leftovers.ts'
 

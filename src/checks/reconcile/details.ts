@@ -4,7 +4,7 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
-import { isFailureProblem } from '../../deploy/rules/standing.ts'
+import { isFailureProblem } from '../../deploy/state/standing.ts'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { unhealthyObjects } from '../../flux/failure-message.ts'
 import { findInInventory } from '../../flux/inventory.ts'

@@ -1,7 +1,7 @@
 /** Words the `reconcile` findings for Flux objects whose passes failed, or recovered. */
-import type { FailureProblem } from '../../deploy/rules/standing.ts'
 import type { TransientFailures } from '../../deploy/state/attempts.ts'
 import type { ObjectState } from '../../deploy/state/object.ts'
+import type { FailureProblem } from '../../deploy/state/standing.ts'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { failedObject, pruneFailures, unhealthyObjects } from '../../flux/failure-message.ts'
 import { findInInventory } from '../../flux/inventory.ts'
@@ -10,7 +10,7 @@ import type { PlacedFinding } from '../../locate/place.ts'
 import { capitalised, count, elapsed, someOf } from '../../words.ts'
 import { ALREADY_FAILING, exclusionOf, pruneAdvice } from '../advice.ts'
 import { flux } from '../commands.ts'
-import { placesOf } from '../places.ts'
+import { placesOf } from '../deploy-finding.ts'
 
 const retriesText = (retries: number): string => count(retries, 'retry', 'retries')
 

@@ -5,7 +5,7 @@
 import type { RunContext } from '../../context.ts'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
 import { wasAlreadyFailing } from '../../deploy/rules/already-failing.ts'
-import { type FailureProblem, isFailureProblem, type Problem } from '../../deploy/rules/standing.ts'
+import { type FailureProblem, isFailureProblem, type Problem } from '../../deploy/state/standing.ts'
 import { refOfId } from '../../flux/objects.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { heldUp } from '../deploy-layers.ts'

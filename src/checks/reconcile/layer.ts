@@ -1,6 +1,6 @@
 /** Words the `reconcile` errors for layers that can't start or finish a pass. */
 import type { DeployOptions } from '../../deploy/options.ts'
-import type { FailureProblem, Problem } from '../../deploy/rules/standing.ts'
+import type { FailureProblem, Problem } from '../../deploy/state/standing.ts'
 import { type FluxObject, pauseAnnotationOf, refOfId, shortName } from '../../flux/objects.ts'
 import type { PlacedFinding } from '../../locate/place.ts'
 import { elapsed } from '../../words.ts'

@@ -1,7 +1,7 @@
 /** Words the `reconcile` warnings for objects that are done, but not in the way that the author may think. */
 import type { DeployOptions } from '../../deploy/options.ts'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
-import type { LayerWarning } from '../../deploy/rules/standing.ts'
+import type { LayerWarning } from '../../deploy/state/standing.ts'
 import { FLUX_GROUPS, refOfId } from '../../flux/objects.ts'
 import { ruleToAdd } from '../../kube/permission.ts'
 import { append } from '../../lists.ts'

@@ -3,8 +3,7 @@ import { ownerIdOf } from '../../flux/objects.ts'
 import type { ApiError } from '../../kube/cluster.ts'
 import { clusterFailure, OUTAGE_ADVICE } from '../cluster-failure.ts'
 import { kubectl } from '../commands.ts'
-import type { RetiredEntry } from './list.ts'
-import type { Survivor } from './survivor.ts'
+import type { RetiredEntry, Survivor } from './list.ts'
 
 const about = ({ object, location }: RetiredEntry) => ({ check: 'retired', object, location }) as const
 const REAL = { severity: 'error', class: 'real' } as const

@@ -2,7 +2,7 @@ import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, objectId } from '../../flux/objects.ts'
 import type { Cluster, KubeObject } from '../../kube/cluster.ts'
-import type { Survivor } from './survivor.ts'
+import type { Survivor } from './list.ts'
 
 /** Says how Flux still holds an object, if it does. */
 export type Holders = (survivor: Survivor) => Promise<string | undefined>

@@ -1,6 +1,7 @@
 import { loadAll, YAMLException } from 'js-yaml'
 import type { RunContext } from '../../context.ts'
 import type { Finding, Location, ObjectRef } from '../../findings.ts'
+import type { Metadata, Resource } from '../../kube/cluster.ts'
 import { readText, relativePath } from '../../repo/text.ts'
 import { isMapping, type Mapping, type Path, textOf } from '../../repo/values.ts'
 import { parseDocuments } from '../../repo/yaml.ts'
@@ -11,6 +12,16 @@ export interface RetiredEntry {
   version: string
   reason?: string
   location: Location
+}
+
+/** A retired object that the cluster still has. */
+export interface Survivor extends RetiredEntry {
+  resource: Resource
+  metadata: Metadata
+  /** The `context` input, which a pasted command needs in order to reach the same cluster. */
+  kubeContext?: string
+  /** This run has deleted it. */
+  swept?: boolean
 }
 
 interface RetiredList {

@@ -1,6 +1,5 @@
 /** Words the findings about what a deploy deleted, left behind or lost to another layer. */
-import type { SeenChange } from '../../deploy/changes/results.ts'
-import type { ChangeFault, DeployChanges } from '../../deploy/rules/change-faults.ts'
+import type { ChangeFault, DeployChanges, SeenChange } from '../../deploy/changes/results.ts'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { isKind, refOfId } from '../../flux/objects.ts'

@@ -1,13 +1,12 @@
 /** The finding for objects that do not run, for one cause. */
-
 import type { Code } from '../../codes.ts'
 import type { Rollout } from '../../deploy/outcome.ts'
 import { type FailureClass, idOf } from '../../findings.ts'
 import { refOfId } from '../../flux/objects.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { count, elapsed, someOf } from '../../words.ts'
-import { diagnosis } from '../../workloads/causes.ts'
 import type { Diagnosis } from '../../workloads/state.ts'
+import { diagnosis } from '../../workloads/state.ts'
 import { ALREADY_FAILING } from '../advice.ts'
 import { kubectl, kubectlLogs } from '../commands.ts'
 import type { DeployFinding } from '../deploy-finding.ts'

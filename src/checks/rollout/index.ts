@@ -10,6 +10,7 @@ import { append } from '../../lists.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { isSoftened } from '../../settings/warn-only.ts'
 import { elapsed, someOf } from '../../words.ts'
+import { isFault } from '../../workloads/state.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { heldUp } from '../deploy-layers.ts'
 import { changeFindings } from './changes-findings.ts'
@@ -120,7 +121,7 @@ function unreadyRollouts(
       return waiting.length > 0 && !explainsMoreThanFlux(rollout) && mayReplaceLayerError
         ? []
         : reportAs('timeout', waiting)
-    return (state?.diagnosis?.category ?? 'slow') === 'slow' ? [] : reportAs('unfinished', [])
+    return isFault(state?.diagnosis) ? reportAs('unfinished', []) : []
   })
 }
 

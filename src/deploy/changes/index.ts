@@ -1,6 +1,6 @@
 /**
  * What a deploy changed. Flux's history, inventories and labels say where to look, and each object's metadata says
- * what happened to it. The steps, in order, are baseline.ts, applied.ts and removed.ts. None of them does I/O.
+ * what happened to it. The steps, in order, are baseline.ts, applied.ts, removed.ts and faults.ts. None does I/O.
  */
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'

@@ -22,6 +22,14 @@ export interface ChangeList {
   refusals: ApiError[]
 }
 
+export type ChangeFault = { object: ObjectRef; layer: string } & (
+  | { fault: 'object-missing'; deletedBy?: string }
+  | { fault: 'declared-twice'; otherLayer: string; isOverwritten: boolean }
+  | { fault: 'claim-lost'; neededBy: string }
+)
+
+export type DeployChanges = ChangeList & { faults: ChangeFault[] }
+
 /** An object that a layer may have deleted or given up. Only a look at the object tells which. */
 export interface Removal {
   object: ObjectRef

@@ -2,8 +2,8 @@
 import { checksHealthOf, isKind } from '../../flux/objects.ts'
 import { cyclesAmong } from '../../graph.ts'
 import { append } from '../../lists.ts'
-import type { Problem } from '../rules/standing.ts'
 import type { DeployState } from '../state/index.ts'
+import type { Problem } from '../state/standing.ts'
 import type { Turn } from './recorded-facts.ts'
 import type { Stages } from './stages.ts'
 

@@ -2,19 +2,19 @@
  * What a HelmRelease's rule asks about its chart: whether the chart's source holds the release up, and whether a chart
  * in Git was edited without being packaged again.
  */
-
 import { posix } from 'node:path'
 import { observedGeneration } from '../../flux/conditions.ts'
 import { type Artifact, type ChartSpec, type FluxObject, referenceId, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import { chartIdOf } from '../../flux/release.ts'
+import { shaOf } from '../../flux/revision.ts'
 import { isBusy, type ObjectState } from '../state/object.ts'
+import { type LayerWarning, type Standing, waiting } from '../state/standing.ts'
 import { isOfDeploy } from '../state/target.ts'
 import { isBeforeDeploy } from './applied.ts'
 import type { Facts } from './facts.ts'
 import { assessFailure, inProgress, suspendedOrTerminating } from './failure.ts'
 import { pendingParents, unlessParentPending } from './parents.ts'
 import { askForPass, canRequest, expectPass } from './requests.ts'
-import { type LayerWarning, type Standing, waiting } from './standing.ts'
 import { upstreamOf } from './upstream.ts'
 
 /** How long a chart's failure is held back for source-controller to begin fetching its repository's index. */
@@ -85,8 +85,7 @@ const pathOf = (path: string) => posix.join('/', path, '/')
 export function editsOf(facts: Facts, { chart = '', valuesFiles = [] }: ChartSpec): string[] | 'unknown' | undefined {
   const { options, target } = facts
   if (!target) return undefined
-  const head = options.expected.kind === 'commit' ? options.expected.hex : undefined
-  const files = facts.lookUp({ about: 'changedFiles', previous: target.previous, head })
+  const files = facts.lookUp({ about: 'changedFiles', previous: target.previous, head: shaOf(options.expected) })
   const paths = [chart, ...valuesFiles].map(pathOf)
   return Array.isArray(files) ? files.filter((file) => paths.some((path) => pathOf(file).startsWith(path))) : files
 }

@@ -5,13 +5,13 @@ import { idOf } from '../../findings.ts'
 import { inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { dependencyIds, isKind, isSuspended, sourceIdOf } from '../../flux/objects.ts'
 import { isBusy, type ObjectState } from '../state/object.ts'
+import { deferred, failed, type StandingWithRole, waiting, working } from '../state/standing.ts'
 import { appliedAt, parentsOf } from './applied.ts'
 import type { Facts } from './facts.ts'
 import { classified } from './failure.ts'
 import { isChild, isJudged } from './membership.ts'
 import { pendingParents } from './parents.ts'
 import { askForPass } from './requests.ts'
-import { deferred, failed, type StandingWithRole, waiting, working } from './standing.ts'
 
 /** How long after its parent's pass a child may take to show on its own watch. */
 const WATCH_LAG_MS = 1000

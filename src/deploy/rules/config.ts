@@ -7,12 +7,12 @@ import { changesSince, configIdsOf } from '../../flux/config.ts'
 import { dependencyIds, sourceIdOf } from '../../flux/objects.ts'
 import { lastDeployedAt } from '../../flux/release.ts'
 import { isBusy, type ObjectState } from '../state/object.ts'
+import { type Standing, waiting, working } from '../state/standing.ts'
 import { appliedAt, changedAt, firstAppliedAt, isBeforeDeploy, parentsOf } from './applied.ts'
 import { awaitDependencies } from './dependencies.ts'
 import type { Facts } from './facts.ts'
 import { pendingParents } from './parents.ts'
 import { askForPass, canRequest } from './requests.ts'
-import { type Standing, waiting, working } from './standing.ts'
 
 interface ConfigQuestion {
   /** The tick after which the pass in question began. */

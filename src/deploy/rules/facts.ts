@@ -1,4 +1,4 @@
-/** All that a rule may read. Start here to write one: `index.ts` picks the rule, and `standing.ts` is what it returns. */
+/** All that a rule may read. Start here to write one: `index.ts` picks the rule, and it returns a `Standing`. */
 import type { Change } from '../../findings.ts'
 import type { ClusterView } from '../../kube/view.ts'
 import type { DeployOptions } from '../options.ts'

@@ -9,10 +9,10 @@ import { isSuspended, ownerIdOf } from '../../flux/objects.ts'
 import { afterFailure, type ClassifiedFailure, type TransientFailures } from '../state/attempts.ts'
 import { latest, type Moment } from '../state/moment.ts'
 import type { ObjectState } from '../state/object.ts'
+import { deferred, failed, type Problem, type Standing, working } from '../state/standing.ts'
 import { ancestorsOf, appliedAt } from './applied.ts'
 import type { Facts } from './facts.ts'
 import { canRepeat, canRequest, expectPass, isUnconfirmed, request } from './requests.ts'
-import { deferred, failed, type Problem, type Standing, working } from './standing.ts'
 
 /** A failure this much older than the run is worth confirming even where that takes long. */
 const STALE_MS = 60_000

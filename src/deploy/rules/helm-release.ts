@@ -8,6 +8,7 @@ import { type FluxObject, isSuspended, referenceId } from '../../flux/objects.ts
 import { isReleaseOutcome } from '../../flux/reading.ts'
 import { attempted, chartIdOf, hasRetriesLeft, lastDeployedAt, missedPinnedVersion } from '../../flux/release.ts'
 import type { ObjectState } from '../state/object.ts'
+import { done, failed, type Standing, waiting, working } from '../state/standing.ts'
 import { isOfDeploy } from '../state/target.ts'
 import { ancestorsOf, appliedAt, changedAt, hasChangedSpec, mayBeOfDeploy, parentsOf } from './applied.ts'
 import { artifactOf, awaitChart, chartWarnings, editsOf, gitChartOf } from './chart.ts'
@@ -17,7 +18,6 @@ import type { Facts } from './facts.ts'
 import { assessFailure, classified, inProgress, suspendedOrTerminating } from './failure.ts'
 import { pendingParents } from './parents.ts'
 import { expectPass } from './requests.ts'
-import { done, failed, type Standing, waiting, working } from './standing.ts'
 import { upstreamOf } from './upstream.ts'
 
 export function assessHelmRelease(facts: Facts, release: ObjectState): Standing {

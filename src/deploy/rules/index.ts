@@ -1,6 +1,7 @@
 /** Picks the rule for a Flux object by its kind. The source's is in `source.ts`, and a changed workload's in `rollout.ts`. */
 import { isKind, sourceIdOf } from '../../flux/objects.ts'
 import { isSoftened } from '../../settings/warn-only.ts'
+import { done, type StandingWithRole, working } from '../state/standing.ts'
 import { LAYER_WARNINGS } from '../state/store.ts'
 import { wasAlreadyFailing } from './already-failing.ts'
 import { eventsOnce } from './applied.ts'
@@ -8,11 +9,10 @@ import { assessAbsent, assessOnOtherSource } from './children.ts'
 import type { Facts } from './facts.ts'
 import { assessHelmRelease } from './helm-release.ts'
 import { assessKustomization } from './kustomization.ts'
-import { periodIn } from './layer-changes.ts'
+import { periodOf } from './layer-changes.ts'
 import { isJudged } from './membership.ts'
 import { mayYetApply } from './parents.ts'
 import { assessResourceSet } from './resource-set.ts'
-import { done, type StandingWithRole, working } from './standing.ts'
 import { upstreamOf } from './upstream.ts'
 
 /** What must have been listed before any rule runs, and what is asked for early so that it delays no verdict. */
@@ -25,7 +25,7 @@ export function readFirst(facts: Facts): void {
     if (watchesReleases) facts.getIfAllowed(`HelmRelease/${namespace}/`)
   }
   facts.viewAfter(0).list(LAYER_WARNINGS)
-  if (checksRollouts) periodIn(facts)
+  if (checksRollouts) periodOf(facts)
 }
 
 /** Where any object but the source stands. Undefined for one that has no part in this deploy. */

@@ -2,7 +2,6 @@
  * The rule for a Kustomization on the gate's source: whether it has been Ready with the change and, if it has failed,
  * whether that failure belongs to this deploy.
  */
-
 import { idOf } from '../../findings.ts'
 import { conditionOf, type Failure, observedGeneration, progressOf } from '../../flux/conditions.ts'
 import { classify } from '../../flux/failure.ts'
@@ -12,6 +11,7 @@ import { keepsUnpruned } from '../../flux/prune.ts'
 import { endedLongWait, hasReadConfig } from '../../flux/reading.ts'
 import type { ObjectState } from '../state/object.ts'
 import type { Rollout } from '../state/rollouts.ts'
+import { done, failed, type Standing, waiting, working } from '../state/standing.ts'
 import { isOfDeploy } from '../state/target.ts'
 import { hasBeenReady, revisionsWithChange } from './applied.ts'
 import { awaitConfig } from './config.ts'
@@ -22,7 +22,6 @@ import { isJudged } from './membership.ts'
 import { pendingParents, unlessParentPending } from './parents.ts'
 import { askForPass, canRepeat, expectPass, isUnconfirmed } from './requests.ts'
 import { rolloutsBehind } from './rollout.ts'
-import { done, failed, type Standing, waiting, working } from './standing.ts'
 import type { Upstream } from './upstream.ts'
 
 export function assessKustomization(facts: Facts, layer: ObjectState, upstream: Upstream): Standing {

@@ -4,15 +4,21 @@ import { findInInventory, inventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, isKind } from '../../flux/objects.ts'
 import { read } from '../../flux/reading.ts'
 import { isReleasing, snapshotsOf } from '../../flux/release.ts'
+import { parseRevision, sameRevision, shaOf } from '../../flux/revision.ts'
 import { isAssessed } from '../../workloads/assess.ts'
+import { judgeChanges } from '../changes/faults.ts'
 import { layerChanges } from '../changes/index.ts'
-import { type Period, periodOf } from '../changes/period.ts'
+import type { Period } from '../changes/period.ts'
+import type { DeployChanges } from '../changes/results.ts'
 import type { DeployState } from '../state/index.ts'
 import type { ObjectState } from '../state/object.ts'
 import type { FollowedLayer, RolloutSubject } from '../state/rollouts.ts'
 import type { Target } from '../state/target.ts'
-import { type DeployChanges, judgeChanges } from './change-faults.ts'
+import { isOfDeploy } from '../state/target.ts'
 import type { Facts } from './facts.ts'
+
+/** How long the API server keeps an Event by default. */
+const EVENT_LIFE_MS = 3_600_000
 
 /** A text that differs whenever the layer may have written its objects again. Undefined while it has yet to apply. */
 function passOf(layer: FluxObject): string | undefined {
@@ -40,16 +46,30 @@ export function followLayer(
 }
 
 /** Undefined until the source serves the change, and its commit has been read from the checkout. */
-export function periodIn(facts: Facts): Period | undefined {
+export function periodOf(facts: Facts): Period | undefined {
   const { options, target } = facts
-  const { expected } = options
-  const commit = expected.kind === 'commit' ? facts.lookUp({ about: 'commit', sha: expected.hex }) : 'unknown'
-  return target && commit && periodOf(options, target, commit === 'unknown' ? undefined : commit)
+  const sha = shaOf(options.expected)
+  const found = sha ? facts.lookUp({ about: 'commit', sha }) : 'unknown'
+  if (!target || !found) return undefined
+  const commit = found === 'unknown' ? undefined : found
+  const arrivedAt = Number.isNaN(target.arrivedAt) ? options.clusterStart : target.arrivedAt
+  // If the gate first saw the change in a later commit's artifact, the change arrived at some time since its commit.
+  const earliest = target.sawArrival ? arrivedAt : Math.min(arrivedAt, commit?.committedAt || Infinity)
+  const since = Math.floor(earliest / 1000) * 1000
+  return {
+    source: options.source,
+    since,
+    searchFrom: !target.sawArrival && !commit ? since - EVENT_LIFE_MS : since,
+    committedAt: commit?.committedAt,
+    includes: (revision) => isOfDeploy({ options, target }, revision),
+    isParentCommit: (revision) =>
+      commit?.parents.some((parent) => sameRevision(parseRevision(parent), parseRevision(revision ?? ''))) ?? false,
+  }
 }
 
 /** Adds what the layer has changed so far. */
 export function withChanges(facts: Facts, layer: FollowedLayer): FollowedLayer {
-  const period = periodIn(facts)
+  const period = periodOf(facts)
   if (!period) return layer
   const result = layerChanges(layer, period, facts.viewAfter(layer.wroteAt))
   const isPending = result.pending === true || facts.isLoading
@@ -65,7 +85,7 @@ export function withChanges(facts: Facts, layer: FollowedLayer): FollowedLayer {
 /** One layer can delete what another has applied, so this waits until Flux's part is over. */
 export function deployChanges(facts: Facts): (DeployChanges & { pending?: boolean }) | undefined {
   const { fluxEnd } = facts
-  const period = fluxEnd && periodIn(facts)
+  const period = fluxEnd && periodOf(facts)
   if (!period) return undefined
   const isLayer = ({ id }: ObjectState) => isKind(id, 'Kustomization') || isKind(id, 'HelmRelease')
   const deploy = {

@@ -4,13 +4,13 @@
  */
 import { isKind, isSuspended, sourceIdOf } from '../../flux/objects.ts'
 import type { ObjectState } from '../state/object.ts'
+import type { Problem } from '../state/standing.ts'
+import { type Standing, waiting } from '../state/standing.ts'
 import { ancestorsOf, revisionsWithChange } from './applied.ts'
 import { whyBlockedForGood } from './dependencies.ts'
 import type { Facts } from './facts.ts'
 import { IDLE_MS } from './requests.ts'
 import { assessResourceSet } from './resource-set.ts'
-import type { Problem } from './standing.ts'
-import { type Standing, waiting } from './standing.ts'
 import { upstreamOf } from './upstream.ts'
 
 /** Whether a Kustomization on the gate's source, selected or not, has yet to apply the change and can. */

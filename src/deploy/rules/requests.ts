@@ -9,9 +9,9 @@ import { hasPendingToken } from '../../flux/objects.ts'
 import { endedLongWait, isReleaseOutcome } from '../../flux/reading.ts'
 import { isBusy, type ObjectState } from '../state/object.ts'
 import type { Purpose } from '../state/requests.ts'
+import { type ReconcileRequest, type Standing, working } from '../state/standing.ts'
 import { isBeforeDeploy } from './applied.ts'
 import type { Facts } from './facts.ts'
-import { type ReconcileRequest, type Standing, working } from './standing.ts'
 
 /** Flux starts on a new spec or revision at once, so an object still idle after this much quiet was missed. */
 export const IDLE_MS = 5000

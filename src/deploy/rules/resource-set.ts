@@ -4,11 +4,11 @@
  */
 import { unchangedSince } from '../../flux/config.ts'
 import { isSuspended } from '../../flux/objects.ts'
+import { deferred, done, type Standing, working } from '../state/standing.ts'
 import { appliedAt, hasChangedSpec, isBeforeDeploy, parentsOf } from './applied.ts'
 import type { Facts } from './facts.ts'
 import { classified } from './failure.ts'
 import { isJudged } from './membership.ts'
-import { deferred, done, type Standing, working } from './standing.ts'
 
 /** How long the operator is given to apply, where its status can't be read or it has gone on to health checks. */
 const APPLY_MS = 5000

@@ -9,10 +9,11 @@ import { type FluxObject, isKind } from '../../flux/objects.ts'
 import { read } from '../../flux/reading.ts'
 import { type Assessed, assess } from '../../workloads/assess.ts'
 import type { Diagnosis } from '../../workloads/state.ts'
+import { isFault } from '../../workloads/state.ts'
 import type { RetryWindow, Rollout, RolloutSubject } from '../state/rollouts.ts'
+import { isFailureProblem, type Problem } from '../state/standing.ts'
 import { ancestorsOf } from './applied.ts'
 import type { Facts } from './facts.ts'
-import { isFailureProblem, type Problem } from './standing.ts'
 
 export function assessRollout(facts: Facts, subject: RolloutSubject, earlier: Rollout | undefined): Rollout {
   const { ref, action, since, freshAfter } = subject
@@ -46,7 +47,7 @@ function withVerdict(facts: Facts, before: Rollout, seen: Assessed, layer: FluxO
   const { now, options } = facts
   const diagnosis = diagnosisAfter(before, seen.state.diagnosis, options.retryAlso)
   const state = { ...seen.state, diagnosis }
-  const fault = !state.ready && diagnosis?.category !== 'slow' ? diagnosis : undefined
+  const fault = !state.ready && isFault(diagnosis) ? diagnosis : undefined
   const readyAt = state.ready ? (before.readyAt ?? now) : undefined
   const isObserved = readyAt !== undefined && Boolean(state.pods?.wanted) && !facts.isPast(readyAt + options.observeMs)
 

@@ -14,12 +14,12 @@ import {
   serves,
 } from '../../flux/revision.ts'
 import type { ObjectState } from '../state/object.ts'
+import type { Problem } from '../state/standing.ts'
+import { done, failed, type Standing, working } from '../state/standing.ts'
 import type { ServedArtifact } from '../state/target.ts'
 import type { Facts } from './facts.ts'
 import { assessFailure, inProgress, suspendedOrTerminating } from './failure.ts'
 import { canRequest, request } from './requests.ts'
-import type { Problem } from './standing.ts'
-import { done, failed, type Standing, working } from './standing.ts'
 
 export interface SourceStanding extends Standing {
   /** Its artifact, if that is the one to judge. */

@@ -7,11 +7,11 @@ import { anyOutputId, builtFrom, generatedDigest, inputIdsOf, mayGenerate } from
 import { refOfId, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import { commitOf, sameRevision } from '../../flux/revision.ts'
 import type { ObjectState } from '../state/object.ts'
+import { type Standing, waiting, working } from '../state/standing.ts'
 import type { Target } from '../state/target.ts'
 import type { Facts } from './facts.ts'
 import { assessFailure, inProgress, suspendedOrTerminating } from './failure.ts'
 import { askForPass } from './requests.ts'
-import { type Standing, waiting, working } from './standing.ts'
 
 /** The revision that its consumers must reach, or why that is not known yet. */
 export type Upstream =

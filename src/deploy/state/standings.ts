@@ -1,5 +1,5 @@
 /** The latest standing of every Flux object, indexed so that the verdict need not go through a whole fleet. */
-import type { Standing, StandingWithRole } from '../rules/standing.ts'
+import type { Standing, StandingWithRole } from './standing.ts'
 
 export class Standings {
   readonly byId = new Map<string, StandingWithRole>()

@@ -1,8 +1,8 @@
 /** Why a container ended. Its termination message can be its log, and a probe's Event its output, so neither is quoted. */
 import { type KubeEvent, lastSeenAt } from '../../flux/objects.ts'
-import { diagnosis } from '../causes.ts'
 import type { Container, ContainerStatus, Pod } from '../objects.ts'
 import type { Diagnosis } from '../state.ts'
+import { diagnosis } from '../state.ts'
 
 /** After so many restarts, a container that is running but not Ready is taken to be on its way to the next. */
 const LOOPING_RESTARTS = 2

@@ -1,9 +1,9 @@
 /** A pod is Ready before its liveness probe has been asked, so a wrong probe kills it after the rollout has ended. */
 import { isDeepStrictEqual } from 'node:util'
 import { type KubeEvent, lastSeenAt, timeOf } from '../../flux/objects.ts'
-import { diagnosis } from '../causes.ts'
 import { type Container, conditionIn, containersOf, occurrences, type Pod, type PodTemplate } from '../objects.ts'
 import type { Diagnosis, Surroundings } from '../state.ts'
+import { diagnosis } from '../state.ts'
 import { eventsOf, failedProbe } from './crash.ts'
 import { statusesOf } from './record.ts'
 import { runningSince } from './steady.ts'

@@ -1,9 +1,10 @@
 /** Why a container's image is not there. */
 import { RATE_LIMITED, REMOTE_FAULT } from '../../flux/causes/wordings.ts'
+import type { WorkloadCause } from '../../flux/causes/workloads.ts'
 import { lastSeenAt, timeOf } from '../../flux/objects.ts'
-import { diagnosis, type WorkloadCause } from '../causes.ts'
 import { type ContainerStatus, conditionIn, occurrences, type Pod } from '../objects.ts'
 import type { Diagnosis, Surroundings } from '../state.ts'
+import { diagnosis } from '../state.ts'
 
 /** The kubelet pulls again 11 to 18 s after a failure, and its Event can come later still. */
 const SECOND_PULL_MS = 30_000

@@ -1,10 +1,10 @@
 /** Why a pod lacks a volume. One that is only being provisioned or attached is no fault. */
 import type { KubeEvent } from '../../flux/objects.ts'
-import { diagnosis } from '../causes.ts'
 import type { Neighbours } from '../neighbours.ts'
 import type { Claim, Pod } from '../objects.ts'
 import { needsOf } from '../references.ts'
 import type { Diagnosis } from '../state.ts'
+import { diagnosis } from '../state.ts'
 
 const MISSING_CLAIM = /persistentvolumeclaim "([^"]{1,253})" (not found|is being deleted)/
 const FAILED_MOUNT = /^M(?:ount|ap)Volume\.(?!WaitForAttach)\w+ (?:initialization )?failed for volume "([^"]{1,253})"/

@@ -1,7 +1,12 @@
-/** Why an object does not run. A refusal to create pods takes its cause from Flux's table of failures instead. */
-import type { Diagnosis } from './state.ts'
+/**
+ * Why an object that Flux has applied does not run: each cause with its usual category and its advice. The rules of
+ * `workloads/` pick them, so they match no message. They stand here because `retry-also` can name them too.
+ */
 
-const CAUSES = {
+/** `permanent` can't heal, `recoverable` may, `infrastructure` is no fault of the change, and `slow` is no fault yet. */
+export type Category = 'permanent' | 'recoverable' | 'infrastructure' | 'slow'
+
+export const WORKLOAD_CAUSES = {
   'image-not-found': ['recoverable', 'Correct the image, or push it before the deploy.'],
   'image-name-invalid': [
     'permanent',
@@ -50,13 +55,6 @@ const CAUSES = {
     'recoverable',
     'Find what deleted it, such as a layer that was renamed, then have Flux reconcile.',
   ],
-} satisfies Record<string, [Diagnosis['category'], string]>
+} satisfies Record<string, [Category, string]>
 
-export type WorkloadCause = keyof typeof CAUSES
-
-export const WORKLOAD_CAUSES = Object.keys(CAUSES)
-
-export function diagnosis(cause: WorkloadCause, summary: string, more?: Partial<Diagnosis>): Diagnosis {
-  const [category, advice] = CAUSES[cause]
-  return { category, cause, summary, advice, ...more }
-}
+export type WorkloadCause = keyof typeof WORKLOAD_CAUSES

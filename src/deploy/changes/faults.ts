@@ -1,4 +1,7 @@
-/** What can be wrong with a deploy's changes while Flux is Ready: a declared object is gone, two layers fight, or data is lost. */
+/**
+ * Step 4: what can be wrong with a deploy's changes while Flux is Ready. A declared object is gone, two layers declare
+ * the same one, or data is lost.
+ */
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, objectsOf, parseInventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, objectId, timeOf } from '../../flux/objects.ts'
@@ -17,22 +20,14 @@ import {
   revisionsOf,
   type Templated,
 } from '../../workloads/templates.ts'
-import { hasSettled } from '../changes/baseline.ts'
-import { confirmChanges } from '../changes/index.ts'
-import { createdAt, isAppliedBy, layerObjects, lookUp, writtenAt } from '../changes/live-objects.ts'
-import type { Period } from '../changes/period.ts'
-import type { Layers } from '../changes/removed.ts'
-import type { ChangeList, LayerChanges, SeenChange } from '../changes/results.ts'
+import { hasSettled } from './baseline.ts'
+import { confirmChanges } from './index.ts'
+import { createdAt, isAppliedBy, layerObjects, lookUp, writtenAt } from './live-objects.ts'
+import type { Period } from './period.ts'
+import type { Layers } from './removed.ts'
+import type { ChangeFault, DeployChanges, LayerChanges, SeenChange } from './results.ts'
 
-export type ChangeFault = { object: ObjectRef; layer: string } & (
-  | { fault: 'object-missing'; deletedBy?: string }
-  | { fault: 'declared-twice'; otherLayer: string; isOverwritten: boolean }
-  | { fault: 'claim-lost'; neededBy: string }
-)
-
-export type DeployChanges = ChangeList & { faults: ChangeFault[] }
-
-export interface FinishedDeploy {
+interface FinishedDeploy {
   /** What `layerChanges` gave for each judged layer, by id. */
   results: ReadonlyMap<string, LayerChanges>
   layers: Layers['present']

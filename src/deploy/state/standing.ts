@@ -2,10 +2,9 @@
  * What the rule for a Flux object returns: where the object stands on its way to the revision, why it is red if it is,
  * and what the engine is to do about it.
  */
-
 import type { Layer } from '../../findings.ts'
-import type { ClassifiedFailure } from '../state/attempts.ts'
-import type { Purpose } from '../state/requests.ts'
+import type { ClassifiedFailure } from './attempts.ts'
+import type { Purpose } from './requests.ts'
 
 export interface ReconcileRequest {
   id: string
