@@ -271,6 +271,25 @@ export function testMirror(options) {
     expect(lists()).toHaveLength(2)
   })
 
+  test('a later mirror that may lag is not filled from a shared watch that has been lost', async () => {
+    const cluster = await open()
+    const resource = await cluster.resource('', 'ConfigMap')
+    const firstLists = {}
+    const mirror = (name) => {
+      const replace = (objects) => {
+        firstLists[name] ??= objects.map(({ metadata }) => metadata.name)
+      }
+      return cluster.mirror(resource, { namespace, name, mayLag: true }, { replace, upsert() {} })
+    }
+    await Promise.all(APPS.map(mirror))
+    await proxy.watching('configmaps')
+    proxy.silenceWatches()
+    await write('late')
+    proxy.fail({ verb: 'list' }, () => void mirror('late'), { times: 1 })
+    proxy.expireWatches()
+    expect(await eventually('its first list', () => firstLists.late)).toEqual(['late'])
+  })
+
   test('a kind is found in every group that has it, once the cache is dropped', async () => {
     const cluster = await open()
     const groups = async () => (await cluster.resourcesOfKind('Service')).map(({ group }) => group)

@@ -9,7 +9,7 @@ import { isOfDeploy } from '../deploy/state/target.ts'
 import { idOf } from '../findings.ts'
 import { configIdsOf } from '../flux/config.ts'
 import { type FluxObject, objectId, referenceId } from '../flux/objects.ts'
-import { chartIdOf } from '../flux/release.ts'
+import { chartIdOf, isChartFile, isInPath } from '../flux/release.ts'
 import { parseRevision, shaOf } from '../flux/revision.ts'
 import { readCheckout } from '../locate/checkout.ts'
 import { changedFiles } from '../repo/changed-files.ts'
@@ -66,17 +66,16 @@ async function editedLayers(context: RunContext, { options, target, objects }: D
   const present = new Set(checkout.allFiles)
 
   return (layer: FluxObject): boolean => {
-    const { chart = '', sourceRef, valuesFiles = [] } = layer.spec?.chart?.spec ?? {}
+    const chart = layer.spec?.chart?.spec ?? {}
     const isRelease = layer.kind === 'HelmRelease'
-    if (isRelease && !(sourceRef && referenceId(layer, sourceRef) === options.source)) return false
+    if (isRelease && !(chart.sourceRef && referenceId(layer, chart.sourceRef) === options.source)) return false
     if (changed === 'unknown' || present.size === 0) return true
-    const isBelow = (file: string, path: string) => posix.join('/', file, '/').startsWith(posix.join('/', path, '/'))
-    if (isRelease) return changed.some((file) => [chart, ...valuesFiles].some((path) => isBelow(file, path)))
+    if (isRelease) return changed.some((file) => isChartFile(chart, file))
     const built = checkout.filesOf(objectId(layer))
     return changed.some((file) => {
       const name = posix.join(context.settings.sourceRoot, file)
       // A deleted file is in no build any more, and neither is one below a path that the checkout lacks.
-      return built && present.has(name) ? built.includes(name) : isBelow(file, layer.spec?.path ?? '')
+      return built && present.has(name) ? built.includes(name) : isInPath(file, layer.spec?.path ?? '')
     })
   }
 }

@@ -76,7 +76,7 @@ export async function followDeploy(context: RunContext, cluster: Cluster): Promi
 
     function decide(): void {
       const decision = engine.decide(performance.now(), cluster.now())
-      if (!options.isSnapshot) progress.tell(decision)
+      if (!options.isSnapshot) progress.log(decision)
       if (decision.refusal) throw decision.refusal
       if (!decision.verdict) carryOut(decision)
       const hasSnapshot = options.isSnapshot && underWay === 0

@@ -19,7 +19,7 @@ export interface DeployOutcome extends Pick<FluxEnd, 'objects' | 'departed'> {
   options: DeployOptions
   /** How the wait for Flux ended. It is `abandoned` when a failed rollout has made it needless. */
   ending: { by: 'verdict' | 'abandoned' } | CutShort
-  /** The verdict's or, if there was none, the real failures that no pass has refuted. */
+  /** The problems of the verdict. If there was none, the real failures that no pass has refuted. */
   problems: Problem[]
   target?: Target
   standings: ReadonlyMap<string, StandingWithRole>
@@ -50,7 +50,12 @@ export function outcomeOf(
   const warnings = store.get(LAYER_WARNINGS)
   const watched = warnings !== undefined && warnings.listedAt >= 0 && !warnings.refusal
   return {
-    ...{ options, target, problems, objects, departed, ...rest },
+    options,
+    target,
+    problems,
+    objects,
+    departed,
+    ...rest,
     ending: by === 'stopped' ? (cutShort ?? { by }) : { by },
     standings: standings.byId,
     unfinished: unfinishedIn(state),
@@ -73,11 +78,11 @@ function rolloutsIn(
     const { phase, applied } = objects.get(id)?.reading ?? {}
     return standings.unfinished.has(id) && phase !== 'failed' && !(applied && standings.byActivity.checking.has(id))
   }
-  const cutShort = [...layers.values()].filter(({ id, isPending }) => isPending || !changes || mayYetWrite(id))
+  const unfinished = [...layers.values()].filter(({ id, isPending }) => isPending || !changes || mayYetWrite(id))
   return {
     rollouts: [...rollouts.values()],
     changes: listed.map((change) => ({ ...change, ...rollouts.get(inventoryId(change.object))?.change })),
-    gaps: [...gaps, ...cutShort.map(({ id }) => ({ reason: 'unfinished' as const, layer: id }))],
+    gaps: [...gaps, ...unfinished.map(({ id }) => ({ reason: 'unfinished' as const, layer: id }))],
     faults,
     refusals,
   }

@@ -7,7 +7,7 @@ import { unfinishedIn } from './outcome.ts'
 import type { DeployState, FluxEnd } from './state/index.ts'
 import { isUnsettled, type Rollout } from './state/rollouts.ts'
 
-/** More changes than this in one decision are told as counts, where their state is routine. */
+/** More changes than this in one decision are logged as counts, where their state is routine. */
 const MOST_LINES = 40
 const ROUTINE: Layer['state'][] = ['ready', 'progressing', 'blocked']
 
@@ -40,8 +40,8 @@ export class DeployProgress {
     })
   }
 
-  tell({ assessed, requests }: Decision): void {
-    const news = [...assessed].flatMap((id) => this.#newsOf(id) ?? [])
+  log({ assessed, requests }: Decision): void {
+    const news = assessed.flatMap((id) => this.#newsOf(id) ?? [])
     const counts = new Map<Layer['state'], number>()
     for (const { id, state, detail, role } of news) {
       const isCounted = news.length > MOST_LINES && role === 'layer' && ROUTINE.includes(state)
@@ -51,18 +51,19 @@ export class DeployProgress {
     for (const [state, many] of counts) this.#progress.note(`${state}: ${many} of the layers`)
     for (const { id, purpose } of requests) this.#progress.note(`${id}: requested ${REQUESTS[purpose]}`)
     for (const id of assessed) {
-      const [note, rollout] = [this.#state.standings.byId.get(id)?.note, this.#state.rollouts.get(id)]
+      const note = this.#state.standings.byId.get(id)?.note
+      const rollout = this.#state.rollouts.get(id)
       if (note && this.#isNew([id, 'note'])) this.#progress.note(`${id}: ${note}`)
-      if (rollout && rollout.phase !== 'reading') this.#tellRollout(rollout)
+      if (rollout && rollout.phase !== 'reading') this.#logRollout(rollout)
     }
   }
 
-  #tellRollout(rollout: Rollout): void {
-    const { ref, version, phase, state, refusal, isObserved } = rollout
+  #logRollout(rollout: Rollout): void {
+    const { ref, version, phase, state, refusal, isBeingObserved } = rollout
     const id = idOf(ref)
     // A ConfigMap or a Service that is in order had nothing to roll out.
     if (phase === 'ready' && !version && !this.#logged.has(id)) return
-    if (!this.#isNew([id, version, phase, isObserved, state?.diagnosis?.summary])) return
+    if (!this.#isNew([id, version, phase, isBeingObserved, state?.diagnosis?.summary])) return
     if (!this.#logged.has(id)) this.#logged.set(id, { state: phase, at: performance.now() })
     const shown = isUnsettled(rollout) ? 'progressing' : phase === 'failed' ? 'failed' : 'ready'
     if (refusal) this.#progress.note(`${id}: not checked, as it may not be read. ${ruleToAdd(refusal.request)}`)
@@ -70,7 +71,10 @@ export class DeployProgress {
   }
 
   #isNew(news: unknown[]): boolean {
-    return this.#once.size < this.#once.add(news.join()).size
+    const key = news.join()
+    if (this.#once.has(key)) return false
+    this.#once.add(key)
+    return true
   }
 
   #newsOf(id: string) {
@@ -109,5 +113,5 @@ export class DeployProgress {
   }
 }
 
-const detailOf = ({ state, isObserved }: Rollout) =>
-  `${state?.detail ?? ''}${isObserved ? '; watching that it stays healthy (observe)' : ''}`
+const detailOf = ({ state, isBeingObserved }: Rollout) =>
+  `${state?.detail ?? ''}${isBeingObserved ? '; watching that it stays healthy (observe)' : ''}`

@@ -1,5 +1,13 @@
 /** Fills the engine's store: it lists and watches each query that a rule has made, until no rule reads it any more. */
-import { ApiError, type Cluster, isForbidden, type KubeObject, type Mirror, type Resource } from '../kube/cluster.ts'
+import {
+  ApiError,
+  type Cluster,
+  isForbidden,
+  isSecret,
+  type KubeObject,
+  type Mirror,
+  type Resource,
+} from '../kube/cluster.ts'
 import { type CollectionUpdate, type Query, queryKey } from './state/store.ts'
 
 interface Listener {
@@ -33,11 +41,13 @@ export class Watches {
       else this.#listener.fail(error)
     }
     entry.mirror = entry.mirror.then(async (running) => {
-      await running?.resync()
-      if (running) return running
+      if (running) {
+        await running.resync()
+        return running
+      }
       const resource = await this.#resourceOf(query, mayBeNew && !query.isGuess ? tick : 0)
       if (!resource) return void observe({ type: 'list', query, objects: [], isUnserved: true })
-      const metadataOnly = query.metadataOnly || (query.group === '' && query.kind === 'Secret')
+      const metadataOnly = query.metadataOnly || isSecret(query)
       const managedFields = query.isFlux ? undefined : query.withFields ? 'fields' : 'managers'
       return this.#cluster.mirror<KubeObject>(
         resource,

@@ -27,12 +27,12 @@ export function currentCondition(object: FluxObject, type: string): Condition | 
 
 const isStalled = (object: FluxObject): boolean => currentCondition(object, 'Stalled')?.status === 'True'
 
-export const observedGeneration = (object: FluxObject): boolean =>
+export const hasObservedGeneration = (object: FluxObject): boolean =>
   object.status?.observedGeneration === object.metadata.generation
 
 /** Ready, as a dependant's controller sees it. */
 export const isReady = (object: FluxObject): boolean =>
-  currentCondition(object, 'Ready')?.status === 'True' && observedGeneration(object)
+  currentCondition(object, 'Ready')?.status === 'True' && hasObservedGeneration(object)
 
 /** Between passes Reconciling is gone, or has the reason ProgressingWithRetry. */
 export function isReconciling(object: FluxObject): boolean {

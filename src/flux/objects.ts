@@ -21,6 +21,9 @@ export const isFluxKind = (kind: string): kind is FluxKind => Object.hasOwn(FLUX
 
 export const isKind = (id: string, kind: FluxKind): boolean => id.startsWith(`${kind}/`)
 
+export const isLayerKind = (kind: string): kind is 'Kustomization' | 'HelmRelease' =>
+  kind === 'Kustomization' || kind === 'HelmRelease'
+
 export const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt'
 export const RESET_AT = 'reconcile.fluxcd.io/resetAt'
 
@@ -31,6 +34,7 @@ export interface Condition {
   message?: string
   observedGeneration?: number
   lastTransitionTime?: string
+  lastUpdateTime?: string
 }
 
 export interface Reference {
@@ -53,11 +57,12 @@ export interface HistoryEntry {
   firstReconciled?: string
   lastReconciled?: string
   lastReconciledStatus?: string
+  totalReconciliations?: number
   metadata?: { revision?: string; originRevision?: string }
   lastDeployed?: string
 }
 
-/** Of a HelmChart, or of a release's template for one. */
+/** The spec of a HelmChart, or of a release's template for one. */
 export interface ChartSpec {
   chart?: string
   version?: string
@@ -67,7 +72,7 @@ export interface ChartSpec {
 }
 
 interface ReleaseAction {
-  remediation?: { retries?: number }
+  remediation?: { retries?: number; remediateLastFailure?: boolean; strategy?: string }
   strategy?: { name?: string }
 }
 
@@ -126,7 +131,7 @@ export const eventsAbout = ({ kind, namespace, name }: ObjectRef) => ({
 
 /** A core/v1 Event. */
 export interface KubeEvent extends KubeObject {
-  involvedObject: ObjectRef & { apiVersion?: string; uid?: string }
+  involvedObject: ObjectRef & { apiVersion?: string; uid?: string; fieldPath?: string }
   type?: string
   reason?: string
   message?: string

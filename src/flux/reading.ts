@@ -4,8 +4,8 @@ import {
   currentCondition,
   type Failure,
   failureOf,
+  hasObservedGeneration,
   isReconciling,
-  observedGeneration,
   progressOf,
 } from './conditions.ts'
 import { errorText, ownWords } from './failure-text.ts'
@@ -55,7 +55,7 @@ function readKustomization(layer: FluxObject): Reading {
   if (ready.status === 'True') {
     // Conditions are written first. The inventory and history come with `lastAppliedRevision`.
     const revision = /^Applied revision: (\S+)/.exec(ready.message ?? '')?.[1] ?? lastAppliedRevision
-    const whole = revision === lastAppliedRevision && observedGeneration(layer)
+    const whole = revision === lastAppliedRevision && hasObservedGeneration(layer)
     return whole
       ? { phase: 'ready', revision, applied: true }
       : { phase: 'running', detail: 'finishing a pass', revision }
@@ -104,7 +104,7 @@ function readRelease(release: FluxObject): Reading {
   const running = { phase: 'running', detail: progressOf(release) } as const
   if (ready?.status !== 'False') {
     if (isReconciling(release) || ready?.status === 'Unknown') return running
-    return ready && observedGeneration(release) ? { phase: 'ready' } : { phase: 'unseen' }
+    return ready && hasObservedGeneration(release) ? { phase: 'ready' } : { phase: 'unseen' }
   }
   if (ready.reason === 'DependencyNotReady') return { phase: 'blocked', detail: ready.message ?? '' }
   const isOutcome = RELEASE_OUTCOME.test(ready.reason ?? '')
@@ -126,6 +126,6 @@ function readSource(source: FluxObject): Reading {
   if (ready?.status === 'Unknown' || isReconciling(source)) return { phase: 'running', detail: progressOf(source) }
   if (ready?.status === 'False') return { phase: 'failed', failure: failureOf(source, ready) }
   // An ArtifactGenerator and an ExternalArtifact have no `status.observedGeneration`.
-  const whole = source.status?.observedGeneration === undefined || observedGeneration(source)
+  const whole = source.status?.observedGeneration === undefined || hasObservedGeneration(source)
   return ready && whole ? { phase: 'ready' } : { phase: 'unseen' }
 }

@@ -1,6 +1,7 @@
+import { posix } from 'node:path'
 import type { VersionChange } from '../findings.ts'
 import { conditionOf, isReconciling, progressOf } from './conditions.ts'
-import { type Artifact, type FluxObject, type HistoryEntry, referenceId, timeOf } from './objects.ts'
+import { type Artifact, type ChartSpec, type FluxObject, type HistoryEntry, referenceId, timeOf } from './objects.ts'
 
 /** The object that serves a release's chart: its `chartRef`, or the HelmChart made from its template. */
 export function chartIdOf(release: FluxObject): string | undefined {
@@ -10,6 +11,14 @@ export function chartIdOf(release: FluxObject): string | undefined {
   const repository = chart?.spec?.sourceRef
   return repository && referenceId(release, { ...repository, kind: 'HelmChart', name: `${namespace}-${name}` })
 }
+
+/** Whether a file of a source is at or below a path of a spec, however that path is spelled. */
+export const isInPath = (file: string, path: string): boolean =>
+  posix.join('/', file, '/').startsWith(posix.join('/', path, '/'))
+
+/** Whether a chart in Git is packaged from this file of its source. */
+export const isChartFile = ({ chart = '', valuesFiles = [] }: ChartSpec, file: string): boolean =>
+  [chart, ...valuesFiles].some((path) => isInPath(file, path))
 
 /** Whether the release's last attempt used this artifact. Undefined when its status doesn't tell. */
 export function attempted({ status }: FluxObject, { revision }: Pick<Artifact, 'revision'>): boolean | undefined {

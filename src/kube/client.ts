@@ -42,7 +42,6 @@ const LONGEST_RETRY_AFTER_MS = 60_000
 /** A server that throttles is up, so it gets this many tries however short the window. */
 const THROTTLED_TRIES = 5
 
-/** Repeats a call through passing faults. */
 export class Client {
   readonly #options: ClientOptions
   /** The last fault of each call that is being repeated. */
@@ -72,8 +71,8 @@ export class Client {
       for (let failures = 1; ; failures++) {
         const startedAt = performance.now()
         const outcome = await this.#attempt(call, silenceMs, signal).then(
-          (answer) => this.#doubt(call, answer),
-          onlyFaults,
+          (answer) => this.#unlessRestarting(call, answer),
+          onlyTransient,
         )
         signal.throwIfAborted()
         if (!(outcome instanceof TransientError)) return this.#accept(call, outcome)
@@ -115,8 +114,8 @@ export class Client {
     throw refusalOf(answer, call.about)
   }
 
-  /** A restart need not break a connection: behind a load balancer its only sign may be a change of mind. */
-  #doubt(call: Call, answer: Answer): Answer | TransientError {
+  /** Behind a load balancer a restart breaks no connection. Its only sign may be a refusal of what was granted before. */
+  #unlessRestarting(call: Call, answer: Answer): Answer | TransientError {
     const key = Object.values(call.about).join()
     if (answer.status < 300) {
       if (this.#failing.has(call)) this.#refusingSince = undefined
@@ -130,7 +129,7 @@ export class Client {
     return new TransientError(`HTTP ${answer.status}, ${answer.message}`)
   }
 
-  /** A server that is starting says 403 or 404 until it has loaded its roles and CRDs, so it must be ready to be believed. */
+  /** A server that is starting says 403 or 404 until it has loaded its roles and CRDs, so it is asked again once ready. */
   async #attempt(call: Call, silenceMs: number, signal: AbortSignal): Promise<Answer> {
     const doubted = this.#mayBeStarting
     const answer = await this.#send(call, silenceMs, signal)
@@ -166,7 +165,7 @@ function isExpected({ dryRun, expected }: Call, answer: Answer): boolean {
   return dryRun ? answer.status !== 401 : expected?.includes(answer.status) === true
 }
 
-function onlyFaults(error: unknown): TransientError {
+function onlyTransient(error: unknown): TransientError {
   if (error instanceof TransientError) return error
   throw error
 }

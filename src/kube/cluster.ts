@@ -26,6 +26,12 @@ export interface Resource {
   hasStatus?: true
 }
 
+/** The gate never asks for more of a Secret than its metadata. */
+export const isSecret = ({ group, kind }: { group?: string; kind: string }): boolean => kind === 'Secret' && !group
+
+/** `kubectl apply` keeps a copy of the whole object in this annotation, a Secret's data included. */
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
+
 export interface ObjectName {
   namespace?: string
   name: string
@@ -46,7 +52,7 @@ export interface MirrorQuery extends Query {
   name?: string
   /** It is listed at first and on each `resync`, and not watched in between. */
   once?: boolean
-  /** What another mirror's watch has brought will do for its first list. */
+  /** Its first list may be taken from a shared watch, which can be a little behind. */
   mayLag?: boolean
 }
 

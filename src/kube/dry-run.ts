@@ -3,6 +3,7 @@ import type { V1DeleteOptions, V1Status } from '@kubernetes/client-node'
 import { refusalOf } from './answer.ts'
 import type { Call, Client } from './client.ts'
 import type { ApplyOptions, DryRun, KubeObject, ObjectName, Resource } from './cluster.ts'
+import { isSecret } from './cluster.ts'
 import { callFor, tidy } from './objects.ts'
 
 const REQUESTS = {
@@ -21,7 +22,7 @@ export async function dryRunWrite<T extends KubeObject>(
 ): Promise<DryRun<T>> {
   const { namespace, name } = object.metadata
   const verb = write === 'create' ? 'create' : 'patch'
-  const metadataOnly = resource.group === '' && resource.kind === 'Secret'
+  const metadataOnly = isSecret(resource)
   const parameters = { dryRun: 'All', fieldManager, force: write === 'apply' && force ? 'true' : undefined }
   const { result, body } = await attempt(client, {
     ...callFor(verb, resource, { namespace, name: verb === 'patch' ? name : undefined, metadataOnly }, parameters),

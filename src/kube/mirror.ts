@@ -16,7 +16,7 @@ import { getObject, type Listing, listObjects } from './objects.ts'
 import { covering, covers, indexOf, keysOf, matcherOf } from './selectors.ts'
 import { Watch, type WatchEvent, type WatchOptions } from './watch.ts'
 
-/** So many mirrors have lists of their own, and so many namespaces a watch each. */
+/** Up to this many mirrors have a list each, and up to this many namespaces have a watch each. */
 const MOST_UNSHARED = 3
 const MOST_LISTS_AT_ONCE = 4
 /** The API server filters a list by reading all that is in scope, so one across the cluster pays only for many namespaces. */
@@ -68,13 +68,13 @@ export class Mirrors {
   readonly watches = new Set<Watch>()
   readonly #options: WatchOptions & { discovery: Discovery }
   readonly #members = new Set<Member>()
-  /** The members that need a list: first while others may join them, and then until it has begun. */
+  /** A member that needs a list is in `#asking` while others may join it, and then in `#queue` until the list begins. */
   readonly #asking = new Set<Member>()
   readonly #queue = new Set<Member>()
   /** By namespace, why the kind may not be listed there. */
   readonly #forbidden = new Map<string | undefined, ApiError>()
   readonly #sharing: Record<'list' | 'watch', Sharing> = { list: 'cluster', watch: 'cluster' }
-  /** A watch that is between two lists remembers how often it has failed. */
+  /** After a new list a member gets its last watch back, so that the watch keeps its count of failures. */
   readonly #lastWatch = new WeakMap<Member, Watch>()
   /** The shared lists that are kept up to date for later mirrors that `mayLag`. */
   readonly #kept = new Map<Member, Map<string, KubeObject>>()
@@ -106,10 +106,11 @@ export class Mirrors {
     for (const member of this.#members) this.#remove(member, reason)
   }
 
-  /** Without this, each layer of a fleet would list the Events of all the layers before it. */
+  /** Fills a member from a kept list. Without this, each layer of a fleet would list the Events of all the layers before it. */
   #joinKept(member: Member): boolean {
     for (const [kept, objects] of member.query.mayLag ? this.#kept : []) {
       const { query, watch, resourceVersion } = kept
+      // A watch that is lost stays on its members until their next list begins, and has missed changes.
       const isLost = this.#asking.has(kept) || this.#queue.has(kept)
       if (isLost || !watch?.isShared || !covers(query, member.query)) continue
       member.watch = watch
@@ -211,12 +212,12 @@ export class Mirrors {
     try {
       const listing =
         members.length === 1 ? await this.#fetchOne(members[0] as Member) : await this.#fetchShared(members)
-      const itemsFor = members.length > 1 && listing && indexOf(listing.items)
+      const itemsFor = members.length > 1 && listing ? indexOf(listing.items) : undefined
       for (const [index, member] of members.entries()) {
         if (!this.#members.has(member)) continue
-        if (!listing) this.#queue.add(member)
-        else
-          this.#deliverList(member, itemsFor ? { ...listing, items: itemsFor(member.query) } : listing, served[index])
+        if (listing)
+          this.#deliverList(member, { ...listing, items: itemsFor?.(member.query) ?? listing.items }, served[index])
+        else this.#queue.add(member)
       }
     } catch (error) {
       this.#fail(members, error)
@@ -283,7 +284,10 @@ export class Mirrors {
       for (const member of members) this.#unwatch(member)
       const last = this.#lastWatch.get(first)
       const watch = last && !this.watches.has(last) ? last : this.#newWatch()
-      for (const member of members) this.#lastWatch.set(Object.assign(member, { watch }), watch)
+      for (const member of members) {
+        member.watch = watch
+        this.#lastWatch.set(member, watch)
+      }
       this.watches.add(watch)
       const { name: _, ...query }: MirrorQuery = covering(members.map((member) => member.query))
       const [oldest] = members.map(({ resourceVersion }) => resourceVersion).sort((a, b) => Number(a) - Number(b))

@@ -1,14 +1,21 @@
 /** Gets and lists objects, and builds the request for any verb. */
 import { refusalOf } from './answer.ts'
 import type { Call, Client } from './client.ts'
-import { isForbidden, type KubeObject, type LogRequest, type ObjectName, type Query, type Resource } from './cluster.ts'
+import {
+  isForbidden,
+  isSecret,
+  type KubeObject,
+  LAST_APPLIED,
+  type LogRequest,
+  type ObjectName,
+  type Query,
+  type Resource,
+} from './cluster.ts'
 import type { Discovery } from './discovery.ts'
 
 const PAGE_SIZE = 500
 const LOG_TIME_LIMIT_MS = 3000
 const MOST_LOG_BYTES = 1_000_000
-/** `kubectl apply` keeps a copy of the whole object here, a Secret's data included. */
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 
 /** A collection, or one object of it. */
 interface Address extends Query {
@@ -49,10 +56,10 @@ export function callFor(
   }
 }
 
-function metadataType({ group, kind }: Resource, verb: string): string {
+function metadataType(resource: Resource, verb: string): string {
   const type = `application/json;as=PartialObjectMetadata${verb === 'list' ? 'List' : ''};g=meta.k8s.io;v=v1`
   // An extension server may be unable to cut an object down. For a Secret, no answer is better than a whole one.
-  return group === '' && kind === 'Secret' ? type : `${type},application/json`
+  return isSecret(resource) ? type : `${type},application/json`
 }
 
 /** Sets the kind, which list items lack, and drops the bulk that nothing reads. */

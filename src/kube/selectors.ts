@@ -42,7 +42,8 @@ const testsOf = ({ labelSelector, fieldSelector }: Query) => [
 
 /** The test that the API server applies for a query. */
 export function matcherOf(query: Query): (object: KubeObject) => boolean {
-  const [{ namespace }, tests] = [query, testsOf(query)]
+  const { namespace } = query
+  const tests = testsOf(query)
   return (object) =>
     (!namespace || (object.metadata.namespace ?? namespace) === namespace) &&
     tests.every((test) => holds(test, test.read(object)))

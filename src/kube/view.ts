@@ -2,6 +2,7 @@
  * How a pure rule looks at the cluster. A read does no I/O: it returns what is already known, and is recorded. Whoever
  * runs the rule then fetches what was missing, and runs the rule again whenever anything that it read has changed.
  */
+import type { ObjectRef } from '../findings.ts'
 import type { ApiError, KubeObject } from './cluster.ts'
 
 /** `value` is set once the answer is known. Until then it is still `loading`, or the API server gave a `refusal`. */
@@ -34,13 +35,6 @@ export interface Selection extends ReadOptions {
   fieldSelector?: string
 }
 
-export interface ObjectAddress {
-  group?: string
-  kind: string
-  namespace?: string
-  name: string
-}
-
 /** A kind that the cluster does not serve has no objects. */
 export interface ClusterView {
   /** Epoch milliseconds by the API server's clock. */
@@ -48,8 +42,8 @@ export interface ClusterView {
   /** Whether that time has come. If it has not, the rule is run again when it does. */
   isPast(time: number): boolean
   /** An object that does not exist has no `value`, and is neither loading nor refused. */
-  get<T extends KubeObject>(object: ObjectAddress, options?: ReadOptions): Seen<T>
+  get<T extends KubeObject>(object: ObjectRef, options?: ReadOptions): Seen<T>
   list<T extends KubeObject>(selection: Selection): Seen<T[]>
   /** The Events about an object, including those that have expired or been overwritten since they were first read. */
-  events<T extends KubeObject>(object: ObjectAddress): Seen<T[]>
+  events<T extends KubeObject>(object: ObjectRef): Seen<T[]>
 }

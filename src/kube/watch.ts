@@ -87,7 +87,8 @@ export class Watch {
 
   /** Whether a write to this object is sure to show up here. */
   covers({ group, kind }: Resource, { namespace, name }: ObjectName): boolean {
-    const [{ resource }, query] = [this.#options, this.#query]
+    const { resource } = this.#options
+    const query = this.#query
     return (
       !query.labelSelector &&
       resource.group === group &&

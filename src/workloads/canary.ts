@@ -8,7 +8,7 @@ import { diagnosis, held, isFault, notReady, ready, type WorkloadState } from '.
 
 type Canary = KubeObject & {
   spec?: { suspend?: boolean; targetRef?: { kind?: string; name?: string } }
-  status?: { conditions?: (Condition & { lastUpdateTime?: string })[] }
+  status?: { conditions?: Condition[] }
 }
 
 /** Undefined if no Canary that can be read controls the workload. `own` is the state of the workload's own pods. */

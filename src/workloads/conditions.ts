@@ -14,15 +14,13 @@ import {
   type WorkloadState,
 } from './state.ts'
 
-type Dated = Condition & { lastUpdateTime?: string }
-
 export type Conditioned = KubeObject & {
   apiVersion?: string
   kind?: string
   spec?: { suspend?: boolean; refreshPolicy?: string; refreshInterval?: string }
   status?: {
     observedGeneration?: number | string
-    conditions?: Dated[]
+    conditions?: Condition[]
     phase?: string
     syncedResourceVersion?: string
   }
@@ -58,12 +56,13 @@ export function conditionDiagnosis(cause: WorkloadCause, { type, status, reason,
   return isSlow ? { ...found, category: 'slow' } : found
 }
 
-const conditionsOf = ({ status }: Conditioned): Dated[] => (Array.isArray(status?.conditions) ? status.conditions : [])
+const conditionsOf = ({ status }: Conditioned): Condition[] =>
+  Array.isArray(status?.conditions) ? status.conditions : []
 
 const mainOf = (object: Conditioned) =>
   MAIN.flatMap((type) => conditionsOf(object).filter((it) => it.type === type)).at(0)
 
-const timeOfCondition = (it: Dated) => timeOf(it.lastUpdateTime ?? it.lastTransitionTime)
+const timeOfCondition = (it: Condition) => timeOf(it.lastUpdateTime ?? it.lastTransitionTime)
 
 export function conditionsState(object: Conditioned, around: Surroundings): WorkloadState {
   const { metadata, spec, status } = object
@@ -110,7 +109,7 @@ export function conditionsState(object: Conditioned, around: Surroundings): Work
 /** A healthy status that names no generation may be that of the spec before. Undefined once it is not. */
 function unansweredState(
   object: Conditioned,
-  main: Dated,
+  main: Condition,
   { appliedAt, now }: Surroundings,
 ): WorkloadState | undefined {
   const { metadata, spec, status } = object

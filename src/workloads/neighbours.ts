@@ -1,7 +1,7 @@
 /** How a rule looks at other objects than its own. */
 import { type Change, idOf, type ObjectRef } from '../findings.ts'
 import type { ApiError, KubeObject } from '../kube/cluster.ts'
-import type { ClusterView, ObjectAddress, ReadOptions, Seen, Selection } from '../kube/view.ts'
+import type { ClusterView, ReadOptions, Seen, Selection } from '../kube/view.ts'
 import { selectorText, type Workload } from './objects.ts'
 
 /** A refusal to read it is not worth a warning. */
@@ -13,7 +13,7 @@ type Optional = { isOptional?: boolean }
  */
 export interface Neighbours {
   /** Null for an object that does not exist. */
-  get<T extends KubeObject>(object: ObjectAddress, options?: ReadOptions & Optional): T | null | undefined
+  get<T extends KubeObject>(object: ObjectRef, options?: ReadOptions & Optional): T | null | undefined
   list<T extends KubeObject>(selection: Selection & Optional): T[] | undefined
   changesIn(namespace: string | undefined): Pick<Change, 'action' | 'object'>[]
   /** When the deploy began. */
@@ -29,7 +29,7 @@ export function neighboursIn(view: ClusterView, { since, changesIn }: Pick<Neigh
     return !loading && !refusal
   }
   const neighbours: Neighbours = {
-    get<T extends KubeObject>(object: ObjectAddress, { isOptional, ...options }: ReadOptions & Optional = {}) {
+    get<T extends KubeObject>(object: ObjectRef, { isOptional, ...options }: ReadOptions & Optional = {}) {
       const seen = view.get<T>(object, options)
       return isKnown(seen, isOptional) ? (seen.value ?? null) : undefined
     },

@@ -1,10 +1,9 @@
 /**
  * Step 1 of `prune`: the Events of failed prunes, from the deploy's watch, and from a fresh list where that may lag.
  */
-
 import type { DeployOutcome } from '../../deploy/outcome.ts'
 import type { ObjectState } from '../../deploy/state/object.ts'
-import { LAYER_WARNINGS } from '../../deploy/state/store.ts'
+import { LAYER_WARNINGS, slotOf } from '../../deploy/state/store.ts'
 import { EVENTS, type KubeEvent } from '../../flux/objects.ts'
 import { isPruneFailure } from '../../flux/prune.ts'
 import { type Cluster, isForbidden } from '../../kube/cluster.ts'
@@ -28,7 +27,6 @@ export async function failedPruneEvents(cluster: Cluster, deploy: DeployOutcome)
   // Where every layer's history is clean, an Event still on its way can't matter.
   const isComplete = warnings.watched && departed.length === 0 && layers.every(hasCleanHistory)
   const listed = isComplete ? [] : await (namespaces.length <= FEW_NAMESPACES ? listEach() : listAll())
-  const slotOf = ({ metadata, message }: KubeEvent) => [metadata.namespace, metadata.name, message].join('/')
   const events = new Map([...warnings.events, ...listed].map((event) => [slotOf(event), event]))
   return [...events.values()].filter(isPruneFailure)
 }

@@ -1,7 +1,7 @@
 /** Words the `reconcile` errors for layers that can't start or finish a pass. */
 import type { DeployOptions } from '../../deploy/options.ts'
 import type { FailureProblem, Problem } from '../../deploy/state/standing.ts'
-import { type FluxObject, pauseAnnotationOf, refOfId, shortName } from '../../flux/objects.ts'
+import { type FluxObject, isLayerKind, pauseAnnotationOf, refOfId, shortName } from '../../flux/objects.ts'
 import type { PlacedFinding } from '../../locate/place.ts'
 import { elapsed } from '../../words.ts'
 import { exclusionOf } from '../advice.ts'
@@ -82,8 +82,7 @@ export function layerFinding(
 
 export function resumeAdvice(id: string, { context }: DeployOptions): string {
   const object = refOfId(id)
-  const isLayer = object.kind === 'Kustomization' || object.kind === 'HelmRelease'
-  if (isLayer) return `Resume it with ${flux('resume', object, context)}.`
+  if (isLayerKind(object.kind)) return `Resume it with ${flux('resume', object, context)}.`
   const annotation = pauseAnnotationOf(object.kind)
   return `Resume it by removing ${annotation ? `its annotation ${annotation}` : 'spec.suspend'}.`
 }

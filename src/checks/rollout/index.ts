@@ -67,7 +67,7 @@ export function checkRollout(
 
 /** The error for workloads that were Ready when time ran out, but not yet for as long as `observe` says. */
 function unobserved({ rollouts }: RolloutsOutcome, { observeMs, timeoutMs }: Settings): DeployFinding[] {
-  const ids = rollouts.filter(({ isObserved }) => isObserved).map(({ ref }) => idOf(ref))
+  const ids = rollouts.filter(({ isBeingObserved }) => isBeingObserved).map(({ ref }) => idOf(ref))
   if (ids.length === 0) return []
   return [
     {

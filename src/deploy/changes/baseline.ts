@@ -1,14 +1,6 @@
 /** Step 1: a layer's status says whether the deploy may have changed its objects, and what the layer was before. */
 import { conditionOf } from '../../flux/conditions.ts'
-import {
-  type FluxObject,
-  type HistoryEntry,
-  type KubeEvent,
-  lastSeenAt,
-  refOfId,
-  sourceIdOf,
-  timeOf,
-} from '../../flux/objects.ts'
+import { type FluxObject, type KubeEvent, lastSeenAt, refOfId, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import { endedLongWait, read } from '../../flux/reading.ts'
 import { isReleasing, type Snapshot, snapshotsOf } from '../../flux/release.ts'
 import type { ClusterView } from '../../kube/view.ts'
@@ -55,7 +47,7 @@ export function kustomizationBaseline(layer: SeenLayer, period: Period, view: Cl
   const before = wasUntouched && firstSeen.status?.inventory ? firstSeen : undefined
 
   // The history has an entry for each set of manifests and outcome, with the last revision that led to it.
-  const [latest, ...older]: (HistoryEntry & { totalReconciliations?: number })[] = object.status?.history ?? []
+  const [latest, ...older] = object.status?.history ?? []
   const previous = older.find(({ digest }) => digest !== latest?.digest)
   const previousEnd = timeOf(previous?.lastReconciled) || 0
   const replacesParent = isOnSource && period.isParentCommit(previous?.metadata?.revision)

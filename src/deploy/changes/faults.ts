@@ -12,7 +12,13 @@ import { append } from '../../lists.ts'
 import { at } from '../../repo/values.ts'
 import { ruleOf } from '../../workloads/index.ts'
 import { ROLLING_KINDS } from '../../workloads/neighbours.ts'
-import { type LabelSelector, type PodTemplate, selectorText, type TemplateRevision } from '../../workloads/objects.ts'
+import {
+  appliedAt,
+  type LabelSelector,
+  type PodTemplate,
+  selectorText,
+  type TemplateRevision,
+} from '../../workloads/objects.ts'
 import {
   currentRevision,
   hasNewTemplate,
@@ -22,7 +28,7 @@ import {
 } from '../../workloads/templates.ts'
 import { hasSettled } from './baseline.ts'
 import { confirmChanges } from './index.ts'
-import { createdAt, isAppliedBy, layerObjects, lookUp, writtenAt } from './live-objects.ts'
+import { createdAt, isAppliedBy, type LookedUp, layerObjects, lookUp, writtenAt } from './live-objects.ts'
 import type { Period } from './period.ts'
 import type { Layers } from './removed.ts'
 import type { ChangeFault, DeployChanges, LayerChanges, SeenChange } from './results.ts'
@@ -102,14 +108,10 @@ function missingObjects(
   const live = layerObjects(view, layer, expected, [])
   return expected.flatMap((object): ChangeFault[] => {
     if (live.unread.has(object.kind) || object.kind === 'Job') return []
-    const { metadata, unread } = {
-      unread: undefined,
-      ...(live.found.get(inventoryId(object)) ?? lookUp(view, object, layer)),
-    }
+    const key = inventoryId(object)
+    const { metadata, unread }: LookedUp = live.found.get(key) ?? lookUp(view, object, layer)
     const isGone = metadata ? timeOf(metadata.deletionTimestamp) >= since : !unread
-    return isGone
-      ? [{ fault: 'object-missing', object, layer: objectId(layer), deletedBy: deletedBy.get(inventoryId(object)) }]
-      : []
+    return isGone ? [{ fault: 'object-missing', object, layer: objectId(layer), deletedBy: deletedBy.get(key) }] : []
   })
 }
 
@@ -201,7 +203,7 @@ function workloadsMounting({ namespace, name }: ObjectRef, since: number, view: 
       const object = { ...kind, namespace, name: metadata.name }
       if (metadata.deletionTimestamp) return []
       if (mounts(spec?.template ?? (at(spec, 'jobTemplate', 'spec', 'template') as PodTemplate))) return [idOf(object)]
-      if (Math.max(writtenAt(metadata, 'Kustomization'), writtenAt(metadata, 'HelmRelease')) < since) return []
+      if (appliedAt(workload) < since) return []
       const revisions = readRevisions(object, workload, view)
       return hasNewTemplate(workload, revisions, since) && mounts(previousTemplate(workload, revisions))
         ? [idOf(object)]

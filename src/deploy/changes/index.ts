@@ -4,7 +4,7 @@
  */
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
-import { FLUX_GROUPS, objectId } from '../../flux/objects.ts'
+import { FLUX_GROUPS, isLayerKind, objectId } from '../../flux/objects.ts'
 import type { ClusterView } from '../../kube/view.ts'
 import { kustomizationChanges, releaseChanges } from './applied.ts'
 import type { SeenLayer } from './baseline.ts'
@@ -16,10 +16,12 @@ import type { ChangeList, LayerChanges, SeenChange } from './results.ts'
 export const layerChanges = (layer: SeenLayer, period: Period, view: ClusterView): LayerChanges =>
   (layer.object.kind === 'HelmRelease' ? releaseChanges : kustomizationChanges)(layer, period, view)
 
-const isLayer = ({ group, kind }: ObjectRef) =>
-  (kind === 'Kustomization' || kind === 'HelmRelease') && group === FLUX_GROUPS[kind]
+const isLayer = ({ group, kind }: ObjectRef) => isLayerKind(kind) && group === FLUX_GROUPS[kind]
 
-/** Step 3, and one entry an object. It runs once Flux has finished, since a layer can delete what another applied. */
+/**
+ * Step 3, which also leaves one entry for each object. It runs once Flux has finished, since a layer can delete what
+ * another applied.
+ */
 export function confirmChanges(results: LayerChanges[], layers: Layers, since: number, view: ClusterView): ChangeList {
   // Objects in other clusters can share a name with each other, and with one in this cluster.
   const isRemote = (layer: string) => (layers.present.get(layer) ?? layers.removed.get(layer))?.spec?.kubeConfig
@@ -38,8 +40,11 @@ export function confirmChanges(results: LayerChanges[], layers: Layers, since: n
   // The loop also visits what it appends: the contents of each layer that turns out to be deleted.
   for (const removal of removals) {
     const fate = fateOf(removal, layers, since, view)
-    if (fate && 'reason' in fate) gaps.push(fate)
-    if (!fate || 'reason' in fate) continue
+    if (!fate) continue
+    if ('reason' in fate) {
+      gaps.push(fate)
+      continue
+    }
     const earlier = changes.get(slotOf(fate))
     changes.set(slotOf(fate), { ...fate, versions: fate.action === 'moved' ? earlier?.versions : undefined })
     const isNewlyDeleted = fate.action === 'deleted' && earlier?.action !== 'deleted'

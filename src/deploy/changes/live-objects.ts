@@ -1,5 +1,5 @@
 /**
- * Looks at the metadata of a layer's objects, for steps 2 and 3: whether they exist, how old they are, and when Flux
+ * Looks at the metadata of a layer's objects, for steps 2 to 4: whether they exist, how old they are, and when Flux
  * last wrote them.
  */
 import type { ObjectRef } from '../../findings.ts'
@@ -8,11 +8,12 @@ import { FLUX_GROUPS, type FluxObject, objectId, timeOf } from '../../flux/objec
 import { type ApplierKind, applierIdOf, FIELD_MANAGERS, HOOK } from '../../flux/ownership.ts'
 import { isReleasing } from '../../flux/release.ts'
 import type { ApiError, Metadata } from '../../kube/cluster.ts'
+import { isSecret } from '../../kube/cluster.ts'
 import type { ClusterView, Seen } from '../../kube/view.ts'
 import { append } from '../../lists.ts'
 import { ruleOf } from '../../workloads/index.ts'
 
-export type Kind = Omit<ObjectRef, 'name'>
+type Kind = Omit<ObjectRef, 'name'>
 
 export interface LayerObjects {
   /** The objects that the layer applied last, by inventory id. */
@@ -41,7 +42,7 @@ export const isAppliedBy = (metadata: Metadata, layer: FluxObject): boolean =>
 /** Makes a read, unless the kind is out of reach. `unread` says why there is no answer. */
 function attempt<T>({ group, kind }: Kind, layer: FluxObject, read: () => Seen<T>): Seen<T> & { unread?: string } {
   if (layer.spec?.kubeConfig) return { unread: 'it is in another cluster' }
-  if (kind === 'Secret' && !group) return { unread: 'the gate reads no Secrets' }
+  if (isSecret({ group, kind })) return { unread: 'the gate reads no Secrets' }
   if (group === undefined) return { unread: "Flux's Event does not name its API group" }
   const seen = read()
   if (seen.refusal) return { ...seen, unread: `the gate may not read ${seen.refusal.request.resource}` }
@@ -49,11 +50,9 @@ function attempt<T>({ group, kind }: Kind, layer: FluxObject, read: () => Seen<T
 }
 
 /** With neither `metadata` nor `unread`, the object does not exist. */
-export function lookUp(
-  view: ClusterView,
-  object: ObjectRef,
-  layer: FluxObject,
-): { metadata?: Metadata; unread?: string } {
+export type LookedUp = { metadata?: Metadata; unread?: string }
+
+export function lookUp(view: ClusterView, object: ObjectRef, layer: FluxObject): LookedUp {
   const { value, unread } = attempt(object, layer, () => view.get(object, { metadataOnly: true, once: true }))
   return { metadata: value?.metadata, unread }
 }

@@ -47,7 +47,8 @@ export function fateOf(
   if (bornAt >= since && bornAt > (existedAt ?? Infinity)) return as('recreated', holder)
   if (holder) return holder === id ? undefined : as('moved', holder)
 
-  const [isRelease, isPresent] = [layer.kind === 'HelmRelease', layers.present.has(id)]
+  const isRelease = layer.kind === 'HelmRelease'
+  const isPresent = layers.present.has(id)
   // A failed upgrade drops from the inventory what Helm never got to delete, and the next one takes it up again.
   if (isRelease && isPresent && !hasSettled(layer)) return undefined
   const left = (leftBecause: SeenChange['leftBecause']) => ({ ...as('left-running'), leftBecause })

@@ -7,7 +7,7 @@ import type { Problem } from '../state/standing.ts'
 import type { Turn } from './recorded-facts.ts'
 import type { Stages } from './stages.ts'
 
-/** A standstill is looked for in the whole fleet, so not on every event. */
+/** The search for a standstill goes through the whole fleet, so it runs at most this often. */
 const STANDSTILL_INTERVAL_MS = 50
 
 const keyOf = ({ code, id }: Problem) => `${code} ${id}`
@@ -57,8 +57,9 @@ export class FluxVerdict {
     for (const id of confirm) {
       this.#state.store.flux.amend(id, ({ attempts }) => ({ attempts: { ...attempts, confirmAfter: { tick, now } } }))
       this.#stages.invalidate(id)
-      isPast(now + STANDSTILL_INTERVAL_MS)
     }
+    // This wakes the engine for the next search.
+    if (confirm.length > 0) isPast(now + STANDSTILL_INTERVAL_MS)
     this.#stages.refresh(turn)
   }
 

@@ -9,7 +9,7 @@ import { type DeployState, type FluxEnd, type Lookup, type LookupResults, lookup
 import type { Moment } from '../state/moment.ts'
 import { withRequest } from '../state/requests.ts'
 import type { Problem, ReconcileRequest } from '../state/standing.ts'
-import { Standings } from '../state/standings.ts'
+import { Standings } from '../state/standing.ts'
 import { type CollectionUpdate, Store } from '../state/store.ts'
 import { FluxVerdict, problemsOfSnapshot, unrefutedProblems } from './flux-verdict.ts'
 import type { Turn } from './recorded-facts.ts'
@@ -45,12 +45,13 @@ export class Engine {
   readonly stages: Stages
   readonly #fluxVerdict: FluxVerdict
   #tick = 0
-  /** When a whole burst of requests is allowed again. */
-  #restedAt = -Infinity
+  /** When a whole burst of requests is allowed again. Each request moves this on by one interval. */
+  #burstAllowedAt = -Infinity
   #stoppedAt?: number
 
   constructor(options: DeployOptions) {
-    const [store, standings] = [new Store(options), new Standings()]
+    const store = new Store(options)
+    const standings = new Standings()
     this.state = { options, store, standings, lookups: new Map(), layers: new Map(), rollouts: new Map() }
     this.stages = new Stages(this.state)
     this.#fluxVerdict = new FluxVerdict(this.state, this.stages)
@@ -84,6 +85,7 @@ export class Engine {
     const { state, stages } = this
     const turn = (): Turn => ({ tick: this.#tick, now, clusterNow })
     const decision = { requests: [], wakeAt: Infinity } as Pick<Decision, 'requests' | 'wakeAt' | 'verdict'>
+    // Asking about a time that is still to come also wakes the engine then.
     const isPast = (time: number) => {
       if (time > now) decision.wakeAt = Math.min(decision.wakeAt, time)
       return time <= now
@@ -107,9 +109,10 @@ export class Engine {
   /** Ends the wait for Flux if that is due, or else returns the requests to send. */
   #followFlux(turn: Turn, isPast: (time: number) => boolean): Decision['requests'] {
     const { proposed, confirmed } = this.#fluxVerdict.find(turn, isPast)
-    const isAbandoned = !proposed && isPast(abandonFluxAt(this.state))
-    const requests = confirmed || isAbandoned || proposed?.length ? [] : this.#takeRequests(turn, isPast)
-    if (confirmed || isAbandoned) this.#endFlux(confirmed ? 'verdict' : 'abandoned', confirmed ?? [], turn.now)
+    let requests: Decision['requests'] = []
+    if (confirmed) this.#endFlux('verdict', confirmed, turn.now)
+    else if (!proposed && isPast(abandonFluxAt(this.state))) this.#endFlux('abandoned', [], turn.now)
+    else if (!proposed?.length) requests = this.#takeRequests(turn, isPast)
     this.stages.refresh(turn)
     return requests
   }
@@ -133,8 +136,8 @@ export class Engine {
       const state = request && store.flux.states.get(request.id)
       // Two releases may want the same chart fetched.
       if (!request || !state || state.requests.pending) continue
-      if (!isPast(this.#restedAt - (REQUEST_BURST - 1) * REQUEST_INTERVAL_MS)) break
-      this.#restedAt = Math.max(this.#restedAt, now) + REQUEST_INTERVAL_MS
+      if (!isPast(this.#burstAllowedAt - (REQUEST_BURST - 1) * REQUEST_INTERVAL_MS)) break
+      this.#burstAllowedAt = Math.max(this.#burstAllowedAt, now) + REQUEST_INTERVAL_MS
       const sent = withRequest(state.requests, request.purpose, state.object, { tick, now })
       store.flux.amend(state.id, () => ({ requests: sent }))
       requests.push({ ...request, object: state.object })

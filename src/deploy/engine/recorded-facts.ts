@@ -1,5 +1,5 @@
 /** The facts for one run of one rule. Each read is recorded, which tells the engine what to fetch and when to run it again. */
-import type { Change } from '../../findings.ts'
+import type { Change, ObjectRef } from '../../findings.ts'
 import { eventsAbout, isFluxKind, refOfId } from '../../flux/objects.ts'
 import type { ApiError } from '../../kube/cluster.ts'
 import type { ClusterView, Seen } from '../../kube/view.ts'
@@ -10,7 +10,7 @@ import type { Moment } from '../state/moment.ts'
 import type { ObjectState } from '../state/object.ts'
 import { type Query, queryKey } from '../state/store.ts'
 
-/** While all workers are busy, a rule that asked runs again this often. To run it after every pass would cost more. */
+/** While all workers are busy, a rule that asked about them runs again this often, and not after every pass. */
 const RECOUNT_MS = 5000
 
 /** The moment of one decision, and the time then by the API server's clock, in epoch milliseconds. */
@@ -95,7 +95,7 @@ export class RecordedFacts implements Facts {
       now: this.#clusterNow,
       isPast: (time) => this.isPast(this.now + (time - this.#clusterNow)),
       list: (selection) => this.#list(selection, tick),
-      get: <T>({ group = '', kind, namespace, name }: Parameters<ClusterView['get']>[0], options = {}) => {
+      get: <T>({ group = '', kind, namespace, name }: ObjectRef, options = {}) => {
         const seen = this.#list<T>({ ...options, group, kind, namespace, name }, tick)
         return { ...seen, value: seen.value?.[0] }
       },

@@ -2,7 +2,6 @@
  * Runs rules, and remembers what each run read. So a change repeats only the rules that it affects, whatever the size
  * of the fleet, and a collection is watched only while some rule reads it.
  */
-
 import { Relation } from '../../relation.ts'
 import { type DeployState, type Lookup, lookupKey } from '../state/index.ts'
 import { type Query, queryKey } from '../state/store.ts'
@@ -10,7 +9,7 @@ import { RecordedFacts, type Turn } from './recorded-facts.ts'
 
 /** The kinds of rule, in the order in which they run. Each is run for many ids. */
 const STAGES = ['start', 'standing', 'layerChanges', 'deployChanges', 'rollout'] as const
-export type Stage = (typeof STAGES)[number]
+type Stage = (typeof STAGES)[number]
 
 /** What the rules have asked for, or no longer read, since the last decision. */
 export interface Reads {

@@ -28,7 +28,7 @@ export class Stages {
   isStopped = false
   readonly #state: DeployState
   #hasStarted = false
-  /** The changes as the rules last heard of them. */
+  /** The list of changes when the rules that read it were last invalidated. */
   #listed: string[] = []
   #subjects = new Map<string, RolloutSubject>()
 
@@ -81,7 +81,7 @@ export class Stages {
   }
 
   #assessObject(id: string, turn: Turn): void {
-    const { options, standings, store, layers } = this.#state
+    const { options, standings, store } = this.#state
     const standing = this.runner.run('standing', id, turn, (facts): StandingWithRole | undefined => {
       const found = id === options.source ? this.#assessSource(facts, turn) : assess(facts, id)
       for (const kind of facts.fluxKinds) this.kindsInUse.add(kind)
@@ -97,11 +97,15 @@ export class Stages {
         attempts: afterFailure(attempts, passes.count, attempt.failure, turn.now),
       }))
     }
+    if (options.checksRollouts && standing?.role === 'layer') this.#followLayer(id, turn)
+  }
 
-    const [object, { target }] = [store.flux.states.get(id), this.#state]
-    if (!options.checksRollouts || standing?.role !== 'layer' || !object || !target) return
-    if (layers.get(id)?.object === object.object) return
-    layers.set(id, followLayer(layers.get(id), object, target, turn))
+  /** A new state of a judged layer means that its changes must be looked for again. */
+  #followLayer(id: string, turn: Turn): void {
+    const { store, layers, target } = this.#state
+    const state = store.flux.states.get(id)
+    if (!state || !target || layers.get(id)?.object === state.object) return
+    layers.set(id, followLayer(layers.get(id), state, target, turn))
     this.runner.stale.layerChanges.add(id)
   }
 
@@ -133,7 +137,13 @@ export class Stages {
     const listed = allChanges(state).map(({ action, object }) => `${action} ${idOf(object)}`)
     if (`${listed}` !== `${this.#listed}`) this.runner.invalidate('changes')
     this.#listed = listed
+    this.#updateSubjects()
+  }
 
+  /** Forgets the rollouts that are no longer judged, and marks the new and changed ones for their rule. */
+  #updateSubjects(): void {
+    const state = this.#state
+    const { stale } = this.runner
     const subjects = rolloutSubjects(state)
     for (const key of this.#subjects.keys()) {
       if (subjects.has(key)) continue
@@ -149,7 +159,8 @@ export class Stages {
 
   #assessRollout(key: string, turn: Turn): void {
     const { rollouts } = this.#state
-    const [subject, before] = [this.#subjects.get(key) as RolloutSubject, rollouts.get(key)]
+    const subject = this.#subjects.get(key) as RolloutSubject
+    const before = rollouts.get(key)
     const rollout = this.runner.run('rollout', key, turn, (facts) => assessRollout(facts, subject, before))
     rollouts.set(key, rollout)
     this.assessed.add(key)

@@ -8,8 +8,8 @@ import { explainsMoreThanFlux } from '../rules/rollout.ts'
 import type { DeployState, FluxEnd } from '../state/index.ts'
 import { isUnsettled, type Rollout } from '../state/rollouts.ts'
 
-/** Flux looks at the health of its objects every 5 s. */
-const FLUX_LOOKS_MS = 7000
+/** Flux looks at the health of its objects every 5 s, so within this time it has looked again. */
+const NEXT_HEALTH_POLL_MS = 7000
 /** How long a red waits for the reads that would explain it, and how long a run that is out of time does. */
 const EXPLAINING_MS = 2000
 const OVERTIME_MS = 1000
@@ -34,7 +34,7 @@ export function abandonFluxAt(state: DeployState): number {
   const holdsFluxUp = failed.some((it) => !done.has(it.layer) && explainsMoreThanFlux(it))
   // A layer that is applying may yet mend the rollout, and one that is about to finish belongs in the report.
   const isApplying = [...working].some((id) => isKind(id, 'Kustomization'))
-  return firstFailedAt(failed) + (holdsFluxUp && !isApplying ? 0 : FLUX_LOOKS_MS)
+  return firstFailedAt(failed) + (holdsFluxUp && !isApplying ? 0 : NEXT_HEALTH_POLL_MS)
 }
 
 /** Whether Flux's objects must be judged further: a later commit may have replaced a rollout, or a failed one healed. */

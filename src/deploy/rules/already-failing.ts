@@ -12,7 +12,7 @@ import type { ObjectState } from '../state/object.ts'
 import { isOfDeploy, type Target } from '../state/target.ts'
 
 /** The outcome of some pass. History has no message, and only one end of a repeated entry or Event has a revision. */
-interface Mark {
+interface PassOutcome {
   at: number
   reason?: string
   message?: string
@@ -31,9 +31,9 @@ export function wasAlreadyFailing(
   const { target } = deploy
   if (!target) return false
   const { kind, metadata } = state.object
-  const isSame = ({ reason, message }: Mark) =>
+  const isSame = ({ reason, message }: PassOutcome) =>
     reason === failure.reason && (message === undefined || saysTheSame(message, failure.message))
-  const isEarlier = ({ at, reason, revisions = [] }: Mark) => {
+  const isEarlier = ({ at, reason, revisions = [] }: PassOutcome) => {
     if (reason === SUCCESS) return at < target.arrivedAt
     if (revisions.some((revision) => isOfDeploy(deploy, revision))) return false
     // A superseded commit arrived at some unknown time before the artifact did.
@@ -44,27 +44,27 @@ export function wasAlreadyFailing(
   const seen =
     first && first.generation === metadata.generation ? { ...first.failure, revisions: [first.revision] } : undefined
   if (kind !== 'Kustomization') return seen !== undefined && isSame(seen) && isEarlier(seen)
-  // What was seen to come first did, whatever the clock says.
+  // A failure that the gate saw at an earlier revision came first, whatever the clocks say.
   const isOtherRevision =
     first?.revision && first.revision !== state.reading.revision && !isOfDeploy(deploy, first.revision)
   if (seen && isOtherRevision) return isSame(seen)
 
-  const marks = [...marksOf(state, events), ...(seen ? [seen] : [])].filter(isEarlier)
-  const lastSuccess = Math.max(...marks.filter(({ reason }) => reason === SUCCESS).map(({ at }) => at))
-  const failures = marks.filter(({ at }) => at > lastSuccess).sort((a, b) => b.at - a.at)
+  const earlier = [...outcomesOf(state, events), ...(seen ? [seen] : [])].filter(isEarlier)
+  const lastSuccess = Math.max(...earlier.filter(({ reason }) => reason === SUCCESS).map(({ at }) => at))
+  const failures = earlier.filter(({ at }) => at > lastSuccess).sort((a, b) => b.at - a.at)
   const worded = failures.find(({ message }) => message !== undefined)
   return failures[0] !== undefined && isSame(failures[0]) && (!worded || isSame(worded))
 }
 
-function marksOf({ object }: ObjectState, events: KubeEvent[]): Mark[] {
+function outcomesOf({ object }: ObjectState, events: KubeEvent[]): PassOutcome[] {
   const history = (object.status?.history ?? []).flatMap(({ lastReconciledStatus: reason, metadata, ...times }) => [
     { reason, at: timeOf(times.firstReconciled) },
     { reason, at: timeOf(times.lastReconciled), revisions: [metadata?.revision, metadata?.originRevision] },
   ])
-  const outcomes = events.filter(({ reason = '' }) => !NO_OUTCOME.includes(reason))
+  const ends = events.filter(({ reason = '' }) => !NO_OUTCOME.includes(reason))
   return [
     ...history,
-    ...outcomes.flatMap((event) => [
+    ...ends.flatMap((event) => [
       { reason: event.reason, message: event.message, at: timeOf(event.firstTimestamp), revisions: revisionsOf(event) },
       { reason: event.reason, message: event.message, at: lastSeenAt(event) },
     ]),

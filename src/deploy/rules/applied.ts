@@ -40,7 +40,7 @@ export function ancestorsOf(facts: Facts, ids: string[]): string[] {
   return [...ancestors].filter((id) => !ids.includes(id))
 }
 
-/** What the present spec did at `served` and at revisions that include the change, since its last pass at another. */
+/** The latest unbroken run of the layer's revisions that include the change. `served` counts as one that does. */
 export function revisionsWithChange(
   facts: Facts,
   { history: { revisions } }: ObjectState,
@@ -66,7 +66,7 @@ export const appliedAt = (facts: Facts, ids: string[]): Moment =>
     }),
   )
 
-/** Whether a time is surely before the deploy. A superseded commit may have arrived at any time before the artifact that was first seen. */
+/** Whether a time is surely before the deploy. That is unknown if the gate first saw the change in a later commit. */
 export const isBeforeDeploy = ({ target }: Facts, time: number): boolean =>
   target?.sawArrival === true && time < target.arrivedAt
 
@@ -74,8 +74,8 @@ export const mayBeOfDeploy = (facts: Facts, time: number): boolean =>
   !Number.isNaN(time) && !isBeforeDeploy(facts, time)
 
 /**
- * When the last of these objects was changed: undefined while that is looked up, NaN if unknown. Where it need not
- * be exact, `anyTimeBefore` lets the history of the layers that apply them spare the lookup.
+ * When the last of these objects was changed: undefined while that is looked up, NaN if unknown. With `anyTimeBefore`,
+ * a time before the deploy need not be exact, so the history of the layers that apply them can spare the lookup.
  */
 export function changedAt(facts: Facts, ids: string[], anyTimeBefore: boolean): number | undefined {
   const times = ids.map((id) => {
@@ -90,7 +90,7 @@ export function changedAt(facts: Facts, ids: string[], anyTimeBefore: boolean): 
   return times.includes(undefined) ? undefined : Math.max(...(times as number[]))
 }
 
-/** -Infinity if the metadata does not tell. Of a Flux object only what a layer applied counts, and not a request. */
+/** Gives -Infinity if `managedFields` has no such write. A reconcile request is no change to a Flux object. */
 function lastWrite(view: ClusterView, id: string): number | undefined {
   const object = refOfId(id)
   const { value, loading } = view.get(object, { metadataOnly: true, once: true })

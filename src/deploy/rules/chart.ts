@@ -3,9 +3,9 @@
  * in Git was edited without being packaged again.
  */
 import { posix } from 'node:path'
-import { observedGeneration } from '../../flux/conditions.ts'
+import { hasObservedGeneration } from '../../flux/conditions.ts'
 import { type Artifact, type ChartSpec, type FluxObject, referenceId, sourceIdOf, timeOf } from '../../flux/objects.ts'
-import { chartIdOf } from '../../flux/release.ts'
+import { chartIdOf, isChartFile } from '../../flux/release.ts'
 import { shaOf } from '../../flux/revision.ts'
 import { isBusy, type ObjectState } from '../state/object.ts'
 import { type LayerWarning, type Standing, waiting } from '../state/standing.ts'
@@ -34,7 +34,7 @@ export function awaitChart(facts: Facts, chart: ObjectState, mustBeReady = false
   const caughtUp = !upstream || (builtFrom ? hasChange : chart.passes.freshAfterTick >= (facts.target?.tick ?? 0))
   const stalled = reading.phase === 'failed' && reading.failure.stalled
   // A routine fetch that fails takes nothing from a release whose chart was fetched for this spec.
-  const serves = object.status?.artifact && observedGeneration(object) && !stalled
+  const serves = object.status?.artifact && hasObservedGeneration(object) && !stalled
   if (caughtUp && serves && (reading.phase === 'ready' || !(upstream || mustBeReady))) return undefined
 
   const unavailable = suspendedOrTerminating(facts, chart)
@@ -79,15 +79,12 @@ export function gitChartOf(facts: Facts, release: FluxObject): ChartSpec | undef
   return isOurs ? spec : undefined
 }
 
-const pathOf = (path: string) => posix.join('/', path, '/')
-
 /** The chart's files that the change edits. Undefined while that is looked up. */
-export function editsOf(facts: Facts, { chart = '', valuesFiles = [] }: ChartSpec): string[] | 'unknown' | undefined {
+export function editsOf(facts: Facts, spec: ChartSpec): string[] | 'unknown' | undefined {
   const { options, target } = facts
   if (!target) return undefined
   const files = facts.lookUp({ about: 'changedFiles', previous: target.previous, head: shaOf(options.expected) })
-  const paths = [chart, ...valuesFiles].map(pathOf)
-  return Array.isArray(files) ? files.filter((file) => paths.some((path) => pathOf(file).startsWith(path))) : files
+  return Array.isArray(files) ? files.filter((file) => isChartFile(spec, file)) : files
 }
 
 /** What to say of a Ready release whose chart the change may have edited in vain. Undefined while that is looked up. */
@@ -103,7 +100,7 @@ export function chartWarnings(facts: Facts, release: FluxObject): LayerWarning[]
   if (edits === 'unknown') return wasPackaged ? [] : [{ code: 'chart-unchecked', path }]
   // A package made in the second of the arrival may be the last deploy's, so it takes a second sign.
   const isRepackaged = () =>
-    edits.some((file) => pathOf(file) === pathOf(`${path}/Chart.yaml`)) ||
+    edits.some((file) => posix.join('/', file) === posix.join('/', path, 'Chart.yaml')) ||
     timeOf(artifact.lastUpdateTime) > (facts.target?.arrivedAt ?? Infinity) ||
     chart.history.artifacts.length > 1 ||
     chart.history.firstSeen.status?.artifact === undefined

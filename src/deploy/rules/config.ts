@@ -17,7 +17,7 @@ import { askForPass, canRequest } from './requests.ts'
 interface ConfigQuestion {
   /** The tick after which the pass in question began. */
   since?: number
-  /** Another pass would be slow, so it takes evidence of a change. */
+  /** Another pass would be slow, so it is asked for only if the time of a change is known. */
   needsEvidence?: boolean
 }
 

@@ -2,7 +2,7 @@
  * What the rules for Kustomizations and HelmReleases do about `dependsOn`: wait, ask for a pass, or find that it can
  * never be met.
  */
-import { isReady, observedGeneration } from '../../flux/conditions.ts'
+import { hasObservedGeneration, isReady } from '../../flux/conditions.ts'
 import { checksHealthOf, dependencyIds, sourceIdOf } from '../../flux/objects.ts'
 import { latest } from '../state/moment.ts'
 import type { ObjectState } from '../state/object.ts'
@@ -18,7 +18,7 @@ import { upstreamOf } from './upstream.ts'
 /** Longer than kustomize-controller takes between two looks at health. */
 const HEALTH_POLL_MS = 6000
 
-/** The dependencies that Flux itself would find wanting. */
+/** The dependencies that Flux itself would wait for. */
 function unmet(facts: Facts, { object }: ObjectState): string[] {
   const source = sourceIdOf(object)
   return dependencyIds(object).filter((id) => {
@@ -29,11 +29,11 @@ function unmet(facts: Facts, { object }: ObjectState): string[] {
   })
 }
 
-/** Only Flux can evaluate a `readyExpr`, so such a dependency is never known to block. */
+/** The unmet dependencies that surely block. Only Flux can evaluate a `readyExpr`, so one with that does only if absent. */
 const blocking = (facts: Facts, state: ObjectState): string[] => {
   const ids = dependencyIds(state.object)
-  const expressed = ids.filter((_, index) => state.object.spec?.dependsOn?.[index]?.readyExpr)
-  return unmet(facts, state).filter((id) => !expressed.includes(id) || !facts.get(id))
+  const withReadyExpr = ids.filter((_, index) => state.object.spec?.dependsOn?.[index]?.readyExpr)
+  return unmet(facts, state).filter((id) => !withReadyExpr.includes(id) || !facts.get(id))
 }
 
 /** Undefined when nothing is in the way. */
@@ -42,15 +42,8 @@ export function awaitDependencies(facts: Facts, state: ObjectState): Standing | 
   if (all.length === 0) return undefined
   const ids = blocking(facts, state)
   const judged = ids.filter((id) => isJudged(facts, id) && !isLeftOut(facts, facts.get(id)))
-  const problem =
-    deadlockWithParent(facts, state, ids) ??
-    stuckDependencyAmong(
-      facts,
-      state,
-      ids.filter((id) => !judged.includes(id)),
-      [state.id],
-      new Set(),
-    )
+  const unjudged = ids.filter((id) => !judged.includes(id))
+  const problem = deadlockWithParent(facts, state, ids) ?? stuckDependencyAmong(facts, state, unjudged)
   const standing = waiting(all)
   if (problem) return { ...deferred(problem, standing.detail), waitsFor: all }
   return judged.length > 0 ? { ...standing, waitsFor: judged } : working(standing.detail, { state: 'blocked' })
@@ -60,7 +53,10 @@ export function awaitDependencies(facts: Facts, state: ObjectState): Standing | 
 const isLeftOut = (facts: Facts, layer: ObjectState | undefined): boolean =>
   !layer || (layer.reading.phase === 'failed' && hasBeenReady(facts, layer))
 
-/** Flux alone would sleep for up to 30 s. If it stays blocked, as by a `readyExpr`, only its own words say why. */
+/**
+ * Asks for a pass once the dependencies are Ready, since Flux would sleep for up to 30 s. If the object stays blocked,
+ * as by a `readyExpr`, only Flux's message says why.
+ */
 export function unblock(facts: Facts, state: ObjectState): Standing {
   const { reading, passes } = state
   const detail =
@@ -77,21 +73,21 @@ function deadlockWithParent(facts: Facts, child: ObjectState, dependencies: stri
   })
   if (!parent || reading.phase !== 'blocked') return undefined
   // The health check may have found the child Ready at the old revision just before, and be about to say so.
-  const isCertain = !observedGeneration(object) || facts.isPast(passes.endedAt.now + HEALTH_POLL_MS)
+  const isCertain = !hasObservedGeneration(object) || facts.isPast(passes.endedAt.now + HEALTH_POLL_MS)
   return isCertain ? { id, code: 'dependency-circular', cycle: [id, parent] } : undefined
 }
 
 /** What will keep a blocked object blocked for good, found by following its dependencies. */
 export function whyBlockedForGood(facts: Facts, state: ObjectState): Problem | undefined {
-  return stuckDependencyAmong(facts, state, blocking(facts, state), [state.id], new Set())
+  return stuckDependencyAmong(facts, state, blocking(facts, state))
 }
 
 function stuckDependencyAmong(
   facts: Facts,
   dependant: ObjectState,
   ids: string[],
-  path: string[],
-  visited: Set<string>,
+  path = [dependant.id],
+  visited = new Set<string>(),
 ): Problem | undefined {
   for (const id of ids.filter((it) => !visited.has(it))) {
     if (path.includes(id)) return { id, code: 'dependency-circular', cycle: path.slice(path.indexOf(id)) }

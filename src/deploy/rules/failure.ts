@@ -5,11 +5,11 @@
 import { backoff } from '../../backoff.ts'
 import type { Failure } from '../../flux/conditions.ts'
 import { classify } from '../../flux/failure.ts'
-import { isSuspended, ownerIdOf } from '../../flux/objects.ts'
+import { isLayerKind, isSuspended, ownerIdOf } from '../../flux/objects.ts'
 import { afterFailure, type ClassifiedFailure, type TransientFailures } from '../state/attempts.ts'
 import { latest, type Moment } from '../state/moment.ts'
 import type { ObjectState } from '../state/object.ts'
-import { deferred, failed, type Problem, type Standing, working } from '../state/standing.ts'
+import { deferred, type FailureProblem, failed, type Standing, working } from '../state/standing.ts'
 import { ancestorsOf, appliedAt } from './applied.ts'
 import type { Facts } from './facts.ts'
 import { canRepeat, canRequest, expectPass, isUnconfirmed, request } from './requests.ts'
@@ -17,7 +17,7 @@ import { canRepeat, canRequest, expectPass, isUnconfirmed, request } from './req
 /** A failure this much older than the run is worth confirming even where that takes long. */
 const STALE_MS = 60_000
 
-/** Only a cache: a message can be 32 kB, and its object is assessed many times. */
+/** Classifications are cached, because a message can be 32 kB and its object is assessed many times. */
 const classifications = new WeakMap<Failure, ClassifiedFailure>()
 
 export function classified(facts: Facts, failure: Failure): ClassifiedFailure {
@@ -26,6 +26,13 @@ export function classified(facts: Facts, failure: Failure): ClassifiedFailure {
   return known
 }
 
+/** The problem of an object whose pass has failed. */
+export const failureProblem = (facts: Facts, id: string, failure: Failure): FailureProblem => ({
+  id,
+  code: 'reconcile-failed',
+  ...classified(facts, failure),
+})
+
 /** The standing of an object whose pass is running, or has been asked for. */
 export function inProgress({ attempts: { transient } }: ObjectState, detail: string): Standing {
   return transient
@@ -33,7 +40,7 @@ export function inProgress({ attempts: { transient } }: ObjectState, detail: str
     : working(detail)
 }
 
-/** A request that was only meant to get a pass going need not be answered before that pass's real failure counts. */
+/** Whether the failure must wait for a pending request. A real one need not, if the request only woke the object. */
 export function awaitsAnswer(facts: Facts, { requests: { pending }, reading }: ObjectState, failure: Failure): boolean {
   if (!pending) return false
   const wasOnlyWoken = pending.purpose === 'wake' || pending.purpose === 'unblock'
@@ -49,6 +56,7 @@ interface Circumstances {
   known?: ClassifiedFailure
 }
 
+/** Retries a transient failure, and confirms a real one where it may be outdated. Either is red in the end. */
 export function assessFailure(
   facts: Facts,
   state: ObjectState,
@@ -74,7 +82,7 @@ function retry(facts: Facts, state: ObjectState, transient: TransientFailures, r
   const standing = working(cause.summary, { state: 'retrying' })
 
   // Unasked, a source's repeated failures leave no trace, and a stalled object makes no attempt at all.
-  const showsAttempts = ['Kustomization', 'HelmRelease'].includes(state.object.kind) && !failure.stalled
+  const showsAttempts = isLayerKind(state.object.kind) && !failure.stalled
   const isExhausted = canRequest(facts, state)
     ? retries > 0 && lastAt >= closesAt
     : (retries > 0 || !showsAttempts) && facts.isPast(closesAt)
@@ -89,7 +97,7 @@ function retry(facts: Facts, state: ObjectState, transient: TransientFailures, r
 }
 
 /** A real failure counts unless its pass began before something that may have mended it. */
-function confirm(facts: Facts, state: ObjectState, problem: Problem & ClassifiedFailure, notBefore?: Moment): Standing {
+function confirm(facts: Facts, state: ObjectState, problem: FailureProblem, notBefore?: Moment): Standing {
   const { failure, cause } = problem
   const late = mayArriveLate(state, problem) && state.id !== facts.options.source
   const doubts = [notBefore, state.attempts.confirmAfter, ...(late ? [] : mendedAt(facts, state, failure))]

@@ -39,7 +39,7 @@ export function assessHelmRelease(facts: Facts, release: ObjectState): Standing 
   const isRoutine =
     reading.phase === 'blocked' ||
     (reading.phase === 'running' && (conditionOf(object, 'Ready')?.status === 'True' || facts.target?.superseded))
-  if (isRoutine && history.lastReady && !awaitInputs(history.lastReady.object)) return released(facts, object)
+  if (isRoutine && history.lastReady && !awaitInputs(history.lastReady)) return released(facts, object)
 
   if (reading.phase === 'running') return inProgress(release, reading.detail)
   if (reading.phase === 'unseen') return expectPass(facts, release, 'not reconciled yet')

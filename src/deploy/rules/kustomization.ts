@@ -2,27 +2,37 @@
  * The rule for a Kustomization on the gate's source: whether it has been Ready with the change and, if it has failed,
  * whether that failure belongs to this deploy.
  */
-import { idOf } from '../../findings.ts'
-import { conditionOf, type Failure, observedGeneration, progressOf } from '../../flux/conditions.ts'
-import { classify } from '../../flux/failure.ts'
-import { unhealthyObjects } from '../../flux/failure-message.ts'
-import { isFluxKind } from '../../flux/objects.ts'
+import { conditionOf, type Failure, hasObservedGeneration, progressOf } from '../../flux/conditions.ts'
 import { keepsUnpruned } from '../../flux/prune.ts'
 import { endedLongWait, hasReadConfig } from '../../flux/reading.ts'
 import type { ObjectState } from '../state/object.ts'
-import type { Rollout } from '../state/rollouts.ts'
 import { done, failed, type Standing, waiting, working } from '../state/standing.ts'
 import { isOfDeploy } from '../state/target.ts'
 import { hasBeenReady, revisionsWithChange } from './applied.ts'
 import { awaitConfig } from './config.ts'
 import { awaitDependencies, unblock } from './dependencies.ts'
 import type { Facts } from './facts.ts'
-import { assessFailure, awaitsAnswer, classified, inProgress, suspendedOrTerminating } from './failure.ts'
-import { isJudged } from './membership.ts'
+import {
+  assessFailure,
+  awaitsAnswer,
+  classified,
+  failureProblem,
+  inProgress,
+  suspendedOrTerminating,
+} from './failure.ts'
+import { followHealthCheck } from './health-check.ts'
 import { pendingParents, unlessParentPending } from './parents.ts'
 import { askForPass, canRepeat, expectPass, isUnconfirmed } from './requests.ts'
-import { rolloutsBehind } from './rollout.ts'
 import type { Upstream } from './upstream.ts'
+
+/** How long the rest of a status is awaited: when the history shows that it is behind, and when there is none. */
+const LAGGING_HISTORY_MS = 5000
+const SECOND_WRITE_MS = 500
+/** How long the pass that follows a change of spec takes to show: as a rule, and on a slow controller or watch. */
+const NEXT_PASS_MS = 500
+const SLOW_NEXT_PASS_MS = 10_000
+/** Three of kustomize-controller's looks at health. */
+const RECHECK_MS = 15_000
 
 export function assessKustomization(facts: Facts, layer: ObjectState, upstream: Upstream): Standing {
   const { reading } = layer
@@ -45,25 +55,20 @@ export function assessKustomization(facts: Facts, layer: ObjectState, upstream: 
     const hasChange = reading.revision === upstream.revision || isOfDeploy(facts, reading.revision)
     if (!reading.applied) return standing
     if (hasChange) return failsAsBefore(facts, layer) ?? { ...standing, activity: 'checking' }
-    const note = whyItWaits(layer)
+    const note = healthCheckNote(layer)
     return { ...standing, detail: `still checking the health of ${reading.revision}`, note }
   }
-  if (reading.phase === 'failed' && failedAt(facts, layer, upstream.revision)) {
-    const known = classified(facts, reading.failure)
+  if (reading.phase === 'failed' && isFailureOfRevision(facts, layer, upstream.revision)) {
+    const problem = failureProblem(facts, layer.id, reading.failure)
     const judge = () => assessKustomizationFailure(facts, layer, reading.failure)
-    if (known.cause.class !== 'real') return judge()
-    return unlessParentPending(facts, layer, judge, { id: layer.id, code: 'reconcile-failed', ...known })
+    return problem.cause.class === 'real' ? unlessParentPending(facts, layer, judge, problem) : judge()
   }
   const blocked = awaitDependencies(facts, layer)
   if (blocked) return blocked
   if (reading.phase === 'blocked') return unblock(facts, layer)
   if (reading.phase === 'failed' && reading.revision === undefined) {
-    return askForPass(
-      facts,
-      layer,
-      'wake',
-      `failed at an unknown revision: ${classified(facts, reading.failure).cause.summary}`,
-    )
+    const { summary } = classified(facts, reading.failure).cause
+    return askForPass(facts, layer, 'wake', `failed at an unknown revision: ${summary}`)
   }
   const last = layer.object.status?.lastAppliedRevision
   const detail = last && last !== upstream.revision ? `still at ${last}` : 'not reconciled yet'
@@ -73,7 +78,7 @@ export function assessKustomization(facts: Facts, layer: ObjectState, upstream: 
 }
 
 /** A revert often meets this: Flux goes on waiting for the health of the very commit that is being reverted. */
-function whyItWaits({ object, reading }: ObjectState): string {
+function healthCheckNote({ object, reading }: ObjectState): string {
   const timeout = / with a timeout of (\S+)/.exec(progressOf(object))?.[1] ?? 'its spec.timeout'
   const began = conditionOf(object, 'Reconciling')?.lastTransitionTime
   const howLong = `for up to ${timeout}${began ? ` from ${began}` : ''}`
@@ -91,19 +96,6 @@ function assessReady(facts: Facts, layer: ObjectState, served: string): Standing
   return { ...done(), waitsFor, request }
 }
 
-/** How long the rest of a status is awaited: when the history shows that it is behind, and when there is none. */
-const LAGGING_HISTORY_MS = 5000
-const SECOND_WRITE_MS = 500
-/** How long the pass that follows a change of spec takes to show: as a rule, and on a slow controller or watch. */
-const NEXT_PASS_MS = 500
-const SLOW_NEXT_PASS_MS = 10_000
-/** Three of kustomize-controller's looks at health. */
-const RECHECK_MS = 15_000
-/** How long a failed health check waits for its pods to be read. */
-const READ_PODS_MS = 2000
-/** How long a Deployment's status may take to follow its pods. */
-const LAGGING_DEPLOYMENT_MS = 5000
-
 /** A health check that failed before the run is given a moment to pass, and not its whole timeout again. */
 function failsAsBefore(facts: Facts, { id, history, passes, requests, reading }: ObjectState): Standing | undefined {
   const { failure, revision } = history.firstFailure ?? {}
@@ -111,12 +103,12 @@ function failsAsBefore(facts: Facts, { id, history, passes, requests, reading }:
     requests.pending?.purpose === 'confirm' && history.failingSince?.tick === history.firstSeenAt.tick
   if (!isConfirming || !failure || revision !== reading.revision || !endedLongWait(failure)) return undefined
   if (!facts.isPast((passes.checkingSinceMs ?? facts.now) + RECHECK_MS)) return undefined
-  const known = classified(facts, failure)
-  return failed({ id, code: 'reconcile-failed', ...known }, known.cause.summary)
+  const problem = failureProblem(facts, id, failure)
+  return failed(problem, problem.cause.summary)
 }
 
 /** Whether the failure in the status provably belongs to this revision. */
-export function failedAt(facts: Facts, layer: ObjectState, revision: string): boolean {
+function isFailureOfRevision(facts: Facts, layer: ObjectState, revision: string): boolean {
   const { reading, passes } = layer
   const { target } = facts
   if (reading.phase !== 'failed' || !target) return false
@@ -125,7 +117,7 @@ export function failedAt(facts: Facts, layer: ObjectState, revision: string): bo
   const failures = revisionsWithChange(facts, layer).filter(({ outcome }) => outcome === 'failed')
   if (reading.revision !== undefined) return failures.length > 1
   if (passes.freshAfterTick >= target.tick) return true
-  // Nobody will ask for a fresh pass, so the controller's word has to do. A stall is about the spec alone.
+  // Without requests no fresh pass comes, so the failure's time decides. A stall holds at every revision.
   return !facts.options.requestReconcile && (reading.failure.stalled || reading.failure.at >= target.arrivedAt)
 }
 
@@ -137,23 +129,22 @@ function assessKustomizationFailure(facts: Facts, layer: ObjectState, failure: F
   return (
     (isInDoubt ? awaitPassOfNewSpec(facts, layer, failure) : undefined) ??
     awaitPassWithVariables(facts, layer, failure) ??
-    (failure.reason === 'HealthCheckFailed' ? followChildren(facts, layer, failure) : undefined) ??
-    (failure.reason === 'HealthCheckFailed' ? followRollouts(facts, layer, failure) : undefined) ??
+    followHealthCheck(facts, layer, failure) ??
     assessFailure(facts, layer, failure, { notBefore })
   )
 }
 
 function awaitPassWithVariables(facts: Facts, layer: ObjectState, failure: Failure): Standing | undefined {
-  const known = classified(facts, failure)
-  if (known.cause.class !== 'real' || !hasReadConfig(layer.reading)) return undefined
+  const problem = failureProblem(facts, layer.id, failure)
+  if (problem.cause.class !== 'real' || !hasReadConfig(layer.reading)) return undefined
   const stale = awaitConfig(facts, layer, { needsEvidence: endedLongWait(failure) })
-  return stale && { problem: { id: layer.id, code: 'reconcile-failed', ...known }, ...stale }
+  return stale && { problem, ...stale }
 }
 
-/** A pass that was not seen to begin may have begun before the spec changed. */
+/** If the gate did not see the pass begin, it may have begun before the spec changed. */
 function mayBeOfOldSpec({ object, passes }: ObjectState, failure: Failure): boolean {
   const { generation = 1 } = object.metadata
-  return generation > 1 && passes.generation !== generation && !observedGeneration(object) && !failure.stalled
+  return generation > 1 && passes.generation !== generation && !hasObservedGeneration(object) && !failure.stalled
 }
 
 /** The next pass follows at once, unless every worker is busy. Only an old failure shows that none will. */
@@ -168,10 +159,10 @@ function awaitPassOfNewSpec(facts: Facts, layer: ObjectState, failure: Failure):
 
 function assessPruneFailure(facts: Facts, layer: ObjectState, failure: Failure): Standing {
   const known = classified(facts, failure)
-  const problem = { id: layer.id, code: 'reconcile-failed', ...known } as const
+  const problem = failureProblem(facts, layer.id, failure)
   const kept = keepsUnpruned(layer.object, failure.message)
-  if (kept && !isWhole(facts, layer)) return working(known.cause.summary)
-  // Where Flux has forgotten the objects, a retry would pass over the orphans.
+  if (kept && !hasCurrentInventory(facts, layer)) return working(known.cause.summary)
+  // Once Flux has dropped the objects from its inventory, a retry would succeed and leave them behind.
   const mayPass = known.cause.class === 'transient' || (isUnconfirmed(layer) && canRepeat(facts, layer, failure))
   if (kept && mayPass) return assessFailure(facts, layer, failure)
   const lookup = {
@@ -188,63 +179,8 @@ function assessPruneFailure(facts: Facts, layer: ObjectState, failure: Failure):
 }
 
 /** Conditions are written first, so PruneFailed can stand beside the inventory from before the pass. */
-function isWhole(facts: Facts, { object, reading, passes }: ObjectState): boolean {
+function hasCurrentInventory(facts: Facts, { object, reading, passes }: ObjectState): boolean {
   const latest = object.status?.history?.[0]
   if (latest?.lastReconciledStatus === 'PruneFailed' && latest.metadata?.revision === reading.revision) return true
   return facts.isPast(passes.endedAt.now + (latest ? LAGGING_HISTORY_MS : SECOND_WRITE_MS))
-}
-
-/** When only Flux objects failed a health check, their own state says why. */
-function followChildren(facts: Facts, layer: ObjectState, failure: Failure): Standing | undefined {
-  const named = unhealthyObjects(failure.message).map(({ object }) => object)
-  if (layer.object.spec?.kubeConfig || named.length === 0 || !named.every(({ kind }) => isFluxKind(kind)))
-    return undefined
-  const children = named.map((object) => facts.getIfAllowed(idOf(object))).filter((child) => typeof child === 'object')
-  if (children.length < named.length) return undefined
-  const unready = children.filter(({ reading }) => reading.phase !== 'ready')
-  if (unready.length === 0) {
-    // They have recovered since. One more pass shows whether the layer does too.
-    const recoveredAt = Math.max(...children.map((child) => child.passes.endedAt.now))
-    const isNews = recoveredAt > layer.passes.endedAt.now || layer.passes.freshAfterTick < 0
-    return isNews ? askForPass(facts, layer, 'confirm', 'its children are Ready now') : undefined
-  }
-  for (const { id, reading } of unready) {
-    if (!isJudged(facts, id) && reading.phase === 'failed')
-      return assessFailure(facts, layer, reading.failure, { root: id })
-  }
-  const judged = unready.map(({ id }) => id).filter((id) => isJudged(facts, id))
-  if (judged.length === 0) return undefined
-  return waiting(judged, { id: layer.id, code: 'reconcile-failed', ...classified(facts, failure) })
-}
-
-/** A Deployment goes on showing the deadline that its last version missed, and Flux's health check fails on that at once. */
-const hasLeftItsStall = ({ ref, phase, state }: Rollout) =>
-  ref.kind === 'Deployment' &&
-  phase !== 'failed' &&
-  state !== undefined &&
-  (state.diagnosis?.category ?? 'slow') === 'slow'
-
-/** When the pods are not to blame for a failed health check, they are waited for, and the check is then repeated. */
-function followRollouts(facts: Facts, layer: ObjectState, failure: Failure): Standing | undefined {
-  if (!facts.options.checksRollouts) return undefined
-  const problem = { id: layer.id, code: 'reconcile-failed', ...classified(facts, failure) } as const
-  const { layers, rollouts } = facts.results
-  const behind = rolloutsBehind(problem, [...rollouts.values()])
-  const followed = layers.get(layer.id)
-  const isReading =
-    followed?.object !== layer.object ||
-    followed.isPending ||
-    behind.some((it) => it.phase === 'reading' || it.isLooking)
-  if (isReading && !facts.isPast(layer.passes.endedAt.now + READ_PODS_MS))
-    return working(problem.cause.summary, { problem })
-  const wasHeldUp = behind.every((it) => it.fault?.category === 'infrastructure' && it.phase !== 'failed')
-  const isOutdated = canRepeat(facts, layer, failure) && behind.every(hasLeftItsStall)
-  if (behind.length === 0 || !(wasHeldUp || isOutdated)) return undefined
-  if (behind.some(({ phase }) => phase !== 'ready'))
-    return working(problem.cause.summary, { activity: 'checking', problem })
-  if (wasHeldUp)
-    return assessFailure(facts, layer, failure, { known: { failure, cause: classify(failure, [problem.cause.cause]) } })
-  const lastReadyAt = Math.max(...behind.map(({ readyAt = 0 }) => readyAt))
-  if (layer.passes.endedAt.now > lastReadyAt + LAGGING_DEPLOYMENT_MS) return undefined
-  return askForPass(facts, layer, 'confirm', 'what had stalled is ready now')
 }

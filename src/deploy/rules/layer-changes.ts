@@ -1,7 +1,7 @@
 /** Applies `changes/` to each judged layer and then to the whole deploy, and picks the objects whose rollout is judged. */
 import type { Change } from '../../findings.ts'
 import { findInInventory, inventoryId } from '../../flux/inventory.ts'
-import { type FluxObject, isKind } from '../../flux/objects.ts'
+import { type FluxObject, isLayerKind } from '../../flux/objects.ts'
 import { read } from '../../flux/reading.ts'
 import { isReleasing, snapshotsOf } from '../../flux/release.ts'
 import { parseRevision, sameRevision, shaOf } from '../../flux/revision.ts'
@@ -87,7 +87,7 @@ export function deployChanges(facts: Facts): (DeployChanges & { pending?: boolea
   const { fluxEnd } = facts
   const period = fluxEnd && periodOf(facts)
   if (!period) return undefined
-  const isLayer = ({ id }: ObjectState) => isKind(id, 'Kustomization') || isKind(id, 'HelmRelease')
+  const isLayer = ({ object }: ObjectState) => isLayerKind(object.kind)
   const deploy = {
     results: new Map([...facts.layers].flatMap(([id, { result }]) => (result ? [[id, result]] : []))),
     layers: new Map([...fluxEnd.objects.values()].filter(isLayer).map(({ id, object }) => [id, object])),

@@ -24,13 +24,14 @@ export function isJudged(facts: Facts, id: string): boolean {
 function wasRemoved(facts: Facts, id: string): boolean {
   const object = facts.peek(id)?.object
   const owner = object?.metadata.deletionTimestamp && ownerIdOf(object)
-  if (!owner || facts.peek(owner)) return isJudged(facts, owner || '')
+  if (!owner) return false
+  if (facts.peek(owner)) return isJudged(facts, owner)
   if (!facts.options.kustomizations.has(owner)) return false
   const deletedAt = timeOf(object.metadata.deletionTimestamp)
   return deletedAt >= (facts.target?.arrivedAt ?? Infinity) && mayHaveBeenOnSource(facts, owner)
 }
 
-/** For a layer that has gone. If it was never seen, the others of its namespace say whose that is. */
+/** Whether a layer that has gone may have been on the source. If the gate never saw it, its namespace's layers decide. */
 function mayHaveBeenOnSource(facts: Facts, id: string): boolean {
   const last = facts.departed(id)
   const layers = last ? [last] : facts.kustomizationsIn(refOfId(id).namespace)

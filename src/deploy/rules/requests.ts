@@ -17,8 +17,8 @@ import type { Facts } from './facts.ts'
 export const IDLE_MS = 5000
 /** Where nothing is known to wake the object, this much quiet shows that nothing has. */
 const QUIET_MS = 500
-/** On a cluster that is never quiet, it is asked after this long. */
-const PATIENCE_MS = 30_000
+/** On a cluster that is never quiet, an idle object is asked after this long. */
+const LONGEST_IDLE_MS = 30_000
 const FIRST_REPEAT_MS = 100
 
 /** An ExternalArtifact has no controller that would answer. */
@@ -29,7 +29,7 @@ export const canRequest = (facts: Facts, { object }: ObjectState): boolean =>
 export const canRepeat = (facts: Facts, state: ObjectState, failure: Failure): boolean =>
   canRequest(facts, state) && !endedLongWait(failure)
 
-/** It has been failing since before the run, and no fresh pass has been asked for. */
+/** Whether the object has been failing since before the run, with no fresh pass since. */
 export const isUnconfirmed = ({ history, passes }: ObjectState): boolean =>
   history.failingSince?.tick === history.firstSeenAt.tick && passes.freshAfterTick < 0
 
@@ -61,10 +61,11 @@ export function askForPass(facts: Facts, state: ObjectState, purpose: Purpose, d
   return working(detail, { request: wanted && isDue() ? wanted : undefined })
 }
 
-/** For an object that Flux should get to unasked: for certain if something `wakesIt`, such as a new spec. */
+/** Waits for a pass that Flux should start by itself, and then asks. It waits longer if a new spec or revision `wakesIt`. */
 export function expectPass(facts: Facts, state: ObjectState, detail: string, wakesIt = true): Standing {
   const isOverdue = () =>
-    facts.isPast(Math.max(state.passes.endedAt.now, facts.target?.now ?? 0) + PATIENCE_MS) && !facts.areWorkersBusy()
+    facts.isPast(Math.max(state.passes.endedAt.now, facts.target?.now ?? 0) + LONGEST_IDLE_MS) &&
+    !facts.areWorkersBusy()
   const isIdle = request(facts, state, 'wake') && (facts.isQuietFor(wakesIt ? IDLE_MS : QUIET_MS) || isOverdue())
   return isIdle ? askForPass(facts, state, 'wake', detail) : working(detail)
 }

@@ -29,9 +29,9 @@ export function assessRollout(facts: Facts, subject: RolloutSubject, earlier: Ro
   const seen = assess({ action, object: ref }, view, context, before.memory)
   const { memory } = seen
   if (seen.phase === 'reading') return { ...before, memory }
-  if (seen.phase === 'unread') return { ...before, ...seen, isLooking: false, isObserved: false }
+  if (seen.phase === 'unread') return { ...before, ...seen, isLooking: false, isBeingObserved: false }
 
-  // This has the rule run again at that time.
+  // Asking about a time makes the engine run this rule again when it comes.
   view.isPast(seen.state.recheckAt ?? Infinity)
   const isRewritten = (before.version ?? seen.version) !== seen.version
   const rollout = withVerdict(facts, isRewritten ? { ...before, readyAt: undefined } : before, seen, layer)
@@ -49,11 +49,12 @@ function withVerdict(facts: Facts, before: Rollout, seen: Assessed, layer: FluxO
   const state = { ...seen.state, diagnosis }
   const fault = !state.ready && isFault(diagnosis) ? diagnosis : undefined
   const readyAt = state.ready ? (before.readyAt ?? now) : undefined
-  const isObserved = readyAt !== undefined && Boolean(state.pods?.wanted) && !facts.isPast(readyAt + options.observeMs)
+  const isBeingObserved =
+    readyAt !== undefined && Boolean(state.pods?.wanted) && !facts.isPast(readyAt + options.observeMs)
 
   // In a long rollout each pod may stumble once, and each deserves the whole window.
   const mostReady = Math.max(before.mostReady ?? 0, state.pods?.ready ?? 0)
-  const gotFurther = (state.ready && !isObserved) || mostReady > (before.mostReady ?? 0)
+  const gotFurther = (state.ready && !isBeingObserved) || mostReady > (before.mostReady ?? 0)
   const open = gotFurther && !mayBeRollback(before.window, seen, layer) ? undefined : before.window
   const opened = open ?? { version: seen.version, generation: layer?.metadata.generation }
   const window = fault ? { ...opened, since: { [fault.cause]: now, ...open?.since } } : open
@@ -62,12 +63,19 @@ function withVerdict(facts: Facts, before: Rollout, seen: Assessed, layer: FluxO
   const isCertain = hasLasted || fault?.category === 'permanent'
   const failedAtOnce = !isCertain && state.isDown && fault?.category === 'recoverable' && !isAnythingUnderWay(facts)
   const hasFailed = isCertain || failedAtOnce
+  const phase = state.ready ? 'ready' : hasFailed ? 'failed' : 'pending'
+  const failedAt = hasFailed ? (before.failedAt ?? now) : undefined
   return {
     ...before,
-    phase: state.ready ? 'ready' : hasFailed ? 'failed' : 'pending',
-    failedAt: hasFailed ? (before.failedAt ?? now) : undefined,
+    phase,
+    state,
     fault: fault ?? before.fault,
-    ...{ state, readyAt, isObserved, mostReady, window, failedAtOnce },
+    readyAt,
+    failedAt,
+    failedAtOnce,
+    isBeingObserved,
+    mostReady,
+    window,
   }
 }
 

@@ -21,7 +21,7 @@ import type { Facts } from './facts.ts'
 import { assessFailure, inProgress, suspendedOrTerminating } from './failure.ts'
 import { canRequest, request } from './requests.ts'
 
-export interface SourceStanding extends Standing {
+interface SourceStanding extends Standing {
   /** Its artifact, if that is the one to judge. */
   serves?: ServedArtifact
 }
@@ -44,8 +44,8 @@ export function assessSource(facts: Facts): SourceStanding {
   if (artifact && artifact.revision === facts.target?.revision) return settle(artifact)
   if (artifact && (expected.kind === 'source' ? facts.target : serves(artifact, expected))) return settle(artifact)
 
-  const hopeless = expected.kind === 'source' ? undefined : neverMatches(facts, source, expected)
-  if (hopeless) return failed(hopeless, 'can never serve the revision')
+  const mismatch = expected.kind === 'source' ? undefined : neverMatches(facts, source, expected)
+  if (mismatch) return failed(mismatch, 'can never serve the revision')
   const unfetched = suspendedOrTerminating(facts, source) ?? awaitFreshFetch(facts, source)
   if (unfetched) return unfetched
   if (source.reading.phase === 'failed') return assessFailure(facts, source, source.reading.failure)

@@ -47,7 +47,7 @@ export function upstreamOf(facts: Facts, id: string | undefined, visited: string
 
 function declarerOf(facts: Facts, id: string): string | undefined {
   const { namespace, name } = refOfId(id)
-  // This read has the namespace's generators listed.
+  // Reading any id of a kind makes the engine list that kind.
   facts.get(`ArtifactGenerator/${namespace}/`)
   return [...facts.holdersOf(id), ...facts.holdersOf(anyOutputId(namespace))].find((holder) => {
     const generator = facts.peek(holder)
@@ -73,7 +73,7 @@ function awaitGenerator(
   const artifacts = inputIdsOf(object).map((input) => facts.get(input)?.object.status?.artifact)
   const [generated, served] = [output, facts.get(facts.options.source)].map((it) => it?.object.status?.artifact)
   const namesCommit = generated && served && sameRevision(commitOf(generated), commitOf(served))
-  // The digest is the proof. Should its form ever change, a second pass rules out a stale cache in the first.
+  // `builtFrom` is the proof. If Flux ever computes that digest differently, two passes do: the first may read a stale cache.
   const settled = passedSince && (generator.requests.sent.wake ?? 2) >= 2 && !generator.requests.pending
   if (reading.phase !== 'ready' || !(builtFrom(object, artifacts) || namesCommit || settled)) {
     return askForPass(facts, generator, 'wake', `waiting for ${id}`)

@@ -41,27 +41,21 @@ export class FluxObjects {
     const present = new Set(objects.map(objectId))
     const gone = [...this.states.keys()].filter((id) => isCovered(id) && !present.has(id))
     return [
-      ...gone.flatMap((id) => this.#remove(id, moment)),
-      ...objects.flatMap((object) => this.change('upsert', object, isCovered, moment)),
+      ...gone.flatMap((id) => this.remove(id, moment)),
+      ...objects.filter((object) => isCovered(objectId(object))).flatMap((object) => this.upsert(object, moment)),
     ]
   }
 
-  change(type: 'upsert' | 'remove', object: FluxObject, isCovered: (id: string) => boolean, moment: Moment): string[] {
-    if (!isCovered(objectId(object))) return []
-    return type === 'upsert' ? this.#upsert(object, moment) : this.#remove(objectId(object), moment)
-  }
-
-  #upsert(object: FluxObject, moment: Moment): string[] {
+  upsert(object: FluxObject, moment: Moment): string[] {
     const id = objectId(object)
     const { uid, resourceVersion } = object.metadata
     const known = this.states.get(id)
-    if (known && known.object.metadata.uid !== uid)
-      return [...this.#remove(id, moment), ...this.#upsert(object, moment)]
+    if (known && known.object.metadata.uid !== uid) return [...this.remove(id, moment), ...this.upsert(object, moment)]
     if (resourceVersion && known?.object.metadata.resourceVersion === resourceVersion) return []
     return this.#see(known ?? unseen(object, moment), object, moment)
   }
 
-  #remove(id: string, moment: Moment): string[] {
+  remove(id: string, moment: Moment): string[] {
     const state = this.states.get(id)
     if (state) this.departed.push(state)
     this.states.delete(id)

@@ -28,7 +28,7 @@ export type History = Readonly<{
   /** When the layer last applied again, with newer variables. */
   reappliedAt?: Moment
   /** The last Ready state of this spec, unless it has failed or begun on another revision since. */
-  lastReady?: { object: FluxObject; revision?: string }
+  lastReady?: FluxObject
   /** When this spec was first seen to fail at its present revision, unless it has been Ready since. */
   failingSince?: Moment & { revision?: string }
   /** The first failure of any spec and revision, unless the object has been Ready since. */
@@ -89,7 +89,7 @@ function withRevision(history: History, reading: Reading, moment: Moment): Histo
   }
 }
 
-/** A cancelled health check is followed by another. */
+/** A cancelled health check is no failure, because another follows it. */
 const hasFailed = (reading: Reading): reading is Reading & { phase: 'failed' } =>
   reading.phase === 'failed' && (reading.failure.reason !== 'HealthCheckCanceled' || reading.failure.stalled)
 
@@ -99,7 +99,7 @@ function withOutcome(history: History, { object, reading }: State, moment: Momen
     return {
       ...history,
       wasEverReady: true,
-      lastReady: { object, revision },
+      lastReady: object,
       failingSince: undefined,
       firstFailure: undefined,
     }

@@ -7,7 +7,7 @@ export interface Moment {
 }
 
 /** Before anything was seen. */
-export const START: Moment = { tick: 0, now: 0 }
+const START: Moment = { tick: 0, now: 0 }
 
 export const latest = (moments: (Moment | undefined)[]): Moment =>
   moments.reduce<Moment>((last, moment) => (moment && moment.tick > last.tick ? moment : last), START)

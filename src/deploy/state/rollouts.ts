@@ -46,7 +46,7 @@ export interface Rollout extends RolloutSubject {
   /** It did not get the retry window, because nothing served and nothing could mend it. */
   failedAtOnce?: boolean
   /** It is ready, but has not yet been so for as long as `observe` says. */
-  isObserved?: boolean
+  isBeingObserved?: boolean
   /** Events or a log that would say more are still being read. */
   isLooking?: boolean
   /** It was written again, or deleted, after Flux had finished. */
@@ -69,5 +69,5 @@ export interface RetryWindow {
   generation?: number
 }
 
-export const isUnsettled = ({ phase, isObserved }: Rollout): boolean =>
-  phase === 'reading' || phase === 'pending' || isObserved === true
+export const isUnsettled = ({ phase, isBeingObserved }: Rollout): boolean =>
+  phase === 'reading' || phase === 'pending' || isBeingObserved === true

@@ -2,7 +2,7 @@
  * The one store of what has been read from the cluster, as a collection for each query that some rule has made. The
  * watches write to it and the rules read it. Flux's own objects are passed on to `FluxObjects`, which keeps their past.
  */
-import { FLUX_GROUPS, type FluxKind, type FluxObject, type KubeEvent, refOfId } from '../../flux/objects.ts'
+import { FLUX_GROUPS, type FluxKind, type FluxObject, type KubeEvent, objectId, refOfId } from '../../flux/objects.ts'
 import type { ApiError, KubeObject } from '../../kube/cluster.ts'
 import type { Selection } from '../../kube/view.ts'
 import type { DeployOptions } from '../options.ts'
@@ -16,7 +16,7 @@ export interface Query extends Selection {
   isFlux?: true
 }
 
-export interface Collection {
+interface Collection {
   query: Query
   objects: Map<string, KubeObject>
   /** The ticks of the decisions that asked for the latest list, and for the latest that has arrived. */
@@ -56,7 +56,7 @@ export const LAYER_WARNINGS: Query = {
 }
 
 /** An Event that is overwritten is still evidence, so each of its messages has a slot. */
-const slotOf = (object: KubeObject) =>
+export const slotOf = (object: KubeObject) =>
   [object.metadata.namespace, object.metadata.name, (object as KubeEvent).message].join('/')
 
 export class Store {
@@ -85,7 +85,8 @@ export class Store {
   ask(query: Query, freshAfter: number, tick: number): boolean {
     const collection = this.get(query) ?? { query, objects: new Map(), askedAt: -1, listedAt: -1 }
     if (collection.askedAt >= freshAfter) return false
-    this.collections.set(queryKey(query), Object.assign(collection, { askedAt: tick }))
+    collection.askedAt = tick
+    this.collections.set(queryKey(query), collection)
     return true
   }
 
@@ -95,11 +96,14 @@ export class Store {
     const collection = this.get(query)
     if (!collection) return []
     if (update.type === 'synced' || update.type === 'refused') {
-      Object.assign(collection, update.type === 'synced' ? { listedAt: update.tick } : { refusal: update.error })
+      if (update.type === 'synced') collection.listedAt = update.tick
+      else collection.refusal = update.error
       return [queryKey(query)]
     }
-    if (update.type === 'list')
-      Object.assign(collection, { isUnserved: update.isUnserved, hasStatus: update.hasStatus })
+    if (update.type === 'list') {
+      collection.isUnserved = update.isUnserved
+      collection.hasStatus = update.hasStatus
+    }
     if (query.isFlux) return this.#takeFlux(update, moment)
 
     const objects = update.type === 'list' ? update.objects : [update.object]
@@ -119,6 +123,9 @@ export class Store {
     // A second watch on the source could deliver its states out of order.
     const isCovered = (id: string) => (name ? id === this.#source : id !== this.#source && id.startsWith(prefix))
     if (update.type === 'list') return this.flux.replace(update.objects as FluxObject[], isCovered, moment)
-    return this.flux.change(update.type, update.object as FluxObject, isCovered, moment)
+    const object = update.object as FluxObject
+    const id = objectId(object)
+    if (!isCovered(id)) return []
+    return update.type === 'upsert' ? this.flux.upsert(object, moment) : this.flux.remove(id, moment)
   }
 }

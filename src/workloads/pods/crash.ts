@@ -44,9 +44,7 @@ export const execErrorIn = (message = ''): string | undefined => /exec: "[^"]{1,
 
 /** Those of a pod's Events that are not about another of its containers. */
 export const eventsOf = ({ name }: Container, events: KubeEvent[]): KubeEvent[] =>
-  events.filter(
-    ({ involvedObject }) => (involvedObject as { fieldPath?: string }).fieldPath?.endsWith(`{${name}}`) ?? true,
-  )
+  events.filter(({ involvedObject }) => involvedObject.fieldPath?.endsWith(`{${name}}`) ?? true)
 
 /** The last failure of one of a container's probes. */
 export function failedProbe(container: Container, events: KubeEvent[], kinds: string[]) {
