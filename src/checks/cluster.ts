@@ -19,11 +19,11 @@ const FATAL = ['cluster-unreachable', 'credentials-rejected']
 export async function runClusterChecks(context: RunContext): Promise<Results> {
   const { settings, progress } = context
   const chose = (check: CheckName) => settings.checks.includes(check)
-  const isOfDeploy = (check: CheckName) => DEPLOY_CHECKS.some((it) => it === check)
+  const isDeployCheck = (check: CheckName) => DEPLOY_CHECKS.some((it) => it === check)
   // The list also tells the rollout check which losses of data are meant.
   const list = await readRetiredList(context)
   const retired = chose('retired') ? list : { entries: [], findings: [] }
-  const due = settings.checks.filter((it) => isOfDeploy(it) || (it === 'retired' && retired.entries.length > 0))
+  const due = settings.checks.filter((it) => isDeployCheck(it) || (it === 'retired' && retired.entries.length > 0))
   if (due.length === 0) return { findings: retired.findings }
 
   const findings: Finding[] = [...retired.findings]
@@ -54,13 +54,11 @@ export async function runClusterChecks(context: RunContext): Promise<Results> {
       signal,
       note: progress.note,
     })
-    if (due.some(isOfDeploy)) {
-      const result = await checkDeploy(
-        context,
-        cluster,
-        giveUp,
-        list.entries.map(({ object }) => object),
-      ).catch((error) => giveUp(DEPLOY_CHECKS, error))
+    if (due.some(isDeployCheck)) {
+      const accepted = list.entries.map(({ object }) => object)
+      const result = await checkDeploy(context, cluster, giveUp, accepted).catch((error) =>
+        giveUp(DEPLOY_CHECKS, error),
+      )
       findings.push(...(result?.findings ?? []))
       results = { ...result }
     }

@@ -102,18 +102,22 @@ function withDetails(finding: DeployFinding, { objects, rollouts }: DeployOutcom
 /** One refused delete is one error: the prune check's, which names the object and inherits what the other knew. */
 function mergeRefusedPrunes(reconciled: DeployFinding[], pruned: DeployFinding[], warnOnly: WarnOnly): DeployFinding[] {
   const merged = [...pruned]
-  const kept = reconciled.filter(({ refusedPruneOf: layer, blocked, alreadyFailing }) => {
+  const kept: DeployFinding[] = []
+  for (const finding of reconciled) {
+    const { refusedPruneOf: layer, blocked, alreadyFailing } = finding
     const index = merged.findIndex(
       (it) => it.severity === 'error' && it.refusedPruneOf === layer && !isSoftened(it, warnOnly),
     )
     const ofPrune = merged[index]
-    if (!layer || !ofPrune) return true
+    if (!layer || !ofPrune) {
+      kept.push(finding)
+      continue
+    }
     const message = `${ofPrune.message} ${ALREADY_FAILING}`
     const advice = `${ofPrune.advice} ${exclusionOf(layer)}`
     const history = alreadyFailing && ofPrune.code === 'prune-blocked' && { alreadyFailing, message, advice }
     merged[index] = { ...ofPrune, blocked, ...history }
-    return false
-  })
+  }
   return [...kept, ...merged]
 }
 

@@ -1,7 +1,7 @@
 /** The fields that the API server names in a refusal. */
 import { at, isMapping, listOf, type Path, valueAt } from '../repo/values.ts'
 
-const STEP = /\.([^.[]+)|\[((?:[^\]"]|"(?:[^"\\]|\\.)*")*)\]/g
+const STEP = /\.([^.[]+)|\[((?:[^\]"]|"(?:[^"\\]|\\.)*")*)\]/
 
 /** The field that a refusal is about, if it names one. */
 export const fieldIn = (message: string): string | undefined =>
@@ -14,7 +14,7 @@ export function pathIn(object: unknown, text: string): Path {
   const path: Path = []
   let value = object
   let rest = text
-  for (let match = new RegExp(STEP).exec(rest); match; match = new RegExp(STEP).exec(rest)) {
+  for (let match = STEP.exec(rest); match; match = STEP.exec(rest)) {
     const [whole, key, selector = ''] = match
     // A key may have dots of its own.
     const long = Object.keys(isMapping(value) ? value : {}).find(

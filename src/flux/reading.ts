@@ -11,15 +11,15 @@ import {
 import { errorText, ownWords } from './failure-text.ts'
 import type { FluxObject } from './objects.ts'
 
+/**
+ * An object is `unseen` until its controller has finished reporting on the present spec. A failed release is `busy`
+ * during a rollback, and in its next pass.
+ */
 export type Reading = (
-  | /** Its controller has not finished reporting on the present spec. */ { phase: 'unseen' }
+  | { phase: 'unseen' }
   | { phase: 'running' | 'blocked'; detail: string }
   | { phase: 'ready' }
-  | /** `busy` is for a release in a rollback, or in its next pass. */ {
-      phase: 'failed'
-      failure: Failure
-      busy?: boolean
-    }
+  | { phase: 'failed'; failure: Failure; busy?: boolean }
 ) & {
   /** The revision of a Kustomization's pass, when its status proves it. */
   revision?: string

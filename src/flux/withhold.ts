@@ -89,7 +89,7 @@ export const withholdIfAboutSecret = (message: string): string =>
   ABOUT_SECRET.test(message) ? withholdValues(message) : message
 
 /** Finds a Kustomization or a HelmRelease by its id. */
-export type FindLayer = (id: string) => FluxObject | undefined
+type FindLayer = (id: string) => FluxObject | undefined
 
 /** Whether a Kustomization or HelmRelease reads or decrypts a Secret, or may have been handed values from one. */
 export function readsSecrets(layer: FluxObject, find: FindLayer): boolean {

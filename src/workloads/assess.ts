@@ -15,12 +15,12 @@ import { diagnosis, notReady, ready, type Surroundings, type WorkloadState } fro
 import { withTemplateChange } from './template-change.ts'
 import { imageChanges } from './templates.ts'
 
-/** A list of Events scans all those of its namespace, so a rollout that is this quick is spared it. */
+/** A list of Events scans all those of its namespace, so none is made for a rollout that ends this quickly. */
 const QUICK_ROLLOUT_MS = 1000
 
 type Subject = Pick<Change, 'action' | 'object'>
 
-export interface DeployContext {
+interface DeployContext {
   /** When the deploy reached the object's layer. */
   since: number
   /** The run is about to end, and this is the last chance to learn why. */
@@ -49,11 +49,11 @@ export interface Assessed {
   change: Pick<Change, 'versions' | 'notRestarted'>
 }
 
-export type Assessment = { memory: Memory } & (Assessed | { phase: 'reading' } | { phase: 'unread'; refusal: ApiError })
+type Assessment = { memory: Memory } & (Assessed | { phase: 'reading' } | { phase: 'unread'; refusal: ApiError })
 
 type NeighbourRule = (ref: ObjectRef, neighbours: Neighbours) => { state: WorkloadState; change?: Assessed['change'] }
 
-const by =
+const stateOnly =
   (stateOf: (ref: ObjectRef, neighbours: Neighbours) => WorkloadState): NeighbourRule =>
   (ref, neighbours) => ({ state: stateOf(ref, neighbours) })
 
@@ -64,10 +64,14 @@ const changedConfigMap: NeighbourRule = (ref, neighbours) => {
 
 /** These kinds have no status to wait for. They are judged by the objects that they name, or that name them. */
 const NEIGHBOUR_RULES: Record<string, Partial<Record<Change['action'], NeighbourRule>>> = {
-  '/Service': { changed: by(serviceState), deleted: by(deletedBackendState) },
-  '/ConfigMap': { changed: changedConfigMap, recreated: changedConfigMap, deleted: by(deletedConfigState) },
-  '/Secret': { deleted: by(deletedConfigState) },
-  'networking.k8s.io/Ingress': { created: by(ingressState), changed: by(ingressState), recreated: by(ingressState) },
+  '/Service': { changed: stateOnly(serviceState), deleted: stateOnly(deletedBackendState) },
+  '/ConfigMap': { changed: changedConfigMap, recreated: changedConfigMap, deleted: stateOnly(deletedConfigState) },
+  '/Secret': { deleted: stateOnly(deletedConfigState) },
+  'networking.k8s.io/Ingress': {
+    created: stateOnly(ingressState),
+    changed: stateOnly(ingressState),
+    recreated: stateOnly(ingressState),
+  },
 }
 
 const neighbourRuleOf = ({ action, object }: Subject) => NEIGHBOUR_RULES[`${object.group}/${object.kind}`]?.[action]
@@ -134,20 +138,20 @@ function assessObject(
   }
 
   const plain = stateOf(ref, rule, object, { ...around, events: new Map(), nodes: [] })
-  const patientUntil = memory.firstSeenAt + QUICK_ROLLOUT_MS
-  const needsWhy = context.isEnding || now >= patientUntil || !object || plain.diagnosis?.field === 'image'
-  const { isLooking, ...more } = lookAt(needsWhy ? (plain.suspects ?? []) : [], ref.namespace, watched, view)
+  const readEventsAt = memory.firstSeenAt + QUICK_ROLLOUT_MS
+  const needsEvents = context.isEnding || now >= readEventsAt || !object || plain.diagnosis?.field === 'image'
+  const { isLooking, ...more } = readSuspects(needsEvents ? (plain.suspects ?? []) : [], ref.namespace, watched, view)
   const state = more.events.size + more.nodes.length > 0 ? stateOf(ref, rule, object, { ...around, ...more }) : plain
 
   // A failed pull counts as two once it is old enough, so the state can change while no object does.
   const isAgeing = state.diagnosis?.cause === 'image-not-found' && state.diagnosis.category !== 'permanent'
-  const nextLook = state.ready ? Infinity : now < patientUntil ? patientUntil : isAgeing ? now + 1000 : Infinity
+  const nextLook = now < readEventsAt ? readEventsAt : isAgeing ? now + 1000 : Infinity
   const { cause, pod } = state.diagnosis ?? {}
   const culprit = around.pods.find(({ metadata }) => metadata.name === pod)
   const versions = object && rule.hasPods && cause !== 'rollout-undone' && imageChanges(object, around.revisions, since)
   return {
     phase: 'assessed',
-    state: { ...state, recheckAt: Math.min(state.recheckAt ?? Infinity, nextLook) },
+    state: { ...state, recheckAt: Math.min(state.recheckAt ?? Infinity, state.ready ? Infinity : nextLook) },
     version,
     // A stuck pod is old, but it is this change that it keeps from running.
     alreadyFailing: cause !== 'old-pod-stuck' && timeOf(culprit?.metadata.creationTimestamp) < since,
@@ -167,7 +171,7 @@ function stateOf(ref: ObjectRef, rule: KindRule, object: KubeObject | undefined,
 }
 
 /** Events and Nodes only explain a state, so the account need not be allowed to read them. */
-function lookAt(suspects: ObjectRef[], namespace: string | undefined, pods: Pod[], view: ClusterView) {
+function readSuspects(suspects: ObjectRef[], namespace: string | undefined, pods: Pod[], view: ClusterView) {
   const seen = { events: new Map<string, KubeEvent[]>(), nodes: [] as ClusterNode[], isLooking: false }
   for (const { kind, name } of suspects) {
     if (kind === 'Node') {

@@ -39,7 +39,7 @@ const ANSWER_MS = 20_000
 /** Such a controller may write its status several times before it turns a condition. */
 const NEXT_WRITE_MS = 3000
 
-/** No convention tells a False that is on its way from one that is a fault, but the reasons mostly do. */
+/** No convention says whether a False condition is a fault or still under way, but its reason mostly does. */
 const UNDER_WAY =
   /progress|pending|wait|(?:creat|provision|issu|initiali[sz]|start|reconcil|updat|upgrad|scal|deploy)ing|NotAssigned|NotReconciled|IsNotReady/i
 /** CloudNativePG gives one reason in every phase but the healthy one, so only the phase tells of a fault. */
@@ -48,7 +48,7 @@ const FAILED_PHASE = /\b(?:unable|cannot|unrecoverable|invalid|failed|error)\b/i
 export const isCurrent = ({ observedGeneration }: Condition, { metadata }: KubeObject): boolean =>
   observedGeneration === undefined || observedGeneration >= (metadata.generation ?? 0)
 
-/** For a condition that does not have the status that it should. */
+/** The diagnosis for a condition that does not have the status that it should. */
 export function conditionDiagnosis(cause: WorkloadCause, { type, status, reason, message }: Condition): Diagnosis {
   const said = `${type}=${status}${reason ? ` (${reason})` : ''}`
   const found = diagnosis(cause, `it reports ${said}`, { evidence: message && `${said}: ${message}` })
@@ -106,7 +106,7 @@ export function conditionsState(object: Conditioned, around: Surroundings): Work
   return (isDated ? undefined : unansweredState(object, main, around)) ?? ready(main.type)
 }
 
-/** A healthy status that names no generation may be that of the spec before. Undefined once it is not. */
+/** A healthy status that names no generation may be that of the spec before. Undefined once it is known to be new. */
 function unansweredState(
   object: Conditioned,
   main: Condition,

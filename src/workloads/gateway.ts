@@ -3,7 +3,7 @@ import type { KubeObject } from '../kube/cluster.ts'
 import { conditionDiagnosis, isCurrent } from './conditions.ts'
 import { mostSevere, notReady, ready, UNOBSERVED, type WorkloadState } from './state.ts'
 
-export type Gateway = KubeObject & {
+type Gateway = KubeObject & {
   status?: { conditions?: Condition[]; listeners?: { name: string; conditions?: Condition[] }[] }
 }
 

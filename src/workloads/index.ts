@@ -7,8 +7,9 @@ import { daemonSetState } from './daemon-set.ts'
 import { deploymentState } from './deployment.ts'
 import { gatewayState } from './gateway.ts'
 import { jobState } from './job.ts'
-import { REVISION_KINDS } from './neighbours.ts'
+import { REVISION_KINDS, ROLLING_KINDS } from './neighbours.ts'
 import { podState } from './pod.ts'
+import { GATEWAY_API } from './references.ts'
 import { routeState } from './route.ts'
 import type { Surroundings, WorkloadState } from './state.ts'
 import { statefulSetState } from './stateful-set.ts'
@@ -22,8 +23,6 @@ export interface KindRule {
   /** The shipped roles can't name every kind, so this one is read only where the account may. */
   optional?: boolean
 }
-
-const GATEWAY_API = 'gateway.networking.k8s.io'
 
 export const ROUTING_KINDS = ['Gateway', 'HTTPRoute', 'GRPCRoute', 'TLSRoute', 'TCPRoute', 'UDPRoute'].map((kind) => ({
   group: GATEWAY_API,
@@ -45,10 +44,8 @@ const RULES: Record<string, KindRule> = {
   ),
 }
 
-export const WORKLOAD_KINDS = Object.keys(RULES)
-  .filter((key) => RULES[key]?.hasPods)
-  .map((key) => key.split('/'))
-  .map(([group = '', kind = '']) => ({ group, kind }))
+/** The kinds that have pods of their own. */
+export const WORKLOAD_KINDS = [...ROLLING_KINDS, { group: 'batch', kind: 'Job' }]
 
 /** Kubernetes' other kinds have no standard conditions. A custom kind's group always has a dot. */
 const BUILT_IN =

@@ -2,11 +2,11 @@
 import { idOf, type ObjectRef } from '../findings.ts'
 import type { KubeObject } from '../kube/cluster.ts'
 import { isTouched, type Neighbours } from './neighbours.ts'
-import { backendsOf } from './references.ts'
+import { backendsOf, GATEWAY_API } from './references.ts'
 import { ready, type Warning, type WorkloadState } from './state.ts'
 
 export const INGRESS = { group: 'networking.k8s.io', kind: 'Ingress' }
-const ROUTES = ['HTTPRoute', 'GRPCRoute'].map((kind) => ({ group: 'gateway.networking.k8s.io', kind }))
+const ROUTES = ['HTTPRoute', 'GRPCRoute'].map((kind) => ({ group: GATEWAY_API, kind }))
 
 export function ingressState(ref: ObjectRef, neighbours: Neighbours): WorkloadState {
   const ingress = neighbours.get(ref)

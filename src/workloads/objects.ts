@@ -7,7 +7,7 @@ type Typed<T> = KubeObject & Omit<AsJson<T>, 'metadata'>
 
 export type Pod = Typed<api.V1Pod>
 export type Deployment = Typed<api.V1Deployment>
-export type ReplicaSet = Typed<api.V1ReplicaSet>
+type ReplicaSet = Typed<api.V1ReplicaSet>
 export type StatefulSet = Typed<api.V1StatefulSet>
 export type DaemonSet = Typed<api.V1DaemonSet>
 export type Job = Typed<api.V1Job>

@@ -7,6 +7,8 @@ import type { KubeObject } from '../kube/cluster.ts'
 import { at, isMapping, listOf, type Mapping, type Path, textOf, valueAt } from '../repo/values.ts'
 import type { PodTemplate } from './objects.ts'
 
+export const GATEWAY_API = 'gateway.networking.k8s.io'
+
 /** An object that another one names, and the field that names it. */
 export interface Reference {
   target: ObjectRef

@@ -18,7 +18,7 @@ interface ParentStatus {
   conditions?: Condition[]
 }
 
-export type Route = KubeObject & {
+type Route = KubeObject & {
   spec?: { parentRefs?: ParentRef[] }
   status?: { parents?: ParentStatus[] }
 }

@@ -114,7 +114,8 @@ function dropsLabelOrPort(before: Workload, after: Workload): boolean {
 
 /** A guess at whether a Service used to reach a workload: they share a name, or they are alike and no Service reaches it. */
 function wasMeantFor(service: Service, workload: Workload, services: Service[]): boolean {
-  const [name, other] = [service.metadata.name, workload.metadata.name]
+  const { name } = service.metadata
+  const other = workload.metadata.name
   if (!selectorOf(service)) return false
   if (name === other) return true
   const targets = (service.spec?.ports ?? []).map(({ targetPort, port }) => targetPort ?? port)

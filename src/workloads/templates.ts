@@ -13,7 +13,7 @@ export const templateOf = ({ spec, data }: TemplateRevision) => spec?.template ?
 
 const numberOf = ({ revision, metadata }: TemplateRevision) => revision ?? Number(metadata.annotations?.[REVISION] ?? 0)
 
-function essence({ metadata, spec }: PodTemplate = {}) {
+function withoutHash({ metadata, spec }: PodTemplate = {}) {
   const { 'pod-template-hash': _hash, ...labels } = metadata?.labels ?? {}
   return [labels, metadata?.annotations ?? {}, spec]
 }
@@ -22,10 +22,10 @@ function essence({ metadata, spec }: PodTemplate = {}) {
 export const revisionsOf = (workload: Templated, revisions: TemplateRevision[]): TemplateRevision[] =>
   revisions.filter((it) => isOwnedBy(it, workload)).sort((a, b) => numberOf(b) - numberOf(a))
 
-/** As the controllers find it: by content. The newest is still the old one until they have acted on a change. */
+/** Finds it by content, as the controllers do. The newest revision is the old one until they have acted on a change. */
 export const currentRevision = (workload: Templated, revisions: TemplateRevision[]): TemplateRevision | undefined =>
   revisionsOf(workload, revisions).find((it) =>
-    isDeepStrictEqual(essence(templateOf(it)), essence(workload.spec?.template)),
+    isDeepStrictEqual(withoutHash(templateOf(it)), withoutHash(workload.spec?.template)),
   )
 
 function previousRevision(workload: Templated, revisions: TemplateRevision[]): TemplateRevision | undefined {

@@ -27,13 +27,13 @@ function excludesDelete(match: unknown, resource: string): boolean {
   )
 }
 
-/** Of a ValidatingPolicy. Kyverno denies by default, and on an error whatever the `failurePolicy`. */
+/** Whether a ValidatingPolicy is enforced. Kyverno denies by default, and on an error whatever the `failurePolicy`. */
 export function isDenying(spec: unknown): boolean {
   const actions = textsOf(at(spec, 'validationActions'))
   return (actions.length === 0 || actions.includes('Deny')) && !isFalse(at(spec, 'evaluation', 'admission', 'enabled'))
 }
 
-/** Of a ValidatingAdmissionPolicyBinding, which may narrow the operations of its policy. */
+/** Whether a ValidatingAdmissionPolicyBinding denies a DELETE. It may narrow the operations of its policy. */
 export function deniesDelete(spec: unknown): boolean {
   const match = at(spec, 'matchResources')
   const rules = listOf(at(match, 'resourceRules'))

@@ -6,9 +6,9 @@ import { at, listOf, textOf } from '../../repo/values.ts'
  * elaborate to work out. `error`: it reads the null object. `content`: it reads the old one.
  */
 const OPEN = ['guarded', 'error', 'content', 'unknown'] as const
-export type CelResult = boolean | (typeof OPEN)[number]
+type CelResult = boolean | (typeof OPEN)[number]
 
-/** Past what the API server compiles. */
+/** The API server compiles no expression that is longer or deeper. */
 const LIMITS = { length: 100_000, depth: 100 }
 const STRING_OR_COMMENT = /\/\/.*|'(?:\\.|[^'\\\n])*'?|"(?:\\.|[^"\\\n])*"?/g
 const NULL_TEST = /(?<![\w.])object[!=]=null|\bnull[!=]=object\b(?!\.)/
@@ -21,7 +21,7 @@ const KNOWN = new Map([
   ['oldObject', "'an object'"],
 ])
 
-/** Without comments and spaces, and with nothing in a string that could pass for syntax. */
+/** Drops comments and spaces, and blanks whatever in a string could pass for syntax. */
 const compact = (expression: string) =>
   expression
     .slice(0, LIMITS.length)
@@ -100,7 +100,7 @@ function closingOf(text: string, opening: number): number {
   return text.length
 }
 
-/** At an operator outside all brackets. The `?` of an optional field, `.?`, is none. */
+/** Splits at an operator outside all brackets. The `?` of an optional field, `.?`, is no operator. */
 function split(text: string, operator: string): string[] {
   const parts: string[] = []
   let start = 0

@@ -49,7 +49,8 @@ export function deletePoliciesCheck() {
 }
 
 function ruleFindings({ file, value, lineOf }: KubernetesObject): Finding[] {
-  const [spec, policy = ''] = [at(value, 'spec'), nameOf(value)]
+  const spec = at(value, 'spec')
+  const policy = nameOf(value) ?? ''
   return listOf(at(spec, 'rules')).flatMap((rule, index) => {
     const hazard = isEnforced(spec, rule) && matchesDeleteByDefault(rule) && hazardOf(spec, rule)
     if (!hazard) return []
@@ -67,7 +68,8 @@ function ruleFindings({ file, value, lineOf }: KubernetesObject): Finding[] {
 }
 
 function wildcardFindings({ file, type, value, lineOf }: KubernetesObject): Finding[] {
-  const [path, policy = ''] = [wildcardOperations(at(value, 'spec')), nameOf(value)]
+  const path = wildcardOperations(at(value, 'spec'))
+  const policy = nameOf(value) ?? ''
   if (!path) return []
   return [
     blocksDelete(

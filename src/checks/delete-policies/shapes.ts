@@ -15,7 +15,8 @@ const CONTENT = /\brequest\.(?:oldObject|name|namespace)\b|\{\{[^{]*\brequest\.o
 const ABSENT_ON_DELETE = /\brequest\.object\b|^\W*images\b/
 
 export function hazardOf(spec: unknown, rule: unknown): Hazard | undefined {
-  const [validate, preconditions] = [at(rule, 'validate'), at(rule, 'preconditions')]
+  const validate = at(rule, 'validate')
+  const preconditions = at(rule, 'preconditions')
   const context = listOf(at(rule, 'context'))
   const webhook = expressionsOf(at(spec, 'webhookConfiguration', 'matchConditions'))
   if (!validate || !isMatchedByDefault(webhook) || namesDelete(preconditions)) return undefined

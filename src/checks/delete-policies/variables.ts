@@ -8,7 +8,7 @@ export type TextTest = (text: string) => boolean
 
 const LITERAL = /\{\{[^{}]*\}\}|'[^']*'|`[^`]*`|"[^"]*"/g
 const SUBSCRIPT = /(?<=[\w.\]*])(?:\[[^[\]]*\]|\{[^{}]*\})/g
-/** With ∅ for the null: as an argument, or through a pipe. Only four functions accept one. */
+/** A function that gets the null, written ∅, as an argument or through a pipe. Only four functions accept a null. */
 const CALL_ON_NULL =
   /(?<!\w)(?!not_null|to_array|to_string|type)\w+\((?:[^()]*,)?∅[,)]|∅\|(?!not_null|to_array|to_string|type)\w+\(/
 
@@ -16,7 +16,7 @@ const rootNamesIn = (text: string) => text.match(/(?<![\w.])\w+/g) ?? []
 export const substitutionsIn = (value: unknown): string[] =>
   stringsIn(value).flatMap((text) => text.match(/\{\{[^{}]*/g) ?? [])
 
-/** Undefined if it has a value without the object. */
+/** What an expression gives on a DELETE. Undefined if it has a value without the object. */
 export function jmesPathOnDelete(expression: string): 'null' | 'error' | undefined {
   const outline = expression
     .replace(LITERAL, 'literal')

@@ -1,7 +1,7 @@
 import type { Finding, Gate, Location, Results } from '../../findings.ts'
-import { append } from '../../lists.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { count } from '../../words.ts'
+import { groupBy } from '../groups.ts'
 import { dayOf, daysAfter, daysBetween, readDate } from './date.ts'
 import type { Marker } from './markers.ts'
 
@@ -25,9 +25,7 @@ export function judgeGates(markersByFile: Map<string, Marker[]>, settings: GateS
   let anyLive = false
 
   for (const [file, markers] of markersByFile) {
-    const byKey = new Map<string, Marker[]>()
-    for (const marker of markers) append(byKey, marker.key, marker)
-    for (const same of byKey.values()) {
+    for (const same of groupBy(markers, ({ key }) => key)) {
       if (same.every(isStale)) {
         for (const marker of same) findings.push(stale(marker, { file, line: marker.line }))
         continue

@@ -31,8 +31,8 @@ const PLAINLY_VALID = /^[a-z\d](?:[\w.-]{0,61}[a-z\d])?$/i
 const lengthOf = (text: string) => text.replaceAll(HOLE, '').length
 
 function nameProblem(name: string): string | undefined {
-  const stranger = /[^\w.\uE000-]/u.exec(name)?.[0]
-  if (stranger) return `contains ${JSON.stringify(stranger)}, and only letters, digits, "-", "_" and "." are allowed`
+  const illegal = /[^\w.\uE000-]/u.exec(name)?.[0]
+  if (illegal) return `contains ${JSON.stringify(illegal)}, and only letters, digits, "-", "_" and "." are allowed`
   if (/^[-_.]|[-_.]$/.test(name)) return 'must start and end with a letter or a digit'
   const length = lengthOf(name)
   return length > NAME_LIMIT ? `has ${length} characters, and the limit is ${NAME_LIMIT}` : undefined

@@ -2,7 +2,6 @@
  * Step 2 of `prune`: which layers failed to delete which objects, and whether in this deploy. No one record is enough:
  * conditions pass, Events get lost, and history has no text.
  */
-
 import type { DeployOutcome } from '../../deploy/outcome.ts'
 import type { ObjectState } from '../../deploy/state/object.ts'
 import { isOfDeploy } from '../../deploy/state/target.ts'
@@ -21,7 +20,7 @@ export interface FailedPrune {
 
 export interface Refusal {
   object: ObjectRef
-  /** The API server's. Absent if the Kustomization was deleted without an attempt. */
+  /** The API server's error. It is absent if the Kustomization was deleted without an attempt. */
   error?: string
   thisDeploy: boolean
   /** Flux kept it in the inventory and tried again. */
@@ -139,13 +138,8 @@ export function deployTestOf(
   const { target } = deploy
   const hasRevision = ({ revisions }: FailedPrune) => revisions.some((revision) => isOfDeploy(deploy, revision))
   // A superseded commit arrived before the artifact that is served now.
-  const earlier = target?.superseded
-    ? all
-        .filter(hasRevision)
-        .map(({ at }) => at)
-        .filter(Number.isFinite)
-    : []
-  const since = target && Math.floor(Math.min(target.arrivedAt, ...earlier) / 1000) * 1000
+  const earlier = target?.superseded ? all.filter((it) => hasRevision(it) && Number.isFinite(it.at)) : []
+  const since = target && Math.floor(Math.min(target.arrivedAt, ...earlier.map(({ at }) => at)) / 1000) * 1000
   return (failedPrune, byRevision) =>
     (byRevision && hasRevision(failedPrune)) || (since !== undefined && !(failedPrune.at < since))
 }

@@ -1,16 +1,17 @@
 /** Step 4 of `prune`: words the findings for the objects that are still there, or that can't be looked up. */
 import { idOf } from '../../findings.ts'
 import { refOfId } from '../../flux/objects.ts'
+import type { ApiError } from '../../kube/cluster.ts'
 import type { PlacedFinding } from '../../locate/place.ts'
 import type { Settings } from '../../settings/settings.ts'
-import { count, someOf } from '../../words.ts'
+import { someOf } from '../../words.ts'
 import { pruneAdvice } from '../advice.ts'
 import { flux, kubectl } from '../commands.ts'
 import { placesOf } from '../deploy-finding.ts'
+import { type Group, MOST_NAMED, wordsFor } from '../groups.ts'
 import type { FailedPrune } from './failed-prunes.ts'
 import type { Leftover } from './leftovers.ts'
 
-const MOST_NAMED = 10
 const MOST_COMMANDS = 3
 const NOT_ATTEMPTED = 'the Kustomization was deleted without pruning it'
 
@@ -23,84 +24,69 @@ function commands(verb: string, leftovers: Leftover[], context: string | undefin
   return someOf(each, MOST_COMMANDS)
 }
 
-/** For objects that one layer left behind for one reason. */
-export function leftoverFinding(
-  layerId: string,
-  leftovers: [Leftover, ...Leftover[]],
-  { context }: Settings,
-): PlacedFinding {
-  const [first] = leftovers
-  const { found, thisDeploy, cause, error = NOT_ATTEMPTED } = first
-  const ids = leftovers.map(({ object }) => idOf(object))
-  const [subject, it] = ids.length === 1 ? [ids[0], 'it'] : [count(ids.length, 'object'), 'them']
-  const why = cause.cause === 'unknown' ? error.slice(0, 200) : cause.summary
-  const refused = `${layerId} could not delete ${ids.length === 1 ? 'it' : someOf(ids, MOST_NAMED)}.`
-  const mend = pruneAdvice(error, cause)
-  const common = {
+/** The finding for objects that one layer left behind for one reason. */
+export function leftoverFinding(layerId: string, leftovers: Group<Leftover>, { context }: Settings): PlacedFinding {
+  const [{ object, found, thisDeploy, cause, error = NOT_ATTEMPTED }] = leftovers
+  const { subject, names, it } = wordsFor(leftovers)
+  const { code, fate, state, advice } = wording(layerId, leftovers, context)
+  // A delete that Flux keeps trying fails this deploy too, whenever it began.
+  const isKept = found.state === 'kept'
+  const isError = isKept || thisDeploy
+  const title = `${subject} ${fate} because ${cause.cause === 'unknown' ? error.slice(0, 200) : cause.summary}`
+  const refused = `${layerId} could not delete ${leftovers.length === 1 ? it : names}.`
+  const text = {
     check: 'prune' as const,
-    evidence: leftovers.slice(0, MOST_NAMED).map((it) => `${idOf(it.object)}: ${it.error ?? NOT_ATTEMPTED}`),
-    object: first.object,
+    title,
+    message: `${title}. ${isError ? '' : 'In an earlier deploy, '}${refused} ${state}`,
+    advice,
+    evidence: leftovers.slice(0, MOST_NAMED).map((each) => `${idOf(each.object)}: ${each.error ?? NOT_ATTEMPTED}`),
+    object,
     cause: cause.cause,
-    places: placesOf(error, first.object, layerId),
+    places: placesOf(error, object, layerId),
   }
+  if (!isError) return { ...text, code: 'prune-earlier', severity: 'warning' }
+  return { ...text, code, severity: 'error', class: isKept && cause.class === 'transient' ? 'infrastructure' : 'real' }
+}
 
+/** The parts of that finding which depend on what the look-up found. */
+function wording(layerId: string, leftovers: Group<Leftover>, context: string | undefined) {
+  const [{ found, thisDeploy, cause, error = NOT_ATTEMPTED }] = leftovers
+  const { it, was } = wordsFor(leftovers)
+  const isOne = leftovers.length === 1
   if (found.state === 'kept') {
-    const title = `${subject} can't be deleted because ${why}`
     return {
-      ...common,
       code: 'prune-blocked',
-      severity: 'error',
-      class: cause.class === 'transient' ? 'infrastructure' : 'real',
-      title,
-      message: `${title}. ${refused} Flux keeps trying, and the layer stays PruneFailed until it succeeds.`,
-      advice: mend,
-    }
+      fate: "can't be deleted",
+      state: 'Flux keeps trying, and the layer stays PruneFailed until it succeeds.',
+      advice: pruneAdvice(error, cause),
+    } as const
   }
   if (found.state === 'present') {
     const { deletionTimestamp, finalizers = [] } = found.metadata
     const held = deletionTimestamp ? ` It is terminating, held by ${finalizers.join(', ')}.` : ''
-    const state = `${refused} Flux has forgotten ${it}, and ${ids.length === 1 ? 'it is' : 'they are'} still there.${held}`
-    const advice = `${mend} Then delete ${it} by hand (${commands('delete', leftovers, context)}): no later pass will.`
-    const title = `${subject} ${ids.length === 1 ? 'was' : 'were'} left behind because ${why}`
-    return thisDeploy
-      ? {
-          ...common,
-          code: 'prune-orphan',
-          severity: 'error',
-          class: 'real',
-          title,
-          message: `${title}. ${state}`,
-          advice,
-        }
-      : {
-          ...common,
-          code: 'prune-earlier',
-          severity: 'warning',
-          title,
-          message: `${title}. In an earlier deploy, ${state}`,
-          advice,
-        }
+    return {
+      code: 'prune-orphan',
+      fate: `${was} left behind`,
+      state: `Flux has forgotten ${it}, and ${isOne ? 'it is' : 'they are'} still there.${held}`,
+      advice: `${pruneAdvice(error, cause)} Then delete ${it} by hand (${commands('delete', leftovers, context)}): no later pass will.`,
+    } as const
   }
   const obstacle =
     found.state === 'unknown'
       ? `its look-up ${found.error.status === 403 ? 'was forbidden' : 'failed'} (${describeRequest(found.error.request)})`
       : 'the layer applies to another cluster (spec.kubeConfig)'
   const where = found.state === 'unknown' ? '' : ' in that cluster'
+  const next = thisDeploy ? ` ${moveOn(layerId, context)}` : ''
   const grant = found.state === 'unknown' ? ' With that permission the gate would check by itself.' : ''
-  const title = `${subject} may have been left behind because ${why}`
-  const state = `${refused} The gate can't verify that ${ids.length === 1 ? 'it has' : 'they have'} gone since, because ${obstacle}.`
-  const unresolved = {
-    ...common,
-    title,
-    message: `${title}. ${thisDeploy ? '' : 'In an earlier deploy, '}${state}`,
-    advice: `Check by hand${where} with ${commands('get', leftovers, context)}, and delete what is left.${thisDeploy ? ` ${moveOn(layerId, context)}` : ''}${grant}`,
-  }
-  return thisDeploy
-    ? { ...unresolved, code: 'prune-unresolved', severity: 'error', class: 'real' }
-    : { ...unresolved, code: 'prune-earlier', severity: 'warning' }
+  return {
+    code: 'prune-unresolved',
+    fate: 'may have been left behind',
+    state: `The gate can't verify that ${isOne ? 'it has' : 'they have'} gone since, because ${obstacle}.`,
+    advice: `Check by hand${where} with ${commands('get', leftovers, context)}, and delete what is left.${next}${grant}`,
+  } as const
 }
 
-const describeRequest = ({ verb, resource, namespace }: { verb: string; resource: string; namespace?: string }) =>
+const describeRequest = ({ verb, resource, namespace }: ApiError['request']) =>
   `${verb} ${resource}${namespace ? ` in the namespace ${namespace}` : ''}`
 
 export function unnamedFinding(

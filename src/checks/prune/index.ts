@@ -5,9 +5,10 @@
 import type { RunContext } from '../../context.ts'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
 import type { Cluster } from '../../kube/cluster.ts'
-import { append, mapAtMost } from '../../lists.ts'
+import { mapAtMost } from '../../lists.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { sharesRevisions } from '../deploy-layers.ts'
+import { groupBy } from '../groups.ts'
 import { failedPruneEvents } from './events.ts'
 import { deployTestOf, layersThatFailedToPrune, refusalsIn } from './failed-prunes.ts'
 import { leftoverFinding, unnamedFinding } from './findings.ts'
@@ -15,16 +16,17 @@ import { type Leftover, leftoverOf } from './leftovers.ts'
 
 const LOOK_UPS_AT_ONCE = 8
 
+const sameFindingKey = ({ found, thisDeploy, cause }: Leftover) =>
+  JSON.stringify([found.state, found.state === 'kept' || thisDeploy, cause])
+
 export async function checkPrune(
   { settings }: RunContext,
   cluster: Cluster,
   deploy: DeployOutcome,
 ): Promise<DeployFinding[]> {
   const byLayer = layersThatFailedToPrune(deploy, await failedPruneEvents(cluster, deploy))
-  const isThisDeploy = deployTestOf(
-    deploy,
-    byLayer.flatMap(({ failedPrunes }) => failedPrunes),
-  )
+  const all = byLayer.flatMap(({ failedPrunes }) => failedPrunes)
+  const isThisDeploy = deployTestOf(deploy, all)
   // The deploy may have added or removed the very kinds that are to be looked up.
   if (byLayer.length > 0) cluster.forgetDiscovery()
 
@@ -38,14 +40,11 @@ export async function checkPrune(
       deploy.standings.get(id)?.activity === 'working'
     const byRevision = layer !== undefined && sharesRevisions(deploy, layer.object)
     const { refusals, unnamed } = refusalsIn(failedPrunes, (failedPrune) => isThisDeploy(failedPrune, byRevision))
-    const groups = new Map<string, [Leftover, ...Leftover[]]>()
-    const leftovers = await mapAtMost(LOOK_UPS_AT_ONCE, refusals, (it) => leftoverOf(cluster, deploy, prunes, it))
-    for (const leftover of leftovers) {
-      if (!leftover || (isRetrying && leftover.found.state === 'kept')) continue
-      const { found, thisDeploy, cause } = leftover
-      append(groups, JSON.stringify([found.state, found.state === 'kept' || thisDeploy, cause]), leftover)
-    }
-    const findings = [...groups.values()].map((group) => leftoverFinding(id, group, settings))
+    const lookedUp = await mapAtMost(LOOK_UPS_AT_ONCE, refusals, (it) => leftoverOf(cluster, deploy, prunes, it))
+    const leftovers = lookedUp
+      .filter((it) => it !== undefined)
+      .filter(({ found }) => !(isRetrying && found.state === 'kept'))
+    const findings = groupBy(leftovers, sameFindingKey).map((group) => leftoverFinding(id, group, settings))
     const lastUnnamed = unnamed.findLast(({ thisDeploy }) => thisDeploy)
     if (lastUnnamed) findings.push(unnamedFinding(id, lastUnnamed, settings))
     results.push(...findings.map((finding) => ({ ...finding, refusedPruneOf: id })))

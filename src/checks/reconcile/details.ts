@@ -18,7 +18,7 @@ const MOST_WORKLOADS = 3
 const MOST_EVENTS = 3
 
 /** What was looked up about a Kustomization that failed. */
-export interface FailureDetails {
+interface FailureDetails {
   events: KubeEvent[]
   /** What the objects that failed its health check say of themselves. */
   unhealthy: string[]
@@ -34,7 +34,7 @@ export async function lookUpDetails(cluster: Cluster, { problems, objects }: Dep
   })
   const lookUps = layers.slice(0, MOST_LAYERS).map(async ({ id, layer, message }) => {
     const [events, unhealthy] = await Promise.all([
-      eventsOf(cluster, refOf(layer)),
+      ifQuick(cluster.list<KubeEvent>(EVENTS, eventsAbout(refOf(layer)))),
       describeUnhealthy(cluster, layer, message),
     ])
     return [id, { events, unhealthy }] as const
@@ -44,15 +44,6 @@ export async function lookUpDetails(cluster: Cluster, { problems, objects }: Dep
 
 function ifQuick<T>(lookUp: Promise<T[]>): Promise<T[]> {
   return Promise.race([lookUp.catch(() => []), sleep(TIME_LIMIT_MS, [], { ref: false })])
-}
-
-const listEvents = (cluster: Cluster, namespace: string | undefined, fieldSelector: string) =>
-  cluster.list<KubeEvent>(EVENTS, { namespace, fieldSelector })
-
-async function eventsOf(cluster: Cluster, object: ObjectRef): Promise<KubeEvent[]> {
-  const { kind, namespace, name } = object
-  const events = await ifQuick(listEvents(cluster, namespace, eventsAbout(object).fieldSelector))
-  return events.filter(({ involvedObject }) => involvedObject.kind === kind && involvedObject.name === name)
 }
 
 /** What the workloads that failed a health check say of themselves. */
@@ -82,10 +73,9 @@ async function warningsOf(cluster: Cluster, { kind, namespace, name }: ObjectRef
     ['Pod', 'ReplicaSet'].includes(it.kind) &&
     it.name.startsWith(name) &&
     /^(?:-[a-z\d]+){1,2}$/.test(it.name.slice(name.length))
-  const events = (await listEvents(cluster, namespace, 'type=Warning'))
-    .filter(
-      ({ type, involvedObject: it }) => type === 'Warning' && ((it.kind === kind && it.name === name) || isChild(it)),
-    )
+  const warnings = await cluster.list<KubeEvent>(EVENTS, { namespace, fieldSelector: 'type=Warning' })
+  const events = warnings
+    .filter(({ involvedObject: it }) => (it.kind === kind && it.name === name) || isChild(it))
     .sort((a, b) => lastSeenAt(b) - lastSeenAt(a))
   const distinct = events.filter(
     (event, index) => events.findIndex(({ message }) => message === event.message) === index,

@@ -1,5 +1,4 @@
 /** Words the `reconcile` findings for Flux objects whose passes failed, or recovered. */
-import type { TransientFailures } from '../../deploy/state/attempts.ts'
 import type { ObjectState } from '../../deploy/state/object.ts'
 import type { FailureProblem } from '../../deploy/state/standing.ts'
 import { idOf, type ObjectRef } from '../../findings.ts'
@@ -11,6 +10,7 @@ import { capitalised, count, elapsed, someOf } from '../../words.ts'
 import { ALREADY_FAILING, exclusionOf, pruneAdvice } from '../advice.ts'
 import { flux } from '../commands.ts'
 import { placesOf } from '../deploy-finding.ts'
+import { type Group, groupBy } from '../groups.ts'
 
 const retriesText = (retries: number): string => count(retries, 'retry', 'retries')
 
@@ -20,7 +20,7 @@ function culpritOf(message: string, layer: FluxObject | undefined): ObjectRef | 
   return named && ((layer && findInInventory(layer, named)) ?? named)
 }
 
-/** Failures that one fix would end. */
+/** Failures that one fix would end have the same key. */
 export function sameCauseKey({ code, cause: { cause, summary }, failure }: FailureProblem): string {
   if (code === 'retries-exhausted' && failure.reason !== 'PruneFailed') return [code, summary].join()
   const missing = { 'missing-crd': /\bkind "[^"]{1,63}"/, 'missing-namespace': /\bnamespaces "[^"]{1,63}"/ }[cause]
@@ -36,7 +36,7 @@ interface FailureContext {
 }
 
 export function failureFinding(
-  problems: [FailureProblem, ...FailureProblem[]],
+  problems: Group<FailureProblem>,
   { object, layerId, alreadyFailing, context }: FailureContext,
 ): PlacedFinding {
   const [problem] = problems
@@ -66,13 +66,13 @@ export function failureFinding(
     ...(alreadyFailing && { alreadyFailing }),
   }
   if (problem.code === 'retries-exhausted') {
-    const lasted = `for ${elapsed(problem.forMs)}`
+    const lasted = elapsed(problem.forMs)
     return {
       ...common,
       code: problem.code,
       class: 'infrastructure',
-      title: `${capitalised(cause.summary)}, and that lasted ${elapsed(problem.forMs)}`,
-      message: `${who} kept failing${on} ${lasted}, through ${retriesText(problem.retries)}: ${cause.summary} (${cause.cause}).${before}`,
+      title: `${capitalised(cause.summary)}, and that lasted ${lasted}`,
+      message: `${who} kept failing${on} for ${lasted}, through ${retriesText(problem.retries)}: ${cause.summary} (${cause.cause}).${before}`,
       // The object that happened to be applied first is not at fault.
       places: [{ object: refOfId(id) }],
     }
@@ -90,26 +90,21 @@ export function failureFinding(
 
 /** One warning for each cause that came and went. */
 export function recoveryFindings(objects: ObjectState[]): PlacedFinding[] {
-  const byCause = new Map<string, { ids: Set<string>; retries: number; first: TransientFailures }>()
-  for (const { id, attempts } of objects) {
-    for (const transient of attempts.recoveries) {
-      const group = byCause.get(transient.cause.cause) ?? { ids: new Set(), retries: 0, first: transient }
-      byCause.set(transient.cause.cause, {
-        ...group,
-        ids: group.ids.add(id),
-        retries: group.retries + transient.retries,
-      })
+  const recoveries = objects.flatMap(({ id, attempts }) => attempts.recoveries.map((it) => ({ id, ...it })))
+  return groupBy(recoveries, ({ cause }) => cause.cause).map((group) => {
+    const [{ id, cause, failure }] = group
+    const ids = [...new Set(group.map((it) => it.id))]
+    const retries = group.reduce((sum, it) => sum + it.retries, 0)
+    return {
+      check: 'reconcile',
+      code: 'recovered',
+      severity: 'warning',
+      title: `Recovered after ${cause.summary}`,
+      message: `${someOf(ids, 5)} recovered after ${retriesText(retries)}. Before that, ${cause.summary} (${cause.cause}).`,
+      advice: 'This change needs nothing. If it keeps happening, show this to whoever runs the cluster.',
+      evidence: [`${failure.reason}: ${failure.message}`],
+      object: refOfId(id),
+      cause: cause.cause,
     }
-  }
-  return [...byCause.values()].map(({ ids, retries, first: { cause, failure } }) => ({
-    check: 'reconcile',
-    code: 'recovered',
-    severity: 'warning',
-    title: `Recovered after ${cause.summary}`,
-    message: `${someOf([...ids], 5)} recovered after ${retriesText(retries)}. Before that, ${cause.summary} (${cause.cause}).`,
-    advice: 'This change needs nothing. If it keeps happening, show this to whoever runs the cluster.',
-    evidence: [`${failure.reason}: ${failure.message}`],
-    object: refOfId([...ids][0] ?? ''),
-    cause: cause.cause,
-  }))
+  })
 }

@@ -9,14 +9,12 @@ import { type FailureProblem, isFailureProblem, type Problem } from '../../deplo
 import { refOfId } from '../../flux/objects.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { heldUp } from '../deploy-layers.ts'
+import { type Group, groupBy } from '../groups.ts'
 import type { DetailsByLayer } from './details.ts'
 import { failureFinding, recoveryFindings, sameCauseKey } from './failure.ts'
 import { type LayerProblem, layerFinding } from './layer.ts'
 import { remarksOn, timeoutFinding } from './remarks.ts'
-import { type SourceProblem, sourceFinding } from './source.ts'
-
-const isOfSource = (problem: Problem): problem is SourceProblem =>
-  ['source-missing', 'wrong-revision', 'revision-unmatchable', 'queue-tracks-base'].includes(problem.code)
+import { isSourceProblem, sourceFinding } from './source.ts'
 
 export function checkReconcile(context: RunContext, deploy: DeployOutcome, details: DetailsByLayer): DeployFinding[] {
   const errors = problemFindings(deploy, details)
@@ -34,16 +32,13 @@ export function checkReconcile(context: RunContext, deploy: DeployOutcome, detai
 
 export function problemFindings(deploy: DeployOutcome, details: DetailsByLayer): DeployFinding[] {
   const { problems } = deploy
-  const groups = new Map<string, [Problem, ...Problem[]]>()
   const failing = new Set(problems.filter(({ code }) => code !== 'dependency-stuck').map(({ id }) => id))
-  for (const problem of problems) {
-    if (problem.code === 'dependency-stuck' && failing.has(problem.id)) continue
-    const group = groups.get(keyOf(problem))
-    if (!group) groups.set(keyOf(problem), [problem])
-    else if (!group.some(({ id }) => id === problem.id)) group.push(problem)
-  }
+  // A stuck dependency that has an error of its own needs no second one.
+  const reported = problems.filter(({ code, id }) => code !== 'dependency-stuck' || !failing.has(id))
+  // Several layers can have the same problem, such as that of a chart which they share.
+  const distinct = groupBy(reported, (it) => `${it.id} ${keyOf(it)}`).map(([first]) => first)
   const heldUpBy = heldUp(deploy)
-  return [...groups.values()].map((group) => {
+  return groupBy(distinct, keyOf).map((group) => {
     const finding = findingOf(deploy, group, details)
     const blocked = blockedBy(group, heldUpBy)
     return blocked.length > 0 ? { ...finding, blocked } : finding
@@ -51,9 +46,9 @@ export function problemFindings(deploy: DeployOutcome, details: DetailsByLayer):
 }
 
 /** What a group of problems holds up, less the objects that its finding names anyway. */
-function blockedBy(group: [Problem, ...Problem[]], heldUpBy: (roots: string[]) => string[]): string[] {
+function blockedBy(group: Group<Problem>, heldUpBy: (roots: string[]) => string[]): string[] {
   const [first] = group
-  if (isOfSource(first)) return []
+  if (isSourceProblem(first)) return []
   const roots = group.map(({ id }) => id)
   const own = first.code === 'dependency-circular' ? first.cycle : [first.id]
   const named = new Set(isFailureProblem(first) ? roots : own)
@@ -66,14 +61,14 @@ function keyOf(problem: Problem): string {
   return `${problem.code} ${problem.code === 'dependency-missing' ? problem.dependency : problem.id}`
 }
 
-function findingOf(deploy: DeployOutcome, group: [Problem, ...Problem[]], details: DetailsByLayer): DeployFinding {
+function findingOf(deploy: DeployOutcome, group: Group<Problem>, details: DetailsByLayer): DeployFinding {
   const { objects, options, standings } = deploy
   const [problem] = group
   const object = objects.get(problem.id)?.object
-  if (isOfSource(problem)) return sourceFinding(problem, object, options)
+  if (isSourceProblem(problem)) return sourceFinding(problem, object, options)
   if (!isFailureProblem(problem)) return layerFinding(problem as LayerProblem, object, options)
 
-  const failures = group as [FailureProblem, ...FailureProblem[]]
+  const failures = group as Group<FailureProblem>
   const alreadyFailing = failures.every(({ id, failure }) => {
     const failing = objects.get(id)
     return failing && wasAlreadyFailing(deploy, failing, failure, details.get(id)?.events ?? [])

@@ -7,15 +7,17 @@ import { type FluxObject, refOfId } from '../../flux/objects.ts'
 import { originOf } from '../../flux/revision.ts'
 import { elapsed } from '../../words.ts'
 
-export type SourceProblem = Problem & {
-  code: 'source-missing' | 'wrong-revision' | 'revision-unmatchable' | 'queue-tracks-base'
-}
+const CODES = ['source-missing', 'wrong-revision', 'revision-unmatchable', 'queue-tracks-base'] as const
+
+export type SourceProblem = Problem & { code: (typeof CODES)[number] }
+
+export const isSourceProblem = (problem: Problem): problem is SourceProblem =>
+  CODES.some((code) => code === problem.code)
 
 export function sourceFinding(problem: SourceProblem, source: FluxObject | undefined, options: DeployOptions): Finding {
   const { id, code } = problem
-  const wrongRevision = code === 'wrong-revision'
   const common = { check: 'reconcile', code, severity: 'error', object: refOfId(id) } as const
-  return { ...common, class: wrongRevision ? code : 'usage', ...wording(problem, source, options) }
+  return { ...common, class: code === 'wrong-revision' ? code : 'usage', ...wording(problem, source, options) }
 }
 
 function wording(problem: SourceProblem, source: FluxObject | undefined, options: DeployOptions) {

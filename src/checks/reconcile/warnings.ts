@@ -4,29 +4,19 @@ import type { DeployOutcome } from '../../deploy/outcome.ts'
 import type { LayerWarning } from '../../deploy/state/standing.ts'
 import { FLUX_GROUPS, refOfId } from '../../flux/objects.ts'
 import { ruleToAdd } from '../../kube/permission.ts'
-import { append } from '../../lists.ts'
 import type { PlacedFinding } from '../../locate/place.ts'
 import { someOf } from '../../words.ts'
+import { groupBy } from '../groups.ts'
 import { resumeAdvice } from './layer.ts'
 
 /** One warning for all the objects that have the same warning. */
 export function warningFindings({ standings, options }: DeployOutcome): PlacedFinding[] {
-  const groups = new Map<string, [{ id: string; warning: LayerWarning }, ...{ id: string; warning: LayerWarning }[]]>()
-  for (const [id, { warnings = [] }] of standings) {
-    for (const warning of warnings) append(groups, JSON.stringify(warning), { id, warning })
-  }
-  return [...groups.values()].map((group) => {
+  const all = [...standings].flatMap(([id, { warnings = [] }]) => warnings.map((warning) => ({ id, warning })))
+  return groupBy(all, ({ warning }) => JSON.stringify(warning)).map((group) => {
     const [{ id, warning }] = group
     const object = refOfId(id)
-    const text = wording(
-      warning,
-      someOf(
-        group.map((it) => it.id),
-        5,
-      ),
-      id,
-      options,
-    )
+    const ids = group.map((it) => it.id)
+    const text = wording(warning, someOf(ids, 5), id, options)
     return { check: 'reconcile', code: warning.code, severity: 'warning', object, places: [{ object }], ...text }
   })
 }

@@ -1,6 +1,7 @@
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, inventoryOf, parseInventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, objectId } from '../../flux/objects.ts'
+import { applierIdOf } from '../../flux/ownership.ts'
 import type { Cluster, KubeObject } from '../../kube/cluster.ts'
 import type { Survivor } from './list.ts'
 
@@ -36,9 +37,8 @@ export async function readHolders(cluster: Cluster): Promise<Holders> {
 }
 
 /** Older helm-controllers keep no inventory, which leaves only the labels that they set. */
-function releaseWithoutInventory(layers: FluxObject[], { metadata: { labels } }: Survivor): string | undefined {
-  const name = labels?.['helm.toolkit.fluxcd.io/name']
-  const id = name && idOf({ kind: 'HelmRelease', namespace: labels['helm.toolkit.fluxcd.io/namespace'], name })
+function releaseWithoutInventory(layers: FluxObject[], { metadata }: Survivor): string | undefined {
+  const id = applierIdOf(metadata, 'HelmRelease')
   return id && layers.some((layer) => objectId(layer) === id && !layer.status?.inventory) ? id : undefined
 }
 

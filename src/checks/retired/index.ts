@@ -122,9 +122,11 @@ async function awaitRemoval(inspection: Inspection, terminating: Survivor[]): Pr
       return undefined
     })
     if (left.length === 0 || context.signal.aborted || waitedMs() >= limitMs) break
-    if (round === 0)
-      for (const { object } of left)
+    if (round === 0) {
+      for (const { object } of left) {
         context.progress.note(`Waiting for the retired ${idOf(object)} to finish terminating`)
+      }
+    }
     const pauseMs = Math.min(100 * 2 ** round, 2000, limitMs - waitedMs())
     await sleep(Math.max(pauseMs, 1), undefined, { signal: context.signal }).catch(() => {})
   }

@@ -4,18 +4,16 @@ import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { isKind, refOfId } from '../../flux/objects.ts'
 import { holdsData, keepAnnotationFor } from '../../flux/ownership.ts'
-import { append } from '../../lists.ts'
-import { count, someOf } from '../../words.ts'
 import { WORKLOAD_KINDS } from '../../workloads/index.ts'
 import { flux } from '../commands.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
+import { type Group, groupBy, wordsFor } from '../groups.ts'
 
-const MOST_NAMED = 10
 const ERROR = { severity: 'error', class: 'real' } as const
 const WARNING = { severity: 'warning' } as const
 
-type Group<Item> = [Item, ...Item[]]
 type FaultOf<Name> = Extract<ChangeFault, { fault: Name }>
+type LeftRunning = SeenChange & { leftBecause: Exclude<SeenChange['leftBecause'], 'delete-failed' | undefined> }
 type Loss = SeenChange & { neededBy?: string }
 
 interface Context {
@@ -47,27 +45,19 @@ export function changeFindings(
     ...grouped(missing, (it) => [it.deletedBy]).map((group) => objectMissing(group, context)),
     ...grouped(sharedOnce, (it) => [it.otherLayer, it.isOverwritten]).map(declaredTwice),
     ...grouped(losses, (it) => [it.action, it.neededBy, it.notConfirmed]).map(dataDeleted),
-    ...grouped(changes.filter(isForgotten), (it) => [it.leftBecause, it.notConfirmed]).map(leftRunning),
+    ...grouped(changes.filter(isLeftRunning), (it) => [it.leftBecause, it.notConfirmed]).map(leftRunning),
   ]
 }
 
-/** One finding serves all the objects of a layer that have the same things to tell. */
-function grouped<Item extends { layer: string }>(items: Item[], toTell: (item: Item) => unknown[]): Group<Item>[] {
-  const groups = new Map<string, Group<Item>>()
-  for (const item of items) append(groups, JSON.stringify([item.layer, toTell(item)]), item)
-  return [...groups.values()]
-}
+/** One finding serves all the objects of a layer that agree in these details. */
+const grouped = <Item extends { layer: string }>(items: Item[], detailsOf: (item: Item) => unknown[]) =>
+  groupBy(items, (item) => JSON.stringify([item.layer, detailsOf(item)]))
 
 /** The words for one object or several, and the fields that each of these findings has. */
 function describe(group: Group<{ object: ObjectRef; layer: string }>) {
   const [{ object, layer }] = group
-  const ids = group.map((it) => idOf(it.object))
-  const words =
-    ids.length > 1
-      ? { subject: count(ids.length, 'object'), is: 'are', was: 'were', it: 'them' }
-      : { subject: idOf(object), is: 'is', was: 'was', it: 'it' }
   const fields = { check: 'rollout' as const, object, places: [{ object }, { object: refOfId(layer) }] }
-  return { ...words, names: someOf(ids, MOST_NAMED), fields }
+  return { ...wordsFor(group), fields }
 }
 
 function objectMissing(group: Group<FaultOf<'object-missing'>>, context: string | undefined): DeployFinding {
@@ -139,13 +129,15 @@ function dataDeleted(group: Group<Loss>): DeployFinding {
 }
 
 /** An object that is marked to stay is news only if it goes on running pods. The prune check reports a failed delete. */
-const isForgotten = ({ leftBecause, object: { kind } }: SeenChange) =>
-  leftBecause === 'marked'
-    ? kind === 'CronJob' || WORKLOAD_KINDS.some((it) => it.kind === kind)
-    : leftBecause !== undefined && leftBecause !== 'delete-failed'
+function isLeftRunning(change: SeenChange): change is LeftRunning {
+  const { leftBecause, object } = change
+  if (leftBecause === 'marked')
+    return object.kind === 'CronJob' || WORKLOAD_KINDS.some(({ kind }) => kind === object.kind)
+  return leftBecause !== undefined && leftBecause !== 'delete-failed'
+}
 
-function leftRunning(group: Group<SeenChange>): DeployFinding {
-  const [{ layer, leftBecause = 'delete-failed', notConfirmed }] = group
+function leftRunning(group: Group<LeftRunning>): DeployFinding {
+  const [{ layer, leftBecause, notConfirmed }] = group
   const { subject, names, was, it, fields } = describe(group)
   const why = {
     marked: `an annotation such as \`${keepAnnotationFor(layer)}\` keeps ${it}`,
@@ -154,7 +146,6 @@ function leftRunning(group: Group<SeenChange>): DeployFinding {
       : 'pruning is off for the layer, or it was suspended',
     'not-uninstalled': "Flux skipped the uninstall, as it does when a release's ServiceAccount is gone",
     'failed-upgrade': 'Helm forgets what a failed upgrade created, or what it could not delete',
-    'delete-failed': 'the delete failed',
   }[leftBecause]
   const doubt = notConfirmed ? ` That is not confirmed, because ${notConfirmed}.` : ''
   return {

@@ -1,17 +1,15 @@
 /** The report's list of changes, and the sentences that say what it may lack. */
 import type { ChangeList, Gap } from '../../deploy/changes/results.ts'
 import { idOf, type Results } from '../../findings.ts'
-import { append } from '../../lists.ts'
 import { someOf } from '../../words.ts'
+import { type Group, groupBy } from '../groups.ts'
 
 const distinct = (items: string[], limit: number) => someOf([...new Set(items)], limit)
 
 /** All the gaps have one reason. */
-function sentenceOf(gaps: [Gap, ...Gap[]]): string {
-  const layers = distinct(
-    gaps.map(({ layer }) => layer),
-    3,
-  )
+function sentenceOf(gaps: Group<Gap>): string {
+  const ids = gaps.map(({ layer }) => layer)
+  const layers = distinct(ids, 3)
   const kinds = gaps.flatMap((gap) => ('kinds' in gap ? gap.kinds : []))
   const objects = gaps.flatMap((gap) => ('object' in gap ? `${idOf(gap.object)} (${gap.why})` : []))
   return {
@@ -25,10 +23,8 @@ function sentenceOf(gaps: [Gap, ...Gap[]]): string {
 }
 
 export function listChanges({ changes, gaps }: ChangeList): Pick<Results, 'changes' | 'changesIncomplete'> {
-  const byReason = new Map<Gap['reason'], [Gap, ...Gap[]]>()
-  for (const gap of gaps) append(byReason, gap.reason, gap)
   return {
     changes: changes.map(({ leftBecause: _leftBecause, ...change }) => change),
-    changesIncomplete: gaps.length > 0 ? [...byReason.values()].map(sentenceOf) : undefined,
+    changesIncomplete: gaps.length > 0 ? groupBy(gaps, ({ reason }) => reason).map(sentenceOf) : undefined,
   }
 }

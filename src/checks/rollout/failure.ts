@@ -10,6 +10,7 @@ import { diagnosis } from '../../workloads/state.ts'
 import { ALREADY_FAILING } from '../advice.ts'
 import { kubectl, kubectlLogs } from '../commands.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
+import type { Group } from '../groups.ts'
 import { runningIn, servingIn } from './running.ts'
 
 /** Why the wait for an object ended: it failed, its layer gave up on it, the run timed out, or another error came first. */
@@ -51,7 +52,17 @@ function verdictOf(endedBy: EndedBy, { category }: Diagnosis): { code: Code; cla
     : { code: 'rollout-failed', class: 'real' }
 }
 
-function spanOf({ endedBy, rollout }: UnreadyRollout, found: Diagnosis, settings: Settings): string | undefined {
+function verbOf(endedBy: EndedBy, { category }: Diagnosis, alreadyFailing: boolean): string {
+  if (endedBy === 'unfinished') return 'had not settled'
+  if (category === 'slow') return 'was not ready in time'
+  return alreadyFailing ? 'was already failing' : 'failed'
+}
+
+function whyTheWaitEnded(
+  { endedBy, rollout }: UnreadyRollout,
+  found: Diagnosis,
+  settings: Settings,
+): string | undefined {
   if (endedBy === 'timeout') return `The gate timed out after ${elapsed(settings.timeoutMs)}.`
   if (endedBy === 'layer-failed') return 'Flux has given up waiting for it.'
   if (endedBy === 'unfinished') return 'Another error ended the run, so this may yet heal.'
@@ -76,45 +87,37 @@ function adviceOf({ ref, log }: Rollout, found: Diagnosis, { context, logLines }
     : `${see} The gate could not read that log.`
 }
 
-function linesOf({ log }: Rollout, { container }: Diagnosis, { logLines }: Settings): string[] | undefined {
+function logLinesOf({ log }: Rollout, { container }: Diagnosis, { logLines }: Settings): string[] | undefined {
   const text = container?.hasLog && log && 'text' in log && log.text.trimEnd()
   return text ? text.split(/\r?\n/).slice(-logLines) : undefined
 }
 
 export function unreadyFinding(
-  troubles: [UnreadyRollout, ...UnreadyRollout[]],
+  group: Group<UnreadyRollout>,
   settings: Settings,
   parent: string | undefined,
 ): DeployFinding {
-  const [first] = troubles
+  const [first] = group
   const { rollout, endedBy } = first
   const { ref, layer } = rollout
   const found = diagnosisOf(rollout)
   const { cause, summary, container, field, value } = found
-  const ids = troubles.map((it) => idOf(it.rollout.ref))
-  const alreadyFailing = troubles.every((it) => it.rollout.alreadyFailing)
-  const blocked = [...new Set(troubles.flatMap((it) => it.blocked))]
+  const ids = group.map((it) => idOf(it.rollout.ref))
+  const alreadyFailing = group.every((it) => it.rollout.alreadyFailing)
+  const blocked = [...new Set(group.flatMap((it) => it.blocked))]
   const subject = ids.length > 1 ? count(ids.length, 'object') : ids[0]
-  const verb =
-    endedBy === 'unfinished'
-      ? 'had not settled'
-      : found.category === 'slow'
-        ? 'was not ready in time'
-        : alreadyFailing
-          ? 'was already failing'
-          : 'failed'
-  const title = `${subject} ${verb}: ${summary}`
+  const title = `${subject} ${verbOf(endedBy, found, alreadyFailing)}: ${summary}`
   const sentences = [
     `${title} (${cause}).`,
     whereOf(found),
     ids.length > 1 && `They are ${someOf(ids, 5)}.`,
     // What is withheld from the evidence depends on the layer that the message names.
-    `Applied by ${someOf([...new Set(troubles.map((it) => it.rollout.layer))], 5)}.`,
-    spanOf(first, found, settings),
+    `Applied by ${someOf([...new Set(group.map((it) => it.rollout.layer))], 5)}.`,
+    whyTheWaitEnded(first, found, settings),
     alreadyFailing && ALREADY_FAILING,
   ]
   const hint = { container: container?.name, image: container?.image, field, text: value }
-  const log = linesOf(rollout, found, settings)
+  const log = logLinesOf(rollout, found, settings)
   const text = {
     check: 'rollout' as const,
     title,

@@ -13,6 +13,7 @@ import { elapsed, someOf } from '../../words.ts'
 import { isFault } from '../../workloads/state.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { heldUp } from '../deploy-layers.ts'
+import { groupBy } from '../groups.ts'
 import { changeFindings } from './changes-findings.ts'
 import { type EndedBy, sameCauseKey, type UnreadyRollout, unreadyFinding } from './failure.ts'
 import { remarksOnReady, uncheckedFindings } from './remarks.ts'
@@ -40,11 +41,8 @@ export function checkRollout(
   const unready = unreadyRollouts(settings, deploy, seen, hasTimedOut).filter(
     (it) => !overwritten.includes(idOf(it.rollout.ref)),
   )
-  const groups = new Map<string, [UnreadyRollout, ...UnreadyRollout[]]>()
-  for (const each of unready.sort((a, b) => ORDER.indexOf(a.endedBy) - ORDER.indexOf(b.endedBy))) {
-    append(groups, sameCauseKey(each), each)
-  }
-  const errors = [...groups.values()].map((group) => {
+  unready.sort((a, b) => ORDER.indexOf(a.endedBy) - ORDER.indexOf(b.endedBy))
+  const errors = groupBy(unready, sameCauseKey).map((group) => {
     const [{ rollout, endedBy }] = group
     const finding = unreadyFinding(group, settings, parentOf(deploy, rollout.layer))
     const running = endedBy === 'layer-failed' && remediationOf(deploy.objects.get(rollout.layer)?.object)
@@ -97,11 +95,10 @@ function unreadyRollouts(
   const isLayerSoftened = isSoftened({ check: deploy.options.fluxCheck, code: 'reconcile-failed' }, warnOnly)
 
   return seen.rollouts.flatMap((rollout): UnreadyRollout[] => {
-    const { phase, layer, state, fault } = rollout
+    const { phase, layer, state, fault, alreadyFailing } = rollout
     const reportAs = (endedBy: EndedBy, layers: string[]) => [
       { rollout, endedBy, blocked: heldUpBy(withWaitingParents(deploy, layers)) },
     ]
-    const { alreadyFailing } = rollout
     const mayReplaceLayerError =
       !isLayerSoftened && !isSoftened({ check: 'rollout', code: 'rollout-failed', alreadyFailing }, warnOnly)
     const failedLayers = failedLayersOf.get(rollout)
@@ -117,10 +114,8 @@ function unreadyRollouts(
     if (phase === 'failed') return reportAs('failed', waiting)
     if (phase === 'ready' || phase === 'unread') return []
     // Flux's own report of the timeout will do for a layer whose pods add nothing.
-    if (hasTimedOut)
-      return waiting.length > 0 && !explainsMoreThanFlux(rollout) && mayReplaceLayerError
-        ? []
-        : reportAs('timeout', waiting)
+    const addsNothing = waiting.length > 0 && !explainsMoreThanFlux(rollout) && mayReplaceLayerError
+    if (hasTimedOut) return addsNothing ? [] : reportAs('timeout', waiting)
     return isFault(state?.diagnosis) ? reportAs('unfinished', []) : []
   })
 }

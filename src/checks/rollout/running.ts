@@ -1,5 +1,4 @@
 /** What the cluster runs now that something has failed. */
-
 import type { Rollout, RolloutsOutcome } from '../../deploy/outcome.ts'
 import type { ObjectState } from '../../deploy/state/object.ts'
 import type { Finding } from '../../findings.ts'
@@ -23,32 +22,30 @@ export function runningIn(rollouts: Rollout[]): Running {
   if (rollouts.some(({ state }) => state?.diagnosis?.cause === 'rollout-undone')) return 'old'
   const serving = servingIn(rollouts)
   if (!serving) return undefined
-  return serving.new > 0 ? (serving.old > 0 ? 'both' : 'new') : serving.old > 0 ? 'old' : 'nothing'
+  if (serving.new > 0) return serving.old > 0 ? 'both' : 'new'
+  return serving.old > 0 ? 'old' : 'nothing'
 }
 
-type Remediation = { retries?: number; remediateLastFailure?: boolean; strategy?: string }
+const AFTER_REMEDIATION: Record<string, Running> = { RollbackSucceeded: 'rollback', UninstallSucceeded: 'nothing' }
 
 /** What Helm's own remediation leaves of a failed release. It begins at once, but may take minutes to report. */
 export function remediationOf(release: FluxObject | undefined): Running {
   if (release?.kind !== 'HelmRelease') return undefined
   const remediated = conditionOf(release, 'Remediated')
-  if (remediated)
-    return ({ RollbackSucceeded: 'rollback', UninstallSucceeded: 'nothing' } as Record<string, Running>)[
-      remediated.reason ?? ''
-    ]
+  if (remediated) return AFTER_REMEDIATION[remediated.reason ?? '']
   const hasFailed = ['Released', 'TestSuccess'].some((type) => conditionOf(release, type)?.status === 'False')
   if (!hasFailed || !isReconciling(release)) return undefined
   const isInstall = conditionOf(release, 'Released')?.reason?.startsWith('Install')
-  const remediation: Remediation = (isInstall ? release.spec?.install : release.spec?.upgrade)?.remediation ?? {}
+  const remediation = (isInstall ? release.spec?.install : release.spec?.upgrade)?.remediation ?? {}
   if (!(remediation.remediateLastFailure ?? (!isInstall && (remediation.retries ?? 0) > 0))) return undefined
   return isInstall || remediation.strategy === 'uninstall' ? 'nothing' : 'rollback'
 }
 
-/** For a layer that failed. */
+/** What runs after a layer has failed. */
 export function runningOfLayer({ id, object, reading }: ObjectState, seen: RolloutsOutcome): Running {
+  if (reading.phase !== 'failed') return undefined
   const ofPods = runningIn(seen.rollouts.filter(({ layer }) => layer === id))
   const hasWritten = seen.changes.some(({ layer }) => layer === id)
-  if (reading.phase !== 'failed') return undefined
   if (object.kind === 'Kustomization') {
     if (reading.applied) return ofPods ?? (reading.failure.reason === 'PruneFailed' ? 'new' : undefined)
     return hasWritten ? 'both' : object.status?.inventory ? 'old' : 'nothing'
@@ -57,7 +54,8 @@ export function runningOfLayer({ id, object, reading }: ObjectState, seen: Rollo
   const [latest] = snapshotsOf(object)
   // A chart that does not render stores no release, and leaves nothing to undo.
   if (classify(reading.failure).cause === 'helm-render-error') return latest ? 'old' : 'nothing'
-  if (remediationOf(object)) return remediationOf(object)
+  const remediated = remediationOf(object)
+  if (remediated) return remediated
   if (reading.failure.reason === 'TestFailed') return 'new'
   if (!latest) return 'nothing'
   // An upgrade that failed may have applied any part of the chart.

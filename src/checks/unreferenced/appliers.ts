@@ -21,7 +21,7 @@ export interface Appliers {
   repository?: string
 }
 
-/** Of a Flux Kustomization, of those that a ResourceSet makes, or of an ArtifactGenerator. A placeholder becomes `*`. */
+/** The paths that a Kustomization, a ResourceSet's Kustomizations or an ArtifactGenerator read. A placeholder becomes `*`. */
 export function fluxPathsOf(object: unknown): string[] {
   const paths = [object, ...listOf(at(object, 'spec', 'resources'))]
     .filter((it) => typeOf(it)?.group === FLUX_GROUPS.Kustomization)

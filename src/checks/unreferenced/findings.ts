@@ -1,6 +1,7 @@
 import { posix } from 'node:path'
 import type { Finding } from '../../findings.ts'
 import { someOf } from '../../words.ts'
+import type { Group } from '../groups.ts'
 import type { LeftOut } from './siblings.ts'
 import type { PassedOver } from './subfolders.ts'
 
@@ -18,9 +19,12 @@ export function unlisted(file: string, kustomization: string): Finding {
   }
 }
 
-export function notRecursed(folder: string, manifests: { file: string; source: PassedOver }[]): Finding[] {
-  const names = manifests.map(({ file }) => posix.basename(file))
-  return manifests.slice(0, 1).map(({ file, source }) => ({
+/** The finding for the manifests of one folder. */
+export function notRecursed(manifests: Group<{ file: string; source: PassedOver }>): Finding {
+  const [{ file, source }] = manifests
+  const folder = posix.dirname(file)
+  const names = manifests.map((it) => posix.basename(it.file))
+  return {
     check: 'unreferenced',
     code: 'folder-unreferenced',
     severity: 'warning',
@@ -28,7 +32,7 @@ export function notRecursed(folder: string, manifests: { file: string; source: P
     message: `The manifests in ${folder} (${someOf(names, NAMED_FILES)}) are never applied: the Argo CD application ${source.application} reads ${source.folder} without its subfolders, and nothing else refers to them.`,
     advice: `Set \`directory.recurse: true\` on that source, or move the files up into ${source.folder}.`,
     location: { file, line: 1 },
-  }))
+  }
 }
 
 /** `file` is the folder's own kustomization file or manifest. */

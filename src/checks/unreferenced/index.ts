@@ -1,13 +1,13 @@
 import { posix } from 'node:path'
 import type { RunContext } from '../../context.ts'
 import type { Finding } from '../../findings.ts'
-import { append } from '../../lists.ts'
 import { type Overlay, overlayOf, resolveIn } from '../../repo/kustomize.ts'
 import { isToolFile, KUSTOMIZE_GROUP, type Manifest, nameOf, objectsOf } from '../../repo/manifest.ts'
 import type { Pace } from '../../repo/pace.ts'
 import { rootFinder } from '../../repo/root.ts'
 import { isKustomizationFile, type Tree } from '../../repo/tree.ts'
 import { at, isTrue, stringsIn } from '../../repo/values.ts'
+import { groupBy } from '../groups.ts'
 import { type Appliers, fluxPathsOf, type NamedPath } from './appliers.ts'
 import { sourcesOf } from './argo.ts'
 import { leftOut, notRecursed, unlisted } from './findings.ts'
@@ -77,15 +77,15 @@ export function unreferencedCheck({ workflow, settings }: RunContext, tree: Tree
     const search = { workspace: workflow.workspace, roots: [...new Set(roots)] }
     const left = await unmentioned(search, new Set(paths), pace)
     const found: Finding[] = []
-    const subfolders = new Map<string, { file: string; source: PassedOver }[]>()
+    const inSubfolders: { file: string; source: PassedOver }[] = []
     for (const { file, source } of suspects.filter(({ paths }) => paths.every((path) => left.has(path)))) {
-      if (source) append(subfolders, posix.dirname(file), { file, source })
+      if (source) inSubfolders.push({ file, source })
       else found.push(unlisted(file, kustomizations.get(posix.dirname(file)) ?? ''))
     }
     for (const it of folders.filter(({ folder, entry }) => left.has(folder) && left.has(entry))) {
       found.push(leftOut(it, kustomizations.get(it.entry) ?? it.entry, kustomizations.get(it.parent) ?? ''))
     }
-    return [...found, ...[...subfolders].flatMap(([folder, files]) => notRecursed(folder, files))]
+    return [...found, ...groupBy(inSubfolders, ({ file }) => posix.dirname(file)).map(notRecursed)]
   }
 
   return { note, findings }

@@ -7,7 +7,7 @@ export type CauseClass = 'transient' | 'real' | 'waiting'
  * One way to recognise a cause. Each field that is given must hold, and a list holds if any of its entries does.
  * Every alternative of a pattern needs a cited sample in __tests__/flux/failure-samples/.
  */
-export interface Sign {
+interface Sign {
   during?: Stage[]
   reason?: string[]
   stalled?: boolean

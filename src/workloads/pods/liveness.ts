@@ -1,12 +1,12 @@
 /** A pod is Ready before its liveness probe has been asked, so a wrong probe kills it after the rollout has ended. */
 import { isDeepStrictEqual } from 'node:util'
-import { type KubeEvent, lastSeenAt, timeOf } from '../../flux/objects.ts'
-import { type Container, conditionIn, containersOf, occurrences, type Pod, type PodTemplate } from '../objects.ts'
+import { type KubeEvent, lastSeenAt } from '../../flux/objects.ts'
+import { type Container, containersOf, occurrences, type Pod, type PodTemplate } from '../objects.ts'
 import type { Diagnosis, Surroundings } from '../state.ts'
 import { diagnosis } from '../state.ts'
 import { eventsOf, failedProbe } from './crash.ts'
 import { statusesOf } from './record.ts'
-import { runningSince } from './steady.ts'
+import { readyAtOf, runningSince } from './steady.ts'
 
 type Probe = NonNullable<Container['livenessProbe']>
 
@@ -57,7 +57,7 @@ export function livenessOf(
     if (!probe || !status?.state?.running || !names.includes(name)) return []
     const startedAt = runningSince(pod, status, around.records.get(pod.metadata.uid))
     const { initialDelaySeconds = 0, periodSeconds = 10, timeoutSeconds = 1, failureThreshold = 3 } = probe
-    const readyAt = container.startupProbe ? timeOf(conditionIn(pod.status, 'Ready')?.lastTransitionTime) || 0 : 0
+    const readyAt = container.startupProbe ? readyAtOf(pod) : 0
     const beginsAt = Math.max(startedAt + Math.max(initialDelaySeconds * 1000, NOTICED_MS), readyAt)
     const answerMs = (periodSeconds + timeoutSeconds) * 1000 + SLACK_MS
     // Only an Event tells of a failed probe. Where one could be missed, the container must outlive the threshold.

@@ -1,21 +1,19 @@
 /** Why a controller can't create its pods: admission, a quota or a webhook. */
 import { classify } from '../../flux/failure.ts'
+import { missingObject } from '../../flux/failure-message.ts'
 import { type KubeEvent, lastSeenAt, timeOf } from '../../flux/objects.ts'
 import type { Pod } from '../objects.ts'
 import type { Diagnosis } from '../state.ts'
 
 const DENIALS = ['admission-denied', 'admission-policy-denied', 'pod-security', 'invalid-field']
 
-const MISSING = /(serviceaccount|RuntimeClass) "([^"]{1,253})" not found|no (PriorityClass) with name (\S{1,253})/
-
 export type ReplicaFailure = { message?: string; lastTransitionTime?: string }
 
 function refusalDiagnosis(message = ''): Diagnosis {
   const { cause, summary, advice, class: kind } = classify({ kind: 'ReplicaSet', reason: 'FailedCreate', message })
   const category = kind === 'transient' ? 'infrastructure' : DENIALS.includes(cause) ? 'permanent' : 'recoverable'
-  const [missing, value] = MISSING.exec(message)?.slice(1).filter(Boolean) ?? []
-  const why = missing ? `the ${missing.replace('serviceaccount', 'ServiceAccount')} ${value} does not exist` : summary
-  return { category, cause, summary: `its pods can't be created, because ${why}`, advice, evidence: message, value }
+  const value = cause === 'missing-reference' ? missingObject(message)?.name : undefined
+  return { category, cause, summary: `its pods can't be created, because ${summary}`, advice, evidence: message, value }
 }
 
 /** The controller's last refusal, unless it was of an earlier spec, or a pod has been created since. */

@@ -25,7 +25,7 @@ const HOLDS = {
 /** By the fourth ending the kubelet has waited 30 s in all, and waits ever longer. */
 const HOPELESS_ENDINGS = 4
 
-export interface Replicas {
+interface Replicas {
   workload: Workload
   /** The workload's own pods. */
   pods: Pod[]
@@ -48,8 +48,8 @@ export function replicasState(replicas: Replicas, around: Surroundings): Workloa
   const live = replicas.pods.filter(isLive)
   const updated = live.filter(replicas.isUpdated)
   const old = live.filter((pod) => !replicas.isUpdated(pod))
-  const timeOfPod = (pod: Pod) => steadyAt(pod, around.records.get(pod.metadata.uid), replicas.minReadySeconds)
-  const steadyTimes = updated.map(timeOfPod)
+  const steadyTimeOf = (pod: Pod) => steadyAt(pod, around.records.get(pod.metadata.uid), replicas.minReadySeconds)
+  const steadyTimes = updated.map(steadyTimeOf)
   const steady = steadyTimes.filter((time) => time <= around.now).length
   const pods = { wanted, updated: updated.length, ready: steady, oldReady: old.filter(isReadyPod).length }
 
@@ -72,7 +72,7 @@ export function replicasState(replicas: Replicas, around: Surroundings): Workloa
   const proving = steadyTimes.filter((time) => time > around.now && time < Infinity)
   // Once it has been ready, the pods that replace evicted ones, or that an autoscaler adds, may take their time.
   const isRecovering = (pod: Pod) =>
-    timeOfPod(pod) > around.now && !isInherited(pod) && statusesOf(pod).some(({ restartCount }) => restartCount > 0)
+    steadyTimeOf(pod) > around.now && !isInherited(pod) && statusesOf(pod).some(({ restartCount }) => restartCount > 0)
   const hasEnough = around.wasReady ? !updated.some(isRecovering) : steady + inherited.length >= needed
   const detail = `${steady} of ${count(rolling, 'new pod')} ${rolling === 1 ? 'is' : 'are'} running`
   if (rolling === 0 || (hasEnough && isBlameless) || (isFull && proving.length === 0)) {
@@ -88,9 +88,10 @@ export function replicasState(replicas: Replicas, around: Surroundings): Workloa
   const diagnosis = mostSevere(diagnoses)
   const suspects = diagnosis?.pod ? [{ kind: 'Pod', name: diagnosis.pod }] : []
   const isProving = !diagnosis && proving.length > 0
+  const awaited = isProving ? `, and ${proving.length} must stay Ready for a moment` : ''
   return {
     ready: false,
-    detail: `${detail}${diagnosis ? `: ${diagnosis.summary}` : isProving ? `, and ${proving.length} must stay Ready for a moment` : ''}`,
+    detail: diagnosis ? `${detail}: ${diagnosis.summary}` : detail + awaited,
     pods,
     diagnosis,
     isDown: !live.some(isReadyPod) && diagnoses.some(({ endings = 0 }) => endings >= HOPELESS_ENDINGS),

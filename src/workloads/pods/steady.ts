@@ -17,7 +17,7 @@ export const isLive = ({ metadata, status }: Pod): boolean =>
   status?.phase !== 'Succeeded' &&
   conditionIn(status, 'DisruptionTarget')?.status !== 'True'
 
-const readyAtOf = (pod: Pod) => timeOf(conditionIn(pod.status, 'Ready')?.lastTransitionTime) || 0
+export const readyAtOf = (pod: Pod) => timeOf(conditionIn(pod.status, 'Ready')?.lastTransitionTime) || 0
 
 /** When a container's present run began. Its node's clock may be ahead, but it can't have begun after it was seen. */
 export function runningSince(pod: Pod, { name, state }: ContainerStatus, record: PodRecord | undefined): number {
