@@ -14,6 +14,7 @@ import { parseRevision, shaOf } from '../flux/revision.ts'
 import { readCheckout } from '../locate/checkout.ts'
 import { changedFiles } from '../repo/changed-files.ts'
 import type { DeployFinding } from './deploy-finding.ts'
+import { parentOf } from './deploy-layers.ts'
 
 export async function withBlockedChanges(
   context: RunContext,
@@ -52,7 +53,7 @@ function hasNewInputs(layer: FluxObject, deploy: DeployOutcome, isEdited: (layer
   // A release lists itself for any new attempt, even one that the gate asked for.
   const changes = deploy.rollouts?.changes.filter((change) => change.layer !== id)
   if (changes) return changes.some(({ object }) => inputs.includes(idOf(object)))
-  const parent = deploy.objects.get(deploy.layers.find((it) => it.id === id)?.parent ?? '')
+  const parent = deploy.objects.get(parentOf(deploy, id) ?? '')
   return parent !== undefined && isEdited(parent.object)
 }
 

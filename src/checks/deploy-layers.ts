@@ -36,6 +36,10 @@ export const kustomizationsOf = ({ standings, objects }: DeployOutcome): ObjectS
     role === 'layer' && id.startsWith('Kustomization/') ? (objects.get(id) ?? []) : [],
   )
 
+/** The id of the layer that applies another. */
+export const parentOf = ({ layers }: DeployOutcome, layer: string): string | undefined =>
+  layers.find(({ id }) => id === layer)?.parent
+
 /** A layer on a generated artifact keeps its revision through commits that don't touch it. */
 export const sharesRevisions = ({ options }: DeployOutcome, layer: FluxObject): boolean =>
   sourceIdOf(layer) === options.source

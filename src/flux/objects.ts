@@ -213,3 +213,5 @@ export const revisionsOf = ({ metadata }: KubeEvent): (string | undefined)[] =>
 
 export const lastSeenAt = (event: KubeEvent): number =>
   timeOf(event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp)
+
+export const newestFirst = (a: KubeEvent, b: KubeEvent): number => lastSeenAt(b) - lastSeenAt(a)

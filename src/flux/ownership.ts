@@ -25,6 +25,10 @@ export type ApplierKind = keyof typeof FIELD_MANAGERS
 export const applierIdOf = (metadata: Metadata, kind: ApplierKind): string | undefined =>
   labelledOwner({ metadata }, kind, FLUX_GROUPS[kind])
 
+/** Selects the objects that a Kustomization or HelmRelease applied last. */
+export const labelSelectorOf = ({ group, namespace, name }: ObjectRef): string =>
+  `${group}/name=${name},${group}/namespace=${namespace}`
+
 /** kustomize-controller takes its annotations as labels too, and their values in any case. */
 export const isMarked = ({ labels, annotations }: Metadata, key: string, value: string): boolean =>
   [labels, annotations].some((marks) => String(marks?.[`${FLUX_GROUPS.Kustomization}/${key}`]).toLowerCase() === value)

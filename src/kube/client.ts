@@ -114,7 +114,7 @@ export class Client {
     throw refusalOf(answer, call.about)
   }
 
-  /** Behind a load balancer a restart breaks no connection. Its only sign may be a refusal of what was granted before. */
+  /** Behind a load balancer, the only sign of a restart may be a refusal of what was granted before. */
   #unlessRestarting(call: Call, answer: Answer): Answer | TransientError {
     const key = Object.values(call.about).join()
     if (answer.status < 300) {
@@ -129,7 +129,7 @@ export class Client {
     return new TransientError(`HTTP ${answer.status}, ${answer.message}`)
   }
 
-  /** A server that is starting says 403 or 404 until it has loaded its roles and CRDs, so it is asked again once ready. */
+  /** A server that is starting says 403 or 404 until it has loaded its roles and CRDs, so wait until it is ready. */
   async #attempt(call: Call, silenceMs: number, signal: AbortSignal): Promise<Answer> {
     const doubted = this.#mayBeStarting
     const answer = await this.#send(call, silenceMs, signal)

@@ -2,8 +2,7 @@
 import type { V1DeleteOptions, V1Status } from '@kubernetes/client-node'
 import { refusalOf } from './answer.ts'
 import type { Call, Client } from './client.ts'
-import type { ApplyOptions, DryRun, KubeObject, ObjectName, Resource } from './cluster.ts'
-import { isSecret } from './cluster.ts'
+import { type ApplyOptions, type DryRun, isSecret, type KubeObject, type ObjectName, type Resource } from './cluster.ts'
 import { callFor, tidy } from './objects.ts'
 
 const REQUESTS = {

@@ -68,7 +68,7 @@ export class Mirrors {
   readonly watches = new Set<Watch>()
   readonly #options: WatchOptions & { discovery: Discovery }
   readonly #members = new Set<Member>()
-  /** A member that needs a list is in `#asking` while others may join it, and then in `#queue` until the list begins. */
+  /** A member that needs a list is in `#asking` while others may join it, then in `#queue` until the list begins. */
   readonly #asking = new Set<Member>()
   readonly #queue = new Set<Member>()
   /** By namespace, why the kind may not be listed there. */
@@ -106,7 +106,7 @@ export class Mirrors {
     for (const member of this.#members) this.#remove(member, reason)
   }
 
-  /** Fills a member from a kept list. Without this, each layer of a fleet would list the Events of all the layers before it. */
+  /** Fills a member from a kept list, or each layer of a fleet would list the Events of all the layers before it. */
   #joinKept(member: Member): boolean {
     for (const [kept, objects] of member.query.mayLag ? this.#kept : []) {
       const { query, watch, resourceVersion } = kept

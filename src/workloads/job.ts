@@ -1,4 +1,4 @@
-import { type KubeEvent, lastSeenAt, timeOf } from '../flux/objects.ts'
+import { type KubeEvent, lastSeenAt, newestFirst, timeOf } from '../flux/objects.ts'
 import { conditionIn, isOwnedBy, type Job } from './objects.ts'
 import { podDiagnosis } from './pod.ts'
 import { lastRefusal } from './pods/refusal.ts'
@@ -48,7 +48,7 @@ export function vanishedJobState(name: string, { events, appliedAt }: Surroundin
     ['Completed', ...FAILURES].includes(event.reason ?? '') && lastSeenAt(event) >= appliedAt
   const ends = events.get(name)?.filter(isEnd)
   if (!ends) return { ...pending('the Job has been cleaned up'), suspects }
-  const [last] = ends.sort((a, b) => lastSeenAt(b) - lastSeenAt(a))
+  const [last] = ends.sort(newestFirst)
   if (!last || last.reason === 'Completed') return { ...ready('cleaned up'), suspects }
   const summary = `the Job failed (${last.reason}), and has been cleaned up`
   return { ...notReady(diagnosis('job-failed', summary, { evidence: last.message })), suspects }

@@ -1,6 +1,7 @@
 /** Step 4 of `prune`: words the findings for the objects that are still there, or that can't be looked up. */
 import { idOf } from '../../findings.ts'
 import { refOfId } from '../../flux/objects.ts'
+import { labelSelectorOf } from '../../flux/ownership.ts'
 import type { ApiError } from '../../kube/cluster.ts'
 import type { PlacedFinding } from '../../locate/place.ts'
 import type { Settings } from '../../settings/settings.ts'
@@ -95,7 +96,6 @@ export function unnamedFinding(
   { context }: Settings,
 ): PlacedFinding {
   const layer = refOfId(layerId)
-  const labels = `kustomize.toolkit.fluxcd.io/name=${layer.name},kustomize.toolkit.fluxcd.io/namespace=${layer.namespace}`
   const record =
     message === undefined
       ? 'its status.history says PruneFailed, but no Event is left to name the object'
@@ -107,7 +107,7 @@ export function unnamedFinding(
     class: 'real',
     title: `${layerId} may have left an object behind`,
     message: `${layerId} failed to prune${revision ? ` at ${revision}` : ''}, and the gate can't verify that nothing was left behind: ${record}.`,
-    advice: `Check by hand: look for "delete failed" in kustomize-controller's log, or compare \`kubectl get <kind> -A -l ${labels}\` with ${flux('tree', layer, context)}, and delete what is left. ${moveOn(layerId, context)}`,
+    advice: `Check by hand: look for "delete failed" in kustomize-controller's log, or compare \`kubectl get <kind> -A -l ${labelSelectorOf(layer)}\` with ${flux('tree', layer, context)}, and delete what is left. ${moveOn(layerId, context)}`,
     evidence: message ? [message] : undefined,
     object: layer,
     places: [{ object: layer }],

@@ -8,7 +8,7 @@ import { isFailureProblem } from '../../deploy/state/standing.ts'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { unhealthyObjects } from '../../flux/failure-message.ts'
 import { findInInventory } from '../../flux/inventory.ts'
-import { EVENTS, eventsAbout, type FluxObject, type KubeEvent, lastSeenAt, refOf } from '../../flux/objects.ts'
+import { EVENTS, eventsAbout, type FluxObject, type KubeEvent, newestFirst, refOf } from '../../flux/objects.ts'
 import type { Cluster } from '../../kube/cluster.ts'
 
 const TIME_LIMIT_MS = 2000
@@ -76,7 +76,7 @@ async function warningsOf(cluster: Cluster, { kind, namespace, name }: ObjectRef
   const warnings = await cluster.list<KubeEvent>(EVENTS, { namespace, fieldSelector: 'type=Warning' })
   const events = warnings
     .filter(({ involvedObject: it }) => (it.kind === kind && it.name === name) || isChild(it))
-    .sort((a, b) => lastSeenAt(b) - lastSeenAt(a))
+    .sort(newestFirst)
   const distinct = events.filter(
     (event, index) => events.findIndex(({ message }) => message === event.message) === index,
   )

@@ -8,7 +8,7 @@ import { wasAlreadyFailing } from '../../deploy/rules/already-failing.ts'
 import { type FailureProblem, isFailureProblem, type Problem } from '../../deploy/state/standing.ts'
 import { refOfId } from '../../flux/objects.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
-import { heldUp } from '../deploy-layers.ts'
+import { heldUp, parentOf } from '../deploy-layers.ts'
 import { type Group, groupBy } from '../groups.ts'
 import type { DetailsByLayer } from './details.ts'
 import { failureFinding, recoveryFindings, sameCauseKey } from './failure.ts'
@@ -78,7 +78,7 @@ function findingOf(deploy: DeployOutcome, group: Group<Problem>, details: Detail
   const layerId = consumers.some(([id]) => id === problem.id) ? problem.id : (consumers[0]?.[0] ?? problem.id)
   const finding = failureFinding(failures, { object, layerId, alreadyFailing, context: options.context })
   // A release's manifest may be one of several that can't be told apart.
-  const parent = layerId.startsWith('HelmRelease/') && deploy.layers.find(({ id }) => id === layerId)?.parent
+  const parent = layerId.startsWith('HelmRelease/') && parentOf(deploy, layerId)
   const layers = (parent ? [layerId, parent] : [layerId]).map((id) => ({
     object: refOfId(id),
     error: problem.failure.message,

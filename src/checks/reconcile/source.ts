@@ -1,6 +1,5 @@
 /** Words the `reconcile` errors for a source that doesn't serve the revision. */
-import type { DeployOptions } from '../../deploy/options.ts'
-import { expectedText } from '../../deploy/options.ts'
+import { type DeployOptions, expectedText } from '../../deploy/options.ts'
 import type { Problem } from '../../deploy/state/standing.ts'
 import type { Finding } from '../../findings.ts'
 import { type FluxObject, refOfId } from '../../flux/objects.ts'

@@ -6,8 +6,7 @@ import { mapAtMost } from '../../lists.ts'
 import { clusterFailure } from '../cluster-failure.ts'
 import * as findings from './findings.ts'
 import { type Holders, readHolders } from './holders.ts'
-import type { Survivor } from './list.ts'
-import { malformed, type RetiredEntry } from './list.ts'
+import { malformed, type RetiredEntry, type Survivor } from './list.ts'
 
 const AT_ONCE = 8
 const SHORTEST_WAIT_MS = 10_000

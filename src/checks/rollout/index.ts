@@ -12,7 +12,7 @@ import { isSoftened } from '../../settings/warn-only.ts'
 import { elapsed, someOf } from '../../words.ts'
 import { isFault } from '../../workloads/state.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
-import { heldUp } from '../deploy-layers.ts'
+import { heldUp, parentOf } from '../deploy-layers.ts'
 import { groupBy } from '../groups.ts'
 import { changeFindings } from './changes-findings.ts'
 import { type EndedBy, sameCauseKey, type UnreadyRollout, unreadyFinding } from './failure.ts'
@@ -128,8 +128,6 @@ function isAwaitedByLayer({ standings, objects }: DeployOutcome, { layer, ref }:
   const isChecked = spec?.wait || spec?.healthChecks?.some((check) => idOf({ ...ref, ...check }) === idOf(ref))
   return activity === 'checking' && isChecked === true
 }
-
-const parentOf = ({ layers }: DeployOutcome, layer: string) => layers.find(({ id }) => id === layer)?.parent
 
 function withWaitingParents(deploy: DeployOutcome, layers: string[]): string[] {
   const all = new Set(layers)

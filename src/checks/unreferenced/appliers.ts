@@ -21,7 +21,7 @@ export interface Appliers {
   repository?: string
 }
 
-/** The paths that a Kustomization, a ResourceSet's Kustomizations or an ArtifactGenerator read. A placeholder becomes `*`. */
+/** The paths that a Kustomization, a ResourceSet or an ArtifactGenerator reads. A placeholder becomes `*`. */
 export function fluxPathsOf(object: unknown): string[] {
   const paths = [object, ...listOf(at(object, 'spec', 'resources'))]
     .filter((it) => typeOf(it)?.group === FLUX_GROUPS.Kustomization)

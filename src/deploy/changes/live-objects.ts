@@ -4,11 +4,10 @@
  */
 import type { ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
-import { FLUX_GROUPS, type FluxObject, objectId, timeOf } from '../../flux/objects.ts'
-import { type ApplierKind, applierIdOf, FIELD_MANAGERS, HOOK } from '../../flux/ownership.ts'
+import { type FluxObject, objectId, refOf, timeOf } from '../../flux/objects.ts'
+import { type ApplierKind, applierIdOf, FIELD_MANAGERS, HOOK, labelSelectorOf } from '../../flux/ownership.ts'
 import { isReleasing } from '../../flux/release.ts'
-import type { ApiError, Metadata } from '../../kube/cluster.ts'
-import { isSecret } from '../../kube/cluster.ts'
+import { type ApiError, isSecret, type Metadata } from '../../kube/cluster.ts'
 import type { ClusterView, Seen } from '../../kube/view.ts'
 import { append } from '../../lists.ts'
 import { ruleOf } from '../../workloads/index.ts'
@@ -60,8 +59,7 @@ export function lookUp(view: ClusterView, object: ObjectRef, layer: FluxObject):
 /** Lists each kind of an inventory by the layer's labels. `guesses` are further kinds, which the layer may not have. */
 export function layerObjects(view: ClusterView, layer: FluxObject, held: ObjectRef[], guesses: Kind[]): LayerObjects {
   const result: LayerObjects = { found: new Map(), unread: new Map(), refusals: [], isLoading: false }
-  const prefix = FLUX_GROUPS[layer.kind]
-  const labelSelector = `${prefix}/name=${layer.metadata.name},${prefix}/namespace=${layer.metadata.namespace}`
+  const labelSelector = labelSelectorOf(refOf(layer))
   const byKind = new Map<string, [Kind, ...Kind[]]>()
   for (const each of [...held, ...guesses]) append(byKind, `${each.group}/${each.kind}`, each)
 

@@ -6,8 +6,7 @@ import { hasObservedGeneration, isReady } from '../../flux/conditions.ts'
 import { checksHealthOf, dependencyIds, sourceIdOf } from '../../flux/objects.ts'
 import { latest } from '../state/moment.ts'
 import type { ObjectState } from '../state/object.ts'
-import type { Problem } from '../state/standing.ts'
-import { deferred, type Standing, waiting, working } from '../state/standing.ts'
+import { deferred, type Problem, type Standing, waiting, working } from '../state/standing.ts'
 import { hasBeenReady } from './applied.ts'
 import type { Facts } from './facts.ts'
 import { classified } from './failure.ts'
@@ -29,7 +28,7 @@ function unmet(facts: Facts, { object }: ObjectState): string[] {
   })
 }
 
-/** The unmet dependencies that surely block. Only Flux can evaluate a `readyExpr`, so one with that does only if absent. */
+/** Only Flux can evaluate a `readyExpr`, so a dependency with one is known to block only if it does not exist. */
 const blocking = (facts: Facts, state: ObjectState): string[] => {
   const ids = dependencyIds(state.object)
   const withReadyExpr = ids.filter((_, index) => state.object.spec?.dependsOn?.[index]?.readyExpr)

@@ -51,7 +51,7 @@ function followChildren(facts: Facts, layer: ObjectState, failure: Failure): Sta
 const wasHeldUpByInfrastructure = ({ phase, fault }: Rollout) =>
   phase !== 'failed' && fault?.category === 'infrastructure'
 
-/** A Deployment goes on showing the deadline that its last version missed, and Flux's health check fails on that at once. */
+/** A Deployment still shows the deadline that its last version missed, and Flux's health check fails on it at once. */
 const isDeploymentWithoutFault = ({ ref, phase, state }: Rollout) =>
   ref.kind === 'Deployment' && phase !== 'failed' && state !== undefined && !isFault(state.diagnosis)
 

@@ -13,8 +13,7 @@ import type { DeployChanges } from '../changes/results.ts'
 import type { DeployState } from '../state/index.ts'
 import type { ObjectState } from '../state/object.ts'
 import type { FollowedLayer, RolloutSubject } from '../state/rollouts.ts'
-import type { Target } from '../state/target.ts'
-import { isOfDeploy } from '../state/target.ts'
+import { isOfDeploy, type Target } from '../state/target.ts'
 import type { Facts } from './facts.ts'
 
 /** How long the API server keeps an Event by default. */

@@ -31,7 +31,7 @@ function wasRemoved(facts: Facts, id: string): boolean {
   return deletedAt >= (facts.target?.arrivedAt ?? Infinity) && mayHaveBeenOnSource(facts, owner)
 }
 
-/** Whether a layer that has gone may have been on the source. If the gate never saw it, its namespace's layers decide. */
+/** If the gate never saw the layer before it went, the other layers of its namespace stand in for it. */
 function mayHaveBeenOnSource(facts: Facts, id: string): boolean {
   const last = facts.departed(id)
   const layers = last ? [last] : facts.kustomizationsIn(refOfId(id).namespace)

@@ -4,8 +4,7 @@
  */
 import { isKind, isSuspended, sourceIdOf } from '../../flux/objects.ts'
 import type { ObjectState } from '../state/object.ts'
-import type { Problem } from '../state/standing.ts'
-import { type Standing, waiting } from '../state/standing.ts'
+import { type Problem, type Standing, waiting } from '../state/standing.ts'
 import { ancestorsOf, revisionsWithChange } from './applied.ts'
 import { whyBlockedForGood } from './dependencies.ts'
 import type { Facts } from './facts.ts'

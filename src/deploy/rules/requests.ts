@@ -61,7 +61,7 @@ export function askForPass(facts: Facts, state: ObjectState, purpose: Purpose, d
   return working(detail, { request: wanted && isDue() ? wanted : undefined })
 }
 
-/** Waits for a pass that Flux should start by itself, and then asks. It waits longer if a new spec or revision `wakesIt`. */
+/** Waits for a pass that Flux should start by itself, longer if a new spec or revision `wakesIt`, and then asks. */
 export function expectPass(facts: Facts, state: ObjectState, detail: string, wakesIt = true): Standing {
   const isOverdue = () =>
     facts.isPast(Math.max(state.passes.endedAt.now, facts.target?.now ?? 0) + LONGEST_IDLE_MS) &&

@@ -14,8 +14,7 @@ import {
   serves,
 } from '../../flux/revision.ts'
 import type { ObjectState } from '../state/object.ts'
-import type { Problem } from '../state/standing.ts'
-import { done, failed, type Standing, working } from '../state/standing.ts'
+import { done, failed, type Problem, type Standing, working } from '../state/standing.ts'
 import type { ServedArtifact } from '../state/target.ts'
 import type { Facts } from './facts.ts'
 import { assessFailure, inProgress, suspendedOrTerminating } from './failure.ts'

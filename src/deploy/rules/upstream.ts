@@ -73,7 +73,7 @@ function awaitGenerator(
   const artifacts = inputIdsOf(object).map((input) => facts.get(input)?.object.status?.artifact)
   const [generated, served] = [output, facts.get(facts.options.source)].map((it) => it?.object.status?.artifact)
   const namesCommit = generated && served && sameRevision(commitOf(generated), commitOf(served))
-  // `builtFrom` is the proof. If Flux ever computes that digest differently, two passes do: the first may read a stale cache.
+  // Should `builtFrom` stop matching Flux's digest, two passes count as proof. The first may have read a stale cache.
   const settled = passedSince && (generator.requests.sent.wake ?? 2) >= 2 && !generator.requests.pending
   if (reading.phase !== 'ready' || !(builtFrom(object, artifacts) || namesCommit || settled)) {
     return askForPass(facts, generator, 'wake', `waiting for ${id}`)

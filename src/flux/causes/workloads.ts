@@ -3,7 +3,7 @@
  * `workloads/` pick them, so they match no message. They stand here because `retry-also` can name them too.
  */
 
-/** `permanent` can't heal, `recoverable` may, `infrastructure` is no fault of the change, and `slow` is no fault yet. */
+/** `permanent` can't heal, `recoverable` may, `infrastructure` is not the change's, and `slow` is no fault yet. */
 export type Category = 'permanent' | 'recoverable' | 'infrastructure' | 'slow'
 
 export const WORKLOAD_CAUSES = {

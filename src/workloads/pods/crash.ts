@@ -1,8 +1,7 @@
 /** Why a container ended. Its termination message can be its log, and a probe's Event its output, so neither is quoted. */
-import { type KubeEvent, lastSeenAt } from '../../flux/objects.ts'
+import { type KubeEvent, lastSeenAt, newestFirst } from '../../flux/objects.ts'
 import type { Container, ContainerStatus, Pod } from '../objects.ts'
-import type { Diagnosis } from '../state.ts'
-import { diagnosis } from '../state.ts'
+import { type Diagnosis, diagnosis } from '../state.ts'
 
 /** After so many restarts, a container that is running but not Ready is taken to be on its way to the next. */
 const LOOPING_RESTARTS = 2
@@ -48,7 +47,7 @@ export const eventsOf = ({ name }: Container, events: KubeEvent[]): KubeEvent[] 
 
 /** The last failure of one of a container's probes. */
 export function failedProbe(container: Container, events: KubeEvent[], kinds: string[]) {
-  for (const event of eventsOf(container, events).sort((a, b) => lastSeenAt(b) - lastSeenAt(a))) {
+  for (const event of eventsOf(container, events).sort(newestFirst)) {
     const kind = PROBE_FAILURE.exec(event.message ?? '')?.[1] ?? ''
     if (!kinds.includes(kind)) continue
     const answer = PROBE_ANSWER.exec(event.message ?? '')?.[0]

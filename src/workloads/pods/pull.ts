@@ -1,10 +1,9 @@
 /** Why a container's image is not there. */
 import { RATE_LIMITED, REMOTE_FAULT } from '../../flux/causes/wordings.ts'
 import type { WorkloadCause } from '../../flux/causes/workloads.ts'
-import { lastSeenAt, timeOf } from '../../flux/objects.ts'
+import { newestFirst, timeOf } from '../../flux/objects.ts'
 import { type ContainerStatus, conditionIn, occurrences, type Pod } from '../objects.ts'
-import type { Diagnosis, Surroundings } from '../state.ts'
-import { diagnosis } from '../state.ts'
+import { type Diagnosis, diagnosis, type Surroundings } from '../state.ts'
 
 /** The kubelet pulls again 11 to 18 s after a failure, and its Event can come later still. */
 const SECOND_PULL_MS = 30_000
@@ -61,7 +60,7 @@ export function pullDiagnosis(
   const record = around.records.get(pod.metadata.uid)?.get(status.name)
   const events = around.events.get(pod.metadata.name)
   const saying = (start: string) => (events ?? []).filter((it) => it.message?.includes(`${start} image "${image}"`))
-  const failures = saying('Failed to pull').sort((a, b) => lastSeenAt(b) - lastSeenAt(a))
+  const failures = saying('Failed to pull').sort(newestFirst)
   const isBare = reason === 'ImagePullBackOff' && !message?.includes('": ')
   // The status can be a whole back-off behind the Events.
   const evidence = failures[0]?.message ?? (isBare ? record?.pullError : undefined) ?? message

@@ -1,7 +1,7 @@
 /** Why a controller can't create its pods: admission, a quota or a webhook. */
 import { classify } from '../../flux/failure.ts'
 import { missingObject } from '../../flux/failure-message.ts'
-import { type KubeEvent, lastSeenAt, timeOf } from '../../flux/objects.ts'
+import { type KubeEvent, lastSeenAt, newestFirst, timeOf } from '../../flux/objects.ts'
 import type { Pod } from '../objects.ts'
 import type { Diagnosis } from '../state.ts'
 
@@ -18,7 +18,7 @@ function refusalDiagnosis(message = ''): Diagnosis {
 
 /** The controller's last refusal, unless it was of an earlier spec, or a pod has been created since. */
 export function lastRefusal(events: KubeEvent[] = [], pods: Pod[], appliedAt: number): Diagnosis | undefined {
-  const [last] = events.filter(({ reason }) => reason === 'FailedCreate').sort((a, b) => lastSeenAt(b) - lastSeenAt(a))
+  const [last] = events.filter(({ reason }) => reason === 'FailedCreate').sort(newestFirst)
   if (!last || lastSeenAt(last) < appliedAt) return undefined
   return pods.some(({ metadata }) => timeOf(metadata.creationTimestamp) >= lastSeenAt(last))
     ? undefined

@@ -3,8 +3,7 @@ import type { KubeEvent } from '../../flux/objects.ts'
 import type { Neighbours } from '../neighbours.ts'
 import type { Claim, Pod } from '../objects.ts'
 import { needsOf } from '../references.ts'
-import type { Diagnosis } from '../state.ts'
-import { diagnosis } from '../state.ts'
+import { type Diagnosis, diagnosis } from '../state.ts'
 
 const MISSING_CLAIM = /persistentvolumeclaim "([^"]{1,253})" (not found|is being deleted)/
 const FAILED_MOUNT = /^M(?:ount|ap)Volume\.(?!WaitForAttach)\w+ (?:initialization )?failed for volume "([^"]{1,253})"/
