@@ -5,6 +5,15 @@ export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item)
   else lists.set(key, [item])
 }
 
+export type Group<Item> = [Item, ...Item[]]
+
+/** The items that have the same key, in the order in which each key first appears. */
+export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Group<Item>[] {
+  const groups = new Map<string, Group<Item>>()
+  for (const item of items) append(groups, keyOf(item), item)
+  return [...groups.values()]
+}
+
 /** Maps in order, with at most `width` calls under way at a time. */
 export async function mapAtMost<Item, Result>(
   width: number,

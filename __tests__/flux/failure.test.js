@@ -218,3 +218,12 @@ describe('what a failure says', () => {
     expect(words.test(classify(failure).advice)).toBe(isAdvised)
   })
 })
+
+test.each([
+  ['yaml: unmarshal errors:\n  line 9: mapping key "size" already defined at line 4', 'the same key twice'],
+  ["envsubst error: 'cluster-name' var name is invalid, must match '^[_[:alpha:]]*$'", 'name is invalid'],
+  ['envsubst error: variable substitution failed: missing closing brace', 'could not be substituted'],
+])('a substitution that fails with %j says: %s', (error, summary) => {
+  const message = `var substitution failed for 'web': ${error}`
+  expect(classify({ kind: 'Kustomization', reason: 'BuildFailed', message }).summary).toContain(summary)
+})

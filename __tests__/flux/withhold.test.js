@@ -72,6 +72,7 @@ describe('withholding values', () => {
     `${SCHEMA}- at '/auth': additional properties 'pinn', 'usr' not allowed`,
     "HelmChart 'shop/till' is not ready: no 'till' chart with version matching '9.0.0' found",
     "chart pull error: failed to get 'oci://registry.acme.test/till:9.0.0': not found",
+    'yaml: unmarshal errors: line 20: mapping key already defined at line 12',
     "Running 'upgrade' action with timeout of 5m0s",
     'Fetching manifests for revision main@sha1:0a1b2c with a timeout of 4m30s',
   ])('keeps all of %s', (message) => expect(withholdValues(message)).toBe(message))

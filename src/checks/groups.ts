@@ -1,16 +1,7 @@
 /** Checks make one finding for each group of things that have the same cause. */
 import { idOf, type ObjectRef } from '../findings.ts'
-import { append } from '../lists.ts'
+import type { Group } from '../lists.ts'
 import { count, someOf } from '../words.ts'
-
-export type Group<Item> = [Item, ...Item[]]
-
-/** The items that have the same key, in the order in which each key first appears. */
-export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Group<Item>[] {
-  const groups = new Map<string, Group<Item>>()
-  for (const item of items) append(groups, keyOf(item), item)
-  return [...groups.values()]
-}
 
 export const MOST_NAMED = 10
 

@@ -42,3 +42,7 @@ export function ownWords(text: string): string {
     })
     .replace(/\s+/g, ' ')
 }
+
+/** The variable that a build under strict substitution failed on. */
+export const unsetVariableIn = (message: string): string | undefined =>
+  /variable not set \(strict mode\): "(\w+)"/.exec(message)?.[1]

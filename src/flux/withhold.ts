@@ -40,7 +40,7 @@ const SAFE = [
   String.raw`Additional property [\w.-]{1,253}(?= is not allowed)`,
   // Files, and places in them.
   String.raw`['"]?[\w./-]{1,300}\.(?:ya?ml|json|tpl|txt|env)(?::\d{1,6}){0,2}['"]?|'?/tmp/kustomization-[\w./-]{1,300}'?`,
-  String.raw`(?:resources from|accumulation of path) '[\w./-]{1,300}'|line \d{1,6}(?=:)`,
+  String.raw`(?:resources from|accumulation of path) '[\w./-]{1,300}'|line \d{1,6}(?=:)|defined at line \d{1,6}`,
   // What a rule asks for.
   `(?:supported values:|must be one of|(?:missing|additional) propert(?:y|ies)) ${LITERAL}(?:, ${LITERAL}){0,50}`,
   String.raw`(?:validation is|should match|match pattern|regular expression|e\.g\.) ${LITERAL}(?:, {1,2}or ${LITERAL}){0,5}`,

@@ -1,6 +1,8 @@
 /** Finds the line in a layer's files for what is no object's field: a removal, a variable, or an error of the build. */
+
 import { posix } from 'node:path'
 import type { Location, ObjectRef } from '../findings.ts'
+import { unsetVariableIn } from '../flux/failure-text.ts'
 import { resolveIn } from '../repo/kustomize.ts'
 import { isKustomizationFile, isYamlFile } from '../repo/tree.ts'
 import { type Edits, isChanged } from './edits.ts'
@@ -84,7 +86,7 @@ function lineOfBuildError(error: string, layer: LayerFiles): Found {
   const { files, manifests, edits } = layer
   if (/path not found/.test(error)) return { field: '.spec.path' }
   if (/substitute from/.test(error)) return { field: '.spec.postBuild.substituteFrom' }
-  const unset = /variable not set \(strict mode\): "(\w+)"/.exec(error)?.[1]
+  const unset = unsetVariableIn(error)
   if (unset) return lineOfVariable(unset, layer)
 
   const rank = (file: string) => 2 * Number(isNamedIn(error, file)) + Number(edits.has(file))

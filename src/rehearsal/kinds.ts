@@ -7,7 +7,6 @@ export const DEFINITION = { group: 'apiextensions.k8s.io', kind: 'CustomResource
 
 export const isOfKind = (ref: GroupKind, { group, kind }: GroupKind): boolean =>
   ref.group === group && ref.kind === kind
-export const isSecret = (ref: GroupKind): boolean => isOfKind(ref, { group: '', kind: 'Secret' })
 export const isNamespace = (ref: GroupKind): boolean => isOfKind(ref, { group: '', kind: 'Namespace' })
 export const isDefinition = (ref: GroupKind): boolean => isOfKind(ref, DEFINITION)
 export const defines = (crd: unknown, { group, kind }: GroupKind): boolean =>

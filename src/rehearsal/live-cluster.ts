@@ -1,15 +1,15 @@
 /** Answers "what exists now?" from the API server. Each thing is read once, and a Secret never. */
+
 import type { RunContext } from '../context.ts'
 import type { ObjectRef } from '../findings.ts'
 import { inputIdsOf, outputIdsOf } from '../flux/generator.ts'
 import { inventoryId } from '../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxKind, type FluxObject, objectId, refOfId } from '../flux/objects.ts'
-import { type Cluster, isForbidden, type KubeObject, type Query, type Resource } from '../kube/cluster.ts'
+import { type Cluster, isForbidden, isSecret, type KubeObject, type Query, type Resource } from '../kube/cluster.ts'
 import { resolveSource } from '../settings/source.ts'
 import { UsageError } from '../usage-error.ts'
 import { someOf } from '../words.ts'
 import type { BuiltObject } from './build/output.ts'
-import { isSecret } from './kinds.ts'
 import type { Current, GroupKind, MetadataQuery } from './view.ts'
 
 function unreadableIfForbidden(error: unknown): 'unreadable' {

@@ -1,7 +1,7 @@
 import type { Finding, Gate, Location, Results } from '../../findings.ts'
+import { groupBy } from '../../lists.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { count } from '../../words.ts'
-import { groupBy } from '../groups.ts'
 import { dayOf, daysAfter, daysBetween, readDate } from './date.ts'
 import type { Marker } from './markers.ts'
 

@@ -1,15 +1,17 @@
 /** Step 4 of `prune`: words the findings for the objects that are still there, or that can't be looked up. */
+
 import { idOf } from '../../findings.ts'
 import { refOfId } from '../../flux/objects.ts'
 import { labelSelectorOf } from '../../flux/ownership.ts'
 import type { ApiError } from '../../kube/cluster.ts'
+import type { Group } from '../../lists.ts'
 import type { PlacedFinding } from '../../locate/place.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { someOf } from '../../words.ts'
 import { pruneAdvice } from '../advice.ts'
 import { flux, kubectl } from '../commands.ts'
 import { placesOf } from '../deploy-finding.ts'
-import { type Group, MOST_NAMED, wordsFor } from '../groups.ts'
+import { MOST_NAMED, wordsFor } from '../groups.ts'
 import type { FailedPrune } from './failed-prunes.ts'
 import type { Leftover } from './leftovers.ts'
 

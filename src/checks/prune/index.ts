@@ -2,13 +2,13 @@
  * The `prune` check. Through Flux 2.8 a refused delete is forgotten and the next pass succeeds, so a later success
  * proves nothing. The steps are `events.ts`, `failed-prunes.ts`, `leftovers.ts` and `findings.ts`.
  */
+
 import type { RunContext } from '../../context.ts'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
 import type { Cluster } from '../../kube/cluster.ts'
-import { mapAtMost } from '../../lists.ts'
+import { groupBy, mapAtMost } from '../../lists.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { sharesRevisions } from '../deploy-layers.ts'
-import { groupBy } from '../groups.ts'
 import { failedPruneEvents } from './events.ts'
 import { deployTestOf, layersThatFailedToPrune, refusalsIn } from './failed-prunes.ts'
 import { leftoverFinding, unnamedFinding } from './findings.ts'

@@ -1,16 +1,17 @@
 /** Words the `reconcile` findings for Flux objects whose passes failed, or recovered. */
+
 import type { ObjectState } from '../../deploy/state/object.ts'
 import type { FailureProblem } from '../../deploy/state/standing.ts'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { failedObject, pruneFailures, unhealthyObjects } from '../../flux/failure-message.ts'
 import { findInInventory } from '../../flux/inventory.ts'
 import { type FluxObject, refOfId } from '../../flux/objects.ts'
+import { type Group, groupBy } from '../../lists.ts'
 import type { PlacedFinding } from '../../locate/place.ts'
 import { capitalised, count, elapsed, someOf } from '../../words.ts'
 import { ALREADY_FAILING, exclusionOf, pruneAdvice } from '../advice.ts'
 import { flux } from '../commands.ts'
 import { placesOf } from '../deploy-finding.ts'
-import { type Group, groupBy } from '../groups.ts'
 
 const retriesText = (retries: number): string => count(retries, 'retry', 'retries')
 

@@ -2,14 +2,15 @@
  * The `reconcile` check. It turns a deploy's outcome into findings: one error for each cause, with the layers that it
  * holds up listed under it.
  */
+
 import type { RunContext } from '../../context.ts'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
 import { wasAlreadyFailing } from '../../deploy/rules/already-failing.ts'
 import { type FailureProblem, isFailureProblem, type Problem } from '../../deploy/state/standing.ts'
 import { refOfId } from '../../flux/objects.ts'
+import { type Group, groupBy } from '../../lists.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { heldUp, parentOf } from '../deploy-layers.ts'
-import { type Group, groupBy } from '../groups.ts'
 import type { DetailsByLayer } from './details.ts'
 import { failureFinding, recoveryFindings, sameCauseKey } from './failure.ts'
 import { type LayerProblem, layerFinding } from './layer.ts'

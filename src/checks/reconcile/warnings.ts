@@ -1,12 +1,13 @@
 /** Words the `reconcile` warnings for objects that are done, but not in the way that the author may think. */
+
 import type { DeployOptions } from '../../deploy/options.ts'
 import type { DeployOutcome } from '../../deploy/outcome.ts'
 import type { LayerWarning } from '../../deploy/state/standing.ts'
 import { FLUX_GROUPS, refOfId } from '../../flux/objects.ts'
 import { ruleToAdd } from '../../kube/permission.ts'
+import { groupBy } from '../../lists.ts'
 import type { PlacedFinding } from '../../locate/place.ts'
 import { someOf } from '../../words.ts'
-import { groupBy } from '../groups.ts'
 import { resumeAdvice } from './layer.ts'
 
 /** One warning for all the objects that have the same warning. */

@@ -3,7 +3,7 @@ import { type CheckName, type Finding, idOf, type ObjectRef, type Results } from
 import { inventoryId } from '../../flux/inventory.ts'
 import { refOfId, shortName } from '../../flux/objects.ts'
 import { withholdForLayers, withholdValues } from '../../flux/withhold.ts'
-import { append } from '../../lists.ts'
+import { type Group, groupBy } from '../../lists.ts'
 import { isRendered } from '../../rehearsal/build/helm/result.ts'
 import { doubtAbout } from '../../rehearsal/build/releases.ts'
 import { withVariables } from '../../rehearsal/build/stand-ins.ts'
@@ -23,13 +23,9 @@ const NAMED = 5
 
 export function resultsOf(rehearsal: Rehearsal, check: CheckName): Results {
   const { changes, gaps, unchecked, locate, conceal, builds } = rehearsal
-  const groups = new Map<string, Problem[]>()
-  for (const problem of rehearsal.problems) {
-    const located = { ...problem, location: problem.location ?? locate(problem.places) }
-    append(groups, fixKey(located), located)
-  }
-  const findings = [...groups.values()].map((group) => {
-    const finding = findingOf(group as [Problem, ...Problem[]], check)
+  const located = rehearsal.problems.map((it): Problem => ({ ...it, location: it.location ?? locate(it.places) }))
+  const findings = groupBy(located, fixKey).map((group) => {
+    const finding = findingOf(group, check)
     if (group.some((it) => builds.releases.withPrivateValues.has(applierOf(it))))
       return { ...finding, evidence: finding.evidence?.map(withholdValues) }
     // These quote what Flux made of the checkout, with the values of Secrets filled in.
@@ -95,7 +91,7 @@ function fixKey(problem: Problem): string {
   return key(missing?.exec(message)?.[0] ?? (location && code === 'apply-refused' ? [location, cause.cause] : message))
 }
 
-function findingOf(group: [Problem, ...Problem[]], check: CheckName): Finding {
+function findingOf(group: Group<Problem>, check: CheckName): Finding {
   const [first] = group
   const ids = [...new Set(group.map((it) => idOf(subjectOf(it))))]
   const [who, one] = [someOf(ids, NAMED), ids.length > 1 ? `${ids[0]} (and ${ids.length - 1} more)` : ids.join()]

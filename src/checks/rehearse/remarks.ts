@@ -1,7 +1,7 @@
 /** What a rehearsal says of itself: its retries, its account, its checkout and its clusters. */
 import type { CheckName, Finding } from '../../findings.ts'
 import { ruleToAdd } from '../../kube/permission.ts'
-import { append } from '../../lists.ts'
+import { groupBy } from '../../lists.ts'
 import type { Rehearsal } from '../../rehearsal/index.ts'
 import type { Recovery } from '../../rehearsal/retrier.ts'
 import type { ClusterFolder } from '../../rehearsal/source/clusters.ts'
@@ -11,10 +11,8 @@ import { someOf } from '../../words.ts'
 const WITHHELD = /\.(rbac\.authorization|admissionregistration)\.k8s\.io$/
 
 export function recoveryFindings(recoveries: Recovery[], check: CheckName): Finding[] {
-  const byCause = new Map<string, Recovery[]>()
-  for (const recovery of recoveries) append(byCause, recovery.cause.cause, recovery)
-  return [...byCause.values()].map((group): Finding => {
-    const { cause, failure } = group[0] as Recovery
+  return groupBy(recoveries, ({ cause }) => cause.cause).map((group): Finding => {
+    const [{ cause, failure }] = group
     const subjects = group.map(({ subject }) => subject)
     return {
       check,

@@ -1,6 +1,6 @@
 /** The findings about images, references and Pod Security. */
 import { type CheckName, type Finding, idOf, type Location, type ObjectRef, type Wording } from '../../findings.ts'
-import { append } from '../../lists.ts'
+import { groupBy } from '../../lists.ts'
 import { withVariables } from '../../rehearsal/build/stand-ins.ts'
 import type { MissingReference, ReferenceProblem } from '../../rehearsal/compare/workload-references.ts'
 import type { ImageProblem } from '../../rehearsal/try/images.ts'
@@ -109,23 +109,20 @@ function wordingOf(problem: Problem, who: string, one: string): Wording {
 }
 
 export function workloadFindings(problems: (Problem & { location?: Location })[], check: CheckName): Finding[] {
-  const groups = new Map<string, typeof problems>()
   // An error comes first in its group, and speaks for it.
-  for (const problem of problems.toSorted((a, b) => Number(a.warning ?? false) - Number(b.warning ?? false)))
-    append(groups, fixKey(problem), problem)
-  return [...groups.values()].flatMap((group) =>
-    group.slice(0, 1).map((first): Finding => {
-      const ids = [...new Set(group.map((problem) => withVariables(idOf(sufferer(problem)))))]
-      return {
-        check,
-        code: first.code,
-        ...(first.warning ? { severity: 'warning' } : { severity: 'error', class: 'real' }),
-        ...wordingOf(first, someOf(ids, NAMED), someOf(ids, 1)),
-        location: first.location,
-        object: first.object,
-      }
-    }),
-  )
+  const sorted = problems.toSorted((a, b) => Number(a.warning ?? false) - Number(b.warning ?? false))
+  return groupBy(sorted, fixKey).map((group): Finding => {
+    const [first] = group
+    const ids = [...new Set(group.map((problem) => withVariables(idOf(sufferer(problem)))))]
+    return {
+      check,
+      code: first.code,
+      ...(first.warning ? { severity: 'warning' } : { severity: 'error', class: 'real' }),
+      ...wordingOf(first, someOf(ids, NAMED), someOf(ids, 1)),
+      location: first.location,
+      object: first.object,
+    }
+  })
 }
 
 export function uncheckedPodFindings(unchecked: UncheckedPods[]): Finding[] {

@@ -1,13 +1,15 @@
 /** Words the findings about what a deploy deleted, left behind or lost to another layer. */
+
 import type { ChangeFault, DeployChanges, SeenChange } from '../../deploy/changes/results.ts'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { isKind, refOfId } from '../../flux/objects.ts'
 import { holdsData, keepAnnotationFor } from '../../flux/ownership.ts'
+import { type Group, groupBy } from '../../lists.ts'
 import { WORKLOAD_KINDS } from '../../workloads/index.ts'
 import { flux } from '../commands.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
-import { type Group, groupBy, wordsFor } from '../groups.ts'
+import { wordsFor } from '../groups.ts'
 
 const ERROR = { severity: 'error', class: 'real' } as const
 const WARNING = { severity: 'warning' } as const

@@ -1,8 +1,9 @@
 /** The report's list of changes, and the sentences that say what it may lack. */
+
 import type { ChangeList, Gap } from '../../deploy/changes/results.ts'
 import { idOf, type Results } from '../../findings.ts'
+import { type Group, groupBy } from '../../lists.ts'
 import { someOf } from '../../words.ts'
-import { type Group, groupBy } from '../groups.ts'
 
 const distinct = (items: string[], limit: number) => someOf([...new Set(items)], limit)
 

@@ -1,15 +1,16 @@
 /** The finding for objects that do not run, for one cause. */
+
 import type { Code } from '../../codes.ts'
 import type { Rollout } from '../../deploy/outcome.ts'
 import { type FailureClass, idOf } from '../../findings.ts'
 import { refOfId } from '../../flux/objects.ts'
+import type { Group } from '../../lists.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { count, elapsed, someOf } from '../../words.ts'
 import { type Diagnosis, diagnosis } from '../../workloads/state.ts'
 import { ALREADY_FAILING } from '../advice.ts'
 import { kubectl, kubectlLogs } from '../commands.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
-import type { Group } from '../groups.ts'
 import { runningIn, servingIn } from './running.ts'
 
 /** Why the wait for an object ended: it failed, its layer gave up on it, the run timed out, or another error came first. */

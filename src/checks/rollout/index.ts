@@ -2,18 +2,18 @@
  * The `rollout` check. It picks the rollouts that get a finding, and has the other files of this folder word them.
  * Where a pod says why a layer failed, the pod's error replaces the layer's.
  */
+
 import type { RunContext } from '../../context.ts'
 import type { DeployOutcome, Rollout, RolloutsOutcome } from '../../deploy/outcome.ts'
 import { explainsMoreThanFlux, rolloutsBehind } from '../../deploy/rules/rollout.ts'
 import { idOf, type ObjectRef } from '../../findings.ts'
-import { append } from '../../lists.ts'
+import { append, groupBy } from '../../lists.ts'
 import type { Settings } from '../../settings/settings.ts'
 import { isSoftened } from '../../settings/warn-only.ts'
 import { elapsed, someOf } from '../../words.ts'
 import { isFault } from '../../workloads/state.ts'
 import type { DeployFinding } from '../deploy-finding.ts'
 import { heldUp, parentOf } from '../deploy-layers.ts'
-import { groupBy } from '../groups.ts'
 import { changeFindings } from './changes-findings.ts'
 import { type EndedBy, sameCauseKey, type UnreadyRollout, unreadyFinding } from './failure.ts'
 import { remarksOnReady, uncheckedFindings } from './remarks.ts'

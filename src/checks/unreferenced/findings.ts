@@ -1,7 +1,7 @@
 import { posix } from 'node:path'
 import type { Finding } from '../../findings.ts'
+import type { Group } from '../../lists.ts'
 import { someOf } from '../../words.ts'
-import type { Group } from '../groups.ts'
 import type { LeftOut } from './siblings.ts'
 import type { PassedOver } from './subfolders.ts'
 

@@ -79,6 +79,16 @@ export const BUILD = {
         advice: "Restore the file, or remove its entry. Check too that the source's ignore rules do not leave it out.",
       },
       {
+        when: ({ words }) => words.includes('already defined at line'),
+        summary: 'a manifest has the same key twice',
+        advice: 'Merge the two, or remove one.',
+      },
+      {
+        when: ({ words }) => words.includes('var name is invalid'),
+        summary: "a variable's name is invalid",
+        advice: 'Use only letters, digits and underscores in each key of postBuild and of what it reads.',
+      },
+      {
         when: ({ words }) => /post build failed|var substitution failed/.test(words),
         summary: 'the variables of an object could not be substituted',
         advice:

@@ -1,5 +1,7 @@
 /** Builds each layer's recipe once, in as few runs of flux as keep the processors busy. */
+
 import { availableParallelism } from 'node:os'
+import { unsetVariableIn } from '../../flux/failure-text.ts'
 import { inventoryId, inventoryOf } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, objectId, ownerIdOf } from '../../flux/objects.ts'
 import { mapAtMost } from '../../lists.ts'
@@ -23,7 +25,6 @@ export interface Built {
 export type BuildResult = Built | NoBuild
 
 export const isBuilt = (result?: BuildResult): result is Built => result !== undefined && 'objects' in result
-const unsetVariableIn = (message: string) => /variable not set \(strict mode\): "(\w+)"/.exec(message)?.[1]
 
 const PARALLEL = Math.max(2, availableParallelism())
 /** A run that fails is split in two, so this bounds the work that is lost. */

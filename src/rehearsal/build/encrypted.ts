@@ -1,8 +1,9 @@
 /** Objects that SOPS has encrypted. The rehearsal has no key, so it sees only that they change. */
+
 import { isDeepStrictEqual } from 'node:util'
 import type { ObjectRef } from '../../findings.ts'
+import { isSecret } from '../../kube/cluster.ts'
 import { at } from '../../repo/values.ts'
-import { isSecret } from '../kinds.ts'
 import type { AffectedLayer } from './affected-layer.ts'
 import { type BuiltObject, refOfBuilt } from './output.ts'
 import { manifestsOf } from './written.ts'

@@ -2,6 +2,7 @@
  * The second half of the build stage: finds the releases whose chart, values, source or post-renderers the change
  * touches, and has each rendered on the base and with the change.
  */
+
 import { isDeepStrictEqual } from 'node:util'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { conditionOf, isReady } from '../../flux/conditions.ts'
@@ -9,9 +10,9 @@ import { configIdsOf } from '../../flux/config.ts'
 import { inventoryId, inventoryOf } from '../../flux/inventory.ts'
 import { type FluxObject, isFluxKind, objectId, refOf, refOfId } from '../../flux/objects.ts'
 import { snapshotsOf } from '../../flux/release.ts'
+import { isSecret } from '../../kube/cluster.ts'
 import { append, mapAtMost } from '../../lists.ts'
 import { at, textOf } from '../../repo/values.ts'
-import { isSecret } from '../kinds.ts'
 import { mayAlter } from '../live-diff.ts'
 import { type Current, READS_AT_ONCE, type View } from '../view.ts'
 import { type AffectedLayer, onBaseOf } from './affected-layer.ts'

@@ -3,6 +3,7 @@
  * library would put a file with tabs or CRLF on one line, and could not say which field a line belongs to.
  */
 
+import { LAST_APPLIED } from '../../kube/cluster.ts'
 import { at, isMapping, type Mapping, type Path, textOf } from '../../repo/values.ts'
 import type { BuiltObject } from '../build/output.ts'
 import { isDataKey } from '../kinds.ts'
@@ -22,7 +23,6 @@ const VERSION_LABELS = ['helm.sh/chart', 'chart', 'app.kubernetes.io/version']
 /** Flux and Helm put these on whatever they apply. */
 const OWNER_MARK = /^((kustomize|helm)\.toolkit\.fluxcd\.io\/name(space)?|meta\.helm\.sh\/release-name(space)?)$/
 const SECRET_DATA = ['data', 'stringData']
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 const HIDDEN = '(hidden)'
 /** A shorter value of a Secret, such as `1`, would hide settings that have nothing to do with it. */
 const SHORTEST_SECRET = 4

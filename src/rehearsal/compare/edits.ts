@@ -20,7 +20,6 @@ import { mayAlter } from '../live-diff.ts'
 import { READS_AT_ONCE, readable } from '../view.ts'
 import { isRemote } from './appliers.ts'
 import { crdsToApply } from './crds.ts'
-import type { PlannedDeletion } from './deletions.ts'
 
 const APPLIER_KINDS = ['Kustomization', 'HelmRelease'] as const
 
@@ -61,7 +60,10 @@ type Candidate = Pick<Edit, 'object' | 'before' | 'applier' | 'layer' | 'encrypt
   unblocked?: boolean
 }
 
-export async function editsOf(builds: Builds, deletions: PlannedDeletion[]): Promise<Edit[]> {
+/** An object that its holder would let go of. `adopter` is another layer or release that goes on applying it. */
+type Departure = { ref: ObjectRef; holder: FluxObject; adopter?: string }
+
+export async function editsOf(builds: Builds, deletions: Departure[]): Promise<Edit[]> {
   const candidates = [
     ...[...builds.after.affected.values()].flatMap(candidatesOfLayer),
     ...(await Promise.all([...builds.releases.affected.values()].map((it) => candidatesOfRelease(it, builds)))).flat(),
@@ -106,7 +108,7 @@ async function candidatesOfRelease(affected: AffectedRelease, { current }: Build
 }
 
 /** `deletion` is set if the object's old layer or release may delete it, though this one adopts it. */
-async function editOf(candidate: Candidate, builds: Builds, deletion?: PlannedDeletion): Promise<Edit | undefined> {
+async function editOf(candidate: Candidate, builds: Builds, deletion?: Departure): Promise<Edit | undefined> {
   const { id, differs: _differs, unblocked: _unblocked, ...known } = candidate
   const { object, before, applier, hook } = known
   const { after, releases, liveAppliers, appliers, current } = builds

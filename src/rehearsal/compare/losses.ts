@@ -7,7 +7,7 @@ import type { ObjectRef } from '../../findings.ts'
 import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'
 import { objectId, refOfId } from '../../flux/objects.ts'
 import { CLAIM, holdsData } from '../../flux/ownership.ts'
-import { mapAtMost } from '../../lists.ts'
+import { groupBy, mapAtMost } from '../../lists.ts'
 import { at, textOf } from '../../repo/values.ts'
 import { ROLLING_KINDS } from '../../workloads/neighbours.ts'
 import type { Builds } from '../build/index.ts'
@@ -26,11 +26,8 @@ const SERVING = [...ROLLING_KINDS.map(({ kind }) => kind), 'Service', 'HelmRelea
 export const isLoss = ({ ref, action }: PlannedDeletion): boolean => action !== 'left-running' && holdsData(ref)
 
 /** If several items have the same key, the first is kept. */
-function firstOfEach<Item>(items: Item[], keyOf: (item: Item) => string): Item[] {
-  const first = new Map<string, Item>()
-  for (const item of items) if (!first.has(keyOf(item))) first.set(keyOf(item), item)
-  return [...first.values()]
-}
+const firstOfEach = <Item>(items: Item[], keyOf: (item: Item) => string): Item[] =>
+  groupBy(items, keyOf).map(([first]) => first)
 
 /** `accepted` are the objects on the retired list, whose loss is meant. */
 export async function deletionProblems(

@@ -1,10 +1,12 @@
 /** Finds what may create objects that we can't list. The checks of references then warn where they would be red. */
+
 import { isDeepStrictEqual } from 'node:util'
 import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { FLUX_GROUPS, type FluxObject, refOfId, sourceIdOf } from '../../flux/objects.ts'
 import { mapAtMost } from '../../lists.ts'
 import { at, textOf } from '../../repo/values.ts'
+import { GATEWAY_API } from '../../workloads/references.ts'
 import { isBuilt } from '../build/builder.ts'
 import { isRendered } from '../build/helm/result.ts'
 import type { Builds } from '../build/index.ts'
@@ -94,7 +96,5 @@ const releaseSuppliers = ({ releases }: Builds): Supplier[] =>
 const operatorSuppliers = (edits: Edit[]): Supplier[] =>
   edits
     .map(({ ref }) => ref)
-    .filter(
-      (ref) => !isBuiltIn(ref) && !isOfFlux(ref) && !isDefinition(ref) && ref.group !== 'gateway.networking.k8s.io',
-    )
+    .filter((ref) => !isBuiltIn(ref) && !isOfFlux(ref) && !isDefinition(ref) && ref.group !== GATEWAY_API)
     .map((ref) => (isFlux(ref, 'ResourceSet') ? supplier(idOf(ref)) : supplier(idOf(ref), ref.namespace, isNotOfFlux)))

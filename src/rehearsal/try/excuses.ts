@@ -2,15 +2,17 @@
  * Why an object can't be tried, or why its refusal says nothing of the deploy: a dry run meets the cluster as it is
  * now, without the rest of the change. Each reason is a sentence.
  */
+
 import type { ObjectRef } from '../../findings.ts'
 import type { Classification } from '../../flux/failure.ts'
 import { refusedBy } from '../../flux/failure-message.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, objectId } from '../../flux/objects.ts'
+import { isSecret } from '../../kube/cluster.ts'
 import { append } from '../../lists.ts'
 import { at, listOf } from '../../repo/values.ts'
 import type { BuiltObject } from '../build/output.ts'
-import { defines, isBuiltIn, isDefinition, isNamespace, isOfFlux, isSecret } from '../kinds.ts'
+import { defines, isBuiltIn, isDefinition, isNamespace, isOfFlux } from '../kinds.ts'
 import type { IsHeldUp, Touched } from './touched.ts'
 
 const POLICY_GROUPS =
