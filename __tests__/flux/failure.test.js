@@ -219,6 +219,14 @@ describe('what a failure says', () => {
   })
 })
 
+test("plain text in a Secret's data is named, since its message is withheld", () => {
+  const message = 'failed to decode secret keys sops data: illegal base64 data at input byte 5'
+  expect(classify({ kind: 'Kustomization', reason: 'ReconciliationFailed', message })).toMatchObject({
+    cause: 'invalid-field',
+    summary: 'a value is not base64',
+  })
+})
+
 test.each([
   ['yaml: unmarshal errors:\n  line 9: mapping key "size" already defined at line 4', 'the same key twice'],
   ["envsubst error: 'cluster-name' var name is invalid, must match '^[_[:alpha:]]*$'", 'name is invalid'],

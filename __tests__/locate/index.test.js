@@ -325,6 +325,18 @@ test.each([
     { buildError: 'no matches for Id' },
     'apps/a.yaml: b: 2',
   ],
+  [
+    "a build error after an edit to the layer's own spec",
+    { 'root/apps.yaml': layer('«→  components:\n    - ../nope\n»'), 'apps/a.yaml': web() },
+    { buildError: "accumulating components: evalsymlink failure on 'nope'" },
+    'root/apps.yaml: - ../nope',
+  ],
+  [
+    "a build error that names an unedited file, after an edit to the layer's variables",
+    { 'root/apps.yaml': layer('  postBuild:\n    substitute:\n«→      my-var: c\n»'), 'apps/a.yaml': web() },
+    { buildError: "a.yaml: 'my-var' var name is invalid" },
+    'root/apps.yaml: my-var: c',
+  ],
 ])('%s has a line', (_, files, place, expected) => expect(find(files, { ...place, layer: APPS })).toBe(expected))
 
 test('reads each file once, however many findings there are', () => {

@@ -250,6 +250,27 @@ export default [
     expect: red(finding('data-loss', '/data would be deleted')),
   },
   {
+    name: 'resuming a release is red if it was given a missing version while it was suspended',
+    async arrange(s) {
+      await publish(s, [configMap('db')])
+      await s.deployed([layer('apps')], { apps: [db()] })
+      await s.push({ apps: [db({ version: '2.0.0', suspend: true })] })
+      await s.fetch()
+      await s.isReady('apps')
+      await s.push({ apps: [db({ version: '2.0.0' })] })
+    },
+    expect: red(finding('chart-missing', '2.0.0').already()),
+  },
+  {
+    name: 'resuming a release that was never installed is red if its version is missing',
+    async arrange(s) {
+      await publish(s, [configMap('db')])
+      await s.deployed([layer('apps')], { apps: [db({ version: '2.0.0', suspend: true })] })
+      await s.push({ apps: [db({ version: '2.0.0' })] })
+    },
+    expect: red(finding('chart-missing', '2.0.0').already()),
+  },
+  {
     name: 'an OCI chart of another name is installed anew, and loses a claim of the same name',
     async arrange(s) {
       const files = (name) => ({

@@ -10,7 +10,7 @@ import { isYamlFile } from '../repo/tree.ts'
 import { chooseLine } from './choice.ts'
 import { definitions, type Repository } from './definitions.ts'
 import { isChanged } from './edits.ts'
-import { lineInLayer } from './layer-files.ts'
+import { linesInLayer } from './layer-files.ts'
 import type { Hint, Place } from './place.ts'
 
 const POLICY_TYPE =
@@ -33,21 +33,21 @@ export function lineFinder(repository: Repository): (places: Place[]) => Locatio
     return found && lineOfObject({ ...found.type, namespace, name }, {}, [], false)
   })
 
-  function lineOf(place: Place, index: number, places: Place[]): Location | undefined {
-    if ('policy' in place) return lineOfPolicy(place.policy)
+  function linesAt(place: Place, index: number, places: Place[]): (Location | undefined)[] {
+    if ('policy' in place) return [lineOfPolicy(place.policy)]
     if ('layer' in place) {
-      const found = lineInLayer(place, { files: filesOf(place.layer) ?? [], manifests, edits })
-      return 'file' in found ? found : lineOfObject(refOfId(place.layer), found)
+      const found = linesInLayer(place, { files: filesOf(place.layer) ?? [], manifests, edits })
+      return found.map((it) => ('file' in it ? it : lineOfObject(refOfId(place.layer), it)))
     }
     // An object that was never applied is in no inventory, but the layer that failed on it comes later in the list.
     const later = places.slice(index + 1).flatMap((it) => ('object' in it ? idOf(it.object) : []))
     const owners = (kind: string) => later.filter((id) => id.startsWith(`${kind}/`) && id !== idOf(place.object))
     // What a chart renders has no manifest, and must not take that of an object with a shorter name.
-    return lineOfObject(place.object, place, owners('Kustomization'), owners('HelmRelease').length === 0)
+    return [lineOfObject(place.object, place, owners('Kustomization'), owners('HelmRelease').length === 0)]
   }
 
   return (places) => {
-    const found = places.map(lineOf).filter((location) => location !== undefined)
+    const found = places.flatMap(linesAt).filter((location) => location !== undefined)
     return found.find((location) => isChanged(edits, location)) ?? found[0]
   }
 }

@@ -82,25 +82,26 @@ function lineOfBadEntry(error: string, { files, manifests }: LayerFiles): Locati
   return manifests.kustomizationsIn(files).flatMap(linesOfManifest).find(isBad)?.location
 }
 
-function lineOfBuildError(error: string, layer: LayerFiles): Found {
+function linesOfBuildError(error: string, layer: LayerFiles): Found[] {
   const { files, manifests, edits } = layer
-  if (/path not found/.test(error)) return { field: '.spec.path' }
-  if (/substitute from/.test(error)) return { field: '.spec.postBuild.substituteFrom' }
+  if (/path not found/.test(error)) return [{ field: '.spec.path' }]
+  if (/substitute from/.test(error)) return [{ field: '.spec.postBuild.substituteFrom' }]
   const unset = unsetVariableIn(error)
-  if (unset) return lineOfVariable(unset, layer)
+  if (unset) return [lineOfVariable(unset, layer)]
 
   const rank = (file: string) => 2 * Number(isNamedIn(error, file)) + Number(edits.has(file))
   const suspects = files.toSorted((a, b) => rank(b) - rank(a))
   const syntaxError = /yaml: |YAML/.test(error) ? lineOfSyntaxError(suspects, manifests) : undefined
   const found = syntaxError ?? lineOfBadEntry(error, layer) ?? firstEdit(suspects, edits)
-  if (found) return found
+  if (found) return [found]
   const file = suspects.find((it) => isNamedIn(error, it))
   const line = Number(/\byaml: (?:unmarshal errors:\s+)?line (\d{1,9}):/.exec(error)?.[1] ?? 1)
-  return file ? { file, line } : { field: '.spec.path' }
+  // No file of the layer was edited, so an edit to its own spec, such as a patch or a component, may be the cause.
+  return [file ? { file, line } : { field: '.spec.path' }, { error }]
 }
 
-export function lineInLayer(place: Extract<Place, { layer: string }>, layer: LayerFiles): Found {
-  if ('removed' in place) return lineOfRemoval(place.removed, layer)
-  if ('variable' in place) return lineOfVariable(place.variable, layer)
-  return lineOfBuildError(place.buildError, layer)
+export function linesInLayer(place: Extract<Place, { layer: string }>, layer: LayerFiles): Found[] {
+  if ('removed' in place) return [lineOfRemoval(place.removed, layer)]
+  if ('variable' in place) return [lineOfVariable(place.variable, layer)]
+  return linesOfBuildError(place.buildError, layer)
 }

@@ -43,7 +43,14 @@ export const OBJECTS = {
   'invalid-field': {
     summary: 'the API server rejected an invalid object',
     advice: 'Correct the field named.',
-    variants: [ofRelease('Correct the value or the template that sets the field named.')],
+    variants: [
+      {
+        when: ({ words }) => words.includes('illegal base64'),
+        summary: 'a value is not base64',
+        advice: "Encode the value. A Secret's plain text belongs under stringData, not data.",
+      },
+      ofRelease('Correct the value or the template that sets the field named.'),
+    ],
     signs: [
       {
         during: IN_CLUSTER,

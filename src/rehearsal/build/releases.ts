@@ -19,7 +19,7 @@ import { type AffectedLayer, onBaseOf } from './affected-layer.ts'
 import { wellFormed } from './after-change.ts'
 import { isBuilt } from './builder.ts'
 import { isEncrypted } from './encrypted.ts'
-import { type ReleaseRecipe, releaseRecipeOf } from './helm/recipe.ts'
+import { isResumed, type ReleaseRecipe, releaseRecipeOf } from './helm/recipe.ts'
 import type { Renderer, Renders } from './helm/renderer.ts'
 import { isRendered, type Rendered, type RenderResult, type UnreadValue } from './helm/result.ts'
 import type { BuiltLayers } from './layers.ts'
@@ -88,8 +88,9 @@ export class Releases {
       if (!base || !next || base.key !== next.key) return [release]
       // Equal recipes can still differ from what is installed: when the release is resumed, or no base can be read.
       const live = this.#inputs.liveReleases.get(objectId(release))
-      const isResumed = base.release.spec?.suspend && !next.release.spec?.suspend
-      return isResumed || (live && !this.#inputs.hasBase && isReinstalled(live, next, base)) ? [release] : []
+      return isResumed(base, next) || (live && !this.#inputs.hasBase && isReinstalled(live, next, base))
+        ? [release]
+        : []
     })
     // A live object has its variables filled in from Secrets, so values are taken from builds wherever Git has them.
     const holders = new Set(

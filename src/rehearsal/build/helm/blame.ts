@@ -3,7 +3,7 @@ import { refOf } from '../../../flux/objects.ts'
 import { withholdValues } from '../../../flux/withhold.ts'
 import type { Path } from '../../../repo/values.ts'
 import type { RenderRequest } from './history.ts'
-import { mergedValuesOf, type ReleaseRecipe } from './recipe.ts'
+import { isResumed, mergedValuesOf, type ReleaseRecipe } from './recipe.ts'
 import { type RenderResult, stableMessageOf } from './result.ts'
 import { pathsIn, schemaErrorsIn } from './schema-errors.ts'
 import { differingPaths, startsWith } from './trees.ts'
@@ -19,6 +19,8 @@ export function reasonToSkip(
   after: RenderResult,
 ): string | undefined {
   if (!running || !before || !('failure' in before) || !('failure' in after)) return undefined
+  // A suspended release stays Ready on an earlier spec, so the base may never have run.
+  if (base && isResumed(base, next)) return undefined
   const [a, b] = [base, next].map(
     (it) => it && 'repository' in it.origin && `${it.origin.repository.url} ${it.chart.name}`,
   )

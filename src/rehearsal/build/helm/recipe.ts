@@ -41,6 +41,9 @@ const keyOf = (facts: unknown) =>
 export const mergedValuesOf = (recipe?: ReleaseRecipe): Mapping | undefined =>
   recipe && 'merged' in recipe.values ? recipe.values.merged : undefined
 
+export const isResumed = (base: ReleaseRecipe, next: ReleaseRecipe): boolean =>
+  Boolean(base.release.spec?.suspend) && !next.release.spec?.suspend
+
 function chartOf(origin: Origin | NoRender): ReleaseRecipe['chart'] {
   if (!('kind' in origin)) return {}
   if (origin.kind === 'files')
