@@ -409,6 +409,34 @@ export default [
     ),
     expect: green(['changed HelmRelease/web']),
   },
+  ...[
+    ['combined', green(['changed HelmRelease/web', 'created ConfigMap/extra'])],
+    ['nohooks', red(finding('apply-refused', 'not/valid'))],
+  ].map(([postRenderStrategy, expect]) => ({
+    name: `a post-renderer would mend a hook, under the strategy ${postRenderStrategy}`,
+    arrange: bump(
+      {
+        'templates/hook.yaml': extra(
+          'v1',
+          'ConfigMap',
+          '  annotations:\n    helm.sh/hook: pre-upgrade\ndata:\n  not/valid: a',
+        ),
+      },
+      {
+        postRenderStrategy,
+        postRenderers: [
+          {
+            kustomize: {
+              patches: [{ target: { name: 'extra' }, patch: stringify([{ op: 'remove', path: '/data' }]) }],
+            },
+          },
+        ],
+      },
+    ),
+    needs: 'controllers',
+    flux: '2.9',
+    expect,
+  })),
   {
     name: 'what is random is left out of the difference',
     arrange: bump(settings('token: {{ randAlpha 16 }}', 'when: "{{ now | unixEpoch }}"', 'real: edit')),

@@ -19,7 +19,7 @@ import { writeFiles } from '../support/files.js'
 import { finding, green, red } from '../support/rehearsal/expectations.js'
 import { archiveOf } from '../support/remote/archives.js'
 import { listen } from '../support/servers.js'
-import { release, source, workloadChart } from '../support/stage/manifests.js'
+import { generator, release, source, workloadChart } from '../support/stage/manifests.js'
 import { claim } from './common.js'
 
 const saying = (version) => app(version, { 'values.yaml': `message: from ${version}\n` })
@@ -54,6 +54,7 @@ const inGit = (spec, fields) =>
     chart: { spec: { chart: './charts/app', sourceRef: { kind: 'GitRepository', name: 'flux-system' }, ...spec } },
     ...fields,
   })
+const packed = (version) => ({ [`app-${version}.tgz`]: archiveOf(saying(version), 'app/') })
 const helper = (version, text) => ({
   'Chart.yaml': `apiVersion: v2\nname: helper\nversion: ${version}\ntype: library\n`,
   'templates/_text.tpl': `{{- define "text" }}${text}{{ end }}`,
@@ -272,6 +273,49 @@ export default [
     expect: red(finding('render-failed', 'nil pointer').on('charts/app/templates/settings.yaml', 'service.port')),
   },
   {
+    name: 'a packaged chart in Git is rendered',
+    arrange: upgrade([], ...['1.0.0', '1.1.0'].map((version) => inGit({ chart: `./packed/app-${version}.tgz` })), {
+      tree: { packed: packed('1.0.0') },
+      change: { packed: packed('1.1.0') },
+    }),
+    needs: 'controllers',
+    expect: green(CHANGED),
+    verify: says('from 1.1.0'),
+  },
+  {
+    name: 'a packaged chart in Git that is replaced by one without a claim loses it',
+    arrange: upgrade([], ...Array(2).fill(inGit({ chart: './packed/app.tgz' })), {
+      tree: { packed: { 'app.tgz': archiveOf(workloadChart('1.0.0', { manifests: [claim('data')] }), 'app/') } },
+      change: { packed: { 'app.tgz': archiveOf(saying('1.1.0'), 'app/') } },
+    }),
+    needs: 'controllers',
+    pushed: 'pass',
+    expect: red(finding('data-loss', '/data would be deleted')),
+  },
+  {
+    name: 'a packaged chart in Git that is replaced at the same version changes nothing',
+    arrange: upgrade([], ...Array(2).fill(inGit({ chart: './packed/app.tgz' })), {
+      tree: { packed: { 'app.tgz': archiveOf(workloadChart('1.0.0', { manifests: [claim('data')] }), 'app/') } },
+      change: { packed: { 'app.tgz': archiveOf(saying('1.0.0'), 'app/') } },
+    }),
+    needs: 'controllers',
+    expect: green([], { warnings: [finding('chart-not-released', 'packed/app.tgz')] }),
+  },
+  {
+    name: 'a chart in a generated artifact is rendered',
+    arrange: upgrade(
+      [],
+      ...Array(2).fill([generator(['app']), web({ chartRef: { kind: 'ExternalArtifact', name: 'app' } })]),
+      {
+        tree: { app: saying('1.0.0') },
+        change: { app: app('1.0.0', { 'values.yaml': 'message: edited\n' }) },
+      },
+    ),
+    needs: 'source-watcher',
+    expect: green(CHANGED),
+    verify: says('edited'),
+  },
+  {
     name: 'a repository that is down is never red',
     arrange: andThen(bump('1.9.9'), ({ remote }) => Object.assign(remote.charts, { outage: 503 })),
     ...notRendered('HTTP 503'),
@@ -292,6 +336,17 @@ export default [
       s.env = { HELM_REPOSITORY_CONFIG: join(s.workspace, '../repositories.yaml') }
     }),
     expect: green(CHANGED),
+    pushed: false,
+  },
+  {
+    name: 'the login of `helm registry login` is used',
+    arrange: andThen(upgrade(VERSIONS, fromOci({ tag: '1.0.0' }), fromOci({ tag: '1.1.0' })), (s) => {
+      s.remote.registry.login = 'runner:s3cret'
+      const auths = { [s.remote.host]: { auth: btoa('runner:s3cret') } }
+      writeFiles(join(s.workspace, '..'), { 'registry.json': JSON.stringify({ auths }) })
+      s.env = { HELM_REGISTRY_CONFIG: join(s.workspace, '../registry.json') }
+    }),
+    expect: green(OCI_CHANGED),
     pushed: false,
   },
   {

@@ -4,7 +4,7 @@ import { structuredPatch } from 'diff'
 import { output } from '../programs.js'
 import { readBody } from '../servers.js'
 
-const data = (text) => `data ${Buffer.byteLength(text)}\n${text}\n`
+const data = (content) => [`data ${Buffer.byteLength(content)}\n`, content, '\n']
 
 /** These go where a file's text would. Only Flux's own controllers know what they mean. */
 export const symlink = (target) => `symlink to ${target}`
@@ -13,7 +13,7 @@ export const submodule = (sha) => `submodule at ${sha}`
 function entryOf([name, text]) {
   const [, target, sha] = /^(?:symlink to (.+)|submodule at (\w+))$/.exec(text) ?? []
   if (sha) return `M 160000 ${sha} ${name}\n`
-  return `M ${target ? 120000 : 100644} inline ${name}\n${data(target ?? text)}`
+  return [`M ${target ? 120000 : 100644} inline ${name}\n`, ...data(target ?? text)]
 }
 
 /** As GitHub gives it, with no header. */
@@ -36,14 +36,15 @@ export async function createRepository(folder) {
 
   /** Commits exactly `files`, and moves `branch` there even if that loses commits. */
   async function commit(files, { branch = 'main', parent = branches.get(branch) } = {}) {
-    const stdin = [
+    const parts = [
       `commit refs/heads/${branch}\nmark :1\ncommitter Test <test@example.com> now\n`,
       data(`Change ${commits.size}`),
       parent ? `from ${parent}\n` : '',
       'deleteall\n',
       ...Object.entries(files).map(entryOf),
       '\nget-mark :1\n',
-    ].join('')
+    ]
+    const stdin = Buffer.concat(parts.flat().map((part) => Buffer.from(part)))
     const sha = (await git(['fast-import', '--quiet', '--force', '--date-format=now'], { stdin })).trim()
     commits.set(sha, { files, parent })
     branches.set(branch, sha)

@@ -7,7 +7,7 @@ const FLUX_LAYER = 'application/vnd.cncf.flux.content.v1.tar+gzip'
 const TAGS_A_PAGE = 2
 export const CHART_LAYER = 'application/vnd.cncf.helm.chart.content.v1.tar+gzip'
 
-/** The read side of an OCI registry. */
+/** The read side of an OCI registry. Its `login`, as `user:password`, is asked of every request. */
 export function createRegistry() {
   const blobs = new Map()
   const artifacts = new Map()
@@ -45,7 +45,9 @@ export function createRegistry() {
     sendJson(response, 200, { name, tags: page }, next)
   }
 
-  function serve(_request, response, url) {
+  function serve(request, response, url) {
+    if (registry.login && request.headers.authorization !== `Basic ${btoa(registry.login)}`)
+      return response.writeHead(401, { 'www-authenticate': 'Basic realm="charts"' }).end()
     const [, repository, section, reference] = /^\/v2\/(.+)\/(\w+)\/([^/]+)$/.exec(url.pathname) ?? []
     if (!repository) return sendJson(response, 200, {})
     if (section === 'tags') return serveTags(response, url, repository)
@@ -57,5 +59,6 @@ export function createRegistry() {
     response.writeHead(200, headers).end(content)
   }
 
-  return { publish, find, serve }
+  const registry = { publish, find, serve }
+  return registry
 }

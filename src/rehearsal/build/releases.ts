@@ -59,6 +59,7 @@ interface Inputs {
 
 const SIDES = ['base', 'next'] as const
 type Side = (typeof SIDES)[number]
+type BothRenders = Pick<Renders, Side>
 
 export class Releases {
   /** Every HelmRelease that the change would leave, by id. */
@@ -145,7 +146,7 @@ export class Releases {
     const reinstalled = live !== undefined && !isHeldUp && isReinstalled(live, recipe, baseRecipe, renders)
     if (live) this.#onBase.set(id, Promise.resolve(base))
     await this.#notePrivateValues(release)
-    const unreleasedEdit = !reinstalled && isUnreleasedEdit(recipe, baseRecipe)
+    const unreleasedEdit = !reinstalled && isUnreleasedEdit(recipe, baseRecipe, renders)
     const isLeftAlone = unreleasedEdit && baseRecipe && isDeepStrictEqual(configOf(recipe), configOf(baseRecipe))
     const next = isLeftAlone && base ? base : renders.next
     const layer = this.#layerOf(release)
@@ -215,12 +216,7 @@ export class Releases {
 }
 
 /** helm-controller uninstalls a release whose name, namespaces or chart name differ from those that it installed. */
-function isReinstalled(
-  live: FluxObject,
-  next: ReleaseRecipe,
-  base?: ReleaseRecipe,
-  renders?: Omit<Renders, 'unreadValues'>,
-): boolean {
+function isReinstalled(live: FluxObject, next: ReleaseRecipe, base?: ReleaseRecipe, renders?: BothRenders): boolean {
   const [latest] = snapshotsOf(live)
   const differs = (wanted?: string, ...installed: unknown[]) => {
     const known = textOf(installed.find(Boolean))
@@ -260,15 +256,18 @@ const valueHoldersOf = (release: FluxObject): ObjectRef[] => [
 ]
 
 /** With `valuesFiles`, Flux adds the HelmChart's generation to the version, so a new spec is a new version. */
-function isUnreleasedEdit(next: ReleaseRecipe, base?: ReleaseRecipe): boolean {
+function isUnreleasedEdit(next: ReleaseRecipe, base: ReleaseRecipe | undefined, renders: BothRenders): boolean {
   const [before, after] = [base?.chart.inRepository, next.chart.inRepository]
-  if (!base || !before || !after?.versionAt || after.everyRevision) return false
+  if (!base || !before || !after || after.everyRevision) return false
+  // The version of a packaged chart is known only once it is unpacked.
+  const versionOf = (chart: typeof after, result?: RenderResult) =>
+    chart.version ?? (isRendered(result) ? result.chart.version : undefined)
+  const version = versionOf(after, renders.next)
+  if (version === undefined || version !== versionOf(before, renders.base)) return false
   const [old, asked] = [base, next].map(({ origin, chart }) =>
     'kind' in origin && origin.valuesFiles.length > 0 ? [chart.inRepository?.path, origin.valuesFiles] : [],
   )
-  return (
-    before.filesKey !== after.filesKey && base.chart.version === next.chart.version && isDeepStrictEqual(old, asked)
-  )
+  return before.filesKey !== after.filesKey && isDeepStrictEqual(old, asked)
 }
 
 /** These are all that helm-controller compares, beside the chart's name and version, to decide on an upgrade. */

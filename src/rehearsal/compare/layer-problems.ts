@@ -78,7 +78,13 @@ export async function releaseProblems(
   if ('helmMissing' in next && next.helmMissing) problems.push({ ...about, code: 'helm-missing', places: [] })
   const { path, versionAt } = recipe.chart.inRepository ?? {}
   if (unreleasedEdit && path)
-    problems.push({ ...about, code: 'chart-not-released', path, places: [], location: versionAt })
+    problems.push({
+      ...about,
+      code: 'chart-not-released',
+      path,
+      places: [{ object: about.object }],
+      location: versionAt,
+    })
   const crds = await crdsLeftBehind(affected, current)
   if (crds.length > 0) problems.push({ ...about, code: 'crds-not-upgraded', crds, places: [{ object: about.object }] })
   return problems
