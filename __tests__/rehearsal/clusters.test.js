@@ -6,7 +6,7 @@ import { claim, FROM_VARS, variable, variables } from '../rehearsals/common.js'
 import { runCli } from '../support/action.js'
 import { removeFolder, temporaryFolder, writeFiles } from '../support/files.js'
 import { output, programOnPath } from '../support/programs.js'
-import { configMap, inNamespace, layer, release, source } from '../support/stage/manifests.js'
+import { configMap, deployment, inNamespace, layer, release, source } from '../support/stage/manifests.js'
 
 const yaml = (...manifests) => manifests.map((it) => stringify(inNamespace('flux-system', it))).join('---\n')
 
@@ -79,6 +79,27 @@ describe.skipIf(!programOnPath('flux'))('render', () => {
       'deleted data in clusters/prod-a,clusters/prod-b',
       'left-running data in clusters/staging',
     ])
+  })
+
+  const inFolder = (...layers) => ({ 'clusters/prod/layers.yaml': yaml(...layers) })
+  test.each([
+    ['no layer has variables', bootstrapped('clusters/prod', layer('apps')), ['error apply-refused']],
+    ['its layer has variables', bootstrapped('clusters/prod', layer('apps', FROM_VARS)), []],
+    ['the root is not in Git', inFolder(layer('apps')), []],
+  ])('a variable stands for a number, and %s', async (_when, cluster, verdict) => {
+    const web = (replicas) => ({ 'apps/web.yaml': yaml(deployment('web', '1', { replicas })) })
+    const report = await render({ ...cluster, ...web(1) }, web(variable('REPLICAS')), '--cluster-path', 'clusters/prod')
+    expect(verdictOf(report)).toEqual(verdict)
+    expect(changesOf(report)).toEqual(['changed web in clusters/prod'])
+  })
+
+  test('a layer that only moves has no difference', async () => {
+    const [parents, child] = [[layer('one'), layer('two', { dependsOn: ['one'] })], yaml(layer('apps'))]
+    const folders = { 'one/a.yaml': yaml(configMap('a')), 'two/b.yaml': yaml(configMap('b')), 'two/apps.yaml': child }
+    const base = { 'apps/web.yaml': APPS['apps/web.yaml'], ...folders, ...bootstrapped('clusters/prod', ...parents) }
+    const report = await render(base, { 'two/apps.yaml': null, 'one/apps.yaml': child })
+    expect(changesOf(report)).toEqual(['moved apps in clusters/prod'])
+    expect(report.changes[0].diff).toBeUndefined()
   })
 
   const sync = { sync: { kind: 'GitRepository', path: 'kubernetes/root' } }

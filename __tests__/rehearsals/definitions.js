@@ -66,6 +66,7 @@ export default [
   mistyped('a quoted port', { container: { ports: [{ containerPort: '80' }] } }, 'containerPort:'),
   mistyped('a number for a string', { container: { env: [{ name: 'PORT', value: 8080 }] } }, 'value:'),
   mistyped('a map for a list', { pod: { tolerations: {} } }, 'tolerations:'),
+  mistyped('a unit that no quantity has', { container: { resources: { limits: { memory: '64MB' } } } }, 'memory:'),
   {
     name: 'a value that a chart leaves unquoted, where Kubernetes wants a string, is red',
     arrange: upgrade([CHART_WITH_PORT], web({ values: { port: 'http' } }), web({ values: { port: 80 } })),
@@ -98,7 +99,7 @@ export default [
         deployment('web', '1', {
           replicas: null,
           strategy: { rollingUpdate: { maxSurge: 1, maxUnavailable: '25%' } },
-          container: { resources: { limits: { cpu: 1, memory: '1Gi' } } },
+          container: { resources: { limits: { cpu: 1, memory: '1.5Gi' }, requests: { cpu: '.5', memory: '129e6' } } },
           pod: { volumes: [{ name: 'tmp', emptyDir: { sizeLimit: 1024 } }] },
         }),
         configMap('web', null),

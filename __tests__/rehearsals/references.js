@@ -10,8 +10,9 @@ import {
   secret,
   source,
   statefulSet,
+  workloadChart,
 } from '../support/stage/manifests.js'
-import { claim, definition, EITHER_WAY, edit, service, widget } from './common.js'
+import { claim, definition, EITHER_WAY, edit, service, UNWATCHED, widget } from './common.js'
 
 const WEB = 'apps/deployment-web.yaml'
 
@@ -65,6 +66,15 @@ const QUIET = { expect: green() }
 const first = (prepare, arrange) => async (s) => {
   await prepare(s)
   await arrange(s)
+}
+
+/** The plain manifests change beside a release whose pods read the Secret `name`. Its values also name `db`. */
+const untouched = (name, before, after) => async (s) => {
+  const pods = web({ container: { envFrom: [{ secretRef: { name: '{{ .Values.existingSecret }}' } }] } })
+  s.remote.charts.publish(workloadChart('1.0.0', { manifests: [pods] }))
+  const values = { existingSecret: name, database: 'db' }
+  const app = [source(s.remote.host, 'HelmRepository', { name: 'charts' }), release('app', { ...UNWATCHED, values })]
+  await edit([...app, ...before], [...app, ...after])(s)
 }
 
 /** A Widget, and a Pod that its operator runs. */
@@ -355,6 +365,20 @@ export default [
     name: 'a chart that drops the ConfigMap of a plain workload is red',
     arrange: upgrade([SETTINGS], [], [web(reading('settings'))]),
     ...breaks(missing('/settings', 'this change removes')),
+  },
+  {
+    name: 'removing the Secret that the values of an untouched release give to its pods is red',
+    arrange: untouched('db', [secret('db', { key: 'a' })], []),
+    ...breaks(missing('Deployment/', 'Secret/', 'this change removes')),
+  },
+  {
+    name: 'removing a Secret that an untouched release names, and no pod reads, is quiet',
+    arrange: untouched(
+      'other',
+      [secret('db', { key: 'a' }), secret('other', { key: 'a' })],
+      [secret('other', { key: 'a' })],
+    ),
+    ...QUIET,
   },
   {
     name: "a rendered pod may use a plain ConfigMap, or a hook's",

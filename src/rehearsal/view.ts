@@ -62,6 +62,8 @@ export interface ChangeSet {
   changed: ChangedObject[]
   now: View
   after: View
+  /** What may name this object, though no view lists it: with no cluster, the objects of an untouched release. */
+  unlistedUsersOf(ref: ObjectRef): Promise<BuiltObject[]>
   /** The id of something in the change whose objects we can't list, and that may create this one. */
   supplierOf(ref: ObjectRef): string | undefined
 }

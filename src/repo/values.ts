@@ -59,3 +59,7 @@ export const mergeMaps = (a: Mapping, b: Mapping): Mapping =>
       return [key, isMapping(value) && isMapping(earlier) ? mergeMaps(earlier, value) : value]
     }),
   ])
+
+/** Whether a name stands as a whole word in any text of a value. */
+export const mentions = (value: unknown, name: string): boolean =>
+  stringsIn(value).some((text) => text.split(/[^\w.-]+/).includes(name))

@@ -7,6 +7,8 @@ import { count, someOf } from '../../words.ts'
 
 const SAFE_MOVE = 'first deploy the old layer with `prune: false`, and then this change'
 
+const UNPROVEN = "This holds unless something that can't be read from here, such as a Secret's value, keeps it."
+
 const AT_STAKE: Record<string, string> = {
   Namespace: 'Everything in it goes with it',
   CustomResourceDefinition: 'Every object of its kind goes with it',
@@ -51,7 +53,7 @@ export function lossText(loss: Loss): Wording {
   const toAccept = `To accept the loss, put \`${entry}\` in a file such as retired.yaml, and pass that as \`retired\`. If the gate also judges your deploys, its account then needs \`get\` on the object.`
   return {
     title: `${id} ${isUncertain(reason) || unproven ? 'may' : 'would'} be deleted`,
-    message: `${reasonText(reason, id)} ${AT_STAKE[kind]}${including}.`,
+    message: `${reasonText(reason, id)} ${AT_STAKE[kind]}${including}.${unproven ? ` ${UNPROVEN}` : ''}`,
     advice: `${safeWay(loss)} ${toAccept}`,
   }
 }

@@ -12,7 +12,7 @@ import { type FluxObject, isFluxKind, objectId, refOf, refOfId } from '../../flu
 import { snapshotsOf } from '../../flux/release.ts'
 import { isSecret } from '../../kube/cluster.ts'
 import { append, mapAtMost } from '../../lists.ts'
-import { at, textOf } from '../../repo/values.ts'
+import { at, mentions, textOf } from '../../repo/values.ts'
 import { mayAlter } from '../live-diff.ts'
 import { type Current, READS_AT_ONCE, type View } from '../view.ts'
 import { type AffectedLayer, onBaseOf } from './affected-layer.ts'
@@ -123,6 +123,20 @@ export class Releases {
     const id = objectId(live)
     if (!this.#onBase.has(id)) this.#onBase.set(id, render())
     return this.#onBase.get(id) as Promise<RenderResult | undefined>
+  }
+
+  /** The objects of the untouched releases whose values name this object. One that may come out otherwise is left out. */
+  async objectsNaming({ namespace, name }: ObjectRef): Promise<BuiltObject[]> {
+    const untouched = [...this.#inputs.liveReleases].filter(([id]) => this.after.has(id) && !this.affected.has(id))
+    const objects = await mapAtMost(READS_AT_ONCE, untouched, async ([, live]) => {
+      const target = textOf(at(live.spec, 'targetNamespace')) ?? live.metadata.namespace
+      const recipe = target === (namespace ?? target) && !live.spec?.kubeConfig && (await this.#recipe(live, 'base'))
+      const rendered = recipe && mentions(configOf(recipe), name) ? await this.onBase(live) : undefined
+      return isRendered(rendered)
+        ? [...rendered.objects].flatMap(([id, it]) => (doubtAbout(rendered, id) ? [] : it))
+        : []
+    })
+    return objects.flat()
   }
 
   async #render(release: FluxObject): Promise<AffectedRelease | undefined> {

@@ -68,5 +68,6 @@ export function changeSetOf(
       .map(({ ref, holder, before }) => ({ ref, applier: objectId(holder), before })),
   ]
   const supplierOf = (ref: ObjectRef) => suppliers.find((it) => it.id !== idOf(ref) && it.mayCreate(ref))?.id
-  return { changed, now, after: overlaid(now, afterwards), supplierOf }
+  const unlistedUsersOf = async (ref: ObjectRef) => (current.cluster ? [] : releases.objectsNaming(ref))
+  return { changed, now, after: overlaid(now, afterwards), unlistedUsersOf, supplierOf }
 }

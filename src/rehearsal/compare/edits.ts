@@ -144,9 +144,13 @@ async function editOf(candidate: Candidate, builds: Builds, deletion?: Departure
   if (!evidence) return undefined
 
   // A moved object is compared with its old layer's build. With no cluster, what exists now is itself such a build.
-  const [inOldLayer] = current.cluster ? owners.flatMap((it) => onBaseOf(after.affected.get(it), ref) ?? []) : [live]
+  const [inOldLayer] = current.cluster
+    ? owners.flatMap((it) => onBaseOf(after.affected.get(it), ref) ?? [])
+    : [live && withoutStatus(live)]
   return { ...known, before: before ?? (hasMoved ? inOldLayer : undefined), ref, live, action, rivals, evidence }
 }
+
+const withoutStatus = ({ status: _status, ...manifest }: BuiltObject): BuiltObject => manifest
 
 /** The result is undefined if the object would stay as it is. */
 function evidenceOf(candidate: Candidate, action: Edit['action'], live?: BuiltObject): Edit['evidence'] | undefined {

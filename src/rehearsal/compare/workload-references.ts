@@ -4,7 +4,7 @@ import { idOf, type ObjectRef } from '../../findings.ts'
 import { inventoryId, parseInventoryId } from '../../flux/inventory.ts'
 import { CLAIM } from '../../flux/ownership.ts'
 import { mapAtMost } from '../../lists.ts'
-import { at, type Path, stringsIn } from '../../repo/values.ts'
+import { at, mentions, type Path } from '../../repo/values.ts'
 import { ROUTING_KINDS } from '../../workloads/index.ts'
 import { INGRESS } from '../../workloads/ingress.ts'
 import {
@@ -62,9 +62,6 @@ const USERS_OF = new Map([
   ...['ConfigMap', 'Secret', 'ServiceAccount', CLAIM.kind].map((kind) => [kind, POD_KINDS] as const),
 ])
 
-const mentions = (value: unknown, name: string) =>
-  stringsIn(value).some((text) => text.split(/[^\w.-]+/).includes(name))
-
 const keysOf = (object: BuiltObject | undefined): string[] =>
   ['data', 'binaryData', 'stringData'].flatMap((field) => Object.keys(at(object, field) ?? {}))
 
@@ -109,21 +106,23 @@ class References {
 
   /** The unchanged objects that may need what the change deletes, or a key that it drops. */
   async #unchangedUsers(): Promise<BuiltObject[]> {
-    const { now, after: view } = this.#change
+    const { now, after: view, unlistedUsersOf } = this.#change
     const lists = new Map<string, Promise<BuiltObject[]>>()
     for (const [targetId, each] of this.#changed) {
-      const { group, kind, namespace } = parseInventoryId(targetId)
+      const target = parseInventoryId(targetId)
+      const { kind, namespace } = target
       const kinds = USERS_OF.get(kind)
-      if (!kinds || isCustom({ group, kind })) continue
+      if (!kinds || isCustom(target)) continue
       const keys = keysOf(each.after)
       if (each.after && keysOf(await versionBefore(each, now)).every((key) => keys.includes(key))) continue
       // A route may name a Service of another namespace.
       const where = kind === 'Service' ? undefined : namespace
       const id = [kinds[0]?.kind, where].join()
       if (!lists.has(id)) lists.set(id, listAll(view, kinds, where))
+      lists.set(targetId, unlistedUsersOf(target))
     }
-    const objects = (await Promise.all(lists.values())).flat()
-    return objects.filter((object) => !this.#changeOf(refOfBuilt(object)) && !isRunByWorkload(object))
+    const objects = new Set((await Promise.all(lists.values())).flat())
+    return [...objects].filter((object) => !this.#changeOf(refOfBuilt(object)) && !isRunByWorkload(object))
   }
 
   async #problemOf(object: BuiltObject, reference: KeyedReference): Promise<MissingReference | undefined> {

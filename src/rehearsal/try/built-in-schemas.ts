@@ -23,9 +23,17 @@ const MODELS = models as unknown as Record<string, { attributeTypeMap?: { baseNa
 const UNCHECKED =
   /\.(status|requests|limits|hard|capacity|overhead|podFixed|sizeLimit|divisor|maximumVolumeSize|tolerance|averageValue)$|MetricTarget\.value$|LimitRangeItem\.|Counter\.|Capacity\w*\./
 
+/** A quantity is parsed before any webhook could respell it. */
+const RESOURCES: Schema = {
+  type: 'object',
+  additionalProperties: { pattern: '^ *[+-]?[0-9.]*([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)? *$' },
+}
+
 /** `type` is spelt as in TypeScript. The empty schema takes anything. */
 const schemaOf: (type: string) => Schema = oncePer((type: string): Schema => {
   if (['string', 'number', 'boolean'].includes(type)) return { type }
+  if (/^V1(Volume)?ResourceRequirements$/.test(type))
+    return { type: 'object', properties: { requests: RESOURCES, limits: RESOURCES }, additionalProperties: true }
   const [, item, value] = /^Array<(.*)>$|^\{ \[key: string\]: (.*); \}$/.exec(type) ?? []
   if (item) return { type: 'array', items: schemaOf(item) }
   if (value) return { type: 'object', additionalProperties: schemaOf(value) }

@@ -96,7 +96,7 @@ async function send(edit: Edit, { builds, dryRuns, crds, uninstalled }: TryConte
   const recreated = uninstalled.has(inventoryId(ref)) || undefined
   const subject = { ...subjectOf(ref, applier, layer, builds), comesLast: edit.hook }
   const isCheckedHere = (!dryRuns || isSecret(ref)) && !encrypted && evidence !== 'pending' && takesEffect(edit, builds)
-  const misfit = isCheckedHere && (await misfitOf(edit, crds))
+  const misfit = isCheckedHere && (await misfitOf(edit, crds, builds))
   if (misfit) {
     const cause = { ...classify(failureOf(subject, misfit)), summary: 'Kubernetes is known to refuse it' }
     return { recreated, refusal: { message: misfit, cause, reason: '' } }

@@ -3,10 +3,12 @@
  * refuses whatever its webhooks do.
  */
 import { idOf } from '../../findings.ts'
+import { refOf } from '../../flux/objects.ts'
 import { isSkippedOnApply } from '../../flux/ownership.ts'
 import { at, isMapping, listOf, textsOf } from '../../repo/values.ts'
+import type { Builds } from '../build/index.ts'
 import { type BuiltObject, refOfBuilt, typeOfBuilt } from '../build/output.ts'
-import { withVariables } from '../build/stand-ins.ts'
+import { hasStandIn } from '../build/stand-ins.ts'
 import type { Edit } from '../compare/edits.ts'
 import { matching } from '../go-regexp.ts'
 import { defines, isBuiltIn, isDataKey, isFlux, isOfFlux, seemsNamespaced } from '../kinds.ts'
@@ -17,15 +19,23 @@ import { normalised } from './normalise.ts'
 const OF_EVERY_OBJECT = ['apiVersion', 'kind', 'metadata']
 
 /** Why the API server would refuse the object. What the base has too is left out, since that is taken to be running. */
-export async function misfitOf({ ref, object, before, applier }: Edit, inGit: BuiltObject[]) {
+export async function misfitOf({ ref, object, before, applier, layer }: Edit, inGit: BuiltObject[], builds: Builds) {
   // A chart may bring other CRDs, and Helm may apply client-side, which drops an unknown field.
   const crds = applier.kind === 'Kustomization' ? inGit : []
-  const known = before ? await complaintsAbout(before, crds) : []
-  const added = (await complaintsAbout(object, crds)).filter((it) => !known.includes(it))
+  const isUnknown = (text: string) => hasStandIn(text) || (text.includes('${') && maySubstitute(layer, builds))
+  const known = before ? await complaintsAbout(before, crds, isUnknown) : []
+  const added = (await complaintsAbout(object, crds, isUnknown)).filter((it) => !known.includes(it))
   return added.length > 0 ? `${idOf(ref)} ${added.join('\n  ')}` : undefined
 }
 
-async function complaintsAbout(object: BuiltObject, crds: BuiltObject[]): Promise<string[]> {
+/** Whether Flux may fill in a variable that our build left. A layer that is not in Git may give any other its variables. */
+const maySubstitute = (id: string, { layers, after }: Builds): boolean =>
+  Boolean(layers.get(id)?.spec?.postBuild) || [...layers.values()].some((layer) => !after.layerOf(refOf(layer)))
+
+/** Whether the cluster may get another text than this, of any type. */
+type IsUnknown = (text: string) => boolean
+
+async function complaintsAbout(object: BuiltObject, crds: BuiltObject[], isUnknown: IsUnknown): Promise<string[]> {
   const ref = refOfBuilt(object)
   const schema = isBuiltIn(ref)
     ? (await import('./built-in-schemas.ts')).builtInSchemaOf(typeOfBuilt(object))
@@ -35,8 +45,10 @@ async function complaintsAbout(object: BuiltObject, crds: BuiltObject[]): Promis
   if (isNamespaced && !ref.namespace) return ['namespace not specified']
   const root = { ...schema, 'x-kubernetes-embedded-resource': true }
   // An operator's webhook may fill a field in or respell it. Flux has no webhook.
-  const complaints = complaintsAt('', normalised(object), root, { isOpen: false, checksValues: isOfFlux(ref) })
-  return [...complaints, ...beyondSchema(object)].map((it) => `is invalid: ${it}`)
+  const scope = { isOpen: false, checksValues: isOfFlux(ref) || isBuiltIn(ref), isUnknown }
+  return [...complaintsAt('', normalised(object), root, scope), ...beyondSchema(object, isUnknown)].map(
+    (it) => `is invalid: ${it}`,
+  )
 }
 
 /** The result is undefined if Git has the CRDs that would define this kind and version, and they don't. */
@@ -58,27 +70,25 @@ function schemaIn(crds: BuiltObject[], object: BuiltObject): Schema | undefined 
 }
 
 /** The common mistakes that no type shows. A wrong key is not named, since it may be a line of a Secret's value. */
-function beyondSchema(object: BuiltObject): string[] {
+function beyondSchema(object: BuiltObject, isUnknown: IsUnknown): string[] {
   const ref = refOfBuilt(object)
   if (isFlux(ref, 'HelmRelease') && !at(object.spec, 'chart') === !at(object.spec, 'chartRef'))
     return ['.spec.chartRef: either chart or chartRef must be set']
   const hasWrongKey = (data: unknown) =>
-    isMapping(data) && Object.keys(data).some((it) => !isDataKey(it) && !isVariable(it))
+    isMapping(data) && Object.keys(data).some((it) => !isDataKey(it) && !isUnknown(it))
   const fields = ref.group === '' ? ['data', 'stringData'].filter((it) => hasWrongKey(object[it])) : []
   return fields.map((it) => `.${it}: expected each key to be a valid name`)
 }
-
-/** A layer that is not in Git may have variables that we don't know of. */
-const isVariable = (value: unknown) => typeof value === 'string' && withVariables(value).includes('${')
 
 interface Scope {
   /** A schema above this one takes unknown fields. */
   isOpen: boolean
   checksValues: boolean
+  isUnknown: IsUnknown
 }
 
 function complaintsAt(path: string, value: unknown, schema: Schema | undefined, above: Scope): string[] {
-  if (!schema || value === null || isVariable(value)) return []
+  if (!schema || value === null || (typeof value === 'string' && above.isUnknown(value))) return []
   const { type, format, additionalProperties: others, items } = schema
   const actual = Array.isArray(value) ? 'array' : typeof value
   const wanted = type === 'integer' ? 'number' : type
@@ -91,7 +101,7 @@ function complaintsAt(path: string, value: unknown, schema: Schema | undefined, 
   const properties = isMapping(schema.properties) ? schema.properties : {}
   const takesAnyField = others ?? (scope.isOpen || Object.keys(properties).length === 0)
   const ofFields = Object.entries(isMapping(value) ? value : {}).flatMap(([key, inner]) => {
-    if (isVariable(key) || (schema['x-kubernetes-embedded-resource'] && OF_EVERY_OBJECT.includes(key))) return []
+    if (scope.isUnknown(key) || (schema['x-kubernetes-embedded-resource'] && OF_EVERY_OBJECT.includes(key))) return []
     const declared = Object.hasOwn(properties, key) ? properties[key] : isMapping(others) ? others : undefined
     if (!declared && !takesAnyField) return `${path}.${key}: field not declared in schema`
     return complaintsAt(`${path}.${key}`, inner, declared, scope)
