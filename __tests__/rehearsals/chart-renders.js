@@ -96,7 +96,7 @@ export default [
   {
     name: 'a key that a chart renders twice is red, though Helm alone takes it',
     arrange: bump(settings('message: again')),
-    expect: red(finding('render-failed', 'same key twice').on(...VERSION_LINE)),
+    expect: red(finding('render-failed', 'same key twice, at message').on(...VERSION_LINE)),
   },
   {
     name: 'so is an object that it renders twice',

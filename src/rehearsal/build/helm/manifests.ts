@@ -38,9 +38,10 @@ const itemsOf = (value: unknown): unknown[] => (isList(value) ? listOf(at(value,
 function objectsIn(text: string, source: string): BuiltObject[] {
   const documents = parseManifests(text)
   if (typeof documents === 'string') {
-    if (documents.includes('duplicated mapping key'))
-      throw failed(`${source} renders a map with the same key twice, which Flux refuses.`)
-    throw skipped("its chart renders YAML that can't be read here")
+    const [, line] = /^line (\d+): duplicated mapping key/.exec(documents) ?? []
+    if (!line) throw skipped("its chart renders YAML that can't be read here")
+    const [key] = text.split('\n')[Number(line) - 1]?.match(/[\w./-]+(?=["']?:)/) ?? []
+    throw failed(`${source} renders a map with the same key twice${key ? `, at ${key}` : ''}, which Flux refuses.`)
   }
   const objects = documents.flatMap(itemsOf).filter((it) => isMapping(it) && Object.keys(it).length > 0)
   for (const field of [['apiVersion'], ['kind'], ['metadata', 'name']]) {
