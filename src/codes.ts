@@ -86,6 +86,7 @@ export const CODES = [
   'recovered',
   'reference-denied',
   'reference-missing',
+  'release-name-taken',
   'release-suspended',
   'remote-releases',
   'render-failed',

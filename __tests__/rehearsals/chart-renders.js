@@ -435,6 +435,7 @@ export default [
     ),
     needs: 'controllers',
     flux: '2.9',
+    hooks: ['extra'],
     expect,
   })),
   {

@@ -55,6 +55,10 @@ const CHART_WITH_PORT = app('1.0.0', {
 const UNQUOTED = red(finding('apply-refused', 'ConfigMap/', 'invalid-field').on(RELEASE_FILE, 'port:'))
 
 const NUMERIC_SECRET = red(finding('apply-refused', '.stringData.pin: expected string'))
+const PLAIN_SECRET = {
+  'templates/login.yaml': 'apiVersion: v1\nkind: Secret\nmetadata: { name: login }\ndata: { password: hunter2! }',
+}
+const NOT_BASE64 = red(finding('apply-refused', '.data.password: illegal base64'))
 const STRAY_LINE = red(finding('apply-refused', 'each key to be a valid name'))
 const doesNotShow =
   (text) =>
@@ -79,6 +83,13 @@ export default [
     expect: NUMERIC_SECRET,
     rendered: NUMERIC_SECRET,
     verify: doesNotShow('98765432'),
+  },
+  {
+    name: "plain text that a chart puts under a Secret's data is red, and is not shown",
+    arrange: upgrade([app('1.0.0'), app('1.1.0', PLAIN_SECRET)], web(), web({ version: '1.1.0' })),
+    expect: NOT_BASE64,
+    rendered: NOT_BASE64,
+    verify: doesNotShow('hunter2'),
   },
   {
     name: "a line of a Secret's env file that is not NAME=value is red, and is not shown",

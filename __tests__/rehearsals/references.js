@@ -394,6 +394,31 @@ export default [
     ),
     ...QUIET,
   },
+  ...[
+    ['pre-upgrade', breaks(missing('Job/', 'would run before ServiceAccount/'))],
+    ['post-upgrade', { ...QUIET, pushed: false }],
+  ].map(([hook, outcome]) => ({
+    name: `a ${hook} hook needs an account that its release adds`,
+    ...ONLY_WITH_CLUSTER,
+    arrange: upgrade(
+      [],
+      [ACCOUNT, job('migrate', '1', { ...AS_WEB, metadata: { annotations: { 'helm.sh/hook': hook } } })],
+    ),
+    ...outcome,
+  })),
+  ...[
+    ['is red', {}, red(finding('reference-missing', 'healthChecks', 'ConfigMap/', 'this change deletes'))],
+    ['is ignored under `wait`', { wait: true }, green()],
+  ].map(([verdict, spec, expect]) => ({
+    name: `a health check of an object that the change renames ${verdict}`,
+    async arrange(s) {
+      const healthChecks = [{ apiVersion: 'v1', kind: 'ConfigMap', namespace: s.namespace, name: 'old' }]
+      await edit([configMap('old')], [configMap('new')], { healthChecks, timeout: '30s', ...spec })(s)
+    },
+    // Flux waits for at least 30 seconds before it fails the check.
+    pushed: expect.class === 'none' ? undefined : false,
+    expect,
+  })),
   {
     name: 'a selector that stops matching is a warning',
     arrange: edit([web(), service('web')], [web(), selecting({ name: 'wbe' })]),

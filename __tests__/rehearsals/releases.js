@@ -12,6 +12,7 @@ import {
   release,
   secret,
   source,
+  statefulSet,
   workloadChart,
 } from '../support/stage/manifests.js'
 import { denies, deniesDelete, onMessage } from '../support/stage/webhooks.js'
@@ -22,6 +23,10 @@ const HOOK = { metadata: { annotations: { 'helm.sh/hook': 'pre-upgrade' } } }
 const VERSION = ['apps/helmrelease-db.yaml', 'version: 2.0.0']
 
 const db = (spec) => release('db', { ...UNWATCHED, ...spec })
+const CLIENT_SIDE = { install: { disableWait: true, serverSideApply: false } }
+/** Kubernetes gives out the lowest node ports last, so no other row has them. */
+const onNodePort = (name, nodePort) =>
+  service(name, { selector: undefined, type: 'NodePort', ports: [{ port: 80, nodePort }] })
 const of = (s, value) => (typeof value === 'function' ? value(s) : value)
 const sized = (storage) => ({ ...claim('data'), spec: { ...claim('data').spec, resources: { requests: { storage } } } })
 const selecting = (labels) => ({
@@ -149,17 +154,103 @@ export default [
       ...[{ httpGet: { port: 80 } }, { tcpSocket: { port: 80 } }].map((readinessProbe) => [
         deployment('web', '1', { container: { readinessProbe } }),
       ]),
-      { install: { disableWait: true, serverSideApply: false } },
+      CLIENT_SIDE,
     ),
     expect: green(['changed HelmRelease/db', 'changed Deployment/web']),
   },
   {
     name: 'a release that is patched client-side has immutable fields too',
     needs: 'controllers',
-    arrange: bump([selecting({ a: 'b' })], [selecting({ c: 'd' })], {
-      install: { disableWait: true, serverSideApply: false },
-    }),
+    arrange: bump([selecting({ a: 'b' })], [selecting({ c: 'd' })], CLIENT_SIDE),
     expect: red(finding('apply-refused', 'immutable-field')),
+  },
+  {
+    name: 'a patch may take a Deployment to the strategy Recreate',
+    needs: 'controllers',
+    arrange: bump([deployment('web')], [deployment('web', '1', { strategy: { type: 'Recreate' } })], CLIENT_SIDE),
+    expect: green(['changed HelmRelease/db', 'changed Deployment/web']),
+  },
+  {
+    name: 'a patch keeps the volume of an injected container',
+    needs: 'controllers',
+    async arrange(s) {
+      const [own, injected] = ['tmp', 'agent'].map((name) => ({ name, emptyDir: {} }))
+      await bump(...['1', '2'].map((it) => [deployment('web', it, { pod: { volumes: [own] } })]), CLIENT_SIDE)(s)
+      const agent = { name: 'agent', image: 'agent:1', volumeMounts: [{ name: 'agent', mountPath: '/agent' }] }
+      const spec = { volumes: [own, injected], initContainers: [agent] }
+      await s.patch('Deployment/web', { spec: { template: { spec } } })
+    },
+    expect: green(['changed HelmRelease/db', 'changed Deployment/web']),
+  },
+  {
+    name: 'a replace under `force` is refused for a claim that has its volume',
+    needs: 'controllers',
+    async arrange(s) {
+      const versions = ['1', '2'].map((version) => [claim('data', { labels: { version } })])
+      await bump(...versions, { ...CLIENT_SIDE, upgrade: { disableWait: true, force: true } })(s)
+      await s.patch('PersistentVolumeClaim/data', { spec: { volumeName: 'disk' } })
+    },
+    expect: red(finding('apply-refused', 'immutable-field')),
+  },
+  {
+    name: "a replace under `force` keeps a Service's address and a StatefulSet's defaults",
+    needs: 'controllers',
+    arrange: bump(
+      ...['1', '2'].map((version) => [
+        { ...service('db'), metadata: { name: 'db', labels: { version } } },
+        statefulSet('db', version, {
+          volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claim('data').spec }],
+        }),
+        configMap('db', `v${version}`),
+      ]),
+      { ...CLIENT_SIDE, upgrade: { disableWait: true, force: true } },
+    ),
+    expect: green(['changed HelmRelease/db', 'changed Service/db', 'changed StatefulSet/db', 'changed ConfigMap/db']),
+  },
+  {
+    name: 'the first server-side apply drops the fields that Helm had patched in',
+    needs: 'controllers',
+    async arrange(s) {
+      const probes = [{ httpGet: { port: 80 } }, { tcpSocket: { port: 80 } }]
+      await publish(s, ...probes.map((readinessProbe) => [deployment('web', '1', { container: { readinessProbe } })]))
+      await s.deployed([layer('apps')], { apps: [db(CLIENT_SIDE)] })
+      const upgrade = { disableWait: true, serverSideApply: 'enabled' }
+      await s.push({ apps: [db({ ...CLIENT_SIDE, upgrade, version: '2.0.0' })] })
+    },
+    expect: green(['changed HelmRelease/db', 'changed Deployment/web']),
+  },
+  {
+    name: 'a Service may take the node port that another gives up',
+    arrange: bump([onNodePort('a', 30001), onNodePort('b', 30002)], [onNodePort('a', 30003), onNodePort('b', 30001)]),
+    expect: green(['changed HelmRelease/db', 'changed Service/a', 'changed Service/b: node port']),
+  },
+  {
+    name: 'a renamed Service meets its own node port, since Helm deletes last',
+    arrange: bump([onNodePort('old', 30004)], [onNodePort('new', 30004)]),
+    expect: red(finding('apply-refused', 'already allocated')),
+  },
+  {
+    name: "a second HelmRelease with the first one's release name is red",
+    async arrange(s) {
+      await publish(s, [configMap('{{ .Values.message }}')])
+      await s.deployed([layer('apps')], { apps: [db({ message: 'first' })] })
+      await s.push({
+        apps: [db({ message: 'first' }), release('copy', { ...UNWATCHED, releaseName: 'db', message: 'copy' })],
+      })
+    },
+    pushed: false,
+    expect: red(finding('release-name-taken', '/copy', '/db').on('apps/helmrelease-copy.yaml', 'releaseName:')),
+  },
+  {
+    name: 'a release may be handed over from a HelmRelease that is suspended',
+    async arrange(s) {
+      await publish(s, [configMap('{{ .Values.message }}')])
+      await s.deployed([layer('apps')], { apps: [db({ message: 'first' })] })
+      const copy = release('copy', { ...UNWATCHED, releaseName: 'db', message: 'copy' })
+      await s.push({ apps: [db({ message: 'first', suspend: true }), copy] })
+    },
+    pushed: false,
+    expect: green(),
   },
   {
     name: 'a delete that a policy refuses is red',

@@ -69,7 +69,10 @@ type OfRender =
   | { code: 'value-unread'; value: UnreadValue }
   | { code: 'helm-missing' }
 
-type OfRelease = { code: 'chart-not-released'; path: string } | { code: 'crds-not-upgraded'; crds: ObjectRef[] }
+type OfRelease =
+  | { code: 'release-name-taken'; rival: string }
+  | { code: 'chart-not-released'; path: string }
+  | { code: 'crds-not-upgraded'; crds: ObjectRef[] }
 
 export type Problem = Common & (OfLayer | ({ object: ObjectRef } & (OfObject | OfRelease | OfRender)))
 

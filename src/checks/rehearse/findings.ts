@@ -18,6 +18,7 @@ import { uncheckedPodFindings, workloadFindings } from './workloads.ts'
 const ERRORS: Problem['code'][] = [
   ...(['build-failed', 'apply-refused', 'prune-refused', 'immutable-field', 'not-decrypted', 'data-loss'] as const),
   ...(['reference-missing', 'reference-denied', 'dependency-circular', 'chart-missing', 'render-failed'] as const),
+  'release-name-taken',
 ]
 const NAMED = 5
 

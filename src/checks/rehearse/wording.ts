@@ -68,6 +68,12 @@ export function wordingOf(problem: Exclude<Problem, ChartProblem>, who: string, 
         message: `${problem.appliers.join(' and ')} would each apply ${who}, and undo each other's work at every pass.`,
         advice: 'Keep it in one of them. To move it, remove it from the old one in the same change.',
       }
+    case 'release-name-taken':
+      return {
+        title: `${one} would take over the Helm release of ${problem.rival}`,
+        message: `${who} and ${problem.rival} have the same release name and storage namespace. Each would upgrade that release, and delete what the other has made.`,
+        advice: 'Give it a `releaseName` of its own. To hand a release over, suspend the old HelmRelease first.',
+      }
     case 'immutable-field':
       return {
         title: `The field ${problem.field} of ${one} can't be changed`,

@@ -32,6 +32,13 @@ function fixKey(problem: Problem): string {
 function referenceWording(problem: MissingReference, who: string, one: string): Wording {
   const { code, object, user, target, key, removed, supplier } = problem
   const what = key === undefined ? idOf(target) : `the key ${key} of ${idOf(target)}`
+  if (problem.comesTooLate) {
+    return {
+      title: `${one} is a hook that would run before ${what} exists`,
+      message: `No pod of ${who} could start without ${what}, which Helm creates only after that hook has ended.`,
+      advice: `Make ${what} a hook too, with a lower \`helm.sh/hook-weight\`, or make this one a post hook.`,
+    }
+  }
   const fate = removed ? 'this change removes' : supplier ? 'may not exist' : 'would not exist'
   const isRoute = code === 'backend-missing'
   const harm = isRoute

@@ -3,7 +3,8 @@ import { idOf, type ObjectRef } from '../../findings.ts'
 import { inputIdsOf, mayGenerate } from '../../flux/generator.ts'
 import { inventoryId } from '../../flux/inventory.ts'
 import { type FluxObject, isFluxKind, type Reference, referenceId, refOf, refOfId } from '../../flux/objects.ts'
-import { at, isMapping, listOf, type Path } from '../../repo/values.ts'
+import { typeOf } from '../../repo/manifest.ts'
+import { at, isMapping, listOf, type Path, textOf } from '../../repo/values.ts'
 import type { Builds } from '../build/index.ts'
 import { hasStandIn } from '../build/stand-ins.ts'
 import { controllerSetting } from '../controllers.ts'
@@ -18,6 +19,16 @@ interface Link {
 
 const isDependency = ({ path }: Link) => path[1] === 'dependsOn'
 const isForVariables = ({ path }: Link) => path[1] === 'postBuild'
+
+const isHealthCheck = ({ path }: Link) => path[1] === 'healthChecks'
+
+/** With `wait`, Flux ignores the list. */
+const healthChecksOf = ({ spec }: FluxObject): Link[] =>
+  listOf(spec?.wait || spec?.kubeConfig ? [] : spec?.healthChecks).flatMap((check, index) => {
+    const [namespace, name] = ['namespace', 'name'].map((field) => textOf(at(check, field)))
+    const { group, kind } = typeOf({ apiVersion: 'apps/v1', ...(check as object) }) ?? {}
+    return kind && name ? { path: ['spec', 'healthChecks', index], target: { group, kind, namespace, name } } : []
+  })
 
 function linksOf(object: FluxObject): Link[] {
   const one = (...fields: string[]) => [{ path: ['spec', ...fields], reference: at(object.spec, ...fields) }]
@@ -67,6 +78,8 @@ export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, {
     const { target } = link
     const targetId = idOf(target)
     if (deleted.has(inventoryId(target)) || (baseArtifacts.has(targetId) && !artifacts.has(targetId))) return 'deleted'
+    // Anything may make what a health check names.
+    if (isHealthCheck(link)) return undefined
     // Nothing can be said of a Secret that no build has. With a cluster, the build has looked for the variables.
     if (!affected.has(id) || target.kind === 'Secret' || (isForVariables(link) && current.cluster)) return undefined
     const crosses = target.namespace !== object.metadata.namespace && !isDependency(link)
@@ -82,7 +95,7 @@ export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, {
 
   const problems: Problem[] = []
   for (const [id, object] of appliers) {
-    for (const link of linksOf(object)) {
+    for (const link of [...linksOf(object), ...healthChecksOf(object)]) {
       const fate = await fateOf(object, link, id)
       const { path, target } = link
       // The build has said so if a ConfigMap of variables is missing.
@@ -90,7 +103,8 @@ export async function fluxReferenceProblems(builds: Builds, change: ChangeSet, {
       const before = liveAppliers.get(id)
       const isOld = fate !== 'deleted' && before && linksOf(before).some((it) => idOf(it.target) === idOf(target))
       // A Secret often leaves Git for an operator that makes it.
-      const mayBeSupplied = fate === 'missing' || fate === 'not-in-git' || target.kind === 'Secret'
+      const mayBeSupplied =
+        fate === 'missing' || fate === 'not-in-git' || target.kind === 'Secret' || isHealthCheck(link)
       const found = mayBeSupplied ? change.supplierOf(target) : undefined
       // A layer or release that lacks something never runs, so it can't be its own supplier.
       const supplier = found === id ? undefined : found

@@ -16,7 +16,7 @@ import { Deletions } from './deletions.ts'
 import { type Edit, editsOf, isOfThisChange } from './edits.ts'
 import { fluxReferenceProblems } from './flux-references.ts'
 import { gapsOf } from './gaps.ts'
-import { buildProblems, releaseProblems } from './layer-problems.ts'
+import { buildProblems, releaseNameProblems, releaseProblems } from './layer-problems.ts'
 import { suppliersOf } from './suppliers.ts'
 
 export interface Comparison {
@@ -50,7 +50,7 @@ export async function compare(
     ...edits.filter(({ applier }) => !isRemote(applier)).map(({ ref }) => idOf(ref)),
     ...[...after.affected.values()].filter(({ applied }) => !applied).map(({ id }) => id),
   ])
-  const gone = deletions.all.filter(({ action, holder }) => action === 'deleted' && !isRemote(holder))
+  const gone = deletions.all.filter((it) => it.action === 'deleted' && !it.unproven && !isRemote(it.holder))
   const deleted = new Set(gone.map(({ ref }) => inventoryId(ref)).filter((id) => releases.declarersOf(id).length === 0))
   /** Whether something in the change, other than this release, may install CRDs. */
   const mayAddApis = (id: string) =>
@@ -63,6 +63,7 @@ export async function compare(
     ...[...after.affected.values()].flatMap((layer) => buildProblems(layer, retrier)),
     ...(await fluxReferenceProblems(builds, changeSet, { affected, deleted })),
     ...ofReleases.flat(),
+    ...releaseNameProblems(builds),
     ...edits.filter(isOfThisChange).flatMap(manifestProblems),
   ]
   return {

@@ -1,14 +1,17 @@
 /** What the builds say of whole layers and releases, before any object is tried. */
 import { conditionOf } from '../../flux/conditions.ts'
-import { type FluxObject, refOf, sourceIdOf } from '../../flux/objects.ts'
+import { type FluxObject, objectId, refOf, sourceIdOf } from '../../flux/objects.ts'
+import { groupBy } from '../../lists.ts'
 import { type AffectedLayer, appliedBuild } from '../build/affected-layer.ts'
 import { isBuilt } from '../build/builder.ts'
+import { namesOf } from '../build/helm/recipe.ts'
 import type { Builds } from '../build/index.ts'
 import type { AffectedRelease } from '../build/releases.ts'
-import { withVariables } from '../build/stand-ins.ts'
+import { hasStandIn, withVariables } from '../build/stand-ins.ts'
 import type { Problem } from '../problems.ts'
 import type { Retrier } from '../retrier.ts'
 import type { Current } from '../view.ts'
+import { isRemote } from './appliers.ts'
 import { crdsLeftBehind } from './crds.ts'
 
 /** The cause at the end of a wrapped error, less the paths and line numbers, which differ from build to build. */
@@ -88,6 +91,28 @@ export async function releaseProblems(
   const crds = await crdsLeftBehind(affected, current)
   if (crds.length > 0) problems.push({ ...about, code: 'crds-not-upgraded', crds, places: [{ object: about.object }] })
   return problems
+}
+
+/** Where Helm keeps the release that a HelmRelease acts on in this cluster, if it acts and we can tell. */
+function storageOf(release?: FluxObject): string | undefined {
+  if (!release || release.spec?.suspend || isRemote(release)) return undefined
+  const { storageNamespace, releaseName } = namesOf(release)
+  const storage = `${storageNamespace}/${releaseName}`
+  return hasStandIn(storage) ? undefined : storage
+}
+
+/** The HelmReleases that would start to act on another's Helm release. Each upgrade then deletes what the other made. */
+export function releaseNameProblems({ releases, liveAppliers }: Builds): Problem[] {
+  const shared = groupBy([...releases.after.values()].filter(storageOf), (it) => storageOf(it) ?? '')
+  return shared.flatMap((sharers) =>
+    sharers.flatMap((release): Problem[] => {
+      const [id, object] = [objectId(release), refOf(release)]
+      const [layer, rival] = [releases.affected.get(id)?.layer, sharers.find((it) => it !== release)]
+      if (!layer || !rival || storageOf(liveAppliers.get(id)) === storageOf(release)) return []
+      const places = [{ object, field: ['spec', 'releaseName'] }]
+      return [{ code: 'release-name-taken', layer, object, rival: objectId(rival), places }]
+    }),
+  )
 }
 
 /**

@@ -15,6 +15,7 @@ import {
   type Reference,
   secretsMadeBy,
 } from '../../workloads/references.ts'
+import { hookEventsOf } from '../build/helm/manifests.ts'
 import { type BuiltObject, refOfBuilt } from '../build/output.ts'
 import { couldBe } from '../build/stand-ins.ts'
 import { type ChangedObject, type ChangeSet, readable } from '../view.ts'
@@ -43,6 +44,8 @@ export interface MissingReference extends WorkloadProblem {
   key?: string
   /** The target exists now, and the change removes it. */
   removed: boolean
+  /** The user is a hook that runs before its release creates the target. */
+  comesTooLate: boolean
   /** The id of something in the change that may create the target. */
   supplier?: string
 }
@@ -137,6 +140,7 @@ class References {
 
     const [targetNow, targetAfter] = await Promise.all([now.get(target), targetChange?.after ?? after.get(target)])
     const targetBefore = targetChange?.before ?? readable(targetNow)
+    const comesTooLate = targetNow === undefined && runsBefore(userChange, targetChange)
     const willLack =
       key === undefined
         ? targetAfter === undefined || (targetAfter === 'unreadable' && targetChange !== undefined)
@@ -144,7 +148,8 @@ class References {
     const removed =
       targetChange !== undefined && (key === undefined ? targetNow !== undefined : keysOf(targetBefore).includes(key))
     // We can't read Secrets, so we know only of those that the change removes.
-    if (!willLack || (!removed && (isOld || target.kind === 'Secret'))) return undefined
+    const isBroken = willLack && (removed || (!isOld && target.kind !== 'Secret'))
+    if (!isBroken && !comesTooLate) return undefined
     if (this.#comesWithChange(target) || !(await this.#wouldUse(object, before, target))) return undefined
 
     // An old reference is broken by the change to its target, and a new one by the change that adds it.
@@ -156,7 +161,7 @@ class References {
     const code = target.kind === 'Service' ? 'backend-missing' : 'pod-reference-missing'
     // An operator may put a custom resource's template to any use.
     const warning = code === 'backend-missing' || supplier !== undefined || isCustom(user)
-    return { ...blamed, code, user, target, key, removed, supplier, warning }
+    return { ...blamed, code, user, target, key, removed, comesTooLate, supplier, warning }
   }
 
   /** Whether the change may make a target that no build names: a StatefulSet's claim, or a name with a variable. */
@@ -219,6 +224,15 @@ class References {
     return isCopied ? `whatever made ConfigMap/default/${target.name}` : undefined
   }
 }
+
+/** Whether one object is a hook that Helm waits for before it applies the other. */
+const runsBefore = (one?: ChangedObject, other?: ChangedObject): boolean =>
+  one?.after !== undefined &&
+  other?.after !== undefined &&
+  one.applier === other.applier &&
+  !other.hook &&
+  ['Job', 'Pod'].includes(one.ref.kind) &&
+  (hookEventsOf(one.after)?.every((it) => it.startsWith('pre-')) ?? false)
 
 /** The field of a ConfigMap or a Secret that holds a key. */
 const keyField = (object: BuiltObject | undefined, key: string): Path => [

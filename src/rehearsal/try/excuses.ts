@@ -95,6 +95,12 @@ export class Excuses {
       return 'What it refers to comes in the same change.'
     if (cause === 'quota-exceeded' && some('limit', (it) => it.ref.namespace === ref.namespace))
       return 'The quota that refuses it is changed too.'
+    const [, port] = /Invalid value: (\d+): provided port is already allocated/.exec(message) ?? []
+    // An applier deletes only after it has applied.
+    const freesPort = ({ action, applier, versions }: Touched) =>
+      (action === 'changed' || (action === 'deleted' && applier !== objectId(subject.applier))) &&
+      listOf(at(versions[0], 'spec', 'ports')).some((it) => at(it, 'nodePort') === Number(port))
+    if (port && some('other', freesPort)) return 'The Service that has its node port is changed too.'
 
     const { policies, webhook } = refusedBy(message)
     const hook = webhook ?? /failed calling webhook "([^"]+)"/.exec(message)?.[1]

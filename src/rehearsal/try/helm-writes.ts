@@ -1,5 +1,5 @@
 /** The request that Helm would send for an object of a release. */
-import { isMapping } from '../../repo/values.ts'
+import { at, isMapping, listOf } from '../../repo/values.ts'
 import type { BuiltObject } from '../build/output.ts'
 import type { AffectedRelease } from '../build/releases.ts'
 import { isServerSide } from '../compare/apply-method.ts'
@@ -14,12 +14,35 @@ export async function helmWriteOf(
   replaced: boolean,
   current: Current,
 ): Promise<Write> {
-  const { object, before, live, hook } = edit
+  const { object, live, hook } = edit
   if (hook || replaced) return { method: 'recreate', object }
   if (await isServerSide(affected, current)) return { method: 'apply', object }
   if (!live) return { method: 'create', object }
-  // A server-side apply would leave the fields that Helm once patched in, and so refuse what Helm would accept.
-  return { method: 'merge', object: mergePatch(before, object) as BuiltObject }
+  // Under `force`, Helm replaces the object, which also drops what others have added.
+  const isForced = at(affected.release.spec, 'upgrade', 'force') === true
+  return isForced ? merge({ ...edit.before, spec: live.spec }, object) : helmPatchOf(edit)
+}
+
+const merge = (before: unknown, after: unknown): Write => ({
+  method: 'merge',
+  object: mergePatch(before, after) as BuiltObject,
+})
+
+const volumesOf = (workload: unknown) => listOf(at(workload, 'spec', 'template', 'spec', 'volumes'))
+
+/**
+ * A server-side apply would leave the fields that Helm once patched in, and so refuse what Helm would accept. Its own
+ * patch is strategic, which a plain merge follows but for two things that can make an object invalid.
+ */
+export function helmPatchOf({ before, object, live }: Edit): Write {
+  const [old = {}, next] = structuredClone([before, object])
+  // A Deployment's strategy keeps no key but those that the chart gives.
+  if (object.kind === 'Deployment' && at(next, 'spec', 'strategy'))
+    Object.assign(old, { spec: { ...(at(old, 'spec') as object), strategy: at(live, 'spec', 'strategy') } })
+  // Volumes are merged by name, so an injected container keeps its own.
+  const ofChart = [old, next].flatMap(volumesOf).map((it) => at(it, 'name'))
+  volumesOf(next).push(...volumesOf(live).filter((it) => !ofChart.includes(at(it, 'name'))))
+  return merge(old, next)
 }
 
 /** A JSON merge patch that leads to the new value from any other: all of it, with null for what only the old one has. */

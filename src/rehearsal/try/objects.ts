@@ -14,6 +14,7 @@ import type { Builds } from '../build/index.ts'
 import type { BuiltObject } from '../build/output.ts'
 import { hasStandIn } from '../build/stand-ins.ts'
 import { takesEffect } from '../compare/appliers.ts'
+import { wasAppliedServerSide } from '../compare/apply-method.ts'
 import type { PlannedDeletion } from '../compare/deletions.ts'
 import type { Edit } from '../compare/edits.ts'
 import { alteredImmutableField } from '../compare/immutable-fields.ts'
@@ -22,7 +23,7 @@ import { type Problem, placesOf } from '../problems.ts'
 import { type DryRuns, failureOf, type Trial } from './dry-runs.ts'
 import { Excuses, type Subject } from './excuses.ts'
 import { withFluxMetadata } from './flux-metadata.ts'
-import { helmWriteOf } from './helm-writes.ts'
+import { helmPatchOf, helmWriteOf } from './helm-writes.ts'
 import { misfitOf } from './schemas.ts'
 
 export interface Tried extends Trial {
@@ -112,7 +113,11 @@ async function send(edit: Edit, { builds, dryRuns, crds, uninstalled }: TryConte
   const release = builds.releases.affected.get(objectId(applier))
   if (release) {
     const write = await helmWriteOf(edit, release, Boolean(recreated), builds.current)
-    return { ...(await dryRuns.write(subject, write)), recreated }
+    const trial = await dryRuns.write(subject, write)
+    // Before its first server-side apply, Helm takes over the fields that it patched in, which a dry run can't do.
+    const isFirstApply = write.method === 'apply' && wasAppliedServerSide(live) === false
+    const isInDoubt = isFirstApply && trial.refusal?.reason === 'Invalid'
+    return { ...(isInDoubt ? await dryRuns.write(subject, helmPatchOf(edit)) : trial), recreated }
   }
   const trial = await dryRuns.write(subject, { method: 'apply', object })
   // Flux takes every invalid update for one of an immutable field.

@@ -5,6 +5,7 @@
 import { idOf } from '../../findings.ts'
 import { refOf } from '../../flux/objects.ts'
 import { isSkippedOnApply } from '../../flux/ownership.ts'
+import { isSecret } from '../../kube/cluster.ts'
 import { at, isMapping, listOf, textsOf } from '../../repo/values.ts'
 import type { Builds } from '../build/index.ts'
 import { type BuiltObject, refOfBuilt, typeOfBuilt } from '../build/output.ts'
@@ -69,6 +70,12 @@ function schemaIn(crds: BuiltObject[], object: BuiltObject): Schema | undefined 
     : { ...schema }
 }
 
+/** Go skips line breaks, and wants the padding. */
+function isBase64(text: unknown): boolean {
+  const digits = String(text).replace(/[\r\n]/g, '')
+  return digits.length % 4 === 0 && /^[A-Za-z\d+/]*={0,2}$/.test(digits)
+}
+
 /** The common mistakes that no type shows. A wrong key is not named, since it may be a line of a Secret's value. */
 function beyondSchema(object: BuiltObject, isUnknown: IsUnknown): string[] {
   const ref = refOfBuilt(object)
@@ -77,7 +84,10 @@ function beyondSchema(object: BuiltObject, isUnknown: IsUnknown): string[] {
   const hasWrongKey = (data: unknown) =>
     isMapping(data) && Object.keys(data).some((it) => !isDataKey(it) && !isUnknown(it))
   const fields = ref.group === '' ? ['data', 'stringData'].filter((it) => hasWrongKey(object[it])) : []
-  return fields.map((it) => `.${it}: expected each key to be a valid name`)
+  if (fields.length > 0) return fields.map((it) => `.${it}: expected each key to be a valid name`)
+  return Object.entries(isSecret(ref) && isMapping(object.data) ? object.data : {})
+    .filter(([, value]) => typeof value === 'string' && !isUnknown(value) && !isBase64(value))
+    .map(([key]) => `.data.${key}: illegal base64 data`)
 }
 
 interface Scope {

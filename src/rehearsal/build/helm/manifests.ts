@@ -25,7 +25,7 @@ export interface ManifestOptions {
 }
 
 /** The events that a hook runs on. It is undefined for an object that is no hook. */
-const hookEventsOf = ({ metadata }: BuiltObject) =>
+export const hookEventsOf = ({ metadata }: BuiltObject) =>
   textOf(at(metadata, 'annotations', HOOK))
     ?.split(',')
     .map((it) => it.trim().toLowerCase().replace('test-success', 'test'))

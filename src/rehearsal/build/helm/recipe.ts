@@ -53,17 +53,21 @@ function chartOf(origin: Origin | NoRender): ReleaseRecipe['chart'] {
   return { version: digest ?? semver ?? tag }
 }
 
-export async function releaseRecipeOf(release: FluxObject, side: Side): Promise<ReleaseRecipe> {
-  const { spec, metadata } = release
+export function namesOf({ spec, metadata }: FluxObject) {
   const [target, name, storage] = ['targetNamespace', 'releaseName', 'storageNamespace'].map((field) =>
     textOf(at(spec, field)),
   )
   const own = metadata.namespace ?? ''
-  const names = {
+  return {
     releaseName: shortened(name || (target ? `${target}-${metadata.name}` : metadata.name)),
     namespace: target || own,
     storageNamespace: storage || own,
   }
+}
+
+export async function releaseRecipeOf(release: FluxObject, side: Side): Promise<ReleaseRecipe> {
+  const { spec } = release
+  const names = namesOf(release)
   const [origin, values] = await Promise.all([
     originOf(release, side).catch(resultOf),
     valuesOf(release, side.view).catch(resultOf),
