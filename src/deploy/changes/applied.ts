@@ -17,6 +17,7 @@ import {
   releaseBaseline,
   type SeenLayer,
 } from './baseline.ts'
+import { undatedEdits } from './client-side.ts'
 import { COMMON_KINDS, type EventLog, eventLogOf } from './event-log.ts'
 import { createdAt, type LayerObjects, layerObjects, writtenAt } from './live-objects.ts'
 import type { Period } from './period.ts'
@@ -81,6 +82,11 @@ export function releaseChanges(layer: SeenLayer, period: Period, view: ClusterVi
   const live = layerObjects(view, object, objectsOf(object), guesses)
   const rules: WriteRules = { isOwnWrite: (time) => time >= since, wasDropped: (time) => time >= previousAt }
   const result = compare(object, baseline, live, { lines: [], isWhole: false }, rules)
+
+  const { rolledOut, doubtful } = undatedEdits(object, baseline, live, view)
+  result.changes.push(...rolledOut.map((it) => ({ action: 'changed' as const, object: it, layer: id })))
+  result.toJudge.push(...rolledOut)
+  if (doubtful.length > 0) result.gaps.push({ reason: 'edits-undated', layer: id, objects: doubtful })
 
   const versions = chartChange(object, previous)
   result.changes.unshift({ action: isNew ? 'created' : 'changed', object: refOf(object), layer: id, versions })

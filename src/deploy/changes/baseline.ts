@@ -33,7 +33,8 @@ export interface Baseline {
   previousAt: number
 }
 
-const readyChangedAt = (layer?: FluxObject) => (layer && timeOf(conditionOf(layer, 'Ready')?.lastTransitionTime)) || 0
+export const readyChangedAt = (layer?: FluxObject) =>
+  (layer && timeOf(conditionOf(layer, 'Ready')?.lastTransitionTime)) || 0
 
 /** Undefined if the deploy has not reached the layer, or has brought it the manifests that it already had. */
 export function kustomizationBaseline(layer: SeenLayer, period: Period, view: ClusterView): Baseline | undefined {

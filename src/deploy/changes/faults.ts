@@ -12,23 +12,19 @@ import { append } from '../../lists.ts'
 import { at } from '../../repo/values.ts'
 import { ruleOf } from '../../workloads/index.ts'
 import { ROLLING_KINDS } from '../../workloads/neighbours.ts'
-import {
-  appliedAt,
-  type LabelSelector,
-  type PodTemplate,
-  selectorText,
-  type TemplateRevision,
-} from '../../workloads/objects.ts'
-import {
-  currentRevision,
-  hasNewTemplate,
-  previousTemplate,
-  revisionsOf,
-  type Templated,
-} from '../../workloads/templates.ts'
+import { appliedAt, type PodTemplate } from '../../workloads/objects.ts'
+import { currentRevision, hasNewTemplate, previousTemplate, type Templated } from '../../workloads/templates.ts'
 import { hasSettled } from './baseline.ts'
 import { confirmChanges } from './index.ts'
-import { createdAt, isAppliedBy, type LookedUp, layerObjects, lookUp, writtenAt } from './live-objects.ts'
+import {
+  createdAt,
+  isAppliedBy,
+  type LookedUp,
+  layerObjects,
+  lookUp,
+  readRevisions,
+  writtenAt,
+} from './live-objects.ts'
 import type { Period } from './period.ts'
 import type { Layers } from './removed.ts'
 import type { ChangeFault, DeployChanges, LayerChanges, SeenChange } from './results.ts'
@@ -170,14 +166,6 @@ function lostItsNewTemplate(object: ObjectRef, since: number, view: ClusterView)
   const revisions = readRevisions(object, workload, view)
   const current = currentRevision(workload, revisions)
   return revisions.some((it) => it !== current && createdAt(it.metadata) >= since)
-}
-
-/** Newest first. */
-function readRevisions(object: ObjectRef, workload: Templated, view: ClusterView): TemplateRevision[] {
-  const kind = ruleOf(object)?.revisions
-  const labelSelector = selectorText(at(workload.spec, 'selector') as LabelSelector)
-  const selection = kind && { group: 'apps', kind, namespace: object.namespace, labelSelector, once: true }
-  return revisionsOf(workload, (selection && view.list<TemplateRevision>(selection).value) ?? [])
 }
 
 /** A claim that was deleted or recreated while its release, or a workload that used it, stays. */

@@ -10,13 +10,19 @@ import { isReleasing } from '../../flux/release.ts'
 import { type ApiError, isSecret, type Metadata } from '../../kube/cluster.ts'
 import type { ClusterView, Seen } from '../../kube/view.ts'
 import { append } from '../../lists.ts'
+import { at } from '../../repo/values.ts'
 import { ruleOf } from '../../workloads/index.ts'
+import { type LabelSelector, selectorText, type TemplateRevision } from '../../workloads/objects.ts'
+import { revisionsOf, type Templated } from '../../workloads/templates.ts'
 
 type Kind = Omit<ObjectRef, 'name'>
 
+/** A release's workloads are read whole, and of all else only the metadata. */
+export type LiveObject = Templated & { object: ObjectRef }
+
 export interface LayerObjects {
   /** The objects that the layer applied last, by inventory id. */
-  found: Map<string, { object: ObjectRef; metadata: Metadata }>
+  found: Map<string, LiveObject>
   /** The kinds of its inventory that could not be read, and why. */
   unread: Map<string, string>
   refusals: ApiError[]
@@ -67,19 +73,28 @@ export function layerObjects(view: ClusterView, layer: FluxObject, held: ObjectR
     const { group = '', kind } = all[0]
     const known = all.filter((it): it is ObjectRef => 'name' in it)
     const namespace = known.every((it) => it.namespace === all[0].namespace) ? all[0].namespace : undefined
-    const options = { metadataOnly: true, once: !isReleasing(layer), isGuess: known.length === 0 }
+    const metadataOnly = layer.kind !== 'HelmRelease' || !ruleOf(all[0])?.revisions
+    const options = { metadataOnly, once: !isReleasing(layer), isGuess: known.length === 0 }
     const list = attempt(all[0], layer, () => view.list({ group, kind, namespace, labelSelector, ...options }))
     // For a custom kind, an account may have only `get`.
     const canGet = list.refusal && known[0] && ruleOf(all[0])?.optional && !lookUp(view, known[0], layer).unread
     if (list.refusal) result.refusals.push(list.refusal)
     if (list.loading && known[0]) result.isLoading = true
     if (list.unread && known[0] && !canGet) result.unread.set(kind, list.unread)
-    for (const { metadata } of canGet ? known.map((it) => lookUp(view, it, layer)) : (list.value ?? [])) {
+    for (const { metadata, ...rest } of canGet ? known.map((it) => lookUp(view, it, layer)) : (list.value ?? [])) {
       // A chart's tests are Helm's to judge.
       if (!metadata || !isAppliedBy(metadata, layer) || /\btest/.test(metadata.annotations?.[HOOK] ?? '')) continue
       const object = { group, kind, namespace: metadata.namespace, name: metadata.name }
-      result.found.set(inventoryId(object), { object, metadata })
+      result.found.set(inventoryId(object), { ...rest, object, metadata })
     }
   }
   return result
+}
+
+/** A workload's pod templates, newest first. There are none while they are being read. */
+export function readRevisions(object: ObjectRef, workload: Templated, view: ClusterView): TemplateRevision[] {
+  const kind = ruleOf(object)?.revisions
+  const labelSelector = selectorText(at(workload.spec, 'selector') as LabelSelector)
+  const selection = kind && { group: 'apps', kind, namespace: object.namespace, labelSelector, once: true }
+  return revisionsOf(workload, (selection && view.list<TemplateRevision>(selection).value) ?? [])
 }

@@ -12,6 +12,7 @@ export type SeenChange = Change & {
 export type Gap = { layer: string } & (
   | { reason: 'removals-unknown' | 'other-cluster' | 'unfinished' | 'undated' }
   | { reason: 'edits-unread'; kinds: string[] }
+  | { reason: 'edits-undated'; objects: ObjectRef[] }
   | { reason: 'removal-unread'; object: ObjectRef; why: string }
 )
 
