@@ -48,7 +48,7 @@ export class Watches {
       const resource = await this.#resourceOf(query, mayBeNew && !query.isGuess ? tick : 0)
       if (!resource) return void observe({ type: 'list', query, objects: [], isUnserved: true })
       const metadataOnly = query.metadataOnly || isSecret(query)
-      const managedFields = query.isFlux ? undefined : query.withFields ? 'fields' : 'managers'
+      const managedFields = query.withFields ? 'fields' : 'managers'
       return this.#cluster.mirror<KubeObject>(
         resource,
         { ...query, metadataOnly, managedFields },

@@ -1,9 +1,11 @@
 /** Step 1: a layer's status says whether the deploy may have changed its objects, and what the layer was before. */
-import { conditionOf } from '../../flux/conditions.ts'
+import { conditionOf, hasObservedGeneration } from '../../flux/conditions.ts'
 import { type FluxObject, type KubeEvent, lastSeenAt, refOfId, sourceIdOf, timeOf } from '../../flux/objects.ts'
 import { endedLongWait, read } from '../../flux/reading.ts'
 import { isReleasing, type Snapshot, snapshotsOf } from '../../flux/release.ts'
 import type { ClusterView } from '../../kube/view.ts'
+import { at } from '../../repo/values.ts'
+import { writtenAt } from './live-objects.ts'
 import type { Period } from './period.ts'
 
 /** A layer that is still at work after this long is waiting for something that it has applied. */
@@ -36,7 +38,16 @@ export interface Baseline {
 export const readyChangedAt = (layer?: FluxObject) =>
   (layer && timeOf(conditionOf(layer, 'Ready')?.lastTransitionTime)) || 0
 
-/** Undefined if the deploy has not reached the layer, or has brought it the manifests that it already had. */
+const specWrittenAt = ({ metadata }: FluxObject) => writtenAt(metadata, 'Kustomization')
+
+/** A new spec can have Flux write the same manifests differently, which no digest or snapshot shows. */
+function hasNewSpec({ object, firstSeen, seenBeforeDeploy }: SeenLayer, since: number): boolean {
+  const { generation = 1 } = object.metadata
+  if (generation !== (firstSeen.metadata.generation ?? 1)) return true
+  return !seenBeforeDeploy && generation > 1 && specWrittenAt(object) >= since
+}
+
+/** Undefined if the deploy has not reached the layer, or has brought it the spec and manifests that it already had. */
 export function kustomizationBaseline(layer: SeenLayer, period: Period, view: ClusterView): Baseline | undefined {
   const { object, firstSeen } = layer
   // The revision of a generated artifact says nothing of the commit.
@@ -61,7 +72,11 @@ export function kustomizationBaseline(layer: SeenLayer, period: Period, view: Cl
     (before
       ? appliedDigestOf(before) !== latest?.digest || previousEnd > readyChangedAt(before)
       : mayBeNew || wasCanceled(object, period, view))
-  const mayBeUnrecorded = isOwn(object.status?.lastAttemptedRevision) && hasUnrecordedPass(layer, view)
+  const hasReached = isOwn(object.status?.lastAttemptedRevision)
+  const hasUsedNewSpec = hasNewSpec(layer, period.since) && hasObservedGeneration(object)
+  // The first pass with new manifests has recorded a new spec too, unless the spec came after it.
+  const isSpecUnrecorded = hasUsedNewSpec && !(isRecordedChange && specWrittenAt(object) < firstEnd)
+  const mayBeUnrecorded = hasReached && (isSpecUnrecorded || hasUnrecordedPass(layer, view))
   if (!isRecordedChange && !mayBeUnrecorded) return undefined
 
   // After a restart, source-controller dates its artifact anew. The history still knows when the parent commit ended.
@@ -103,15 +118,21 @@ function wasCanceled({ spec, metadata }: FluxObject, { since, source }: Period, 
   return events.some((event) => event.involvedObject.uid === metadata.uid && lastSeenAt(event) >= since)
 }
 
-/** Undefined if the deploy has made no release. `previous` is the last release before it that did not fail. */
+/** Undefined if the deploy has had nothing written. `previous` is the last release before it that did not fail. */
 export function releaseBaseline(
-  { object, firstSeen, seenBeforeDeploy, seenAt }: SeenLayer,
+  layer: SeenLayer,
   { since }: Period,
   view: ClusterView,
 ): (Baseline & { previous?: Snapshot }) | undefined {
+  const { object, firstSeen, seenBeforeDeploy, seenAt } = layer
   const seenBefore = seenBeforeDeploy ? snapshotsOf(firstSeen).map(({ digest }) => digest) : []
   const isOwn = ({ digest, lastDeployed }: Snapshot) => timeOf(lastDeployed) >= since && !seenBefore.includes(digest)
-  if (!snapshotsOf(object).some(isOwn) && !(isReleasing(object) && view.isPast(seenAt + BRIEF_PASS_MS))) return
+  if (!snapshotsOf(object).some(isOwn) && !(isReleasing(object) && view.isPast(seenAt + BRIEF_PASS_MS))) {
+    // Without a new release Flux can only correct drift, so the inventory is still the one from before.
+    const correctsDrift = at(object.spec, 'driftDetection', 'mode') === 'enabled' && hasObservedGeneration(object)
+    if (!correctsDrift || !hasNewSpec(layer, since)) return undefined
+    return { since, before: object, isNew: false, previous: snapshotsOf(object)[0], previousAt: since }
+  }
 
   const earlier = [...snapshotsOf(object), ...snapshotsOf(firstSeen)].filter((it) => !isOwn(it))
   const before = firstSeen.status?.inventory && !snapshotsOf(firstSeen).some(isOwn) ? firstSeen : undefined
