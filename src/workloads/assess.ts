@@ -7,10 +7,10 @@ import { deletedConfigState, unrestartedReaders } from './config-map.ts'
 import { type KindRule, ruleOf } from './index.ts'
 import { deletedBackendState, ingressState } from './ingress.ts'
 import { vanishedJobState } from './job.ts'
-import { type Neighbours, neighboursIn, podsOf, revisionsQuery } from './neighbours.ts'
+import { type Neighbours, neighboursIn, podsOf, ROLLING_KINDS, revisionsQuery } from './neighbours.ts'
 import { appliedAt, type ClusterNode, type Pod, type TemplateRevision, type Workload } from './objects.ts'
 import { recordOf } from './pods/record.ts'
-import { serviceState } from './service.ts'
+import { deletedWorkloadState, serviceState } from './service.ts'
 import { diagnosis, notReady, ready, type Surroundings, type WorkloadState } from './state.ts'
 import { withTemplateChange } from './template-change.ts'
 import { imageChanges } from './templates.ts'
@@ -62,7 +62,7 @@ const changedConfigMap: NeighbourRule = (ref, neighbours) => {
   return { state: ready('applied'), change: notRestarted.length > 0 ? { notRestarted } : {} }
 }
 
-/** These kinds have no status to wait for. They are judged by the objects that they name, or that name them. */
+/** These changes have no status to wait for. They are judged by the objects that they name, or that name them. */
 const NEIGHBOUR_RULES: Record<string, Partial<Record<Change['action'], NeighbourRule>>> = {
   '/Service': { changed: stateOnly(serviceState), deleted: stateOnly(deletedBackendState) },
   '/ConfigMap': { changed: changedConfigMap, recreated: changedConfigMap, deleted: stateOnly(deletedConfigState) },
@@ -72,6 +72,9 @@ const NEIGHBOUR_RULES: Record<string, Partial<Record<Change['action'], Neighbour
     changed: stateOnly(ingressState),
     recreated: stateOnly(ingressState),
   },
+  ...Object.fromEntries(
+    ROLLING_KINDS.map(({ kind }) => [`apps/${kind}`, { deleted: stateOnly(deletedWorkloadState) }]),
+  ),
 }
 
 const neighbourRuleOf = ({ action, object }: Subject) => NEIGHBOUR_RULES[`${object.group}/${object.kind}`]?.[action]

@@ -39,7 +39,7 @@ function usersOf(ref: ObjectRef, neighbours: Neighbours, counts: (need: Need, po
   return [...unique].flatMap(([id, owner]) => (keepsItsPods(owner, neighbours) ? [id] : [])).sort()
 }
 
-function workloadOf({ metadata: { namespace, name, labels, ownerReferences } }: Pod): ObjectRef {
+export function workloadOf({ metadata: { namespace, name, labels, ownerReferences } }: Pod): ObjectRef {
   const owner = ownerReferences?.[0] ?? { kind: 'Pod', name }
   const suffix = `-${labels?.['pod-template-hash']}`
   return owner.kind === 'ReplicaSet' && owner.name.endsWith(suffix)

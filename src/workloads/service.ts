@@ -7,6 +7,7 @@ import { idOf, type ObjectRef } from '../findings.ts'
 import { timeOf } from '../flux/objects.ts'
 import { applierIdOf } from '../flux/ownership.ts'
 import type { KubeObject } from '../kube/cluster.ts'
+import { workloadOf } from './config-map.ts'
 import { isTouched, type Neighbours, ROLLING_KINDS } from './neighbours.ts'
 import {
   containersOf,
@@ -82,6 +83,29 @@ export function servicesAfter(
     if (!others.some((it) => serves(service, it))) return outage(service, [workload], true)
   }
   return warnings.length > 0 ? { ...ready('ready'), warnings } : undefined
+}
+
+/** A workload that the deploy deleted. That may be meant, so a Service that it leaves without pods is only a warning. */
+export function deletedWorkloadState({ namespace }: ObjectRef, neighbours: Neighbours): WorkloadState {
+  const gone = neighbours.changesIn(namespace).filter(({ action }) => action === 'deleted')
+  const isGone = (ref: ObjectRef) => gone.some(({ object }) => idOf(object) === idOf(ref))
+  const services = neighbours.list<Service>({ group: '', kind: 'Service', namespace, isOptional: true }) ?? []
+  const staying = services.filter(
+    (it) => applierOf(it) && selectorOf(it) && !it.metadata.deletionTimestamp && !isGone(refOf('Service', it)),
+  )
+  const workloads =
+    staying.length > 0 && workloadsIn(namespace, neighbours)?.filter((it) => !it.metadata.deletionTimestamp)
+  if (!workloads) return ready('deleted')
+  // Where a new workload was meant for the Service, that workload's rule reports it.
+  const isBacked = (service: Service) =>
+    workloads.some((it) => selects(service, it) || (isNew(it, neighbours) && wasMeantFor(service, it, services)))
+  const stranded = staying.filter(
+    (it) =>
+      !isBacked(it) &&
+      podsBehind(it, neighbours)?.every((pod) => isGone(workloadOf(pod))) &&
+      mayHaveLostEndpoints(it, neighbours),
+  )
+  return { ...ready('deleted'), warnings: stranded.map((it) => warningOf(it, [])) }
 }
 
 const refOf = (kind: string, { metadata: { namespace, name } }: KubeObject): ObjectRef => ({ kind, namespace, name })

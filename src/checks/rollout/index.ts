@@ -55,7 +55,8 @@ export function checkRollout(
     findings: [
       ...errors,
       ...(hasTimedOut ? unobserved(seen, settings) : []),
-      ...remarks,
+      // Several changes can lead to one warning, as when two deleted workloads served the same Service.
+      ...groupBy(remarks, ({ message }) => message).map(([first]) => first),
       ...uncheckedFindings(seen, settings),
       ...changeFindings({ ...seen, faults }, { retired, context: settings.context }),
     ],
