@@ -66,7 +66,8 @@ export const HELM = {
   },
   'helm-hook-failed': {
     summary: 'a Helm hook failed',
-    advice: "Read the log of the hook's Job. If it is only slow, raise the HelmRelease's spec.timeout.",
+    advice:
+      "Fix the hook that the error names. If that is a Job or a Pod, read its log. If it is only slow, raise the HelmRelease's spec.timeout.",
     signs: [{ during: ['helm'], says: [HOOK] }],
   },
   'helm-retries-exhausted': {
