@@ -54,6 +54,29 @@ export function hasRetriesLeft(release: FluxObject): boolean {
   return (countsMayLag || (installing ? installFailures : upgradeFailures) <= retries) && uncounted <= retries
 }
 
+const REMEDIATED = { RollbackSucceeded: 'rollback', UninstallSucceeded: 'uninstall' } as const
+
+/** How Helm has undone a failed release, or is about to. It begins at once, but may take minutes to report. */
+export function remediationOf(release: FluxObject): 'rollback' | 'uninstall' | undefined {
+  if (release.kind !== 'HelmRelease') return undefined
+  const remediated = conditionOf(release, 'Remediated')
+  if (remediated) return REMEDIATED[remediated.reason as keyof typeof REMEDIATED]
+  const hasFailed = ['Released', 'TestSuccess'].some((type) => conditionOf(release, type)?.status === 'False')
+  if (!hasFailed || !isReconciling(release)) return undefined
+  const isInstall = conditionOf(release, 'Released')?.reason?.startsWith('Install')
+  const remediation = (isInstall ? release.spec?.install : release.spec?.upgrade)?.remediation ?? {}
+  if (!(remediation.remediateLastFailure ?? (!isInstall && (remediation.retries ?? 0) > 0))) return undefined
+  return isInstall || remediation.strategy === 'uninstall' ? 'uninstall' : 'rollback'
+}
+
+/** Whether Helm has yet to finish uninstalling a release that ran until its upgrade failed. */
+export function isUninstallingUpgrade(release: FluxObject): boolean {
+  const { failures = 0, upgradeFailures = 0 } = release.status ?? {}
+  // An attempt that stores no release, such as a render error, is no upgrade failure and is never undone.
+  const isUpgrade = conditionOf(release, 'Released')?.reason?.startsWith('Upgrade') && failures === upgradeFailures
+  return Boolean(isUpgrade) && remediationOf(release) === 'uninstall' && !conditionOf(release, 'Remediated')
+}
+
 export const lastDeployedAt = (release: FluxObject): number => timeOf(release.status?.history?.[0]?.lastDeployed)
 
 export type Snapshot = HistoryEntry & { version?: number; status?: string; chartName?: string; chartVersion?: string }

@@ -4,6 +4,7 @@ import { layer, release, role, source, workloadChart } from '../../support/stage
 import { fluxFirst } from './common.js'
 
 const READ = ['get', 'list', 'watch']
+const ROLLING = ['Deployment', 'StatefulSet']
 
 /** A role that can read Flux's objects, Events and workloads, but no claims, ConfigMaps or Services. */
 export const WORKLOADS_ONLY = [
@@ -61,6 +62,17 @@ export async function withReleases(s, charts, tree, layers = Object.keys(tree).m
   await s.isReady('HelmRepository/charts')
   await s.deployed(layers, tree)
   await s.nextSecond()
+}
+
+export const CLIENT_SIDE = { install: { serverSideApply: false, disableWait: true } }
+
+/** The release `web` runs a chart of these manifests. The change is to a chart of those, and `meanwhile` comes before it. */
+export const chartUpgrade = (before, after, spec, meanwhile) => async (s) => {
+  await withReleases(s, { '1.0.0': before, '2.0.0': after }, { apps: [releaseOf('web', '1.0.0', spec)] })
+  for (const { kind, metadata } of before) if (ROLLING.includes(kind)) await s.rolledOut(`${kind}/${metadata.name}`)
+  await meanwhile?.(s)
+  await s.nextSecond()
+  await s.push({ apps: [releaseOf('web', '2.0.0', spec)] })
 }
 
 /** Deploys a change before the one that the gate judges. */

@@ -3,11 +3,15 @@ import assert from 'node:assert/strict'
 import { stringify } from 'yaml'
 import { fails, finding, passes } from '../../support/stage/expectations.js'
 import { claim, configMap, layer, service, workloadChart } from '../../support/stage/manifests.js'
-import { deploy, earlyAndLate, KEEP, mounting, releaseOf, withReleases } from './changes-common.js'
+import { chartUpgrade, deploy, earlyAndLate, KEEP, mounting, releaseOf, withReleases } from './changes-common.js'
 import { changesAre, mayBeIncomplete, running, upgrade, web } from './common.js'
 
 const red = (code, ...says) => fails('real', finding(code, ...says), { ready: true })
 const NO_PODS = finding('rollout-skipped')
+const BY_UNINSTALL = {
+  upgrade: { remediation: { retries: 0, remediateLastFailure: true, strategy: 'uninstall' } },
+  uninstall: { disableWait: true },
+}
 
 const editTemplate = (s, manager, template) => s.patch('Deployment/web', { spec: { template } }, { manager })
 const undo = (s) => editTemplate(s, 'kubectl', web('1').spec.template)
@@ -179,6 +183,24 @@ export default [
     arrange: claimLeavesChart,
     expect: red('data-deleted', '/data', 'helm.sh/resource-policy: keep'),
     verify: (_s, { stdout }) => assert.doesNotMatch(stdout, /prune: (?:false|disabled)/),
+  },
+  {
+    name: 'a claim that goes when a failed upgrade is remediated by uninstall is red too',
+    needs: 'controllers',
+    arrange: chartUpgrade([web('1'), claim('data')], [web('2', { replicas: -1 }), claim('data')], BY_UNINSTALL),
+    expect: fails('real', [finding('reconcile-failed'), finding('data-deleted', '/data')]),
+  },
+  {
+    name: 'a crash that is remediated by uninstall is still explained by its pod',
+    needs: 'controllers',
+    arrange: chartUpgrade(
+      [web('1')],
+      [web('2')],
+      { ...BY_UNINSTALL, upgrade: { ...BY_UNINSTALL.upgrade, disableWait: false, timeout: '5s' } },
+      (s) => s.image('web:2', { exit: 1 }),
+    ),
+    inputs: { 'retry-window': '30s' },
+    expect: fails('real', finding('rollout-failed', 'container-crashed')),
   },
   {
     name: 'a claim that an upgrade deletes is a warning if it is retired',

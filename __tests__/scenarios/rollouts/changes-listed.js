@@ -1,9 +1,21 @@
 /** The list of changes says what happened to the objects, whatever Flux's Events and inventories suggest. */
 import assert from 'node:assert/strict'
 import { fails, finding, passes } from '../../support/stage/expectations.js'
-import { claim, configMap, deployment, job, layer, release, secret, service } from '../../support/stage/manifests.js'
+import {
+  claim,
+  configMap,
+  deployment,
+  job,
+  layer,
+  release,
+  secret,
+  service,
+  statefulSet,
+} from '../../support/stage/manifests.js'
 import { denies } from '../../support/stage/webhooks.js'
 import {
+  CLIENT_SIDE,
+  chartUpgrade,
   deploy,
   earlyAndLate,
   KEEP,
@@ -50,7 +62,115 @@ const keptClaim = (s) =>
     { apps: [releaseOf('web', '1.0.0')] },
   ).then(() => s.push({ apps: [releaseOf('web', '2.0.0')] }))
 
+const UPGRADED = 'changed HelmRelease/web 1.0.0>2.0.0'
+const WITH_ENV = { container: { env: [{ name: 'MODE', value: 'fast' }] } }
+const withData = (data) => ({ ...configMap('settings'), data })
+const loseImage = (s) => s.image('web:1', { pull: 'not-found' })
+const notFound = broken(['web:1 was not found'], 'real', { ready: undefined })
+
+/** Without server-side apply, a write that only removes fields leaves no time in `managedFields`. */
+const REMOVED_FIELDS = [
+  ...[deployment, statefulSet].flatMap((kind) =>
+    earlyAndLate({
+      name: `a client-side upgrade that only removes a field of a ${kind('web').kind} is judged`,
+      arrange: chartUpgrade([probed(kind)('web', '1', WITH_ENV)], [probed(kind)('web', '1')], CLIENT_SIDE, loseImage),
+      expect: notFound,
+    }),
+  ),
+  ...earlyAndLate({
+    name: 'a client-side upgrade that only removes a key says that the edit may be missing',
+    arrange: chartUpgrade([withData({ a: '1', b: '2' })], [withData({ a: '1' })], CLIENT_SIDE),
+    expect: passes(),
+    verify: mayBeIncomplete(/only removed fields.*ConfigMap\/\S+\/settings/),
+  }),
+  {
+    name: 'a client-side upgrade has no caveat for what it left alone, and is not blamed for a broken workload',
+    arrange: chartUpgrade(
+      [web('1'), api('1'), configMap('same')],
+      [web('2'), api('1'), configMap('same')],
+      CLIENT_SIDE,
+      async (s) => {
+        s.image('api:1', { exit: 1 })
+        const [pod] = (await s.list('Pod')).filter(({ metadata }) => metadata.labels.name === 'api')
+        await s.delete(`Pod/${pod.metadata.name}`)
+        await s.podShows('api', 'CrashLoopBackOff')
+      },
+    ),
+    async during(s) {
+      await s.patch('Deployment/api', { spec: { replicas: 2 } })
+    },
+    expect: passes(),
+    verify: all(changesAre(UPGRADED, 'changed Deployment/web 1>2'), isComplete),
+  },
+  {
+    name: 'a client-side upgrade is not blamed by a re-run for a later edit by hand',
+    async arrange(s) {
+      await chartUpgrade([web('1'), configMap('edited')], [web('1'), configMap('edited', 'changed')], CLIENT_SIDE)(s)
+      await fluxFirst(s)
+      await s.nextSecond()
+      s.image('web:3', { pull: 'not-found' })
+      await s.patch('Deployment/web', { spec: { template: web('3').spec.template } })
+    },
+    expect: passes(),
+    verify: changesAre(UPGRADED, 'changed ConfigMap/edited'),
+  },
+]
+
+/** Someone has set another image by hand, and the one in Git is gone. */
+async function driftFromLostImage(s) {
+  await s.rolledOut('Deployment/web')
+  await s.patch('Deployment/web', { spec: { template: web('5').spec.template } })
+  await s.rolledOut('Deployment/web')
+  await s.nextSecond()
+  loseImage(s)
+}
+
+/** The manifests stay the same, and a new spec has Flux write them differently. */
+const NEW_SPECS = [
+  {
+    name: 'a new spec that gives a layer commonMetadata has its objects listed',
+    async arrange(s) {
+      await s.deployed([layer('cluster')], { cluster: [layer('apps')], apps: [web('1'), configMap('settings')] })
+      await s.rolledOut('Deployment/web')
+      await s.nextSecond()
+      await s.push({ cluster: [layer('apps', { commonMetadata: { labels: { team: 'shop' } } })] })
+    },
+    expect: passes(),
+    verify: changesAre('changed Kustomization/apps', 'changed Deployment/web', 'changed ConfigMap/settings'),
+  },
+  {
+    name: "a new spec that drops a layer's ignore rule has the correction judged",
+    flux: '2.9',
+    async arrange(s) {
+      const ignore = [{ paths: ['/spec/template/spec/containers/0/image'], target: { kind: 'Deployment' } }]
+      await s.deployed([layer('cluster')], { cluster: [layer('apps', { ignore })], apps: [web('1')] })
+      await driftFromLostImage(s)
+      await s.push({ cluster: [layer('apps')] })
+    },
+    expect: notFound,
+  },
+  {
+    name: 'a new spec that switches drift detection on has the correction judged',
+    async arrange(s) {
+      await withReleases(s, { '1.0.0': [web('1')] }, { apps: [releaseOf('web', '1.0.0')] })
+      await driftFromLostImage(s)
+      await s.push({ apps: [releaseOf('web', '1.0.0', { driftDetection: { mode: 'enabled' } })] })
+    },
+    expect: notFound,
+  },
+  {
+    name: 'a new spec that switches drift detection on, with no drift, lists only the release',
+    async arrange(s) {
+      await withReleases(s, { '1.0.0': [web('1'), claim('data')] }, { apps: [releaseOf('web', '1.0.0')] })
+      await s.push({ apps: [releaseOf('web', '1.0.0', { driftDetection: { mode: 'enabled' } })] })
+    },
+    expect: passes(),
+    verify: all(changesAre('changed HelmRelease/web'), isComplete),
+  },
+].flatMap(earlyAndLate)
+
 export default [
+  ...[...REMOVED_FIELDS, ...NEW_SPECS].map((row) => ({ ...row, needs: 'controllers' })),
   {
     name: 'a revert that is pushed during the health check of the bad commit is judged',
     async arrange(s) {

@@ -2,7 +2,8 @@
 import assert from 'node:assert/strict'
 import { shippedRoles } from '../../support/cluster/index.js'
 import { fails, finding, passes } from '../../support/stage/expectations.js'
-import { configMap, secret, statefulSet } from '../../support/stage/manifests.js'
+import { configMap, deployment, secret, statefulSet } from '../../support/stage/manifests.js'
+import { CLIENT_SIDE, chartUpgrade } from './changes-common.js'
 import {
   all,
   broken,
@@ -104,9 +105,49 @@ const SERVICES = [
     expect: passes(),
   },
   {
-    name: "removing a Service's workload is green",
+    name: "removing a Service's workload is green, with a warning",
     arrange: change([served(), service()], [service({ sessionAffinity: 'ClientIP' })]),
+    expect: warns('reference-missing', 'Service/', 'name=web'),
+  },
+  {
+    name: 'a renamed workload whose Service is forgotten is a warning',
+    arrange: change([served(), service()], [probed(deployment)('site', '1'), service()]),
+    expect: warns('reference-missing', 'Service/', 'name=web'),
+  },
+  {
+    name: 'a renamed workload whose Service is forgotten by its chart is one warning',
+    arrange: chartUpgrade(
+      [served(), probed(deployment)('worker', '1'), service({}, chart(1))],
+      [probed(deployment)('site', '1'), service({}, chart(2))],
+    ),
+    expect: warns('reference-missing', 'Service/', 'name=web'),
+  },
+  {
+    name: 'a renamed workload that its Service still selects is green, however slow the pods',
+    arrange: change(
+      [served(), service(FRONT)],
+      [{ ...served({ version: '2' }), metadata: { name: 'site' } }, service(FRONT)],
+      { 'web:2': { readyMs: 3000 } },
+    ),
     expect: passes(),
+  },
+  {
+    name: 'a workload that goes with its Service is green, beside a Service that never had pods',
+    async arrange(s) {
+      const unused = service(TYPO, { name: 'etcd' })
+      await change([served(), service(), unused], [unused])(s)
+    },
+    expect: passes(),
+  },
+  {
+    name: 'a client-side upgrade that only removes a pod label that its Service needs is red',
+    needs: 'controllers',
+    arrange: chartUpgrade(
+      [served(), service(FRONT)],
+      [web('1', { container: { ports: [{ name: 'http', containerPort: 8080 }] } }), service(FRONT)],
+      CLIENT_SIDE,
+    ),
+    expect: lost('tier=front'),
   },
   {
     name: 'a Service that gives up its selector is green',

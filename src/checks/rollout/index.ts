@@ -17,7 +17,7 @@ import { heldUp, parentOf } from '../deploy-layers.ts'
 import { changeFindings } from './changes-findings.ts'
 import { type EndedBy, sameCauseKey, type UnreadyRollout, unreadyFinding } from './failure.ts'
 import { remarksOnReady, uncheckedFindings } from './remarks.ts'
-import { remediationOf } from './running.ts'
+import { leftByRemediation } from './running.ts'
 
 interface RolloutFindings {
   findings: DeployFinding[]
@@ -45,7 +45,7 @@ export function checkRollout(
   const errors = groupBy(unready, sameCauseKey).map((group) => {
     const [{ rollout, endedBy }] = group
     const finding = unreadyFinding(group, settings, parentOf(deploy, rollout.layer))
-    const running = endedBy === 'layer-failed' && remediationOf(deploy.objects.get(rollout.layer)?.object)
+    const running = endedBy === 'layer-failed' && leftByRemediation(deploy.objects.get(rollout.layer)?.object)
     return running ? { ...finding, running, serving: undefined } : finding
   })
   const reported = new Set(unready.flatMap(({ rollout }) => (rollout.phase === 'failed' ? idOf(rollout.ref) : [])))
@@ -105,7 +105,7 @@ function unreadyRollouts(
     const failedLayers = failedLayersOf.get(rollout)
     if (failedLayers) {
       // One that is ready by now is the cause only if a rollback made it so, or the fault was the infrastructure's.
-      const isUndone = remediationOf(deploy.objects.get(layer)?.object) !== undefined
+      const isUndone = leftByRemediation(deploy.objects.get(layer)?.object) !== undefined
       const isCause = phase !== 'ready' || (fault !== undefined && (isUndone || fault.category === 'infrastructure'))
       if (!isCause || !explainsMoreThanFlux(rollout))
         return phase === 'failed' && isLayerSoftened ? reportAs('failed', []) : []

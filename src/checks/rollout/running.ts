@@ -2,11 +2,10 @@
 import type { Rollout, RolloutsOutcome } from '../../deploy/outcome.ts'
 import type { ObjectState } from '../../deploy/state/object.ts'
 import type { Finding } from '../../findings.ts'
-import { conditionOf, isReconciling } from '../../flux/conditions.ts'
 import { classify } from '../../flux/failure.ts'
 import type { FluxObject } from '../../flux/objects.ts'
 import { isReleaseOutcome } from '../../flux/reading.ts'
-import { snapshotsOf } from '../../flux/release.ts'
+import { remediationOf, snapshotsOf } from '../../flux/release.ts'
 import type { PodCounts } from '../../workloads/state.ts'
 
 type Running = Finding['running']
@@ -26,19 +25,10 @@ export function runningIn(rollouts: Rollout[]): Running {
   return serving.old > 0 ? 'old' : 'nothing'
 }
 
-const AFTER_REMEDIATION: Record<string, Running> = { RollbackSucceeded: 'rollback', UninstallSucceeded: 'nothing' }
-
-/** What Helm's own remediation leaves of a failed release. It begins at once, but may take minutes to report. */
-export function remediationOf(release: FluxObject | undefined): Running {
-  if (release?.kind !== 'HelmRelease') return undefined
-  const remediated = conditionOf(release, 'Remediated')
-  if (remediated) return AFTER_REMEDIATION[remediated.reason ?? '']
-  const hasFailed = ['Released', 'TestSuccess'].some((type) => conditionOf(release, type)?.status === 'False')
-  if (!hasFailed || !isReconciling(release)) return undefined
-  const isInstall = conditionOf(release, 'Released')?.reason?.startsWith('Install')
-  const remediation = (isInstall ? release.spec?.install : release.spec?.upgrade)?.remediation ?? {}
-  if (!(remediation.remediateLastFailure ?? (!isInstall && (remediation.retries ?? 0) > 0))) return undefined
-  return isInstall || remediation.strategy === 'uninstall' ? 'nothing' : 'rollback'
+/** What Helm's own remediation leaves of a failed release. */
+export function leftByRemediation(release: FluxObject | undefined): Running {
+  const remediation = release && remediationOf(release)
+  return remediation === 'uninstall' ? 'nothing' : remediation
 }
 
 /** What runs after a layer has failed. */
@@ -54,7 +44,7 @@ export function runningOfLayer({ id, object, reading }: ObjectState, seen: Rollo
   const [latest] = snapshotsOf(object)
   // A chart that does not render stores no release, and leaves nothing to undo.
   if (classify(reading.failure).cause === 'helm-render-error') return latest ? 'old' : 'nothing'
-  const remediated = remediationOf(object)
+  const remediated = leftByRemediation(object)
   if (remediated) return remediated
   if (reading.failure.reason === 'TestFailed') return 'new'
   if (!latest) return 'nothing'

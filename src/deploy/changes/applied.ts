@@ -13,6 +13,7 @@ import {
   type Baseline,
   hasSettled,
   inventoryTimeOf,
+  isUninstalled,
   kustomizationBaseline,
   releaseBaseline,
   type SeenLayer,
@@ -121,7 +122,8 @@ function compare(
     changes.has(inventoryId(object)) ||
     changes.set(inventoryId(object), { action, object, layer: id, notConfirmed: live.unread.get(object.kind) })
 
-  for (const entry of heldBefore) if (!held.has(entry)) mayBeRemoved(parseInventoryId(entry), { existedAt })
+  const kept = isUninstalled(layer) ? new Set() : held
+  for (const entry of heldBefore) if (!kept.has(entry)) mayBeRemoved(parseInventoryId(entry), { existedAt })
   const mayHaveStrays = !before && layer.status?.inventory && hasSettled(layer)
   for (const [key, { object, metadata }] of live.found) {
     const isOld = createdAt(metadata) < since || (heldBefore.has(key) && createdAt(metadata) <= (existedAt ?? 0))

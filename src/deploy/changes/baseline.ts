@@ -150,6 +150,12 @@ export function hasSettled(layer: FluxObject): boolean {
   return applied || (lastAppliedRevision !== undefined && lastAppliedRevision === lastAttemptedRevision)
 }
 
+/** Whether no release of it stands. After a remediation by uninstall, the inventory goes on listing what is gone. */
+export function isUninstalled(layer: FluxObject): boolean {
+  if (conditionOf(layer, 'Remediated')?.reason === 'UninstallSucceeded') return true
+  return layer.kind === 'HelmRelease' && snapshotsOf(layer).every(({ status }) => status === 'failed')
+}
+
 /** When the objects of an inventory are known to have existed. A failed release can list some that Helm never created. */
 export function inventoryTimeOf(layer: FluxObject): number | undefined {
   const [latest, ...earlier] = snapshotsOf(layer)

@@ -6,7 +6,14 @@ import { conditionOf } from '../../flux/conditions.ts'
 import { configIdsOf } from '../../flux/config.ts'
 import { type FluxObject, isSuspended, referenceId } from '../../flux/objects.ts'
 import { isReleaseOutcome } from '../../flux/reading.ts'
-import { attempted, chartIdOf, hasRetriesLeft, lastDeployedAt, missedPinnedVersion } from '../../flux/release.ts'
+import {
+  attempted,
+  chartIdOf,
+  hasRetriesLeft,
+  isUninstallingUpgrade,
+  lastDeployedAt,
+  missedPinnedVersion,
+} from '../../flux/release.ts'
 import type { ObjectState } from '../state/object.ts'
 import { done, failed, type Standing, waiting, working } from '../state/standing.ts'
 import { isOfDeploy } from '../state/target.ts'
@@ -61,6 +68,8 @@ export function assessHelmRelease(facts: Facts, release: ObjectState): Standing 
   if (!failure.stalled && hasRetriesLeft(object)) {
     return working(`helm-controller is retrying: ${classified(facts, failure).cause.summary}`, { state: 'retrying' })
   }
+  // An uninstall deletes claims, which the report must tell of.
+  if (!failure.stalled && isUninstallingUpgrade(object)) return working('uninstalling after a failed upgrade')
   return awaitInputs(object) ?? assessFailure(facts, release, failure)
 }
 

@@ -6,6 +6,7 @@ import { read } from '../../flux/reading.ts'
 import { isReleasing, snapshotsOf } from '../../flux/release.ts'
 import { parseRevision, sameRevision, shaOf } from '../../flux/revision.ts'
 import { isAssessed } from '../../workloads/assess.ts'
+import { isUninstalled } from '../changes/baseline.ts'
 import { judgeChanges } from '../changes/faults.ts'
 import { layerChanges } from '../changes/index.ts'
 import type { Period } from '../changes/period.ts'
@@ -113,8 +114,9 @@ export function rolloutSubjects({ layers, changes, fluxEnd, target }: DeployStat
   for (const { object: ref, action, layer } of changes?.changes ?? []) {
     const holder = layers.get(layer) ?? fluxEnd?.departed.find(({ id }) => id === layer)
     const since = layers.get(layer)?.result?.since ?? target?.arrivedAt ?? 0
-    // The deletion of a judged object may be the very failure that ended the wait for Flux.
-    if (fluxEnd?.by === 'abandoned' && subjects.has(inventoryId(ref))) continue
+    // The deletion of a judged object may be the very failure that ended the wait for Flux, or Helm's answer to it.
+    const judged = subjects.get(inventoryId(ref))
+    if (judged && (fluxEnd?.by === 'abandoned' || (holder && isUninstalled(holder.object)))) continue
     if (!holder?.object.spec?.kubeConfig && (action === 'deleted' || action === 'left-running')) {
       subjects.set(inventoryId(ref), { ref, action, layer, since, freshAfter: fluxEnd?.at.tick ?? 0 })
     }

@@ -7,6 +7,7 @@ import { isRetried } from '../../flux/failure.ts'
 import { unhealthyObjects } from '../../flux/failure-message.ts'
 import { type FluxObject, isKind } from '../../flux/objects.ts'
 import { read } from '../../flux/reading.ts'
+import { remediationOf } from '../../flux/release.ts'
 import { type Assessed, assess } from '../../workloads/assess.ts'
 import { type Diagnosis, isFault } from '../../workloads/state.ts'
 import type { RetryWindow, Rollout, RolloutSubject } from '../state/rollouts.ts'
@@ -44,7 +45,7 @@ export function assessRollout(facts: Facts, subject: RolloutSubject, earlier: Ro
 /** Sets the phase. A failure is red once it can't heal, has outlasted its window, or has left nothing serving. */
 function withVerdict(facts: Facts, before: Rollout, seen: Assessed, layer: FluxObject | undefined): Rollout {
   const { now, options } = facts
-  const diagnosis = diagnosisAfter(before, seen.state.diagnosis, options.retryAlso)
+  const diagnosis = diagnosisAfter(before, seen.state.diagnosis, layer, options.retryAlso)
   const state = { ...seen.state, diagnosis }
   const fault = !state.ready && isFault(diagnosis) ? diagnosis : undefined
   const readyAt = state.ready ? (before.readyAt ?? now) : undefined
@@ -81,8 +82,11 @@ function withVerdict(facts: Facts, before: Rollout, seen: Assessed, layer: FluxO
 function diagnosisAfter(
   { fault }: Rollout,
   diagnosis: Diagnosis | undefined,
+  layer: FluxObject | undefined,
   retryAlso: string[],
 ): Diagnosis | undefined {
+  // Helm may uninstall a release that has failed, and then the earlier fault is the one to report.
+  if (diagnosis?.cause === 'object-deleted' && fault && layer && remediationOf(layer) === 'uninstall') return fault
   // A deadline that the infrastructure made pass is still in the status when the pods begin to come.
   if (diagnosis?.cause === 'progress-deadline' && fault?.category === 'infrastructure') return fault
   if (!diagnosis || diagnosis.category === 'slow') return diagnosis
