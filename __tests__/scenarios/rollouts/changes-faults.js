@@ -3,11 +3,23 @@ import assert from 'node:assert/strict'
 import { stringify } from 'yaml'
 import { fails, finding, passes } from '../../support/stage/expectations.js'
 import { claim, configMap, layer, service, workloadChart } from '../../support/stage/manifests.js'
-import { chartUpgrade, deploy, earlyAndLate, KEEP, mounting, releaseOf, withReleases } from './changes-common.js'
+import {
+  CLIENT_SIDE,
+  chartUpgrade,
+  deploy,
+  earlyAndLate,
+  KEEP,
+  mounting,
+  releaseOf,
+  withReleases,
+} from './changes-common.js'
 import { changesAre, mayBeIncomplete, running, upgrade, web } from './common.js'
 
 const red = (code, ...says) => fails('real', finding(code, ...says), { ready: true })
 const NO_PODS = finding('rollout-skipped')
+const KEPT_HOOK = {
+  annotations: { 'helm.sh/hook': 'pre-install,pre-upgrade', 'helm.sh/hook-delete-policy': 'hook-failed' },
+}
 const BY_UNINSTALL = {
   upgrade: { remediation: { retries: 0, remediateLastFailure: true, strategy: 'uninstall' } },
   uninstall: { disableWait: true },
@@ -189,6 +201,16 @@ export default [
     needs: 'controllers',
     arrange: chartUpgrade([web('1'), claim('data')], [web('2', { replicas: -1 }), claim('data')], BY_UNINSTALL),
     expect: fails('real', [finding('reconcile-failed'), finding('data-deleted', '/data')]),
+  },
+  {
+    name: 'a failed hook that is no Job gets advice that fits it',
+    needs: 'controllers',
+    arrange: chartUpgrade(
+      [configMap('web'), configMap('once', 'first', KEPT_HOOK)],
+      [configMap('web'), configMap('once', 'second', KEPT_HOOK)],
+      CLIENT_SIDE,
+    ),
+    expect: fails('real', finding('reconcile-failed', 'helm-hook-failed', 'Fix the hook that the error names')),
   },
   {
     name: 'a crash that is remediated by uninstall is still explained by its pod',
