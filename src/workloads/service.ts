@@ -85,7 +85,7 @@ export function servicesAfter(
   return warnings.length > 0 ? { ...ready('ready'), warnings } : undefined
 }
 
-/** A workload that the deploy deleted. That may be meant, so a Service that it leaves without pods is only a warning. */
+/** A workload that the deploy deleted. If it added another, that may be a rename which forgot the Service. */
 export function deletedWorkloadState({ namespace }: ObjectRef, neighbours: Neighbours): WorkloadState {
   const gone = neighbours.changesIn(namespace).filter(({ action }) => action === 'deleted')
   const isGone = (ref: ObjectRef) => gone.some(({ object }) => idOf(object) === idOf(ref))
@@ -93,9 +93,9 @@ export function deletedWorkloadState({ namespace }: ObjectRef, neighbours: Neigh
   const staying = services.filter(
     (it) => applierOf(it) && selectorOf(it) && !it.metadata.deletionTimestamp && !isGone(refOf('Service', it)),
   )
-  const workloads =
-    staying.length > 0 && workloadsIn(namespace, neighbours)?.filter((it) => !it.metadata.deletionTimestamp)
-  if (!workloads) return ready('deleted')
+  if (staying.length === 0) return ready('deleted')
+  const workloads = workloadsIn(namespace, neighbours)?.filter((it) => !it.metadata.deletionTimestamp)
+  if (!workloads?.some((it) => isNew(it, neighbours))) return ready('deleted')
   // Where a new workload was meant for the Service, that workload's rule reports it.
   const isBacked = (service: Service) =>
     workloads.some((it) => selects(service, it) || (isNew(it, neighbours) && wasMeantFor(service, it, services)))

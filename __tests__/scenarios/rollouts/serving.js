@@ -105,9 +105,9 @@ const SERVICES = [
     expect: passes(),
   },
   {
-    name: "removing a Service's workload is green, with a warning",
+    name: "removing a Service's workload is green",
     arrange: change([served(), service()], [service({ sessionAffinity: 'ClientIP' })]),
-    expect: warns('reference-missing', 'Service/', 'name=web'),
+    expect: passes(),
   },
   {
     name: 'a renamed workload whose Service is forgotten is a warning',
