@@ -329,7 +329,7 @@ describe.skipIf(!programOnPath('flux'))('render', () => {
     ['lacks a field', OF_FLUX, { spec: {} }, '.spec.provider: Required value'],
     ['has no such choice', OF_FLUX, { spec: { provider: 'chat', severity: 'Info' } }, 'must be one of'],
     ['breaks a pattern', OF_FLUX, { spec: { provider: 'chat', interval: '1d' } }, 'should match'],
-    ['has a variable', OF_FLUX, { spec: { provider: 'chat', interval: variable('EVERY') } }, undefined],
+    ['keeps a variable', OF_FLUX, { spec: { provider: 'chat', interval: variable('EVERY') } }, 'should match'],
     ['has an old version', OF_FLUX, { apiVersion: `${OF_FLUX}/v1` }, 'no matches for kind'],
     ['has a misspelt kind', OF_FLUX, { kind: 'Alerts' }, 'no matches for kind'],
     ['has no namespace', OF_FLUX, { metadata: { name: 'chat', namespace: undefined } }, 'namespace not specified'],
@@ -341,6 +341,15 @@ describe.skipIf(!programOnPath('flux'))('render', () => {
     const { findings } = await render(base, { 'apps/alert.yaml': yaml(alert) })
     const refusal = { code: 'apply-refused', severity: 'error', evidence: [expect.stringContaining(complaint ?? '')] }
     expect(findings).toMatchObject(complaint ? [refusal] : [])
+  })
+
+  test('a variable that the cluster may fill need not match a pattern', async () => {
+    const spec = { provider: 'chat', interval: variable('EVERY') }
+    const alert = { apiVersion: `${OF_FLUX}/v2`, kind: 'Alert', metadata: { name: 'chat' }, spec }
+    const base = { ...bootstrapped('prod', layer('apps', FROM_VARS)), 'apps/crd.yaml': yaml(alertsOf(OF_FLUX)) }
+    const report = await render(base, { 'apps/alert.yaml': yaml(alert) })
+    expect(changesOf(report)).toEqual(['created chat in prod'])
+    expect(report.findings).toEqual([])
   })
 
   test('a release with both a chart and a chartRef is red', async () => {
