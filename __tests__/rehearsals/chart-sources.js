@@ -311,7 +311,8 @@ export default [
         change: { app: app('1.0.0', { 'values.yaml': 'message: edited\n' }) },
       },
     ),
-    needs: 'source-watcher',
+    // The model loads no chart from a generated artifact.
+    needs: ['controllers', 'source-watcher'],
     expect: green(CHANGED),
     verify: says('edited'),
   },

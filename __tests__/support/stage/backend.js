@@ -27,10 +27,11 @@ export function createBackend({ real = false, controllers = real ? findControlle
     controllers,
     /** Whether a scenario can be staged here at all. */
     suits({ flux, needs }) {
-      if (needs === 'simulated-cluster') return !real
-      if (needs === 'real-cluster' && !real) return false
-      if (!controllers) return needs !== 'controllers'
-      if (needs === 'source-watcher' && !controllers.generator) return false
+      const isNeeded = (backend) => [needs].flat().includes(backend)
+      if (isNeeded('simulated-cluster')) return !real
+      if (isNeeded('real-cluster') && !real) return false
+      if (!controllers) return !isNeeded('controllers')
+      if (isNeeded('source-watcher') && !controllers.generator) return false
       return !flux || flux === controllers.release
     },
     /** A cluster and a namespace for one scenario. `stop` gives them back. */
