@@ -188,7 +188,8 @@ export function clusterActions(stage) {
     },
     /** Leaves nothing for the controllers to work on while later scenarios run. */
     async clear() {
-      for (const kind of [...Object.keys(API_VERSIONS), ...WORKLOADS]) {
+      // Releases go first: one that outlived its layer could be of any source, so another scenario's gate would judge it.
+      for (const kind of new Set(['HelmRelease', ...Object.keys(API_VERSIONS), ...WORKLOADS])) {
         for (const object of await list(kind).catch(() => [])) {
           await client.delete(object)
           await client.patch(object, { metadata: { finalizers: null } }).catch(() => {})
